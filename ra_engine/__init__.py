@@ -1,0 +1,1 @@
+"""Allocate registers, import compilers' runs, validate them, and store them as traces."""

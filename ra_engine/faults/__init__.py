@@ -1,0 +1,1 @@
+"""Known allocator bugs, each switched on by name."""

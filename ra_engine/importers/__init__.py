@@ -1,0 +1,1 @@
+"""Compilers' logs as runs, one package to a compiler."""

@@ -1,0 +1,1 @@
+"""The one model of an allocator's run, which the engine and every importer produce."""

@@ -1,0 +1,80 @@
+"""An allocator's run: functions, each with the snapshot that every pass left."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from ra_engine.ir.code import Block, Instruction
+from ra_engine.ir.tables import Decision, Tables
+from ra_engine.ir.target import Target
+
+
+class Join(Struct, frozen=True, array_like=True, gc=False):
+    """Where coalescing put a value. The offset is negative where it starts before its representative."""
+
+    representative: str
+    offset: int
+
+
+class PassError(Struct, frozen=True, omit_defaults=True):
+    """A failure that the allocator itself reports."""
+
+    kind: str  # out-of-registers or crash
+    message: str
+    instruction: int | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The function after one pass. The first block is the entry."""
+
+    name: str  # unique in its function
+    blocks: tuple[Block, ...]
+    reference: str | None = None  # the earlier snapshot whose program this must compute; None is itself
+    phi_copies: bool = False  # phis are still to become copies, even those that have locations
+    joins: Mapping[str, Join] | None = None  # once coalesced: values with no location live in these
+    tables: Tables = field(default_factory=Tables)
+    decisions: tuple[Decision, ...] | None = None  # None where they were not recorded
+    errors: tuple[PassError, ...] = ()
+    line: int | None = None
+
+    def instructions(self) -> Iterator[Instruction]:
+        for block in self.blocks:
+            yield from block.instructions
+
+    def is_copy(self, phi: Instruction) -> bool:
+        """Whether a phi still moves its sources. If not, they must arrive in its own location."""
+        return self.phi_copies or (self.joins is None and phi.defs[0].location is None)
+
+
+class Excerpt(Struct, frozen=True):
+    """The lines of a log that a function came from."""
+
+    first_line: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    target: Target
+    snapshots: tuple[Snapshot, ...]
+    notes: tuple[str, ...] = ()  # what this kind of log cannot show, and what had to be assumed
+    unchecked: str | None = None  # why its allocation cannot be checked, with the line
+    registers: Mapping[str, int] = field(default_factory=dict)  # by file, from the compiler's statistics
+    excerpt: Excerpt | None = None
+
+    def reference_of(self, snapshot: Snapshot) -> Snapshot:
+        return next((other for other in self.snapshots if other.name == snapshot.reference), snapshot)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`functions` may be a generator, so that a long log is never in memory at once: iterate it once."""
+
+    producer: str  # engine, aco, ir3, llvm, nv50, or an allocator's own name
+    functions: Iterable[Function]
+    source: str | None = None  # the name of the file that line numbers count in
+    options: Mapping[str, str] = field(default_factory=dict)  # enough to repeat an engine run

@@ -1,0 +1,85 @@
+"""What a pass knew and chose, beside the code that it left.
+
+Values go by name and instructions by id. A position counts a snapshot's instructions in listing
+order from 0, and a range of positions includes both ends.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ra_engine.ir.target import Location
+
+Ranges = tuple[tuple[int, int], ...]
+
+
+class Interval(Struct, frozen=True, gc=False):
+    value: str
+    ranges: Ranges
+
+
+class Member(Struct, frozen=True, gc=False):
+    """A value that was joined to a representative, and the definitions that it brought."""
+
+    value: str
+    offset: int
+    definitions: tuple[int, ...]
+
+
+class MergedGroup(Struct, frozen=True, omit_defaults=True, gc=False):
+    representative: str
+    own: tuple[int, ...]  # the representative's own definitions
+    members: tuple[Member, ...]
+    state: Literal["pending", "committed", "rolled back"]
+    ranges: Ranges = ()
+    weight: float | None = None
+
+
+class Affinity(Struct, frozen=True, gc=False):
+    """Two spills that meet in a merge block, and so must share a slot."""
+
+    first: str
+    second: str
+    block: str
+
+
+class AffinityGroup(Struct, frozen=True, gc=False):
+    slots: dict[str, Location | None]  # of each member; None while it has none
+    links: tuple[Affinity, ...] = ()
+
+
+class Slot(Struct, frozen=True, gc=False):
+    location: Location
+    owners: tuple[str, ...]
+    stores: tuple[int, ...]
+    reloads: tuple[int, ...]
+
+
+class Variable(Struct, frozen=True, gc=False):
+    """A declared variable's place in the stack frame."""
+
+    name: str
+    offset: int
+    size: int
+
+
+class Tables(Struct, frozen=True, omit_defaults=True):
+    """None is a table that was not recorded, which is not the same as an empty one."""
+
+    intervals: tuple[Interval, ...] | None = None
+    merged: tuple[MergedGroup, ...] | None = None
+    affinities: tuple[AffinityGroup, ...] | None = None
+    slots: tuple[Slot, ...] | None = None
+    frame: tuple[Variable, ...] | None = None
+    recovered: tuple[str, ...] = ()  # the tables that were worked out from a listing, not printed
+
+
+class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
+    number: int  # from 1, through all passes of one function
+    kind: str  # fold, materialize, spill, remat, affinity, slot, coalesce, color, ...
+    text: str  # what was chosen
+    alternatives: str = ""  # what else was possible
+    reason: str = ""  # the numbers that settled it
+    values: tuple[str, ...] = ()  # that it is about, the chief one first
+    instructions: tuple[int, ...] = ()  # that it made, changed or removed
+    line: int | None = None  # where the log prints it

@@ -1,0 +1,1 @@
+"""The model as `.ra` text. docs/ra-format.md gives the grammar."""

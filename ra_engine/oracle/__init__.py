@@ -1,0 +1,1 @@
+"""The interpreter that tests the validator, and the generator that feeds both."""

@@ -1,0 +1,1 @@
+"""The trace file: recording, writing and lazy reading."""

@@ -1,0 +1,1 @@
+"""The debugger's core. It answers commands and knows no screen."""

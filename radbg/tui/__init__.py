@@ -1,0 +1,1 @@
+"""The terminal app. It draws the debugger's answers and computes none."""
