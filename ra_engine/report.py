@@ -1,0 +1,205 @@
+"""A run's verdicts, summed up for people and for programs."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ra_engine.ir.run import Function, Snapshot
+from ra_engine.ir.text.write import instruction_text
+from ra_engine.validate.verdict import Failure, Site, Verdict
+
+_CAUSES_SHOWN = 10
+_FOLLOWERS_SHOWN = 6
+_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of users' text, with all that a terminal would act on spelled out."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A failure, once for all the passes that show it."""
+
+    function: str
+    first_pass: str
+    last_pass: str
+    failure: Failure  # as the last of them shows it
+    instruction: str | None  # the text of the failure's site,
+    cause: str | None  # and of its cause
+
+
+@dataclass
+class Report:
+    """What validation found in one file."""
+
+    file: str
+    findings: list[Finding] = field(default_factory=list)
+    functions: int = 0
+    passes: int = 0
+    checked_uses: int = 0  # in each function's last pass
+    unchecked_uses: int = 0
+    unchecked_functions: list[tuple[str, str]] = field(default_factory=list)  # name and reason
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None  # why the file, or the rest of it, could not be read
+
+    @property
+    def verdict(self) -> Literal["clean", "fails", "unchecked", "error"]:
+        if self.findings:
+            return "fails"
+        if self.error is not None:
+            return "error"
+        return "unchecked" if self.unchecked_functions else "clean"
+
+    def add(self, function: Function, verdicts: Sequence[Verdict]) -> None:
+        """Take in a function, with a verdict for each of its snapshots."""
+        self.functions += 1
+        self.passes += len(verdicts)
+        self.findings += _findings(function, verdicts)
+        self.notes = list(dict.fromkeys([*self.notes, *function.notes]))
+        if function.unchecked is not None:
+            self.unchecked_functions.append((function.name, function.unchecked))
+        if verdicts:
+            self.checked_uses += verdicts[-1].checked
+            self.unchecked_uses += verdicts[-1].unchecked
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "file": self.file,
+            "verdict": self.verdict,
+            "uses": {"checked": self.checked_uses, "unchecked": self.unchecked_uses},
+            "failures": [_finding_json(finding) for finding in self.findings],
+            "unchecked": [{"function": name, "reason": why} for name, why in self.unchecked_functions],
+            "notes": self.notes,
+            "error": self.error,
+        }
+
+    def lines(self, notes: bool = True) -> list[str]:
+        """For people, and safe to print. A clean verdict has notes on what it cannot vouch for."""
+        if self.verdict == "error" and not self.functions:
+            return [printable(f"! {self.error}")]
+        lines = [self._headline(), *_causes(self.findings)]
+        lines += [f"  {name} is unchecked: {why}" for name, why in self.unchecked_functions[:_CAUSES_SHOWN]]
+        if len(self.unchecked_functions) > _CAUSES_SHOWN:
+            lines.append(f"  and so are {len(self.unchecked_functions) - _CAUSES_SHOWN:,} more")
+        if self.error is not None:
+            lines.append(f"  {self.error}")
+        if notes and self.verdict == "clean":
+            lines += [f"  note: {note}" for note in self.notes]
+        return [printable(line) for line in lines]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def _headline(self) -> str:
+        mark, verdict = {
+            "clean": ("✓", "clean"),
+            "fails": ("✗", counted(len(self.findings), "failure")),
+            "unchecked": ("?", "unchecked"),
+            "error": ("!", "read only in part"),
+        }[self.verdict]
+        sizes = f"{counted(self.functions, 'function')}, {counted(self.passes, 'pass')}"
+        uses = f"{counted(self.checked_uses, 'use')} checked"
+        unchecked = f", {self.unchecked_uses:,} not" if self.unchecked_uses else ""
+        return f"{mark} {self.file}: {verdict} ({sizes}, {uses}{unchecked})"
+
+
+def failure_keys(failures: Sequence[Failure]) -> list[Hashable]:
+    """What identifies each failure from pass to pass. A wrong read stays itself when what it reads changes."""
+    seen: Counter[Hashable] = Counter()
+    keys: list[Hashable] = []
+    for failure in failures:
+        key = (
+            failure.site.instruction if failure.site else failure.message,
+            failure.kind if failure.operand is None else failure.operand,
+        )
+        seen[key] += 1
+        keys.append((key, seen[key]))
+    return keys
+
+
+def _findings(function: Function, verdicts: Sequence[Verdict]) -> list[Finding]:
+    findings: dict[Hashable, Finding] = {}
+    for snapshot, verdict in zip(function.snapshots, verdicts, strict=False):
+        texts = _site_texts(function, snapshot, verdict.failures) if verdict.failures else {}
+        for key, failure in zip(failure_keys(verdict.failures), verdict.failures, strict=True):
+            first = findings[key].first_pass if key in findings else snapshot.name
+            findings[key] = Finding(
+                function.name, first, snapshot.name, failure, texts[failure.site], texts[failure.cause]
+            )
+    return list(findings.values())
+
+
+def _site_texts(
+    function: Function, snapshot: Snapshot, failures: Sequence[Failure]
+) -> dict[Site | None, str | None]:
+    own = {instruction.id: instruction for instruction in snapshot.instructions()}
+    reference = {
+        instruction.id: instruction for instruction in function.reference_of(snapshot).instructions()
+    }
+    texts: dict[Site | None, str | None] = {None: None}
+    for site in {site for failure in failures for site in (failure.site, failure.cause) if site}:
+        instruction = (reference if site.in_reference else own).get(site.instruction)
+        texts[site] = instruction_text(instruction, function.target).strip() if instruction else None
+    return texts
+
+
+def site_json(site: Site | None, text: str | None) -> dict[str, object]:
+    return {
+        "line": site.line if site else None,
+        "instruction": text,
+        "id": site.instruction if site else None,
+        "block": site.block if site else None,
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    failure = finding.failure
+    return {
+        "function": finding.function,
+        "pass": finding.first_pass,
+        "kind": failure.kind,
+        **site_json(failure.site, finding.instruction),
+        "location": failure.where,
+        "expected": failure.expected,
+        "actual": failure.actual,
+        "cause": site_json(failure.cause, finding.cause) if failure.cause else None,
+        "message": failure.message,
+    }
+
+
+def _causes(findings: Sequence[Finding]) -> Iterator[str]:
+    """Each cause with its first failure in full, and the places of the others."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        cause = finding.failure.cause
+        groups.setdefault((finding.function, cause) if cause else index, []).append(finding)
+    for first, *others in list(groups.values())[:_CAUSES_SHOWN]:
+        yield from _explanation(first)
+        if others:
+            places = list(dict.fromkeys(str(other.failure.site) for other in others))
+            more = ", …" if len(places) > _FOLLOWERS_SHOWN else ""
+            shown = ", ".join(places[:_FOLLOWERS_SHOWN])
+            yield f"    The same cause gives {counted(len(others), 'more failure')}: {shown}{more}"
+    if len(groups) > _CAUSES_SHOWN:
+        yield f"  and {counted(len(groups) - _CAUSES_SHOWN, 'more cause')}; --json lists every failure"
+
+
+def _explanation(finding: Finding) -> Iterator[str]:
+    failure = finding.failure
+    since = f" (first in {finding.first_pass})" if finding.first_pass != finding.last_pass else ""
+    place = f", {failure.site}" if failure.site else ""
+    yield f"  {finding.function}, pass {finding.last_pass}{since}{place}: {failure.kind}"
+    if finding.instruction:
+        yield f"    | {finding.instruction}"
+    yield f"    {failure.message}"
+    width = max((len(str(step.site)) for step in failure.steps if step.site), default=0)
+    for step in failure.steps:
+        yield f"      {step.site or ''!s:<{width}}  {step.text}"

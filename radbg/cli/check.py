@@ -1,0 +1,151 @@
+"""`radbg check`: validate every pass afresh, one file on each core."""
+
+import os
+import signal
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from ra_engine.validate.validator import validate_function
+
+from ra_engine.files import OnProgress
+from ra_engine.ir.errors import InputError
+from ra_engine.report import Report, counted
+from ra_engine.sources import UnknownFormat, content_suffix, open_run
+from radbg.cli import exits
+from radbg.cli.options import FILE_HELP, add_function, add_json
+from radbg.cli.output import Progress, error_text, say, say_all, say_json
+
+_OUR_SUFFIXES = (".log", ".ra", ".trace")
+
+
+@dataclass(frozen=True)
+class _Job:
+    file: str
+    function: str | None
+    may_be_other: bool = False  # it merely lies in a folder, and its name does not say that it is for us
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help=f"{FILE_HELP}; or a folder of them")
+    add_function(parser)
+    add_json(parser)
+    parser.epilog = (
+        "Exits with 0 if all is clean, 1 for a failure, else 125 if something could not be checked."
+    )
+
+
+def run(arguments: Namespace) -> int:
+    jobs = [job for name in arguments.files for job in _jobs(name, arguments.function)]
+    verdicts: Counter[str] = Counter()
+    notes: dict[str, None] = {}
+    label = f"checking {jobs[0].file if len(jobs) == 1 else counted(len(jobs), 'file')}"
+    with Progress(label) as progress, closing(_reports(jobs, progress)) as reports:
+        for report in filter(None, reports):
+            verdicts[report.verdict] += 1
+            if arguments.json:
+                say_json(report.as_json())
+            else:
+                say_all(report.lines(notes=len(jobs) == 1))
+                notes |= dict.fromkeys(report.notes if report.verdict == "clean" else ())
+    if not verdicts:
+        report = Report(arguments.files[0], error=f"{arguments.files[0]}: it holds no trace, .ra text or log")
+        say_report(report, arguments.json)
+        return exits.SKIP
+    if len(jobs) > 1 and not arguments.json:
+        say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(jobs)))
+    if verdicts["fails"]:
+        return exits.FAILS
+    return exits.SKIP if verdicts["unchecked"] or verdicts["error"] else exits.OK
+
+
+def say_report(report: Report, as_json: bool) -> None:
+    if as_json:
+        say_json(report.as_json())
+    else:
+        say_all(report.lines())
+
+
+def _totals(verdicts: Counter[str], files: int) -> str:
+    words = {"clean": "clean", "fails": "failing", "unchecked": "unchecked", "error": "unreadable"}
+    parts = [f"{verdicts[verdict]:,} {word}" for verdict, word in words.items() if verdicts[verdict]]
+    if others := files - verdicts.total():
+        parts.append(f"{others:,} of other kinds skipped")
+    return f"{counted(files, 'file')}: {', '.join(parts)}"
+
+
+def _jobs(name: str, function: str | None) -> Iterator[_Job]:
+    if name == "-" or not os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises where this is False)
+        yield _Job(name, function)
+        return
+    unreadable: list[OSError] = []
+    for folder, subfolders, files in os.walk(name, onerror=unreadable.append):
+        subfolders[:] = sorted(subfolder for subfolder in subfolders if not subfolder.startswith("."))
+        for path in sorted(Path(folder, file) for file in files if not file.startswith(".")):
+            is_ours = content_suffix(path) in _OUR_SUFFIXES
+            if path.is_file() or (is_ours and not path.exists()):
+                yield _Job(str(path), function, may_be_other=not is_ours)
+    yield from (_Job(error.filename, function) for error in unreadable)
+
+
+def _check(job: _Job, on_progress: OnProgress | None = None) -> Report | None:
+    report = Report(job.file)
+    try:
+        with open_run(job.file, job.function, on_progress) as opened:
+            for function in opened.functions:
+                report.add(function, validate_function(function))
+    except (InputError, OSError) as error:
+        if job.may_be_other and isinstance(error, UnknownFormat):
+            return None
+        report.error = error_text(error)
+    except MemoryError:
+        report.error = f"{job.file}: out of memory"
+    return report
+
+
+def _reports(jobs: list[_Job], progress: Progress) -> Generator[Report | None, None, None]:
+    """In the order of `jobs`."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores > 1 and len(jobs) > 1:
+        yield from _parallel_reports(jobs, min(cores, len(jobs)), progress)
+        return
+    for done, job in enumerate(jobs):
+        yield _check(job, lambda share, done=done: progress((done + share) / len(jobs)))  # type: ignore[misc]
+
+
+def _parallel_reports(jobs: list[_Job], cores: int, progress: Progress) -> Iterator[Report | None]:
+    # These take longer to import than a small file takes to check.
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
+    from multiprocessing import active_children
+
+    with ProcessPoolExecutor(cores, initializer=_start_worker) as pool:
+        try:
+            # The largest go first, or one of them would be left running alone at the end.
+            order = sorted((job for job in set(jobs) if job.file != "-"), key=_size, reverse=True)
+            futures = {job: pool.submit(_check, job) for job in order}
+            for job in jobs:
+                while job in futures and wait([futures[job]], timeout=0.1).not_done:
+                    progress(sum(future.done() for future in futures.values()) / len(futures))
+                try:
+                    yield futures[job].result() if job in futures else _check(job)
+                except BrokenExecutor:
+                    yield Report(job.file, error=f"{job.file}: not checked, for a worker process was killed")
+        except BaseException:
+            for worker in active_children():
+                worker.kill()
+            raise
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _size(job: _Job) -> int:
+    try:
+        return Path(job.file).stat().st_size
+    except OSError:
+        return 0

@@ -1,0 +1,19 @@
+"""Arguments that several subcommands take, so that they read the same in all."""
+
+from argparse import ArgumentParser
+
+FILE_HELP = "a trace, .ra text or a compiler's log, also as .xz, .gz or .bz2; - is standard input"
+
+
+def add_file(parser: ArgumentParser) -> None:
+    """`file` and `function`, as `open_run` takes them."""
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    add_function(parser)
+
+
+def add_function(parser: ArgumentParser) -> None:
+    parser.add_argument("--function", metavar="NAME|INDEX", help="only this function; indexes count from 0")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each file")

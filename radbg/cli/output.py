@@ -1,0 +1,81 @@
+"""What subcommands print: users' text made harmless, JSON, and progress on a terminal."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Self
+
+from ra_engine.ir.errors import InputError
+from ra_engine.report import printable
+
+_REDRAW_SECONDS = 0.1
+_BAR_WIDTH = 20
+_ERASE_LINE = "\r\x1b[K"
+
+
+def say(*lines: str) -> None:
+    say_all(lines)
+
+
+def say_all(lines: Iterable[str]) -> None:
+    Progress.erase()
+    for line in lines:
+        print(printable(line))
+    sys.stdout.flush()
+
+
+def say_json(record: object) -> None:
+    say(json.dumps(record))
+
+
+def warn(message: str) -> None:
+    Progress.erase()
+    print(f"radbg: {printable(message)}", file=sys.stderr)
+
+
+def error_text(error: InputError | OSError | MemoryError) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+class Progress:
+    """One line on standard error while long work runs, if that is a terminal. Call it with the share done."""
+
+    _is_drawn = False
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self._is_wanted = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._drawn_at = 0.0
+
+    def __enter__(self) -> Self:
+        self()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.erase()
+
+    def __call__(self, share: float | None = None) -> None:
+        if not self._is_wanted or (
+            Progress._is_drawn and time.monotonic() < self._drawn_at + _REDRAW_SECONDS
+        ):
+            return
+        bar = "" if share is None else f"{'━' * round(share * _BAR_WIDTH):─<{_BAR_WIDTH}} {share:4.0%} "
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        line = f"{bar}{printable(self.label)} (Ctrl-C cancels)"[: width - 1]
+        print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+        self._drawn_at, Progress._is_drawn = time.monotonic(), True
+
+    @classmethod
+    def erase(cls) -> None:
+        if cls._is_drawn:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+            cls._is_drawn = False
