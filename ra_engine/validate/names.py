@@ -1,0 +1,94 @@
+"""The reference, run on names: what each instruction must read, and what it defines."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ra_engine.ir.code import Edge, Instruction, Operand, Role
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
+from ra_engine.validate.cells import PHYSICAL, Cells, Survey
+from ra_engine.validate.machine import Machine, PhiCopy, State
+from ra_engine.validate.terms import UNDEFINED, Terms
+
+_NOWHERE = Operand(1, undefined=True)
+
+
+class Expectation(NamedTuple):
+    instruction: Instruction
+    block: str
+    reads: list[list[int]]  # for each use
+    results: list[range]  # for each definition of an operation
+
+
+class Names(Machine):
+    lost = UNDEFINED
+
+    def __init__(self, reference: Snapshot, survey: Survey, target: Target, grain: int) -> None:
+        super().__init__(reference, Cells(target, grain, 0, {}), Terms(grain))
+        self.target = target
+        self.expectations: dict[int, Expectation] = {}
+        self._lost_to: dict[int, State] = {}
+        nameless = {operand.location for operand in survey.operands if operand.value is None}
+        for location in sorted(location for location in nameless if location):
+            self.cells.of_location(location)
+        self.has_nameless_slots = any(target.files[each.file].is_memory for each in nameless if each)
+        self.exits = {block.name: self.run(block) for block in reference.blocks}
+
+    def cells_of(self, operand: Operand) -> Sequence[int]:
+        if operand.value is not None:
+            return self.cells.of_part(operand, operand.value)
+        if operand.location is None or operand.constant is not None:
+            return ()
+        return self.cells.of_location(operand.location)
+
+    def moved(self, source: Operand, state: State) -> list[int]:
+        count = source.size // self.grain
+        return [UNDEFINED] * count if source.undefined else self.read(source, count, state)
+
+    def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
+        cells = self.cells_of(definition)
+        if definition.undefined and definition.value:
+            state.update(dict.fromkeys(self.cells.of_value(definition.value), UNDEFINED))
+        elif len(terms) < len(cells):
+            state.update(dict.fromkeys(cells, UNDEFINED))
+        state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # `moved` gives no None here
+
+    def step(self, instruction: Instruction, block: str, state: State) -> None:
+        # Replaying an instruction for an explanation must give the same results as its first run.
+        known = self.expectations.get(instruction.id)
+        is_operation = instruction.role is Role.OPERATION or instruction.origin is not None
+        if known is None:
+            moved, grain = self.moved, self.grain
+            reads = [] if instruction.role is Role.PHI else [moved(use, state) for use in instruction.uses]
+            results = [self.terms.results(each.size // grain) for each in instruction.defs if is_operation]
+            known = self.expectations[instruction.id] = Expectation(instruction, block, reads, results)
+        if instruction.clobbers:
+            state.update(self._lost(instruction))
+        if is_operation:
+            for definition, result in zip(instruction.defs, known.results, strict=True):
+                self.write(definition, result, state)
+        elif instruction.role is not Role.PHI:
+            self.move(instruction, state)
+
+    def _lost(self, instruction: Instruction) -> State:
+        """Registers that are their own names become undefined when they are clobbered."""
+        key = id(instruction.clobbers)
+        if key not in self._lost_to:
+            self._lost_to[key] = {
+                cell + self.target.files[location.file].physical: UNDEFINED
+                for location in instruction.clobbers
+                for cell in self.cells.within(location)
+            }
+        return self._lost_to[key]
+
+    def edge_copies(self, block: str, edge: Edge) -> list[PhiCopy]:
+        copies = self.phi_sources.get((block, edge.target), [])
+        if edge.logical:
+            return copies
+        # A wave's phi may list logical predecessors only. No lane needs its value on the other edges.
+        unlisted = [
+            (phi, _NOWHERE)
+            for phi in self.blocks[edge.target].instructions
+            if phi.role is Role.PHI and block not in phi.sources and self.cells_of(phi.defs[0])[0] & PHYSICAL
+        ]
+        return copies + unlisted

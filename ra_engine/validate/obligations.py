@@ -1,0 +1,207 @@
+"""Carry "this name must equal that place" backwards until definitions settle it.
+
+b0: %x@r0 = input          obligation at b2's entry: (%x, r1)
+b1: @r1 = copy @r0         through b1 it becomes (%x, r0), which b0 settles;
+b2: use %x@r1              over an edge b0 -> b2 it stays (%x, r1), which b0 refutes
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from heapq import heappop, heappush
+
+from ra_engine.validate.cells import PHYSICAL, is_virtual
+from ra_engine.validate.flow import Crossing, Flow
+from ra_engine.validate.machine import State
+from ra_engine.validate.places import Places, Read
+from ra_engine.validate.terms import FIRST_REPEAT, GARBAGE, UNDEFINED, is_constant, is_repeat, is_result
+
+Pair = tuple[int, int]  # a name's term and a place's
+
+
+def follows_physical(pair: Pair) -> bool:
+    return bool((pair[1] if pair[1] >= 0 else pair[0]) & PHYSICAL)
+
+
+def can_cross(crossing: Crossing, pair: Pair) -> bool:
+    return crossing.physical if follows_physical(pair) else crossing.logical
+
+
+class Obligations:
+    def __init__(self, places: Places, flow: Flow, vouched: dict[str, set[Pair]]) -> None:
+        """`vouched` are the pairs that a block's phis answer for, each edge being a read of its own."""
+        self._places = places
+        self._terms = places.terms
+        self._flow = flow
+        self._vouched = vouched
+        self.at_entry: dict[str, set[Pair]] = defaultdict(set)
+        self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
+        # For each refuted obligation, the edge and the obligation before it that refute it.
+        self.refuted: dict[str, dict[Pair, tuple[Crossing | None, Pair | None]]] = defaultdict(dict)
+        self._touched: dict[Crossing, dict[Pair, list[Pair]]] = {}
+
+    def reduce(self, name: int, place: int) -> list[Pair] | None:
+        """What two terms of one block need of its entry to be equal. None if they cannot be."""
+        if name in (place, UNDEFINED):
+            return []
+        if name >= 0:
+            # What this block computes is newer than any name from before it, even in a loop.
+            return [(name, GARBAGE if place <= FIRST_REPEAT and self._is_local(place) else place)]
+        if is_constant(name):
+            return [(name, place)] if place >= 0 else None
+        if not is_repeat(place) or self._terms.repeats[place][1] != name:
+            return None
+        origin, _, inputs = self._terms.repeats[place]
+        wanted = [term for read in self._places.names.expectations[origin].reads for term in read]
+        needs = [self.reduce(*pair) for pair in zip(wanted, inputs, strict=True)]
+        return None if None in needs else [pair for need in needs if need for pair in need]
+
+    def _is_local(self, term: int) -> bool:
+        return is_result(term) or (is_repeat(term) and any(map(self._is_local, self._terms.repeats[term][2])))
+
+    def before(self, crossing: Crossing, pair: Pair) -> list[Pair] | None:
+        """What an obligation needs of the entry of the block that an edge comes from."""
+        return self.reduce(crossing.names.get(pair[0], pair[0]), self._substitute(pair[1], crossing.places))
+
+    def _substitute(self, term: int, state: State) -> int:
+        if not is_repeat(term):
+            return state.get(term, term)
+        origin, result, inputs = self._terms.repeats[term]
+        return self._terms.repeat(origin, result, tuple(self._substitute(each, state) for each in inputs))
+
+    def solve(self, reads: Iterable[Read]) -> None:
+        pending: dict[str, set[Pair]] = defaultdict(set)
+        for read in reads:
+            wanted = pending[read.source or read.block]
+            if min(read.names) >= 0 and min(read.places) >= 0:
+                wanted.update(zip(read.names, read.places, strict=True))
+            else:
+                for name, place in zip(read.names, read.places, strict=True):
+                    wanted.update(self.reduce(name, place) or ())
+        order = self._flow.order
+        queue = sorted((order[block], block) for block in pending)
+        while queue:
+            block = heappop(queue)[1]
+            fresh = pending.pop(block) - self.at_entry[block]
+            self.at_entry[block] |= fresh
+            if block in self._vouched:
+                fresh -= self._vouched[block]
+            if block == self._flow.entry:
+                self._start(fresh)
+            for crossing in self._flow.entering[block] if fresh else ():
+                if carried := self._carry(crossing, fresh):
+                    if crossing.source not in pending:
+                        heappush(queue, (order[crossing.source], crossing.source))
+                    pending[crossing.source] |= carried
+        self._spread_refutations()
+
+    def _carry(self, crossing: Crossing, pairs: set[Pair]) -> set[Pair]:
+        if not (crossing.logical and crossing.physical):
+            pairs = {pair for pair in pairs if can_cross(crossing, pair)}
+        touched = self._touched_by(crossing, pairs)
+        if not touched:
+            return pairs
+        carried = pairs.difference(touched)
+        name_of, place_of = crossing.names.get, crossing.places.get
+        for pair in touched:
+            name, place = name_of(pair[0], pair[0]), place_of(pair[1], pair[1])
+            if name == place:
+                continue
+            if name >= 0 and place >= 0:
+                carried.add((name, place))
+            elif (needs := self.before(crossing, pair)) is None:
+                self.refuted[crossing.edge.target].setdefault(pair, (crossing, None))
+            else:
+                carried.update(needs)
+        return carried
+
+    def _touched_by(self, crossing: Crossing, pairs: set[Pair]) -> list[Pair]:
+        names, places = crossing.names, crossing.places
+        if self._terms.repeats:
+            return [
+                pair for pair in pairs if pair[0] in names or pair[1] in places or pair[1] <= FIRST_REPEAT
+            ]
+        return [pair for pair in pairs if pair[0] in names or pair[1] in places] if names or places else []
+
+    def _start(self, pairs: set[Pair]) -> None:
+        for pair in pairs:
+            if not self.holds_at_start(pair):
+                self.refuted[self._flow.entry][pair] = None, None
+
+    def holds_at_start(self, pair: Pair) -> bool:
+        """Mutable values and slots start undefined, and a register that is its own name starts in itself."""
+        names = self._places.names
+        if pair[0] < 0:
+            return False
+        name = names.cells.place(pair[0])
+        if is_virtual(name):
+            value = names.cells.values[name.file[1:]]
+            if value.mutable:
+                self.undefined_at_start.add(value.name)
+            return value.mutable
+        return names.target.files[name.file].is_memory or (
+            pair[1] >= 0 and self._places.cells.place(pair[1]) == name
+        )
+
+    def _spread_refutations(self) -> None:
+        """Breadth first, so that each failure gets a shortest path; sorted, so that it is always the same."""
+        work = deque(sorted((block, pair) for block, pairs in self.refuted.items() for pair in pairs))
+        while work:
+            block, pair = work.popleft()
+            for crossing in self._flow.leaving[block]:
+                target = crossing.edge.target
+                for later in self._depending_on(crossing, pair):
+                    if later not in self.refuted[target] and later not in self._vouched.get(target, ()):
+                        self.refuted[target][later] = crossing, pair
+                        work.append((target, later))
+
+    def _depending_on(self, crossing: Crossing, pair: Pair) -> Iterator[Pair]:
+        wanted = self.at_entry[crossing.edge.target]
+        if crossing not in self._touched:
+            self._touched[crossing] = defaultdict(list)
+            for later in sorted(self._touched_by(crossing, wanted)):
+                for need in (self.before(crossing, later) or ()) if can_cross(crossing, later) else ():
+                    self._touched[crossing][need].append(later)
+        yield from self._touched[crossing].get(pair, ())
+        if pair in wanted and can_cross(crossing, pair) and not self._touched_by(crossing, {pair}):
+            yield pair
+
+    def first_wrong_cell(self, read: Read) -> tuple[int, Pair | None] | None:
+        """The wrong cell's index, and the refuted obligation unless it is wrong within its block."""
+        refuted = self.refuted.get(read.source or read.block, {})
+        if not refuted and min(read.names) >= 0:
+            return None
+        for index, (name, place) in enumerate(zip(read.names, read.places, strict=True)):
+            needs = self.reduce(name, place)
+            if needs is None:
+                return index, None
+            for pair in needs:
+                if pair in refuted:
+                    return index, pair
+        return None
+
+    def way_to(self, block: str, pair: Pair | None, physical: bool) -> list[Crossing]:
+        """Edges from the entry to a block, on which an obligation there is refuted."""
+        way: list[Crossing] = []
+        while pair is not None:
+            physical = follows_physical(pair)
+            crossing, pair = self.refuted[block][pair]
+            if crossing is None:
+                return way[::-1]
+            way.append(crossing)
+            block = crossing.source
+        return self._flow.from_entry(block, physical) + way[::-1]
+
+    def holds_on_some_path(self, block: str, pair: Pair) -> bool:
+        seen, work = {(block, pair)}, [(block, pair)]
+        while work:
+            block, pair = work.pop()
+            if pair not in self.refuted.get(block, ()):
+                return True
+            for crossing in self._flow.entering[block]:
+                needs = self.before(crossing, pair) if can_cross(crossing, pair) else None
+                if needs == []:
+                    return True
+                unseen = {(crossing.source, need) for need in needs or ()} - seen
+                seen |= unseen
+                work += unseen
+        return False

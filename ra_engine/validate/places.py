@@ -1,0 +1,194 @@
+"""The checked snapshot, run on places: what each paired instruction really reads."""
+
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+from ra_engine.ir.code import Edge, Instruction, Operand, Role
+from ra_engine.ir.run import Snapshot
+from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey
+from ra_engine.validate.machine import Machine, PhiCopy, State
+from ra_engine.validate.names import Expectation, Names
+from ra_engine.validate.side_effects import SideEffects
+from ra_engine.validate.terms import GARBAGE, UNDEFINED
+
+
+class Read(NamedTuple):
+    """A use that its own block does not show to be right."""
+
+    block: str
+    instruction: Instruction
+    use: int
+    expected: Operand  # the reference's
+    names: Sequence[int]
+    places: Sequence[int]
+    of_marks: bool = False  # it asks only that a store of the same extent came first
+    source: str | None = None  # a phi's predecessor; the terms are then relative to that block
+
+
+class Places(Machine):
+    lost = GARBAGE
+
+    def __init__(self, snapshot: Snapshot, survey: Survey, names: Names) -> None:
+        target = names.target
+        super().__init__(snapshot, Cells(target, names.grain, FIRST_PLACE, snapshot.joins or {}), names.terms)
+        self.names = names
+        self.is_own_reference = snapshot is names.snapshot
+        self.side_effects = SideEffects(survey, target, self.cells, self.terms, names.has_nameless_slots)
+        self.reads: list[Read] = []
+        self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
+        self.checked = self.unchecked = 0
+        self.checking = True
+
+    def cells_of(self, operand: Operand) -> Sequence[int]:
+        location, value = operand.location, operand.value
+        if location is None:
+            return () if value is None else self.cells.of_part(operand, value)
+        if value is None:
+            return self.cells.of_location(location) if operand.constant is None else ()
+        if self.cells.contrary_classes.get(value.cls) == location.file:
+            return [cell ^ PHYSICAL for cell in self.cells.of_location(location)]
+        return self.cells.of_location(location)
+
+    def moved(self, source: Operand, state: State) -> Sequence[int | None]:
+        count = source.size // self.grain
+        return [None] * count if source.undefined else self.read(source, count, state)
+
+    def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
+        cells = self.cells_of(definition)
+        if None in terms:
+            terms = [
+                state.get(cell, cell) if term is None else term
+                for cell, term in zip(cells, terms, strict=False)
+            ]
+        if self.side_effects.possible and definition.location:
+            state.update(self.side_effects[definition.location])
+        if len(terms) < len(cells):
+            state.update(dict.fromkeys(cells, GARBAGE))
+        state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # None was replaced above
+
+    def copy(self, pairs: Iterable[tuple[Operand, Operand]], state: State) -> None:
+        if not self.side_effects.possible:
+            super().copy(pairs, state)
+            return
+        pairs = list(pairs)
+        lanes: State = {}
+        for definition, source in pairs:
+            if definition.location and source.location and self.cells_of(definition)[0] & PHYSICAL:
+                before, after = (
+                    self.side_effects.lanes_in(at) for at in (source.location, definition.location)
+                )
+                lanes.update(zip(after, map(state.get, before, before), strict=False))
+        super().copy(pairs, state)
+        state.update(lanes)
+
+    def is_inline(self, edge: Edge) -> bool:
+        return edge.copies_before is not None
+
+    def edge_copies(self, block: str, edge: Edge) -> list[PhiCopy]:
+        sources = self.phi_sources.get((block, edge.target), ())
+        return [(phi, source) for phi, source in sources if self.snapshot.is_copy(phi)]
+
+    def partner(self, instruction: Instruction, block: str) -> Expectation | None:
+        """The reference's instruction that this one must act like."""
+        known = self.names.expectations.get(instruction.id)
+        if known is None or known.block != block or known.instruction.role is not instruction.role:
+            return None
+        is_reshaped = instruction.is_move and len(instruction.uses) != len(known.instruction.uses)
+        return None if is_reshaped else known
+
+    def step(self, instruction: Instruction, block: str, state: State) -> None:
+        if instruction.role is Role.PHI:
+            return
+        partner = self.partner(instruction, block)
+        if partner and self.checking:
+            self._check(instruction, partner, state)
+        if instruction.is_move:
+            if instruction.clobbers:
+                self._move_and_clobber(instruction, state)
+            else:
+                self.move(instruction, state)
+            return
+        results = partner.results if partner else self._repeated(instruction, state)
+        if instruction.clobbers:
+            state.update(self.side_effects.lost_to(instruction.clobbers))
+        for index, definition in enumerate(instruction.defs):
+            self.write(definition, results[index] if index < len(results) else (), state)
+
+    def _move_and_clobber(self, move: Instruction, state: State) -> None:
+        self.move(move, state)
+        written = {cell: state[cell] for definition in move.defs for cell in self.cells_of(definition)}
+        state.update(self.side_effects.lost_to(move.clobbers))
+        state.update(written)
+
+    def _repeated(self, instruction: Instruction, state: State) -> Sequence[Sequence[int]]:
+        """The results of an unpaired operation: garbage, unless it repeats one of the reference."""
+        origin = None if instruction.origin is None else self.names.expectations.get(instruction.origin)
+        if origin is None or origin.instruction.effect or len(instruction.uses) < len(origin.reads):
+            self.unchecked += self.checking * sum(bool(self.cells_of(use)) for use in instruction.uses)
+            return ()
+        inputs = tuple(
+            term
+            for use, expected in zip(instruction.uses, origin.reads, strict=False)
+            for term in self.read(use, len(expected), state)
+        )
+        number = origin.instruction.id
+        return [[self.terms.repeat(number, term, inputs) for term in result] for result in origin.results]
+
+    def _check(self, instruction: Instruction, partner: Expectation, state: State) -> None:
+        uses, wanted = instruction.uses, partner.instruction.uses
+        order = instruction.commutes if max(instruction.commutes, default=0) < len(wanted) else ()
+        for index, (use, expected, names) in enumerate(zip(uses, wanted, partner.reads, strict=False)):
+            if expected.undefined:
+                continue
+            if use.unchecked or expected.unchecked:
+                self.unchecked += 1
+                continue
+            if expected.value is None:
+                if not self._check_nameless(instruction, index, partner, state):
+                    continue
+            else:
+                self.checked += 1
+            places = self.read(use, len(names), state)
+            if places != names and index not in order:
+                self.reads.append(Read(partner.block, instruction, index, expected, names, places))
+        if len(uses) > len(wanted):
+            self.unchecked += sum(
+                not use.undefined and bool(self.cells_of(use)) for use in uses[len(wanted) :]
+            )
+        if order and not any(uses[index].unchecked for index in order):
+            self.alternatives.append(
+                [self._reads_in_order(instruction, partner, each, state) for each in permutations(order)]
+            )
+
+    def _check_nameless(
+        self, instruction: Instruction, index: int, partner: Expectation, state: State
+    ) -> bool:
+        """Count a use of a constant or a bare location, and tell whether there is a name to compare."""
+        use, expected = instruction.uses[index], partner.instruction.uses[index]
+        if expected.location is None or expected.constant is not None:
+            self.checked += bool(self.cells_of(use))
+            return True
+        file = self.names.target.files[expected.location.file]
+        if file.is_memory and instruction.role is Role.RELOAD and use.location:
+            marked = [cell + MARK for cell in self.cells_of(use)]
+            marks, found = self.terms.store_marks(len(marked)), list(map(state.get, marked, marked))
+            if found != marks:
+                self.reads.append(Read(partner.block, instruction, index, expected, marks, found, True))
+            self.checked += 1
+        elif not self.is_own_reference:
+            self.checked += 1
+        elif file.is_memory or expected.location.start < file.limit * file.size:
+            self.unchecked += 1  # a listing of bare registers says nothing about itself
+        return not self.is_own_reference
+
+    def _reads_in_order(
+        self, instruction: Instruction, partner: Expectation, order: tuple[int, ...], state: State
+    ) -> list[Read]:
+        reads = []
+        for index, wanted in zip(instruction.commutes, order, strict=True):
+            names, expected = partner.reads[wanted], partner.instruction.uses[wanted]
+            places = self.read(instruction.uses[index], len(names), state)
+            if places != names and set(names) != {UNDEFINED}:
+                reads.append(Read(partner.block, instruction, index, expected, names, places))
+        return reads

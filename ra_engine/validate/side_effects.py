@@ -1,0 +1,95 @@
+"""What a write to a location does beyond its own cells."""
+
+from collections.abc import Iterator
+
+from ra_engine.ir.target import Location, RegisterFile, Target
+from ra_engine.validate.cells import MARK, PHYSICAL, Cells, Survey
+from ra_engine.validate.machine import State
+from ra_engine.validate.terms import GARBAGE, Terms
+
+
+class SideEffects(dict[Location, State]):
+    """A write destroys the other kind of value in a shared file and the lanes of a holder.
+
+    With `marks`, a write to spill memory also records its own extent.
+    """
+
+    def __init__(self, survey: Survey, target: Target, cells: Cells, terms: Terms, marks: bool) -> None:
+        self._target = target
+        self._cells = cells
+        self._terms = terms
+        self._marks = marks
+        self._lost_to: dict[int, State] = {}
+        for location in sorted(survey.locations):
+            cells.of_location(location)
+        contrary = cells.contrary_classes
+        shared = {
+            operand.location
+            for operand in (survey.operands if contrary else ())
+            if operand.location and operand.value and contrary.get(operand.value.cls) == operand.location.file
+        }
+        self._twofold = {cell for location in shared for cell in cells.within(location)}
+        self._lane_files = [file for file in target.files.values() if file.holder]
+        self._used_lanes = {
+            file.name: sorted(
+                {
+                    address % (file.lanes * file.size)
+                    for location in survey.locations
+                    if location.file == file.name
+                    for address in range(location.start, location.end, cells.grain)
+                }
+            )
+            for file in self._lane_files
+        }
+        for location in sorted(shared):  # a holder may pass through a register whose lanes nothing names
+            self.lanes_in(location)
+        self.possible = bool(marks or shared or any(self._used_lanes.values()))
+
+    def __missing__(self, location: Location) -> State:
+        twofold = [cell for cell in self._cells.within(location) if cell in self._twofold]
+        effects = dict.fromkeys([*twofold, *(cell + PHYSICAL for cell in twofold)], GARBAGE)
+        effects.update(dict.fromkeys(self._lanes_lost_with(location), GARBAGE))
+        if self._marks and self._target.files[location.file].is_memory:
+            marked = [cell + MARK for cell in self._cells.of_location(location)]
+            effects.update(zip(marked, self._terms.store_marks(len(marked)), strict=True))
+        self[location] = effects
+        return effects
+
+    def lost_to(self, clobbers: tuple[Location, ...]) -> State:
+        if id(clobbers) not in self._lost_to:
+            lost: list[int] = []
+            for location in clobbers:
+                lost += self._cells_in(location)
+                lost += self._lanes_lost_with(location)
+            self._lost_to[id(clobbers)] = dict.fromkeys(lost, GARBAGE)
+        return self._lost_to[id(clobbers)]
+
+    def _cells_in(self, location: Location) -> Iterator[int]:
+        file = self._target.files[location.file]
+        for cell in self._cells.within(location):
+            yield cell + file.physical
+            if cell in self._twofold:
+                yield cell + (not file.physical)
+            if self._marks and file.is_memory:
+                yield cell + file.physical + MARK
+
+    def _lanes_lost_with(self, location: Location) -> Iterator[int]:
+        for file, registers in self._holders(location):
+            size = file.lanes * file.size
+            yield from self._cells_in(Location(file.name, registers.start * size, len(registers) * size))
+
+    def _holders(self, location: Location) -> Iterator[tuple[RegisterFile, range]]:
+        size = self._target.files[location.file].size
+        for file in self._lane_files:
+            if file.holder == location.file:
+                yield file, range(location.start // size, -(-location.end // size))
+
+    def lanes_in(self, location: Location) -> list[int]:
+        """The cells of all lanes that a holder in this location may use, in the same order for any."""
+        return [
+            self._cells.of_location(Location(file.name, first + lane, self._cells.grain))[0] + mark
+            for file, registers in self._holders(location)
+            for first in (register * file.lanes * file.size for register in registers)
+            for lane in self._used_lanes[file.name]
+            for mark in ((0, MARK) if self._marks else (0,))
+        ]
