@@ -1,0 +1,60 @@
+"""The operations whose meaning is known, so that passes may rewrite them. docs/rewriting.md has each."""
+
+from enum import StrEnum
+
+from ra_engine.ir.code import Instruction, Role
+
+ADDRESS_CLASS = "address"  # a target with this class has indexed loads and stores, which read it
+
+
+class Construct(StrEnum):
+    ADD = "add"
+    SHL = "shl"
+    ZEXT = "zext"
+    LOAD = "load"
+    STORE = "store"
+    LOAD_INDEXED = "load-indexed"
+    STORE_INDEXED = "store-indexed"
+    DECLARE = "declare"
+    ASSIGN = "assign"
+    READ = "read"
+    ADDRESS_OF = "address-of"
+    END_SCOPE = "end-scope"
+    FRAME_LOAD = "frame-load"
+    FRAME_STORE = "frame-store"
+    FRAME_ADDRESS = "frame-address"
+
+
+_DEFS_AND_USES = {
+    Construct.ADD: (1, 2),
+    Construct.SHL: (1, 2),
+    Construct.ZEXT: (1, 1),
+    Construct.LOAD: (1, 1),
+    Construct.STORE: (0, 2),
+    Construct.LOAD_INDEXED: (1, 4),
+    Construct.STORE_INDEXED: (0, 5),
+    Construct.DECLARE: (1, 0),
+    Construct.ASSIGN: (0, 2),
+    Construct.READ: (1, 1),
+    Construct.ADDRESS_OF: (1, 1),
+    Construct.END_SCOPE: (0, 1),
+    Construct.FRAME_LOAD: (1, 1),
+    Construct.FRAME_STORE: (0, 2),
+    Construct.FRAME_ADDRESS: (1, 2),
+}
+_FORMS = {construct.value: (construct, counts) for construct, counts in _DEFS_AND_USES.items()}
+VARIABLE_USES = frozenset({Construct.ASSIGN, Construct.READ, Construct.ADDRESS_OF, Construct.END_SCOPE})
+
+
+def construct_of(instruction: Instruction) -> Construct | None:
+    """None for every other operation, also for a compiler's own that merely has such an opcode."""
+    if instruction.opcode not in _FORMS or instruction.role is not Role.OPERATION:
+        return None
+    construct, counts = _FORMS[instruction.opcode]
+    if counts != (len(instruction.defs), len(instruction.uses)) or instruction.branch:
+        return None
+    if instruction.attributes and construct is not Construct.FRAME_ADDRESS:
+        return None
+    if construct is Construct.DECLARE and instruction.defs[0].value is None:
+        return None
+    return None if construct in VARIABLE_USES and instruction.uses[0].value is None else construct

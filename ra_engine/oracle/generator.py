@@ -1,0 +1,117 @@
+"""Seeded programs that are valid by construction, for any target, in time linear in their size."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
+
+from ra_engine.ir.code import Instruction, Operand
+from ra_engine.ir.constructs import ADDRESS_CLASS
+from ra_engine.ir.run import Function, Snapshot
+from ra_engine.ir.target import RegisterClass, Target
+from ra_engine.oracle import statements
+from ra_engine.oracle.draft import Draft, Seat
+from ra_engine.oracle.flow import Flow
+
+
+@dataclass(frozen=True)
+class Shape:
+    body: int | None = 5  # the mean count of statements between branches; None for a single block
+    depth: int = 4  # how deep branches and loops may nest
+    nested_loops: bool = False  # every nest is of loops alone, and goes down to `depth`
+    values: int = 12  # how many may be live at once along logical edges
+    rewriting: bool = False  # whether to use mutable values, variables, loads and stores
+
+
+SHAPES = {
+    "mixed": Shape(),
+    "one-block": Shape(body=None),
+    "many-blocks": Shape(body=1),
+    "deep-loops": Shape(depth=50, nested_loops=True),
+}
+
+
+def generate(target: Target, instructions: int, seed: int, shape: Shape = SHAPES["mixed"]) -> Function:
+    """A function with the one snapshot `input`, of at least so many instructions, and few more."""
+    random = Random(seed)
+    draft = Draft(target, _seats(target, shape, random), random)
+    flow = Flow(draft, any(seat.cls.physical for seat in draft.seats))
+    kinds, weights = list(statements.WEIGHTS), list(accumulate(statements.WEIGHTS.values()))
+    statements.arguments(draft)
+    constructs: list[Iterator[None]] = []
+    descending = True
+    while draft.size < instructions or constructs:
+        full = draft.size >= instructions
+        if not full and (shape.body is None or not draft.chance(1 / (shape.body + 1))):
+            random.choices(kinds, cum_weights=weights)[0](draft)
+            continue
+        descending = not constructs or (descending if shape.nested_loops else draft.chance(0.4))
+        descending &= not full and len(constructs) < shape.depth
+        if descending:
+            constructs.append(flow.loop() if shape.nested_loops else flow.any_construct())
+        if constructs and next(constructs[-1], "closed"):
+            constructs.pop()
+    for value in draft.seated:
+        draft.keep_observable(value)
+    draft.add("return", effect=True)
+    return Function(f"generated_{seed}", target, (Snapshot("input", draft.blocks()),))
+
+
+def _seats(target: Target, shape: Shape, random: Random) -> list[Seat]:
+    classes = [cls for cls in target.classes.values() if cls.spill and cls.name != ADDRESS_CLASS]
+    main = next((cls for cls in classes if not cls.physical), classes[0])
+    seats = [Seat(main, main.size)] * 3
+    while len(seats) < shape.values:
+        cls = main if random.random() < 0.45 else random.choice(classes)
+        mutable = shape.rewriting and random.random() < 0.2
+        seats.append(Seat(cls, _size(target, cls, random), mutable, loose=random.random() < 0.1))
+    return seats
+
+
+def _size(target: Target, cls: RegisterClass, random: Random) -> int:
+    # Vector registers that hold other registers' spills are AMD's, whose bytes are addressable.
+    has_bytes = any(file.holder == cls.file for file in target.files.values())
+    if has_bytes and random.random() < 0.2:
+        return random.choice((1, 2, 2))
+    return cls.size * random.choices((1, 2, 3, 4), (12, 4, 1, 2))[0]
+
+
+def fewest_registers(function: Function) -> dict[str, int]:
+    """By file, the registers that the most demanding instruction needs when all else is spilled.
+
+    A file whose lanes take another file's spills has one more, to hold them. Files of values that
+    cannot be spilled are left out. The result suits `Target.with_registers`.
+    """
+    target = function.target
+    needed: Counter[str] = Counter()
+    for instruction in function.snapshots[0].instructions():
+        needed |= _bytes_needed(instruction, target)
+    counts = {name: -(-size // target.files[name].size) for name, size in needed.items()}
+    for cls in target.classes.values():
+        holder = cls.spill and target.files[target.classes[cls.spill].file].holder
+        if holder and cls.file in needed:
+            counts[holder] = counts.get(holder, 0) + 1
+    return counts
+
+
+def _bytes_needed(instruction: Instruction, target: Target) -> Counter[str]:
+    if instruction.sources:  # a phi can stay in memory, but its sources may have to pass through registers
+        return _bytes_at_once(instruction.defs, target)
+    defs, uses = instruction.defs, instruction.uses
+    reading = [*uses, *(result for result in defs if result.early)]
+    writing = [*defs, *(use for use in uses if use.late)]
+    return _bytes_at_once(reading, target) | _bytes_at_once(writing, target)
+
+
+def _bytes_at_once(operands: Iterable[Operand], target: Target) -> Counter[str]:
+    total: Counter[str] = Counter()
+    highest: Counter[str] = Counter()
+    for value, fixed, _ in {(o.value, o.fixed, o.tied) for o in operands if o.value}:
+        cls = target.classes[value.cls]
+        file = target.files[cls.file]
+        if fixed and fixed.end <= file.limit * file.size:
+            highest[file.name] = max(highest[file.name], fixed.end)
+        if cls.spill:
+            total[file.name] += value.size
+    return total | highest

@@ -1,0 +1,143 @@
+"""Runs one snapshot along a path: its blocks, the blocks that it added on edges, and its phis."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Transfer
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
+from ra_engine.oracle.actions import Action, Translator, perform
+from ra_engine.oracle.paths import Turn, Visit, leaving_position, turns
+from ra_engine.oracle.storage import Storage, length
+from ra_engine.oracle.world import World
+
+
+class NoSuchEdge(Exception):
+    """The snapshot cannot follow the path."""
+
+
+def operations(snapshot: Snapshot) -> dict[int, Instruction]:
+    return {code.id: code for code in snapshot.instructions() if code.role is Role.OPERATION}
+
+
+class Machine:
+    """Paths name the blocks of `known`. Any other block of the snapshot lies on an edge between them."""
+
+    def __init__(
+        self,
+        target: Target,
+        snapshot: Snapshot,
+        known: Collection[str],
+        pairs: tuple[Mapping[int, Instruction], Mapping[int, Instruction]],
+        seed: int,
+        by_name: bool,
+    ) -> None:
+        self.storage = Storage(target, snapshot, by_name)
+        self.world = World(seed)
+        self.cells: list[int | None] = []
+        self._snapshot = snapshot
+        self._known = known
+        self._blocks = {block.name: block for block in snapshot.blocks}
+        self._translator = Translator(self.storage, self.world, *pairs)
+        self._bodies: dict[tuple[str, bool], list[Action]] = {}
+        self._visits: dict[Visit, list[Action]] = {}
+        self._phis: dict[str, list[tuple[Operand, dict[str, Operand]]]] = {}
+
+    def run(self, path: Sequence[Visit], stop: int | None = None) -> None:
+        """From the entry. With `stop`, only so many instructions of the last block run."""
+        for visit in path:
+            if visit not in self._visits:
+                self._visits[visit] = self._translate(visit)
+        self.world.reset()
+        self.cells = self.storage.initial.copy()
+        for index, visit in enumerate(path):
+            self.world.visit = index
+            actions = self._visits[visit]
+            perform(actions[:stop] if index == len(path) - 1 else actions, self.cells)
+
+    def _body(self, block: Block, active: bool) -> list[Action]:
+        """An action for each instruction."""
+        key = block.name, active
+        if key not in self._bodies:
+            self._bodies[key] = [self._translator.instruction(code, active) for code in block.instructions]
+        return self._bodies[key]
+
+    def _translate(self, visit: Visit) -> list[Action]:
+        if visit.block not in self._blocks:
+            raise NoSuchEdge(f"there is no block {visit.block}")
+        block = self._blocks[visit.block]
+        wave = self._edge(block, visit.wave, True) if visit.wave else None
+        lane = self._edge(block, visit.lane, False) if visit.lane else None
+        end = leaving_position(block, wave)
+        parting = leaving_position(block, lane) if lane else end
+        actions = self._body(block, visit.active)[:parting]
+        together = bool(lane and wave and lane.target == wave.target and parting == end)
+        if lane and not together:
+            actions += self._for_the_lane_alone(self._cross(block, lane, True, actions))
+        if parting < end:
+            actions += self._body(block, False)[parting:end]
+        if wave:
+            actions += self._cross(block, wave, together, actions)
+        return actions
+
+    def _edge(self, block: Block, turn: Turn, physical: bool) -> Edge:
+        edges = turns(((self._route(edge)[-1].target, edge) for edge in block.successors), physical)
+        if turn not in edges:
+            kind = "physical" if physical else "logical"
+            raise NoSuchEdge(f"there is no {kind} edge from {block.name} to {turn.target}")
+        return edges[turn]
+
+    def _route(self, edge: Edge) -> list[Edge]:
+        """The edge, and those out of the blocks that were added on it."""
+        route = [edge]
+        while route[-1].target not in self._known and len(route) <= len(self._blocks):
+            onward = self._blocks[route[-1].target].successors
+            if not onward:
+                break
+            route.append(onward[0])
+        return route
+
+    def _cross(self, block: Block, first: Edge, active: bool, earlier: list[Action]) -> list[Action]:
+        """The code on an edge. Where phis read their sources inside the block, `earlier` gets that."""
+        actions: list[Action] = []
+        for edge in self._route(first):
+            copies = self._translator.moves(self._phi_copies(block.name, edge.target), active)
+            if edge is first and edge.copies_before is not None and not self.storage.by_name:
+                place = next(code for code in block.instructions if code.id == edge.copies_before)
+                self._read_early(copies, earlier, block, block.instructions.index(place))
+            actions.append(copies)
+            block = self._blocks[edge.target]
+            if block.name not in self._known:
+                actions += self._body(block, active)
+        return actions
+
+    def _read_early(self, copies: Action, earlier: list[Action], block: Block, position: int) -> None:
+        early = Action()
+        held = [self.storage.scratch(length(cells)) for cells in copies.reads]
+        for source, scratch in zip(copies.reads, held, strict=True):
+            early.copy(source, scratch)
+        copies.reads = held
+        marks = [self._body(block, active)[position] for active in (True, False)]
+        earlier.insert(next((i for i, action in enumerate(earlier) if action in marks), len(earlier)), early)
+
+    def _phi_copies(self, predecessor: str, name: str) -> list[Transfer]:
+        if name not in self._phis:
+            self._phis[name] = [
+                (phi.defs[0], dict(zip(reversed(phi.sources), reversed(phi.uses), strict=True)))
+                for phi in self._blocks[name].instructions
+                if phi.role is Role.PHI and (self.storage.by_name or self._snapshot.is_copy(phi))
+            ]
+        copies = []
+        for result, sources in self._phis[name]:
+            source = sources.get(predecessor) or Operand(result.size, undefined=True)
+            copies.append(Transfer(result, 0, source, 0, min(result.size, source.size)))
+        return copies
+
+    def _for_the_lane_alone(self, actions: list[Action]) -> list[Action]:
+        """The wave does not come this way, so whatever is the wave's is put back afterwards."""
+        save, restore = Action(), Action()
+        for action in actions:
+            for cells in action.shared:
+                scratch = self.storage.scratch(length(cells))
+                save.copy(cells, scratch)
+                restore.copy(scratch, cells)
+        return [save, *actions, restore]
