@@ -1,0 +1,213 @@
+"""A paired listing as the model's instructions.
+
+What a listing leaves out comes from the one before it: the names of values that have registers, and
+the extent of an array, of which the last listing shows one element.
+
+    before  mov.u32u32 ssa_71:40, ssa_82:37:arr[id=1, offset=1, size=6]
+    after   mov.u32u32 r2.w, r1.y              =>  it reads ssa_82, which lies in r1.x..r2.y
+"""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import structs
+
+from ra_engine.importers.ir3.pairing import COLLECT, PARALLEL_COPY, PHI, RELOAD, SPILL, SPLIT, Paired
+from ra_engine.importers.ir3.syntax import Kind, Token, setting
+from ra_engine.importers.ir3.target import ELEMENT_BYTES, FULL, HALF, MEMORY, SHARED, SHARED_HALF
+from ra_engine.ir.code import Instruction, Operand, Role, Value
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location, Target
+
+_ALLOCATED = (FULL, HALF, SHARED, SHARED_HALF)
+_ROLES = {
+    PARALLEL_COPY: Role.PARALLEL_COPY,
+    PHI: Role.PHI,
+    SPLIT: Role.SPLIT,
+    COLLECT: Role.COLLECT,
+    SPILL: Role.SPILL,
+    RELOAD: Role.RELOAD,
+}
+_OPERAND_COUNTS = {Role.SPLIT: 2, Role.SPILL: 3, Role.RELOAD: 4}
+_BRANCHES = frozenset(
+    ["jump", "br", "braa", "brao", "bany", "ball", "predt", "predf", "getone", "getlast", "shps"]
+)
+
+
+class Translation:
+    """Of one listing. `earlier` is None for the allocator's input."""
+
+    def __init__(self, paired: Iterable[Paired], earlier: "Translation | None", target: Target) -> None:
+        paired = list(paired)
+        self._files = {name: cls.file for name, cls in target.classes.items()}
+        self._is_input = earlier is None
+        self._earlier_tokens: Mapping[int, tuple[Token, ...]] = earlier._tokens if earlier else {}
+        self._earlier_code: Mapping[int, Instruction] = earlier._code if earlier else {}
+        self._code: dict[int, Instruction] = {}
+        self.names: dict[str, str] = {}  # from the printed ssa_12:5, whose number changes between listings
+        for each in paired:
+            self._name_results(each)
+        # Until the main allocator has run, a register beside a name is a wish, or junk on an array.
+        self._is_allocated = earlier is not None and not any(
+            token.name and token.register is None
+            for each in paired
+            for token in each.printed.statement.tokens
+        )
+        self._tokens = {each.id: self._completed(each) for each in paired}
+        self.values = {
+            token.name: Value(token.name, token.cls, token.size)
+            for each in paired
+            for token in self._tokens[each.id][: each.results]
+            if token.name
+        }
+
+    def _name_results(self, paired: Paired) -> None:
+        earlier = self._earlier_tokens.get(paired.id, ())
+        for index, token in enumerate(paired.printed.statement.tokens[: paired.results]):
+            if token.name:
+                known = earlier[index].name if index < len(earlier) else None
+                self.names[token.name] = known or (
+                    f"ssa_{token.serial}" if paired.results == 1 else token.name
+                )
+
+    def _completed(self, paired: Paired) -> tuple[Token, ...]:
+        tokens, earlier = paired.printed.statement.tokens, self._earlier_tokens.get(paired.id, ())
+        if len(earlier) != len(tokens):
+            return tuple([self._complete(token, None) for token in tokens])
+        return tuple(map(self._complete, tokens, earlier))
+
+    def _complete(self, token: Token, earlier: Token | None) -> Token:
+        if token.kind is not Kind.STORED:
+            return token
+        if token.name:
+            name = self.names.get(token.name, token.name)
+            if token.array_offset is not None and not self._is_allocated:
+                return structs.replace(token, name=name, register=None)
+            return structs.replace(token, name=name)
+        if self._is_input or (earlier and earlier.kind is Kind.UNDEFINED):
+            return Token(Kind.UNDEFINED, token.cls, token.elements)  # such as a prefetch's dummy result
+        if earlier is None or earlier.cls != token.cls:
+            return token
+        if earlier.array_offset is None or token.array_offset is not None or token.register is None:
+            return structs.replace(token, name=earlier.name)
+        return structs.replace(earlier, register=token.register - earlier.array_offset)
+
+    def instruction(self, paired: Paired, predecessors: tuple[str, ...]) -> Instruction:
+        statement, tokens = paired.printed.statement, self._tokens[paired.id]
+        opcode, earlier = statement.opcode, self._earlier_code.get(paired.id)
+        role = _ROLES.get(opcode) or _plain_role(opcode, tokens)
+        if len(tokens) != _OPERAND_COUNTS.get(role, len(tokens)) or len(tokens) < paired.results:
+            raise InputError(f"{opcode} has {len(tokens)} operands", paired.printed.line)
+        defs, uses = self._operands(paired, role, tokens)
+        if earlier and any(each.fixed for each in earlier.defs) and len(defs) == len(earlier.defs):
+            defs = [
+                structs.replace(now, fixed=then.fixed) for now, then in zip(defs, earlier.defs, strict=True)
+            ]
+        is_operation = role is Role.OPERATION
+        self._code[paired.id] = instruction = Instruction(
+            paired.id,
+            role,
+            opcode,
+            tuple(defs),
+            tuple(uses),
+            sources=predecessors if role is Role.PHI else (),
+            effect=is_operation and (not defs or opcode.startswith("atomic")),
+            branch=opcode in _BRANCHES,
+            commutes=_commutes(opcode, tokens, earlier),
+            attributes=", ".join(statement.settings) if is_operation else "",
+            text=statement.text,
+            line=paired.printed.line,
+        )
+        return instruction
+
+    def _operands(
+        self, paired: Paired, role: Role, tokens: tuple[Token, ...]
+    ) -> tuple[list[Operand], list[Operand]]:
+        results = [token for token in tokens[: paired.results] if token.kind is Kind.STORED]
+        tied = next((index for index, token in enumerate(results) if token.tied), None)
+        defs = [self._operand(token) for token in results]
+        uses = [self._operand(token, tied) for token in tokens[paired.results :]]
+        if role is Role.OPERATION:
+            return defs, uses
+        if role is Role.SPILL:
+            slot = _slot(paired, setting(paired.printed, "dst_offset"), tokens[2], tokens[1])
+            return [slot], [uses[1], structs.replace(uses[0], address=True)]
+        if role is Role.RELOAD:
+            slot = _slot(paired, tokens[2].constant, tokens[3], tokens[0])
+            return defs, [slot, structs.replace(uses[0], address=True)]
+        if not defs:
+            raise InputError(f"{paired.printed.statement.opcode} has no result", paired.printed.line)
+        if role is Role.SPLIT:
+            return defs, [
+                _part(uses[0], setting(paired.printed, "off") * ELEMENT_BYTES[tokens[0].cls], defs[0].size)
+            ]
+        if role is Role.COLLECT:
+            return defs, [_literal_as(use, ELEMENT_BYTES[tokens[0].cls]) for use in uses]
+        if role is Role.REMAT and paired.printed.statement.opcode.startswith("cov."):
+            return defs, [
+                Operand(defs[0].size, constant=f"{paired.printed.statement.opcode} {tokens[1].constant}")
+            ]
+        return defs, [
+            _literal_as(use, defs[min(index, len(defs) - 1)].size) for index, use in enumerate(uses)
+        ]
+
+    def _operand(self, token: Token, tied: int | None = None) -> Operand:
+        size = token.size
+        if token.kind is not Kind.STORED:
+            return Operand(size, constant=token.constant, undefined=token.kind is Kind.UNDEFINED)
+        location = fixed = None
+        if token.register is not None:
+            location = Location(self._files[token.cls], token.register * ELEMENT_BYTES[token.cls], size)
+        if (
+            not self._is_allocated
+            and token.name
+            and (token.cls in _ALLOCATED if self._is_input else token.cls in (FULL, HALF))
+        ):
+            location, fixed = None, location
+        value = self.values.get(token.name) if token.name else None
+        if location is None and token.name:
+            value = value or Value(token.name, token.cls, size)
+        elif value and (value.cls != token.cls or value.size < size):
+            value = None
+        return Operand(
+            size, value, location, fixed=fixed, tied=tied if token.tied else None, early=token.early
+        )
+
+
+def _plain_role(opcode: str, tokens: tuple[Token, ...]) -> Role:
+    """The allocator adds and deletes plain moves, so they are moves in every listing."""
+    if len(tokens) != 2 or not opcode.startswith(("mov.", "cov.")):
+        return Role.OPERATION
+    result, source = tokens
+    if source.modified or any(each.array_offset is not None or each.cls not in _ALLOCATED for each in tokens):
+        return Role.OPERATION
+    if source.kind is Kind.CONSTANT:
+        return Role.REMAT
+    return Role.COPY if opcode.startswith("mov.") and result.size == source.size else Role.OPERATION
+
+
+def _commutes(opcode: str, tokens: tuple[Token, ...], earlier: Instruction | None) -> tuple[int, ...]:
+    """The shared allocator may swap a mad's factors when it moves one out of its file."""
+    if earlier or "mad." not in opcode or len(tokens) != 4:
+        return earlier.commutes if earlier else ()
+    return (0, 1) if any(token.cls in (SHARED, SHARED_HALF) for token in tokens) else ()
+
+
+def _slot(paired: Paired, offset: int | str | None, count: Token, data: Token) -> Operand:
+    if not isinstance(offset, int) or not isinstance(count.constant, int):
+        raise InputError("spill code has no immediate for its offset or count", paired.printed.line)
+    size = count.constant * ELEMENT_BYTES[data.cls]
+    return Operand(size, location=Location(MEMORY, offset, size))
+
+
+def _part(whole: Operand, offset: int, size: int) -> Operand:
+    if whole.undefined or offset + size > whole.size:
+        return Operand(size, undefined=True)
+    location = whole.location and whole.location.part(offset, size)
+    return Operand(size, whole.value, location, offset if whole.value else 0, whole.constant)
+
+
+def _literal_as(source: Operand, size: int) -> Operand:
+    """An immediate or an undef is printed without a size of its own: it fills its destination."""
+    if source.value or source.location or source.size == size:
+        return source
+    return structs.replace(source, size=size)

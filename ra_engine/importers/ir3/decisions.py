@@ -1,0 +1,199 @@
+"""The allocator's own account (`ramsgs`) as decisions and a table of merge sets."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ra_engine.importers.ir3.log import Line
+from ra_engine.importers.ir3.syntax import COLUMNS
+from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.tables import Decision, Member, MergedGroup
+from ra_engine.ir.target import Target
+
+_CELL_BYTES = 2
+_NAME = r"ssa_\d{1,9}(?::\d+)?"
+_MERGE_SET = re.compile(r"merge set, size (\d{1,9}), align (\d{1,9})")
+_MEMBER = re.compile(rf"s?h?({_NAME}), offset (\d{{1,9}}),")
+_EVENT = re.compile(rf"(trying|spilling|reloading|rematerializing) ({_NAME})(?: (?:to|from) (\d{{1,9}}))?$")
+_PRESSURE = re.compile(r"cur (\w+) pressure (\d+) exceeds (\d+)")
+_INSERT = re.compile(r"insert (precolored )?dst (\d+) physreg (\d{1,9})")
+_SHARED_RELOAD = re.compile(r"reload src (\d+) physreg")
+
+
+@dataclass
+class Named:
+    """A listing's code, and the model's name for each printed one."""
+
+    instructions: Mapping[int, Instruction]
+    names: Mapping[str, str]
+    _by_number: dict[str, str] = field(init=False)
+    definitions: dict[str, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._by_number = {printed.partition(":")[2]: name for printed, name in self.names.items()}
+        self.definitions = {
+            each.value.name: instruction.id
+            for instruction in self.instructions.values()
+            for each in instruction.defs
+            if each.value
+        }
+
+    def name(self, printed: str) -> str:
+        return self.names.get(printed) or printed.partition(":")[0]
+
+    def numbered(self, number: str) -> str | None:
+        return self._by_number.get(number)
+
+
+@dataclass
+class MergeSet:
+    line: int
+    size: int
+    alignment: int
+    members: list[tuple[str, int]] = field(default_factory=list)  # printed name and byte offset
+
+
+def merge_sets(trace: Sequence[Line]) -> list[list[MergeSet]]:
+    """Each dump of the merge sets."""
+    dumps: list[list[MergeSet]] = []
+    for line, text in trace:
+        if text == "merge sets:":
+            dumps.append([])
+        elif dumps and (found := _MERGE_SET.match(text)):
+            dumps[-1].append(MergeSet(line, int(found[1]) * _CELL_BYTES, int(found[2]) * _CELL_BYTES))
+        elif dumps and dumps[-1] and (found := _MEMBER.match(text)):
+            dumps[-1][-1].members.append((found[1], int(found[2]) * _CELL_BYTES))
+    return dumps
+
+
+def merged_table(sets: Sequence[MergeSet], named: Named, code: Named, final: bool) -> tuple[MergedGroup, ...]:
+    """The sets, whose names are those of `named`, as far as their members are defined in `code`."""
+    groups = []
+    for each in sets:
+        present = [(named.name(printed), offset) for printed, offset in each.members]
+        present = [(name, offset) for name, offset in present if name in code.definitions]
+        if len(present) > 1:
+            (first, start), *others = present
+            members = tuple(
+                Member(name, offset - start, (code.definitions[name],)) for name, offset in others
+            )
+            groups.append(
+                MergedGroup(first, (code.definitions[first],), members, "committed" if final else "pending")
+            )
+    return tuple(groups)
+
+
+def merge_decisions(sets: Sequence[MergeSet], named: Named, numbers: Iterator[int]) -> list[Decision]:
+    decisions = []
+    for each in sets:
+        names = tuple(named.name(printed) for printed, _ in each.members)
+        places = ", ".join(f"{name} at byte {at}" for name, (_, at) in zip(names, each.members, strict=True))
+        decisions.append(
+            Decision(
+                next(numbers),
+                "coalesce",
+                f"one merge set for {places}",
+                "registers of their own, and copies between them",
+                f"a set of {each.size} bytes, aligned to {each.alignment}; it is a wish, not a constraint",
+                names,
+                line=each.line,
+            )
+        )
+    return decisions
+
+
+class _Narrative:
+    """The messages of one pass. They use the names of `before`, and make the code of `after`."""
+
+    def __init__(self, before: Named, after: Named, target: Target, numbers: Iterator[int]) -> None:
+        self.decisions: list[Decision] = []
+        self._before, self._after, self._target, self._numbers = before, after, target, numbers
+        self._line = 0
+        self._current: Instruction | None = None
+        self._pressure = ""
+        self._tried: list[str] = []
+        # Serials rise as instructions are made, which is the order of the messages about them.
+        self._unclaimed: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for number in sorted(after.instructions.keys() - before.instructions.keys(), reverse=True):
+            new = after.instructions[number]
+            if new.role is Role.SPILL and new.defs[0].location:
+                self._unclaimed["spilling", new.defs[0].location.start].append(number)
+            elif new.role is Role.RELOAD and new.uses[0].location:
+                self._unclaimed["reloading", new.uses[0].location.start].append(number)
+
+    def take(self, line: int, text: str) -> None:
+        self._line = line
+        if text.startswith("processing: "):
+            columns = COLUMNS.match(text, len("processing: "))
+            self._current = self._after.instructions.get(int(columns[1])) if columns and columns[1] else None
+            self._pressure, self._tried = "", []
+        elif found := _INSERT.match(text):
+            self._color(self._before.numbered(found[2]), int(found[3]), bool(found[1]))
+        elif found := _PRESSURE.match(text):
+            self._pressure = f"{found[1]} pressure is {found[2]} half registers, and the limit is {found[3]}"
+            self._tried = []
+        elif found := _EVENT.match(text):
+            self._event(found[1], self._before.name(found[2]), int(found[3]) if found[3] else None)
+        elif (found := _SHARED_RELOAD.match(text)) and (name := self._before.numbered(found[1])):
+            self._decide("reload", f"copy {name} back into a shared register", name, self._needed())
+        elif text == "demoting instruction" and self._current:
+            text = f"compute {self._current.opcode} in ordinary registers"
+            self._decide(
+                "demote", text, None, "", "reload its sources into shared registers", self._current.id
+            )
+
+    def _event(self, verb: str, name: str, offset: int | None) -> None:
+        made = self._unclaimed.get((verb, offset)) if offset is not None else None
+        instruction = made.pop() if made else None
+        if verb == "trying":
+            self._tried.append(name)
+        elif verb == "rematerializing":
+            self._decide("remat", f"compute {name} again", name, self._needed(), "reload it")
+        elif verb == "reloading":
+            self._decide("reload", f"reload {name} from byte {offset}", name, self._needed(), "", instruction)
+        elif offset is None:
+            self._decide("spill", f"spill {name} to an ordinary register", name, "the shared file is full")
+        else:
+            others = ", ".join(other for other in self._tried if other != name)
+            reason = self._pressure if name in self._tried else ""
+            alternatives = f"tried first: {others}" if others and reason else ""
+            self._decide("spill", f"spill {name} to byte {offset}", name, reason, alternatives, instruction)
+
+    def _color(self, name: str | None, cell: int, precolored: bool) -> None:
+        definition = self._after.instructions.get(self._after.definitions.get(name or "", -1))
+        for result in definition.defs if definition else ():
+            if definition and result.value and result.value.name == name and result.location:
+                # The message gives what was chosen, whatever the listing says afterwards.
+                chosen = result.location.part(cell * _CELL_BYTES - result.location.start, result.size)
+                reason = "it is precolored" if precolored else ""
+                self._decide(
+                    "color", f"{name} gets {self._target.describe(chosen)}", name, reason, "", definition.id
+                )
+
+    def _needed(self) -> str:
+        current = self._current
+        return f"at {current.opcode} on line {current.line}" if current else ""
+
+    def _decide(
+        self,
+        kind: str,
+        text: str,
+        value: str | None,
+        reason: str,
+        alternatives: str = "",
+        made: int | None = None,
+    ) -> None:
+        values, instructions = (value,) if value else (), () if made is None else (made,)
+        self.decisions.append(
+            Decision(next(self._numbers), kind, text, alternatives, reason, values, instructions, self._line)
+        )
+
+
+def pass_decisions(
+    trace: Sequence[Line], before: Named, after: Named, target: Target, numbers: Iterator[int]
+) -> list[Decision]:
+    narrative = _Narrative(before, after, target, numbers)
+    for line, text in trace:
+        narrative.take(line, text)
+    return narrative.decisions

@@ -1,0 +1,109 @@
+"""Find each instruction of a listing in the listing before it.
+
+Debug builds print a serial on every line. Release builds show it only in a result's name, which is
+lost once the result has a register. Such instructions are paired in order, within their block,
+among those of the same opcode and use count: the allocator never reorders, and what it adds has a
+use count of 0.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from ra_engine.importers.ir3.syntax import Printed
+from ra_engine.importers.ir3.target import SHARED, SHARED_HALF
+
+PARALLEL_COPY, PHI = "_meta:parallel_copy", "_meta:phi"
+SPLIT, COLLECT = "_meta:split", "_meta:collect"
+SPILL, RELOAD = "spill.macro", "reload.macro"
+_ADDED_OR_DELETED = ("mov.", "cov.", PHI, SPLIT, COLLECT, PARALLEL_COPY)
+
+
+@dataclass(slots=True, eq=False)
+class Paired:
+    printed: Printed
+    id: int
+    results: int  # how many of its operands, from the first, are destinations
+
+
+def with_serials(blocks: Sequence[Sequence[Printed]]) -> list[list[Printed]]:
+    """In a release build's listing, a name's first appearance outside a phi's sources defines it."""
+    seen: set[int] = set()
+
+    def with_serial(printed: Printed) -> Printed:
+        tokens = printed.statement.tokens
+        if printed.serial is not None or not tokens or tokens[0].serial is None or tokens[0].serial in seen:
+            return printed
+        seen.add(tokens[0].serial)
+        return structs.replace(printed, serial=tokens[0].serial)
+
+    return [[with_serial(printed) for printed in block] for block in blocks]
+
+
+def pair_block(
+    block: Sequence[Printed], earlier: Sequence[Paired], fresh_ids: Iterator[int], taken: set[int]
+) -> list[Paired]:
+    """`taken` holds the ids given out so far, in all listings, and is added to."""
+    partners = _partners(block, earlier)
+    paired = []
+    for index, printed in enumerate(block):
+        partner = partners.get(index)
+        if partner and _is_same_copy(printed, partner.printed):
+            paired.append(Paired(printed, partner.id, partner.results))
+            continue
+        number = next(fresh_ids) if printed.serial is None or printed.serial in taken else printed.serial
+        taken.add(number)
+        paired.append(Paired(printed, number, _results(printed)))
+    return paired
+
+
+def _partners(block: Sequence[Printed], earlier: Sequence[Paired]) -> dict[int, Paired]:
+    by_serial = {each.printed.serial: each for each in earlier if each.printed.serial is not None}
+    partners: dict[int, Paired] = {}
+    unnumbered: dict[Hashable, list[int]] = defaultdict(list)
+    for index, printed in enumerate(block):
+        if printed.serial is None:
+            unnumbered[_likeness(printed)].append(index)
+        elif printed.serial in by_serial:
+            partners[index] = by_serial.pop(printed.serial)
+    if not unnumbered:
+        return partners
+    claimed = set(partners.values())
+    candidates: dict[Hashable, list[Paired]] = defaultdict(list)
+    for each in earlier:
+        if each not in claimed:
+            candidates[_likeness(each.printed)].append(each)
+    for likeness, indexes in unnumbered.items():
+        opcode = block[indexes[0]].statement.opcode
+        # A move needs no partner, so it gets one only where there is no doubt.
+        is_certain = len(indexes) == len(candidates[likeness]) and opcode != PARALLEL_COPY
+        if is_certain or not opcode.startswith(_ADDED_OR_DELETED):
+            partners.update(zip(indexes, candidates[likeness], strict=False))
+    return partners
+
+
+def _likeness(printed: Printed) -> Hashable:
+    opcode, tokens = printed.statement.opcode, printed.statement.tokens
+    is_shared = (
+        opcode.startswith(_ADDED_OR_DELETED) and bool(tokens) and tokens[0].cls in (SHARED, SHARED_HALF)
+    )
+    return opcode, printed.use_count, is_shared
+
+
+def _is_same_copy(printed: Printed, earlier: Printed) -> bool:
+    """A parallel copy keeps its serial when it loses entries, but then it is another copy."""
+    now, before = printed.statement, earlier.statement
+    return now.opcode != PARALLEL_COPY or len(now.tokens) == len(before.tokens)
+
+
+def _results(printed: Printed) -> int:
+    opcode, tokens = printed.statement.opcode, printed.statement.tokens
+    if opcode == PARALLEL_COPY:
+        return len(tokens) // 2
+    if opcode == RELOAD or opcode.startswith(_ADDED_OR_DELETED):
+        return 1
+    if printed.serial is None:
+        return 0
+    return next((index for index, each in enumerate(tokens) if each.serial != printed.serial), len(tokens))
