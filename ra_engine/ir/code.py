@@ -34,7 +34,7 @@ class Operand(Struct, frozen=True, omit_defaults=True, gc=False):
     undefined: bool = False  # a use: any content will do. A definition: the value's other bytes are lost
     early: bool = False  # a definition: written before the uses are read
     late: bool = False  # a use: read after the definitions are written
-    address: bool = False  # a use of a move: read, but not moved (a spill's base register)
+    address: bool = False  # a use of a move: read, not moved. With `constant`, its location must hold that
     unchecked: bool = False  # a use: the log does not tell what it should read, or where
 
 
@@ -111,7 +111,7 @@ class Edge(Struct, frozen=True, omit_defaults=True, gc=False):
     logical: bool = True
     physical: bool = True
     after: int | None = None  # it leaves after this instruction, not at the block's end
-    copies_before: int | None = None  # the copies for the target's phis go before this instruction
+    copies_before: int | None = None  # where the target's phis are copied; the wave's wait for the branch
 
 
 class Block(Struct, frozen=True, omit_defaults=True):

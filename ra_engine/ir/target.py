@@ -81,13 +81,24 @@ class Target:
 
     def describe(self, location: Location) -> str:
         """A location as users know it."""
-        return self._name_of.get(location) or self.spell(location)
+        if location in self._name_of:
+            return self._name_of[location]
+        size = self.files[location.file].size
+        for piece in (size, size // 2):
+            first = self._name_of.get(location.part(0, piece))
+            last = self._name_of.get(location.part(location.size - piece, piece))
+            if first and last and location.size > piece:
+                return f"{first}..{last}"
+        return self.spell(location)
 
     def spell(self, location: Location) -> str:
-        """A location by its number: r3, r[4-7], the half h5, or bytes of a register, r3[1:2]."""
+        """A location by its number: r3, r[4-7], the half h5, bytes r3[1:2], or a lane, v9.lane2."""
         file = self.files[location.file]
         first, offset = divmod(location.start, file.size)
         if offset == 0 and location.size % file.size == 0:
+            if file.holder:
+                register, lane = divmod(first, file.lanes)
+                return _numbered(f"{file.holder}{register}.{file.name}", lane, location.size // file.size)
             return _numbered(file.name, first, location.size // file.size)
         half = file.size // 2
         if file.halves and location.start % half == 0 and location.size % half == 0:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
-from ra_engine.validate.cells import Cells
+from ra_engine.validate.cells import PHYSICAL, Cells
 from ra_engine.validate.terms import Terms
 
 State = dict[int, int]
@@ -87,7 +87,10 @@ class Machine(ABC):
         copies: dict[int, list[PhiCopy]] = {}
         for edge in block.successors:
             if edge.copies_before is not None and self.is_inline(edge):
-                copies.setdefault(edge.copies_before, []).extend(self.edge_copies(block.name, edge))
+                last = block.instructions[-1]
+                for copy in self.edge_copies(block.name, edge):
+                    waits = last.branch and self.cells_of(copy[0].defs[0])[0] & PHYSICAL
+                    copies.setdefault(last.id if waits else edge.copies_before, []).append(copy)
         return copies
 
     def run(self, block: Block) -> list[State]:

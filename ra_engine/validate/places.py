@@ -45,7 +45,7 @@ class Places(Machine):
         if location is None:
             return () if value is None else self.cells.of_part(operand, value)
         if value is None:
-            return self.cells.of_location(location) if operand.constant is None else ()
+            return self.cells.of_location(location) if operand.constant is None or operand.address else ()
         if self.cells.contrary_classes.get(value.cls) == location.file:
             return [cell ^ PHYSICAL for cell in self.cells.of_location(location)]
         return self.cells.of_location(location)
@@ -104,6 +104,8 @@ class Places(Machine):
         if partner and self.checking:
             self._check(instruction, partner, state)
         if instruction.is_move:
+            if self.checking and len(instruction.uses) > len(instruction.defs):
+                self._check_known_addresses(instruction, block, state)
             if instruction.clobbers:
                 self._move_and_clobber(instruction, state)
             else:
@@ -114,6 +116,14 @@ class Places(Machine):
             state.update(self.side_effects.lost_to(instruction.clobbers))
         for index, definition in enumerate(instruction.defs):
             self.write(definition, results[index] if index < len(results) else (), state)
+
+    def _check_known_addresses(self, move: Instruction, block: str, state: State) -> None:
+        for index, use in enumerate(move.uses):
+            if use.address and use.location and use.constant is not None:
+                wanted = self.terms.constant(use.constant, use.size // self.grain)
+                expected = Operand(use.size, constant=use.constant)
+                self.reads.append(Read(block, move, index, expected, wanted, self.read(use, len(wanted), state)))
+                self.checked += 1
 
     def _move_and_clobber(self, move: Instruction, state: State) -> None:
         self.move(move, state)

@@ -95,7 +95,7 @@ class Scene:
         self.origin: Write | None = None  # in the reference: what made the right value
         self.right_term = read.names[index]
         self._start = 0
-        if not read.of_marks:
+        if not read.of_marks and read.expected.constant is None:
             self._find_origin(way, index)
 
     def _replay(self, way: list[Crossing], in_reference: bool) -> tuple[list[Event], list[int]]:

@@ -12,6 +12,7 @@ from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 from ra_engine.ir.text.tokens import Tokens
 
 TARGET_KEYWORDS = ("file", "class", "name")
+_LANES = re.compile(r"(\D+)(\d{1,12})\.(\D+)")
 _NUMBERED = re.compile(r"(.*\D)(\d{1,12})")
 
 
@@ -131,6 +132,9 @@ def parse_location(tokens: Tokens, target: Target) -> Location:
         return target.names[name]
     numbered = _NUMBERED.fullmatch(name)
     prefix = numbered[1] if numbered else name
+    lanes = _LANES.fullmatch(prefix)
+    if lanes and lanes[3] in target.files and target.files[lanes[3]].holder == lanes[1]:
+        prefix = lanes[3]
     file = target.files.get(prefix) or next((f for f in target.files.values() if f.halves == prefix), None)
     if file is None:
         tokens.fail(
@@ -147,6 +151,8 @@ def parse_location(tokens: Tokens, target: Target) -> Location:
         last = tokens.number("a range's end", first) if tokens.accept("-") else first
         tokens.require("]")
         location = Location(file.name, first * stride, (last - first + 1) * stride)
+    if lanes:
+        location = location.part(int(lanes[2]) * file.lanes * file.size, location.size)
     if location.end > MAX_ADDRESS:
         tokens.fail(f"{name} lies past the limit of {MAX_ADDRESS} bytes in a file")
     return location

@@ -215,7 +215,7 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
     if operand.undefined:
         words.append("undef")
     value, text = operand.value, ""
-    if value:
+    if value and operand.constant is None:
         text = value_text(value.name)
         if declared is not None and value.name not in declared:
             declared.add(value.name)

@@ -1,0 +1,15 @@
+"""Logs of ACO, Mesa's compiler for AMD GPUs. docs/aco.md says what they show."""
+
+from collections.abc import Iterable, Iterator
+
+from ra_engine.importers.aco.log import HEADINGS, read_programs
+from ra_engine.importers.aco.program import to_function
+from ra_engine.ir.run import Function
+
+
+def recognizes(line: str) -> bool:
+    return line.startswith("ACO shader stage:") or line.rstrip() in HEADINGS
+
+
+def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
+    return map(to_function, read_programs(lines))

@@ -1,0 +1,172 @@
+"""A listing's text as blocks of statements, with no meaning given to opcodes yet."""
+
+import re
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from ra_engine.importers.aco.log import Listing
+from ra_engine.ir.code import Operand, Value
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location
+from ra_engine.ir.text.parse_target import shipped_target
+
+AMD = shipped_target("amd")
+_FIRST_SPECIAL = AMD.files["s"].limit * 4
+_REGISTER = r"(?::([sv]\[\d{1,4}|[a-z_0]+)(?:-\d+)?\]?(?:\[(\d{1,4}):\d+\])?)?"
+_DEFINITION = re.compile(rf" *(s|v|lv)([1-9]\d?)(b?): (?:\(\w+\))*%(\d+){_REGISTER}")
+_TEMPORARY = re.compile(rf"%(\d+){_REGISTER}")
+_UNDEF = re.compile(r" *(?:\(\w+\))* *(?:s|v|lv)([1-9]\d?)(b?): undef\S*")
+_CONSTANT = re.compile(
+    r"(?:-?(?:neg|hi|lo)\(|-?\||\(\w+\))*(1/\(2\*PI\)|-?\d+\.\d+|(-?0x[0-9a-f]{1,16}|-?\d{1,20}))"
+)
+_OPCODE = re.compile(r"exp|[a-z][a-z0-9]*_\w+")
+_PREDECESSORS = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/")
+_NOT_INSTRUCTIONS = ("live in:", "live out:", "demand:", "/")
+
+
+class Statement(Struct, gc=False):
+    line: int
+    text: str
+    opcode: str
+    defs: tuple[Operand, ...]
+    rest: str  # the operands and attributes; once those are parsed, the attributes alone
+    uses: tuple[Operand, ...] = ()
+
+
+@dataclass
+class RawBlock:
+    name: str
+    line: int
+    logical: list[str] = field(default_factory=list)  # predecessors
+    linear: list[str] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+
+
+class Syntax:
+    """Before allocation a printed register is a constraint; after it, a location."""
+
+    def __init__(self, listing: Listing, is_allocated: bool, scalar_class: str = "s") -> None:
+        self._is_allocated = is_allocated
+        self._scalar_class = scalar_class
+        self._locations: dict[tuple[str, str | None, int], Location] = {}
+        self._uses: dict[str, Operand] = {}
+        self._opcodes: dict[str, str] = {}
+        self.values: dict[str, Value] = {}
+        self.mask_size: int | None = None  # of exec, once a definition has shown it
+        self.blocks: list[RawBlock] = []
+        for number, line in listing.lines:
+            if line.startswith("/* constant data"):
+                break
+            self._add(number, line)
+        # Uses print no class, and loop phis refer forwards.
+        for block in self.blocks:
+            for statement in block.statements:
+                if statement.rest:
+                    self._parse_uses(statement)
+
+    def _add(self, number: int, line: str) -> None:
+        if line[0] == "B":
+            self.blocks.append(RawBlock(line.rstrip(), number))
+            return
+        text = line.strip()
+        if text[0] == "(":  # the register demand
+            text = text[text.find(")") + 1 :].lstrip()
+        elif text.startswith(_NOT_INSTRUCTIONS):
+            if lists := _PREDECESSORS.match(text):
+                block = self.blocks[-1]
+                block.logical, block.linear = (re.findall(r"BB\d+", names) for names in lists.groups())
+            return
+        head, _, rest = text.rpartition(" = ")
+        word, _, rest = rest.partition(" ")
+        opcode = self._opcodes.get(word)
+        if opcode is None:
+            if not _OPCODE.fullmatch(word):
+                raise InputError(f"this is no instruction of ACO's: {text[:60]!r}", number)
+            opcode = self._opcodes[word] = word
+        defs = tuple([self._definition(piece, opcode, number) for piece in head.split(", ")]) if head else ()
+        self.blocks[-1].statements.append(Statement(number, text, opcode, defs, rest))
+
+    def _definition(self, piece: str, opcode: str, line: int) -> Operand:
+        match = _DEFINITION.fullmatch(piece)
+        if match is None:
+            raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", line)
+        cls, count, in_bytes, name, register, bit = match.groups()
+        size = int(count) if in_bytes else 4 * int(count)
+        if name == "0":
+            if register == "exec":
+                self.mask_size = self.mask_size or size
+            return Operand(size, None, self._location(register or "", bit, size, line))
+        if cls == "s" and opcode != "p_linear_phi":
+            cls = self._scalar_class
+        value = self.values[name] = Value(name, cls, size)
+        if register is None:
+            return Operand(size, value)
+        return self._placed(value, self._location(register, bit, size, line), opcode == "p_startpgm", False)
+
+    def _placed(self, value: Value, location: Location, is_argument: bool, late: bool) -> Operand:
+        if not self._is_allocated:
+            return Operand(value.size, value, fixed=location, late=late)
+        # ACO also hands out vcc, m0 and scc, which lie outside the class.
+        if is_argument or (location.start + value.size > _FIRST_SPECIAL and location.file == "s"):
+            return Operand(value.size, value, location, fixed=location, late=late)
+        return Operand(value.size, value, location, late=late)
+
+    def _location(self, register: str, bit: str | None, size: int, line: int) -> Location:
+        location = self._locations.get((register, bit, size))
+        if location is None:
+            if register in AMD.names:
+                file, start = "s", AMD.names[register].start
+            elif register[1:2] == "[":
+                file, start = register[0], 4 * int(register[2:])
+            else:
+                raise InputError(f"there is no register {register!r}", line)
+            location = self._locations[register, bit, size] = Location(file, start + int(bit or 0) // 8, size)
+        return location
+
+    def _parse_uses(self, statement: Statement) -> None:
+        pieces = statement.rest.split(", ")
+        uses = []
+        attributes = []
+        for index, piece in enumerate(pieces):
+            use = self._uses.get(piece)
+            if use is None:
+                undef = _UNDEF.match(piece) if "undef" in piece else None
+                token, _, more = (undef[0], "", piece[undef.end() + 1 :]) if undef else piece.partition(" ")
+                if undef:
+                    use = Operand(int(undef[1]) * (1 if undef[2] else 4), undefined=True)
+                else:
+                    use = self._uses.get(token) or self._use(token, statement.line)
+                if use is None:
+                    attributes = pieces[index:]
+                    break
+                self._uses[token] = use
+                if more:
+                    uses.append(use)
+                    attributes = [more, *pieces[index + 1 :]]
+                    break
+            uses.append(use)
+        statement.uses = tuple(uses)
+        statement.rest = ", ".join(attributes)
+        if "%" in statement.rest:
+            raise InputError(f"cannot read the operands {statement.rest[:60]!r}", statement.line)
+
+    def _use(self, token: str, line: int) -> Operand | None:
+        match = _TEMPORARY.search(token)
+        if match is None:
+            constant = _CONSTANT.match(token)
+            if constant is None:
+                return None
+            return Operand(
+                4, constant=int(constant[2], 16 if "x" in constant[2] else 10) if constant[2] else constant[1]
+            )
+        name, register, bit = match.groups()
+        if name == "0":
+            size = (self.mask_size or 8) if register in ("exec", "vcc") else 4
+            return Operand(size, None, self._location(register or "", bit, size, line))
+        # With no definition there is no class. The validator will report the use.
+        value = self.values.get(name) or Value(name, "s" if register and register[:2] != "v[" else "v", 4)
+        late = "(latekill)" in token
+        if register is None:
+            return Operand(value.size, value, late=late)
+        return self._placed(value, self._location(register, bit, value.size, line), False, late)
