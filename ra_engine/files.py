@@ -37,7 +37,7 @@ class _Input(io.RawIOBase):
         self._file, self._path, self._on_progress = file, path, on_progress
         self._size = 0 if file is sys.stdin.buffer else path.stat().st_size
         self._unpack = UNPACKERS.get(path.suffix)
-        self._stream = self._unpack(file) if self._unpack else file
+        self._stream: Any = self._unpack(file) if self._unpack else file
         self._count = 0
         _require_file_size(self._size)
 

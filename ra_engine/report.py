@@ -112,7 +112,7 @@ class Report:
 
 
 def failure_keys(failures: Sequence[Failure]) -> list[Hashable]:
-    """What identifies each failure from pass to pass. A wrong read stays itself when what it reads changes."""
+    """What identifies each failure from pass to pass. A wrong read stays itself, whatever it reads."""
     seen: Counter[Hashable] = Counter()
     keys: list[Hashable] = []
     for failure in failures:

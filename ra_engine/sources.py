@@ -1,18 +1,28 @@
-"""Open any FILE as a run: a trace, `.ra` text or a compiler's log, told apart by content."""
+"""Open any FILE: a trace, `.ra` text or a compiler's log, told apart by content.
+
+What only one of the three needs is imported when that one is met, for start-up time counts.
+"""
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BufferedReader
 from itertools import chain
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING
 
 from ra_engine.files import UNPACKERS, OnProgress, StrPath, open_input
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Run
-from ra_engine.ir.text.parse import parse_ra
 from ra_engine.lines import clean_lines
+from ra_engine.trace.frames import MAGIC
+
+if TYPE_CHECKING:
+    from ra_engine.trace.reader import Trace
 
 _RA_OPENING = re.compile(r'\s*(?:ra\s+\d+|(?:producer|source|target)\s+(?:[\w$.#-]+|".*"))\s*(?:#.*)?')
 _BLANK_OR_COMMENT = re.compile(r"\s*(?:#.*)?")
@@ -30,11 +40,59 @@ def open_run(
 ) -> Iterator[Run]:
     """The run in a file, with only the functions of that name, or the one of that index from 0.
 
-    Functions are read as they are asked for, so iterate inside the `with`. An InputError gets the file's name.
+    Functions are read as they are asked for, so iterate inside the `with`. InputErrors get the file's name.
     """
     with naming_errors(path), open_input(path, on_progress) as stream:
-        run = _read_text(clean_lines(stream), path)
-        yield run if function is None else replace(run, functions=_selected(run.functions, function))
+        if not _is_trace(stream):
+            yield _read_text(stream, path, function)
+            return
+        with _stored_trace(stream, path) as trace:
+            trace.verify()
+            yield trace.load(None if function is None else find_functions(trace, function))
+
+
+@contextmanager
+def open_trace(
+    path: StrPath, function: str | None = None, on_progress: OnProgress | None = None
+) -> Iterator["Trace"]:
+    """Any file as a trace. Text is first recorded into a temporary one, of `function` alone if given."""
+    from ra_engine.trace.reader import Trace
+
+    with naming_errors(path), open_input(path, on_progress) as stream:
+        if _is_trace(stream):
+            with _stored_trace(stream, path) as trace:
+                yield trace
+            return
+        from ra_engine.trace.writer import write_run  # with the validator, which a stored trace does not need
+
+        with TemporaryFile() as file:
+            write_run(_read_text(stream, path, function), file)
+            yield Trace(file, str(path))
+
+
+def find_functions(trace: "Trace", wanted: str) -> Sequence[int]:
+    """The indexes that `--function` picks, at least one."""
+    if found := trace.find_functions(wanted):
+        return found
+    raise _no_such_function(wanted, [entry.name for entry in trace.functions])
+
+
+def _is_trace(stream: BufferedReader) -> bool:
+    """Also where it is cut short within its first bytes."""
+    opening = stream.peek(len(MAGIC))[: len(MAGIC)]
+    return bool(opening) and MAGIC.startswith(opening)
+
+
+@contextmanager
+def _stored_trace(stream: IO[bytes], path: StrPath) -> Iterator["Trace"]:
+    from ra_engine.trace.reader import Trace
+
+    is_seekable = path != "-" and Path(path).suffix not in UNPACKERS and Path(path).is_file()
+    with Path(path).open("rb") if is_seekable else TemporaryFile() as file:
+        if not is_seekable:
+            copyfileobj(stream, file)
+            file.flush()
+        yield Trace(file, str(path))
 
 
 @contextmanager
@@ -52,7 +110,14 @@ def content_suffix(path: StrPath) -> str:
     return Path(path.stem).suffix if path.suffix in UNPACKERS else path.suffix
 
 
-def _read_text(lines: Iterator[str], path: StrPath) -> Run:
+def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> Run:
+    run = _recognized_run(clean_lines(stream), path)
+    return run if function is None else replace(run, functions=_selected(run.functions, function))
+
+
+def _recognized_run(lines: Iterator[str], path: StrPath) -> Run:
+    from ra_engine.ir.text.parse import parse_ra
+
     opening = []
     for line in lines:
         opening.append(line)
@@ -104,10 +169,10 @@ def _selected(functions: Iterable[Function], wanted: str) -> Iterator[Function]:
         if wanted == str(index):
             return
     if wanted not in names:
-        raise no_such_function(wanted, names)
+        raise _no_such_function(wanted, names)
 
 
-def no_such_function(wanted: str, names: list[str]) -> InputError:
+def _no_such_function(wanted: str, names: list[str]) -> InputError:
     known = ", ".join(f"{index} {name}" for index, name in enumerate(names[:_NAMES_SHOWN]))
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return InputError(f"there is no function {wanted!r}; there are {known}{more}")

@@ -9,12 +9,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ra_engine.validate.validator import validate_function
-
 from ra_engine.files import OnProgress
 from ra_engine.ir.errors import InputError
 from ra_engine.report import Report, counted
 from ra_engine.sources import UnknownFormat, content_suffix, open_run
+from ra_engine.validate.validator import validate_function
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
 from radbg.cli.output import Progress, error_text, say, say_all, say_json

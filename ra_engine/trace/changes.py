@@ -1,0 +1,46 @@
+"""What a pass added, changed and removed. Instructions are the same one if they have the same id."""
+
+from collections import defaultdict
+
+from ra_engine.ir.code import Instruction
+from ra_engine.trace.records import Change
+from ra_engine.trace.write_listing import Code
+
+
+def changes(before: Code, after: Code) -> dict[int, Change]:
+    """By position in `after`."""
+    found = {}
+    for position, new in enumerate(after.instructions):
+        old = before.positions.get(new.id)
+        if old is None:
+            found[position] = Change.ADDED
+        elif before.instructions[old] is not new and _differ(before.instructions[old], new):
+            found[position] = Change.CHANGED
+    return found
+
+
+def _differ(old: Instruction, new: Instruction) -> bool:
+    return (
+        old.defs != new.defs
+        or old.uses != new.uses
+        or (old.opcode, old.attributes) != (new.opcode, new.attributes)
+    )
+
+
+def removals(before: Code, after: Code) -> dict[int, list[int]]:
+    """The positions in `before` of what is gone, by the position in `after` that it would come before."""
+    gone = before.positions.keys() - after.positions.keys()
+    found: defaultdict[int, list[int]] = defaultdict(list)
+    starts, position = {}, 0
+    for block in after.blocks if gone else ():
+        starts[block.name] = position
+        position += len(block.instructions)
+    position = 0
+    for block in before.blocks if gone else ():
+        position = starts.get(block.name, position)
+        for instruction in block.instructions:
+            if instruction.id in gone:
+                found[position].append(before.positions[instruction.id])
+            else:
+                position = after.positions[instruction.id] + 1
+    return found

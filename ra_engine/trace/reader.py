@@ -1,0 +1,162 @@
+"""Read a trace lazily: opening it decodes its header and its index, and nothing else until it is asked for.
+
+    with open_trace("bug.log.xz") as trace:          # ra_engine.sources: any FILE
+        function = trace.function(trace.failing[0])
+        snapshot = function.snapshot(-1)
+        position = snapshot.failure_positions[0]
+        snapshot.state_before(position).read(snapshot.failures[0].location)
+
+Any access can raise InputError, where it meets a damaged chunk.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import IO
+
+from msgspec import structs
+
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
+from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
+from ra_engine.ir.target import Target
+from ra_engine.trace.directory import function_entry
+from ra_engine.trace.frames import Frame, FrameReader, damaged
+from ra_engine.trace.pages import Chunks, Lookup, Rows
+from ra_engine.trace.read_snapshot import Loaded, TracedSnapshot
+from ra_engine.trace.records import FunctionEntry, FunctionRecord, Header, Index, PassEntry, TargetRecord
+
+CUT_SHORT = "the trace is cut short, so passes and functions may be missing"
+
+
+class Trace:
+    """`file` must stay open. `name` is what errors call it."""
+
+    functions: Sequence[FunctionEntry]
+    failing: Sequence[int]  # the sorted indexes of the functions that have a failure,
+    unchecked: Sequence[int]  # and of those that cannot be checked
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self.name = name
+        self._frames = FrameReader(file)
+        self.chunks = Chunks(self._frames, name)
+        self._end = self._frames.end()
+        self.is_cut_short = self._end is None  # if so, its last function is unchecked, and says why
+        self._by_name: Lookup[str, tuple[int, ...]] | None = None
+        if self._end:
+            index = self.chunks.get(self._end[0], Index, Frame.INDEX)
+            self.functions = Rows(self.chunks, index.functions, FunctionEntry)
+            self.failing = Rows(self.chunks, index.failing, int)
+            self.unchecked = Rows(self.chunks, index.unchecked, int)
+            self._by_name = Lookup(self.chunks, index.by_name, str, tuple[int, ...])
+        else:
+            self.functions = self._recovered_entries()
+            self.failing = [index for index, entry in enumerate(self.functions) if entry.failures]
+            self.unchecked = [
+                index for index, entry in enumerate(self.functions) if entry.unchecked is not None
+            ]
+        if not self.functions:
+            raise InputError("there is no function in it")
+        header = self.chunks.get(FrameReader.FIRST, Header, Frame.HEADER)
+        self.producer, self.source, self.options = header.producer, header.source, header.options
+        self._function = lru_cache(4)(lambda index: TracedFunction(self, index))
+        self.target_at = lru_cache(4)(self._target_at)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the content, in hex. A whole trace states it, so this reads nothing."""
+        return self._end[1] if self._end else self._frames.digest(is_whole=False)
+
+    def verify(self) -> None:
+        """Read every byte, and raise InputError if one has changed. Opening a cut trace has done so."""
+        if self._end and self._frames.digest(is_whole=True) != self.digest:
+            for _ in self._frames.scan():  # which names the chunk
+                pass
+            raise damaged("it does not match its digest")
+
+    def function(self, index: int) -> "TracedFunction":
+        return self._function(range(len(self.functions))[index])
+
+    def find_functions(self, wanted: str) -> Sequence[int]:
+        """The indexes of the functions of that name; else that index, if it is one."""
+        if self._by_name is None:
+            named: Sequence[int] = [
+                index for index, entry in enumerate(self.functions) if entry.name == wanted
+            ]
+        else:
+            named = self._by_name.get(wanted) or ()
+        if not named and wanted.isascii() and wanted.isdigit() and len(wanted) < 20:
+            return range(len(self.functions))[int(wanted) : int(wanted) + 1]
+        return named
+
+    def load(self, indexes: Sequence[int] | None = None) -> Run:
+        """The run as the model, whole or with only these functions. They are loaded as they are iterated."""
+        wanted = range(len(self.functions)) if indexes is None else indexes
+        return Run(
+            self.producer, (self.function(index).load() for index in wanted), self.source, self.options
+        )
+
+    def _recovered_entries(self) -> list[FunctionEntry]:
+        found: list[tuple[int, FunctionRecord, list[tuple[int, PassEntry]]]] = []
+        for offset, kind in self._frames.scan():
+            if kind == Frame.FUNCTION:
+                found.append((offset, self.chunks.get(offset, FunctionRecord, Frame.FUNCTION), []))
+            elif kind == Frame.PASS and found:
+                found[-1][2].append((offset, self.chunks.get(offset, PassEntry, Frame.PASS)))
+        if not any(passes for *_, passes in found):
+            raise InputError("the trace is cut short, before its first pass")
+        entries = [function_entry(*each) for each in (found if found[-1][2] else found[:-1])]
+        reason = "; ".join(filter(None, (entries[-1].unchecked, CUT_SHORT)))
+        return [*entries[:-1], structs.replace(entries[-1], unchecked=reason)]
+
+    def _target_at(self, offset: int) -> Target:
+        record = self.chunks.get(offset, TargetRecord)
+        files, classes = {file.name: file for file in record.files}, {cls.name: cls for cls in record.classes}
+        target = Target(record.name, files, classes, record.names)
+        if not all(_soundness(target)):
+            raise self.chunks.damaged(f"target {record.name} is not well formed")
+        return target
+
+
+def _soundness(target: Target) -> Iterator[bool]:
+    for file in target.files.values():
+        yield (2 if file.halves else 1) <= file.size <= MAX_OPERAND_BYTES
+        yield 0 <= (file.count or 0) <= MAX_REGISTERS and 0 <= file.limit <= MAX_REGISTERS
+        yield file.holder is None or (file.holder in target.files and 0 < file.lanes <= MAX_REGISTERS)
+    for cls in target.classes.values():
+        yield cls.file in target.files and cls.size > 0 and cls.align > 0
+        yield cls.spill is None or cls.spill in target.classes
+    yield from (location.file in target.files for location in target.names.values())
+
+
+class TracedFunction:
+    def __init__(self, trace: Trace, index: int) -> None:
+        self._chunks, entry = trace.chunks, trace.functions[index]
+        record = trace.chunks.get(entry.record, FunctionRecord, Frame.FUNCTION)
+        self.index, self.name, self.unchecked = index, entry.name, entry.unchecked
+        self.notes, self.registers = record.notes, record.registers
+        self.target = trace.target_at(record.target)
+        # None at all in a function that is unchecked because its log has no whole listing.
+        self.passes = [trace.chunks.get(offset, PassEntry, Frame.PASS) for offset in entry.passes]
+        self.first_line = record.first_line  # in the log, of `excerpt[0]`; None where there is no excerpt
+        self.excerpt = Rows(trace.chunks, record.excerpt, str)
+        self._snapshot = lru_cache(32)(
+            lambda at: TracedSnapshot(self._chunks, self.target, self.passes[at], at)
+        )
+
+    def snapshot(self, index: int) -> TracedSnapshot:
+        return self._snapshot(range(len(self.passes))[index])
+
+    def reference_of(self, snapshot: TracedSnapshot) -> TracedSnapshot:
+        names = [entry.name for entry in self.passes]
+        return self.snapshot(names.index(snapshot.reference)) if snapshot.reference in names else snapshot
+
+    def load(self) -> Function:
+        """The whole function as the model. Its snapshots share what they shared in the trace."""
+        loaded: Loaded = {}
+        snapshots: list[Snapshot] = [self.snapshot(index).load(loaded) for index in range(len(self.passes))]
+        if not snapshots and self.unchecked is None:
+            raise self._chunks.damaged(f"function {self.name} has no pass")
+        excerpt = None if self.first_line is None else Excerpt(self.first_line, tuple(self.excerpt))
+        return Function(
+            self.name, self.target, tuple(snapshots), self.notes, self.unchecked, self.registers, excerpt
+        )

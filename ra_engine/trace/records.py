@@ -1,0 +1,183 @@
+"""What a trace's frames hold, beside the model's own records. A field of type Offset refers to a chunk.
+
+A position counts a snapshot's instructions in listing order, from 0.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from ra_engine.ir.code import Edge, Value
+from ra_engine.ir.run import PassError
+from ra_engine.ir.target import Location, RegisterClass, RegisterFile
+from ra_engine.trace.pages import Count, KeyedPages, Pages
+from ra_engine.validate.reaching import Origin, Pieces
+from ra_engine.validate.reaching_graph import Link
+from ra_engine.validate.reaching_places import Key
+
+Offset = int
+TableName = Literal["intervals", "merged", "affinities", "slots", "frame", "joins", "decisions"]
+
+
+class Header(Struct, frozen=True):
+    producer: str
+    source: str | None
+    options: dict[str, str]
+
+
+class TargetRecord(Struct, frozen=True):
+    name: str
+    files: tuple[RegisterFile, ...]
+    classes: tuple[RegisterClass, ...]
+    names: dict[str, Location]
+
+
+class FunctionRecord(Struct, frozen=True):
+    name: str
+    target: Offset
+    notes: tuple[str, ...]
+    unchecked: str | None
+    registers: dict[str, int]
+    first_line: int | None  # of the excerpt; None where there is none
+    excerpt: Pages
+
+
+class PassEntry(Struct, frozen=True):
+    """All that a strip of passes shows."""
+
+    name: str
+    reference: str | None
+    instructions: Count
+    failures: Count
+    checked: Count  # uses
+    unchecked: Count
+    decisions: Count | None
+    body: Offset
+
+
+class FunctionEntry(Struct, frozen=True, array_like=True):
+    """All that a list of functions shows."""
+
+    name: str
+    instructions: Count  # in its last pass
+    failures: Count  # in the last pass that has any
+    first_failing_pass: str | None
+    unchecked: str | None
+    record: Offset
+    passes: tuple[Offset, ...]
+
+
+class Index(Struct, frozen=True):
+    functions: Pages
+    by_name: KeyedPages[str]
+    failing: Pages  # the indexes of functions with a failure,
+    unchecked: Pages  # and of those that cannot be checked
+
+
+class BlockEntry(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    start: Count  # positions, the end not included
+    end: Count
+    successors: tuple[Edge, ...]
+    predecessors: tuple[Link, ...]
+    loop_depth: Count
+    line: int | None
+
+
+class Sites(Struct, frozen=True, array_like=True, gc=False):
+    """Sorted positions. An instruction that names the thing twice is there twice."""
+
+    definitions: Sequence[int]
+    uses: Sequence[int]
+
+
+class Rename(Struct, frozen=True, array_like=True, gc=False):
+    """A move or phi that passes one value on as another."""
+
+    position: int
+    source: str
+    result: str
+
+
+class Change(IntEnum):
+    ADDED = 1
+    CHANGED = 2
+
+
+class PressureRecord(Struct, frozen=True):
+    counts: Pages  # at each position
+    profile: tuple[int, ...]  # the most in each run of `stride` positions
+    stride: Count
+
+
+class PlacesRecord(Struct, frozen=True):
+    registers: tuple[Location, ...]
+    atoms: tuple[Location, ...]
+    locations: tuple[Location, ...]  # sorted: each that an operand or a clobber names
+
+
+class SegmentState(Struct, frozen=True, array_like=True):
+    """A run of one block within one chunk. Its state is given as changes to that of the one before it."""
+
+    block: str
+    start: Count
+    end: Count
+    is_reached: bool
+    contents: tuple[tuple[Count, Pieces], ...]  # at its entry, by register
+    now_live: tuple[Key, ...]  # at its exit
+    now_dead: tuple[Key, ...]
+
+
+class StateChunk(Struct, frozen=True):
+    """What it takes to enter one chunk of code."""
+
+    segments: tuple[SegmentState, ...]
+    values: tuple[tuple[Value, Origin], ...]  # that have no location and are live into a segment
+    names: tuple[tuple[int, tuple[str, ...]], ...]  # by id: the reference's names for nameless definitions
+
+
+class Listing(Struct, frozen=True):
+    """The code, and all that follows from it alone. Passes that leave the code as it was share one."""
+
+    count: Count
+    starts: tuple[Count, ...]  # of each chunk: its first position,
+    first_segments: tuple[Count, ...]  # its first segment,
+    code: tuple[Offset, ...]  # its instructions
+    states: tuple[Offset, ...]  # and its StateChunk
+    blocks: Pages
+    block_starts: Pages
+    block_indexes: KeyedPages[str]
+    ids: KeyedPages[int]
+    lines: KeyedPages[int]
+    opcodes: KeyedPages[str]
+    values: KeyedPages[str]
+    renames: KeyedPages[str]
+    places: Offset
+    location_sites: Pages  # in the order of PlacesRecord.locations
+    pressure: dict[str, PressureRecord]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.starts) == len(self.first_segments) == len(self.code) == len(self.states):
+            raise ValueError("chunks are missing")
+
+
+class TableRecord(Struct, frozen=True):
+    rows: Pages
+    by_value: KeyedPages[str]
+    by_instruction: KeyedPages[int]
+    by_kind: KeyedPages[str]
+
+
+class PassBody(Struct, frozen=True):
+    line: int | None
+    phi_copies: bool
+    errors: tuple[PassError, ...]
+    listing: Offset
+    tables: dict[TableName, TableRecord]  # those that were recorded
+    recovered: tuple[str, ...]
+    failures: Pages
+    failure_positions: Pages
+    changes: KeyedPages[int]
+    removed: KeyedPages[int]

@@ -1,0 +1,132 @@
+"""The reaching state and the liveness with which a reader enters each chunk of a snapshot."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ra_engine.ir.code import Instruction, Value
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Location
+from ra_engine.trace.records import SegmentState, StateChunk
+from ra_engine.trace.write_sites import SiteIndex
+from ra_engine.validate.reaching import Contents, Effect, Effects, Held, Origin, apply, value_origin
+from ra_engine.validate.reaching_flow import Flow, differing
+from ra_engine.validate.reaching_graph import Segment
+from ra_engine.validate.reaching_live import Liveness
+from ra_engine.validate.reaching_places import Key, Places
+from ra_engine.validate.validator import Validation
+
+
+class Reference:
+    """What the states take from a reference snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    @cached_property
+    def _by_id(self) -> dict[int, Instruction]:
+        return {instruction.id: instruction for instruction in self.snapshot.instructions()}
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return {f"%{d.value.name}": d.value.size for i in self._by_id.values() for d in i.defs if d.value}
+
+    @cached_property
+    def read_registers(self) -> list[Location]:
+        """Those that it names by themselves, and which so start in themselves."""
+        uses = (use for instruction in self.snapshot.instructions() for use in instruction.uses)
+        return sorted(
+            {use.location for use in uses if use.location and not use.value}, key=lambda at: (at.size, at)
+        )
+
+    def names_of(self, instruction: Instruction) -> tuple[str, ...]:
+        paired = self._by_id.get(instruction.id if instruction.origin is None else instruction.origin)
+        return tuple(f"%{each.value.name}" if each.value else "" for each in paired.defs) if paired else ()
+
+
+class States:
+    def __init__(
+        self,
+        instructions: Sequence[Instruction],
+        segments: Sequence[Segment],
+        sites: SiteIndex,
+        places: Places,
+        reference: Reference,
+        validation: Validation,
+    ) -> None:
+        self._instructions, self._segments, self._sites, self._places = instructions, segments, sites, places
+        self._reference, self._validation = reference, validation
+        self._segment_starts = [segment.start for segment in segments]
+        self._values: dict[str, tuple[Value, Origin]] = {}
+        self._names: dict[int, tuple[str, ...]] = {}
+        self._effects = Effects(places, lambda name: self._value(name)[1], self._names_of)
+        self.liveness = Liveness(places, segments, instructions, sites.unplaced.values())
+        effects = [self._effects_of(segment) if places.registers else [] for segment in segments]
+        self._entries = Flow(places, segments, effects, self._initial(), self._named_at).entries()
+
+    def chunk(self, segments: range) -> StateChunk:
+        states = []
+        contents: Contents = [()] * len(self._places.registers)
+        live: set[Key] = set()
+        for index in segments:
+            segment, entry = self._segments[index], self._entries.get(index, contents)
+            live_out = self.liveness.live_out[index]
+            states.append(
+                SegmentState(
+                    segment.block.name,
+                    segment.start,
+                    segment.end,
+                    index in self._entries,
+                    tuple([(register, entry[register]) for register in differing(contents, entry)]),
+                    tuple(sorted(live_out - live, key=repr)),
+                    tuple(sorted(live - live_out, key=repr)),
+                )
+            )
+            contents, live = entry, live_out
+        code = self._instructions[states[0].start : states[-1].end] if self._names else ()
+        names = tuple((each.id, self._names[each.id]) for each in code if each.id in self._names)
+        return StateChunk(tuple(states), self._values_from_outside(segments), names)
+
+    def _values_from_outside(self, segments: range) -> tuple[tuple[Value, Origin], ...]:
+        live = set[Key]().union(*self.liveness.live_in[segments.start : segments.stop])
+        return tuple(map(self._value, sorted(self._sites.unplaced.keys() & live)))
+
+    def _value(self, name: str) -> tuple[Value, Origin]:
+        if name not in self._values:
+            value = self._sites.unplaced[name]
+            origin = Origin(Held.DEFINITION, f"%{name}", value.size)
+            for position in self._sites.values[name][0][:1]:
+                instruction = self._instructions[position]
+                block = self._segments[bisect_right(self._segment_starts, position) - 1].block
+                origin = value_origin(value, instruction, block.name)
+            self._values[name] = value, origin
+        return self._values[name]
+
+    def _names_of(self, instruction: Instruction) -> tuple[str, ...]:
+        if any(names := self._reference.names_of(instruction)):
+            self._names[instruction.id] = names
+        return names
+
+    def _effects_of(self, segment: Segment) -> list[Effect]:
+        block, code = segment.block.name, self._instructions[segment.start : segment.end]
+        return [effect for instruction in code if (effect := self._effects.of(instruction, block))]
+
+    def _initial(self) -> Contents:
+        contents: Contents = [()] * len(self._places.registers)
+        target = self._places.target
+        for location in self._reference.read_registers if contents else ():
+            if not target.files[location.file].is_memory:
+                origin = Origin(Held.ENTRY, target.describe(location), location.size)
+                apply((self._effects.filling(location, origin, 0), ()), contents)
+        return contents
+
+    def _named_at(self, block: str) -> Iterator[tuple[Location, Origin, int]]:
+        target = self._places.target
+        for place, name, physical, holds in self._validation.live_in(block):
+            if holds and name and place.file in target.files:
+                if name.file in target.files:
+                    text, size, offset = target.describe(name), name.size, 0
+                else:
+                    text, size, offset = name.file, self._reference.sizes.get(name.file, name.end), name.start
+                is_twin = physical and not target.files[place.file].physical
+                yield place, Origin(Held.MERGED, text, size, block, physical=is_twin), offset

@@ -1,0 +1,171 @@
+"""Validate a run and write it as a trace, a pass at a time. The same run gives the same bytes."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import IO
+
+from ra_engine.files import StrPath, atomic_output
+from ra_engine.ir.run import Function, Run, Snapshot
+from ra_engine.ir.target import Target
+from ra_engine.report import Report
+from ra_engine.trace.changes import changes, removals
+from ra_engine.trace.directory import function_entry
+from ra_engine.trace.frames import Frame, FrameWriter
+from ra_engine.trace.pages import SMALL_ROWS, write_lookup, write_rows
+from ra_engine.trace.records import (
+    FunctionEntry,
+    FunctionRecord,
+    Header,
+    Index,
+    Offset,
+    PassBody,
+    PassEntry,
+    TargetRecord,
+)
+from ra_engine.trace.write_listing import Code, ListingWriter
+from ra_engine.trace.write_states import Reference
+from ra_engine.trace.write_tables import TableWriter
+from ra_engine.validate.validator import Validator
+from ra_engine.validate.verdict import Failure, Verdict
+
+OnPass = Callable[[Function, Snapshot], None]  # is told of each pass before it is validated and written
+
+
+def write_trace(run: Run, path: StrPath, report: Report | None = None, on_pass: OnPass | None = None) -> None:
+    """Replaces `path` only once the trace is whole. Each function's verdicts are added to `report`."""
+    with atomic_output(path) as file:
+        write_run(run, file, report, on_pass)
+
+
+def write_run(run: Run, file: IO[bytes], report: Report | None = None, on_pass: OnPass | None = None) -> None:
+    writer = TraceWriter(file, Header(run.producer, run.source, dict(run.options)))
+    for function in run.functions:
+        passes, verdicts = writer.function(function), []
+        for snapshot in function.snapshots:
+            if on_pass:
+                on_pass(function, snapshot)
+            verdicts.append(passes.add(snapshot, function.reference_of(snapshot)))
+        if report is not None:
+            report.add(function, verdicts)
+    writer.finish()
+
+
+class TraceWriter:
+    def __init__(self, file: IO[bytes], header: Header) -> None:
+        self._frames = FrameWriter(file)
+        self._frames.write(Frame.HEADER, header)
+        self._entries: list[FunctionEntry] = []
+        self._function: FunctionWriter | None = None
+        self._target: tuple[Target, Offset] | None = None
+
+    def function(self, function: Function) -> "FunctionWriter":
+        """Begin a function. Its snapshots are not looked at: add them to what this returns."""
+        self._end_function()
+        target, excerpt = function.target, function.excerpt
+        if self._target is None or self._target[0] != target:
+            files, classes = tuple(target.files.values()), tuple(target.classes.values())
+            self._target = (
+                target,
+                self._frames.chunk(TargetRecord(target.name, files, classes, dict(target.names))),
+            )
+        record = FunctionRecord(
+            function.name,
+            self._target[1],
+            function.notes,
+            function.unchecked,
+            dict(function.registers),
+            excerpt.first_line if excerpt else None,
+            write_rows(self._frames, excerpt.lines if excerpt else (), 1024),
+        )
+        self._function = FunctionWriter(self._frames, record, target)
+        return self._function
+
+    def finish(self) -> None:
+        self._end_function()
+        frames, entries = self._frames, self._entries
+        by_name = defaultdict(list)
+        for index, entry in enumerate(entries):
+            by_name[entry.name].append(index)
+        failing = [index for index, entry in enumerate(entries) if entry.failures]
+        unchecked = [index for index, entry in enumerate(entries) if entry.unchecked is not None]
+        frames.end(
+            Index(
+                write_rows(frames, entries),
+                write_lookup(frames, by_name),
+                write_rows(frames, failing, SMALL_ROWS),
+                write_rows(frames, unchecked, SMALL_ROWS),
+            )
+        )
+
+    def _end_function(self) -> None:
+        if self._function:
+            self._entries.append(self._function.entry())
+            self._function = None
+            self._frames.forget_chunks()
+
+
+class FunctionWriter:
+    def __init__(self, frames: FrameWriter, record: FunctionRecord, target: Target) -> None:
+        self._frames, self._record = frames, record
+        self._offset = frames.write(Frame.FUNCTION, record)
+        self._validator = Validator(target)
+        self._listings, self._tables = ListingWriter(frames, target), TableWriter(frames)
+        self._passes: list[tuple[Offset, PassEntry]] = []
+        self._reference: Reference | None = None
+        self._last: tuple[Code, Offset] | None = None
+
+    def add(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
+        """Validate a pass and write it. Once this returns, it survives a crash."""
+        frames, validation = self._frames, self._validator.analyze(snapshot, reference)
+        if self._reference is None or self._reference.snapshot is not reference:
+            self._reference = Reference(reference)
+        before = self._last[0] if self._last else None
+        if self._last is None or self._last[0].blocks != snapshot.blocks:
+            code = Code(snapshot)
+            self._last = code, self._listings.write(code, self._reference, validation)
+        (code, listing), verdict = self._last, validation.verdict
+        failures = _placed(verdict.failures, code, reference)
+        body = PassBody(
+            line=snapshot.line,
+            phi_copies=snapshot.phi_copies,
+            errors=snapshot.errors,
+            listing=listing,
+            tables=self._tables.write(snapshot),
+            recovered=snapshot.tables.recovered,
+            failures=write_rows(frames, [failure for _, failure in failures], 64),
+            failure_positions=write_rows(frames, [position for position, _ in failures], SMALL_ROWS),
+            changes=write_lookup(frames, changes(before, code) if before and before is not code else {}),
+            removed=write_lookup(frames, removals(before, code) if before and before is not code else {}),
+        )
+        entry = PassEntry(
+            name=snapshot.name,
+            reference=snapshot.reference,
+            instructions=len(code.instructions),
+            failures=len(failures),
+            checked=verdict.checked,
+            unchecked=verdict.unchecked,
+            decisions=None if snapshot.decisions is None else len(snapshot.decisions),
+            body=frames.chunk(body),
+        )
+        self._passes.append((frames.write(Frame.PASS, entry), entry))
+        frames.flush()
+        return verdict
+
+    def entry(self) -> FunctionEntry:
+        return function_entry(self._offset, self._record, self._passes)
+
+
+def _placed(failures: tuple[Failure, ...], code: Code, reference: Snapshot) -> list[tuple[int, Failure]]:
+    """In order of position. One at an instruction that is gone stands where that would be."""
+    positions = code.positions
+    if any(failure.site and failure.site.instruction not in positions for failure in failures):
+        old = Code(reference)
+        last = max(0, len(code.instructions) - 1)
+        gone = {
+            old.instructions[at].id: min(to, last) for to, ats in removals(old, code).items() for at in ats
+        }
+        positions = positions | gone
+    placed = [
+        (positions.get(failure.site.instruction, 0) if failure.site else 0, failure) for failure in failures
+    ]
+    return sorted(placed, key=lambda each: each[0])
