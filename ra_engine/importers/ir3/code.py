@@ -52,7 +52,7 @@ class Translation:
             for each in paired
             for token in each.printed.statement.tokens
         )
-        self._tokens = {each.id: self._completed(each) for each in paired}
+        self._tokens: dict[int, tuple[Token, ...]] = {each.id: self._completed(each) for each in paired}
         self.values = {
             token.name: Value(token.name, token.cls, token.size)
             for each in paired
@@ -65,9 +65,8 @@ class Translation:
         for index, token in enumerate(paired.printed.statement.tokens[: paired.results]):
             if token.name:
                 known = earlier[index].name if index < len(earlier) else None
-                self.names[token.name] = known or (
-                    f"ssa_{token.serial}" if paired.results == 1 else token.name
-                )
+                own = f"ssa_{token.serial}" if paired.results == 1 else token.name.replace(":", ".")
+                self.names[token.name] = known or own
 
     def _completed(self, paired: Paired) -> tuple[Token, ...]:
         tokens, earlier = paired.printed.statement.tokens, self._earlier_tokens.get(paired.id, ())

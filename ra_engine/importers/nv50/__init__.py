@@ -1,0 +1,22 @@
+"""Logs of nv50_ir, the compiler of Mesa's nouveau driver. docs/nv50.md says how to get one."""
+
+from collections.abc import Iterable, Iterator
+
+from ra_engine.importers.nv50.function import FLAG_ADVICE, function_of
+from ra_engine.importers.nv50.log import PROGRAM_START, read_programs
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.run import Function
+
+
+def recognizes(line: str) -> bool:
+    return line.startswith((PROGRAM_START, "MAIN:-1 (", "nv50_ir_generate_code: ret"))
+
+
+def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
+    has_attempts = False
+    for number, program in enumerate(read_programs(lines), 1):
+        has_attempts |= bool(program.attempts)
+        if has_attempts:
+            yield function_of(program, f"{program.stage} {program.name}".strip() or f"program {number}")
+    if not has_attempts:
+        raise InputError(f"this nv50 log does not trace register allocation: {FLAG_ADVICE}")

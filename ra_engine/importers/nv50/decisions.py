@@ -1,0 +1,190 @@
+"""An attempt's joins, intervals and choices of registers, as decisions and tables."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal
+
+from ra_engine.importers.nv50.code import Translation
+from ra_engine.importers.nv50.groups import Groups
+from ra_engine.importers.nv50.log import Attempt, Choice
+from ra_engine.importers.nv50.pairing import NO_CODE, Paired
+from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.run import Join, Snapshot
+from ra_engine.ir.tables import Decision, Interval, Member, MergedGroup, Ranges
+from ra_engine.ir.target import Location, Target
+
+
+class Account:
+    def __init__(
+        self, attempt: Attempt, code: Sequence[Paired], groups: Groups, translation: Translation
+    ) -> None:
+        self._attempt, self._code, self._groups, self._translation = attempt, code, groups, translation
+
+    def _name(self, number: int) -> str:
+        variable = self._groups.variables.get(number)
+        return self._translation.name(variable) if variable else f"r{number}"
+
+    def _group(self, leader: int) -> list[int]:
+        return [leader, *self._groups.members.get(leader, ())]
+
+    def _definitions(self, numbers: Sequence[int]) -> tuple[int, ...]:
+        definitions = self._groups.definitions
+        return tuple(dict.fromkeys(definitions[number].id for number in numbers if number in definitions))
+
+    def joins(self) -> dict[str, Join]:
+        joins = {
+            self._name(number): Join(self._name(leader), self._groups.offsets[number])
+            for leader in self._groups.members
+            for number in self._group(leader)
+            if number in self._groups.variables
+        }
+        return {name: join for name, join in joins.items() if join != Join(name, 0)}
+
+    def _ranges(self, numbers: Sequence[int]) -> Ranges:
+        """A printed range ends at its last reader, or else one past the end of its block."""
+        ranges: list[tuple[int, int]] = []
+        printed = self._attempt.intervals or {}
+        own = [
+            (start, max(start, end - 1 + self._reads(end, n)))
+            for n in numbers
+            for start, end in printed.get(n, ())
+        ]
+        for start, end in sorted(own):
+            if ranges and start <= ranges[-1][1] + 1:
+                start, earlier_end = ranges.pop()
+                end = max(end, earlier_end)
+            ranges.append((start, end))
+        return tuple(ranges)
+
+    def _reads(self, position: int, number: int) -> bool:
+        if position >= len(self._code) or self._code[position].statement.opcode == "phi":
+            return False
+        statement = self._code[position].statement
+        return any(each and each.number == number for each in (*statement.sources, statement.guard))
+
+    def intervals(self) -> tuple[Interval, ...] | None:
+        if self._attempt.intervals is None:
+            return None
+        numbers: dict[str, list[int]] = defaultdict(list)
+        for number in self._attempt.intervals:
+            if number in self._groups.variables:
+                numbers[self._name(number)].append(number)
+        return tuple(Interval(name, self._ranges(each)) for name, each in numbers.items())
+
+    def merged(self, state: Literal["pending", "committed", "rolled back"]) -> tuple[MergedGroup, ...]:
+        table = []
+        for leader in self._groups.members:
+            by_name: dict[str, list[int]] = defaultdict(list)
+            for number in self._group(leader):
+                by_name[self._name(number)].append(number)
+            own = self._definitions(by_name.pop(self._name(leader)))
+            members = tuple(
+                Member(name, self._groups.offsets[each[0]], self._definitions(each))
+                for name, each in by_name.items()
+            )
+            ranges = self._ranges(self._group(leader))
+            table.append(MergedGroup(self._name(leader), own, members, state, ranges, self._weight(leader)))
+        return tuple(table)
+
+    def _weight(self, leader: int) -> float | None:
+        try:
+            weight = float(self._attempt.nodes[leader].weight)
+        except (KeyError, ValueError):
+            return None
+        return weight if math.isfinite(weight) else None
+
+    def join_decisions(self, numbers: Iterator[int]) -> Iterator[Decision]:
+        """The log names two groups. The instruction behind the join is one that has a value of each."""
+        links = self._links()
+        groups: dict[int, set[int]] = {}
+        for line, leader, joined in self._attempt.joins:
+            smaller, larger = sorted((groups.pop(leader, {leader}), groups.pop(joined, {joined})), key=len)
+            behind = [link for number in smaller for other, link in links.get(number, ()) if other in larger]
+            link = min(behind, key=lambda each: (each.statement.opcode == "mov", each.line), default=None)
+            larger |= smaller
+            groups[leader] = larger
+            if leader == joined:
+                continue
+            is_forced = link is not None and link.statement.opcode != "mov"
+            reason = f"for the {link.statement.opcode} on line {link.line}" if link else ""
+            yield Decision(
+                next(numbers),
+                "coalesce",
+                f"join {self._shown(joined)} to {self._shown(leader)}",
+                "" if is_forced else "keep the move",
+                f"{reason}, which needs them in one place" if is_forced else reason,
+                (self._name(joined), self._name(leader)),
+                (link.id,) if link else (),
+                line,
+            )
+
+    def _links(self) -> dict[int | None, list[tuple[int | None, Paired]]]:
+        links: dict[int | None, list[tuple[int | None, Paired]]] = defaultdict(list)
+        for each in self._code:
+            statement = each.statement
+            if statement.opcode in NO_CODE or statement.opcode.startswith(("mov", "tex")):
+                for result in statement.results:
+                    for source in statement.sources:
+                        links[result.number].append((source.number, each))
+                        links[source.number].append((result.number, each))
+        return links
+
+    def _shown(self, number: int) -> str:
+        variable = self._groups.variables.get(number)
+        return f"%{variable.name}" if variable else f"the fixed value %{number}"
+
+    def choice_decisions(
+        self, target: Target, spilled: Snapshot | None, numbers: Iterator[int]
+    ) -> Iterator[Decision]:
+        """`spilled` is the next attempt's code, where the spills that were chosen here can be found."""
+        spill_code = _SpillCode(spilled)
+        for choice in self._attempt.choices:
+            leader, group = self._groups.variables.get(choice.leader), self._group(choice.leader)
+            if leader is None:
+                continue
+            values = tuple(dict.fromkeys(map(self._name, group)))
+            node = self._attempt.nodes.get(choice.leader)
+            figures = [f"weight {node.weight}, degree {node.degree}"] if node else []
+            if choice.taken:
+                figures.append(f"its neighbours take {self._taken(choice, leader.file, target)}")
+            location = self._groups.location(leader)
+            if choice.spilled:
+                kind, text = "spill", f"spill %{leader.name}{' and its group' if len(values) > 1 else ''}"
+                made = spill_code.of(
+                    [self._groups.variables[n].name for n in group if n in self._groups.variables]
+                )
+            elif location:
+                kind, text = "color", f"%{leader.name} gets {target.describe(location)}"
+                made = self._definitions(group)
+                figures += ["it prefers that register"] if choice.assigned is None else []
+            else:
+                continue
+            yield Decision(next(numbers), kind, text, "", "; ".join(figures), values, made, choice.line)
+
+    def _taken(self, choice: Choice, file: str, target: Target) -> str:
+        unit = self._groups.unit_bytes(file)
+        registers = sorted({each * unit // target.files[file].size for each in choice.taken})
+        runs = (
+            [n for _, n in run] for _, run in groupby(enumerate(registers), lambda each: each[1] - each[0])
+        )
+        return ", ".join(f"${file}{run[0]}" + (f"-${file}{run[-1]}" if run[1:] else "") for run in runs)
+
+
+class _SpillCode:
+    def __init__(self, snapshot: Snapshot | None) -> None:
+        self._stores: dict[str, list[Instruction]] = defaultdict(list)
+        self._reloads: dict[int, list[int]] = defaultdict(list)
+        for each in snapshot.instructions() if snapshot else ():
+            if each.role is Role.SPILL and each.uses[0].value:
+                self._stores[each.uses[0].value.name].append(each)
+            elif each.role is Role.RELOAD and each.uses[0].location:
+                self._reloads[each.uses[0].location.start].append(each.id)
+
+    def of(self, names: Sequence[str]) -> tuple[int, ...]:
+        stores = [store for name in names for store in self._stores.get(name, ())]
+        slots: set[Location] = {store.defs[0].location for store in stores if store.defs[0].location}
+        starts = {start for slot in slots for start in range(slot.start, slot.end)}
+        reloads = [number for start in sorted(starts) for number in self._reloads.get(start, ())]
+        return (*(store.id for store in stores), *reloads)

@@ -1,0 +1,86 @@
+"""One instruction of a listing, as printed.
+
+12: not %p51 ld  b128 %r93q g[%r90d+0x10] (0)
+position, guard, opcode, type, destination, sources, encoded size
+"""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ra_engine.importers.nv50.target import GENERAL, REGISTER_BYTES, SUFFIX_BYTES, register
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location
+
+INSTRUCTION = re.compile(r"\d{1,9}: +(\S.*) \(\d+\)")
+_HEAD = re.compile(
+    r"(?:join )?(?:(?:\w+ )?(?P<guard>[%$][pc]\d+) )?(?:sat )?(?P<opcode>[a-z]\w*)(?P<rest>.*)"
+)
+_TEXTURE_AND_SAMPLER = re.compile(r"\$r\d+ \$s\d+")
+_VARIABLE = re.compile(r"([%$])([a-z]+)(\d{1,9})([a-z]?)")
+_RESULTS = re.compile(r"#|\{[^}]*\}|(?<![\[+])[%$][a-z]+\d+[a-z]?")
+_SLOT = re.compile(r" l\[0x([0-9a-f]{1,7})\]")
+_PLAIN_MOVE = re.compile(r"(?:mov|cvt) +(?:\(SUBOP:1\) )?\w+ [%$]\w+ (?:\w+ )?[%$]\w+")
+
+
+class Variable(Struct, frozen=True, gc=False):
+    """A numbered value, or a fixed register, which is printed without its number."""
+
+    file: str
+    size: int
+    name: str
+    number: int | None = None
+    fixed: Location | None = None
+
+
+class Statement(Struct, frozen=True, gc=False):
+    text: str
+    opcode: str
+    results: tuple[Variable, ...]
+    sources: tuple[Variable, ...]  # those in addresses too
+    guard: Variable | None
+    form: str  # the text without its value numbers
+    slot: int | None  # the byte of local memory that it addresses directly
+    is_plain_move: bool  # one variable to another, with no guard or modifier
+
+
+def parse_statement(text: str, line: int) -> Statement:
+    try:
+        return _statement(text)
+    except InputError as error:
+        raise InputError(error.message, line) from None
+
+
+@lru_cache(maxsize=1 << 14)
+def _statement(text: str) -> Statement:
+    head = _HEAD.fullmatch(text)
+    if head is None:
+        raise InputError(f"{text[:60]!r} is no instruction that radbg knows")
+    rest = _TEXTURE_AND_SAMPLER.sub("", head["rest"], 1)
+    results = _RESULTS.search(rest)
+    slot = _SLOT.search(rest)
+    return Statement(
+        text,
+        head["opcode"],
+        _variables(results[0]) if results else (),
+        _variables(rest[results.end() :] if results else rest),
+        _variables(head["guard"])[0] if head["guard"] else None,
+        re.sub(r"(?<=%[a-z])\d+", "", text),
+        int(slot[1], 16) if slot else None,
+        bool(_PLAIN_MOVE.fullmatch(text)),
+    )
+
+
+def _variables(text: str) -> tuple[Variable, ...]:
+    return tuple([_variable(*parts) for parts in _VARIABLE.findall(text)])
+
+
+@lru_cache(maxsize=1 << 14)
+def _variable(sign: str, file: str, number: str, suffix: str) -> Variable:
+    name = f"{file}{number}{suffix}"
+    if file not in REGISTER_BYTES or suffix not in SUFFIX_BYTES or (suffix and file != GENERAL):
+        raise InputError(f"{sign}{name} is no kind of register that radbg knows")
+    if sign == "%":
+        return Variable(file, SUFFIX_BYTES[suffix], name, int(number))
+    return Variable(file, SUFFIX_BYTES[suffix], name, fixed=register(file, int(number), suffix))
