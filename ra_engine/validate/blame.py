@@ -5,7 +5,7 @@ meant to bring the right value. The reader where that ends either reads a place 
 lost it, or one that never had it.
 """
 
-from ra_engine.ir.code import Role
+from ra_engine.ir.code import Instruction, Role
 from ra_engine.validate.cells import MARK
 from ra_engine.validate.replay import Write
 from ra_engine.validate.scene import Reader, Scene
@@ -45,7 +45,8 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
     if wanted and written and wanted.name == written.name:
         return True
-    if wanted and written and wanted.name in scene.stage.definitions_by_name and not wanted.mutable:
+    makers = [each.instruction for each in scene.stage.definitions_of(reader.operand)]
+    if written and makers and not any(each.role is Role.PHI and not _is_copy(scene, each) for each in makers):
         return False
     own_loss = timeline.last_loss(reader.cell, reader.time)
     if own_loss == move.time:
@@ -62,6 +63,10 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     return own_loss is None
 
 
+def _is_copy(scene: Scene, phi: Instruction) -> bool:
+    return scene.stage.places.snapshot.is_copy(phi)
+
+
 def _survivors(scene: Scene, reader: Reader, in_memory: bool) -> dict[int, int]:
     held = scene.timeline.holders(reader.time)
     return {cell: since for cell, since in held.items() if scene.stage.is_memory(cell) == in_memory}
@@ -69,12 +74,8 @@ def _survivors(scene: Scene, reader: Reader, in_memory: bool) -> dict[int, int]:
 
 def _reads_where_it_no_longer_lives(scene: Scene, reader: Reader, loss: int) -> bool:
     """The listing itself says that the operand's value is elsewhere, and it is still there."""
-    operand, stage = reader.operand, scene.stage
-    if operand is None or operand.value is None or operand.value.mutable:
-        return False
-    homes = [
-        set(stage.places.cells_of(each)) for each in stage.definitions_by_name.get(operand.value.name, ())
-    ]
+    stage = scene.stage
+    homes = [set(stage.places.cells_of(each.operand)) for each in stage.definitions_of(reader.operand)]
     if any(reader.cell in home for home in homes):
         return False
     return any(not home.isdisjoint(scene.timeline.holders(reader.time)) for home in homes)
@@ -108,6 +109,16 @@ def _holder_names(scene: Scene, held: dict[int, int]) -> str:
 def _wrong_place(scene: Scene, reader: Reader, value: str) -> Step:
     where = scene.stage.where(reader.operand, reader.cell)
     reads = f"{reader.instruction.opcode} at {reader.site} reads {where}"
+    phi = reader.instruction
+    if phi.role is Role.PHI and not _is_copy(scene, phi):  # it emits no code, so it is not to blame
+        for maker, result, site in scene.stage.definitions_of(phi.uses[scene.read.use])[-1:]:
+            cells = scene.stage.places.cells_of(result)
+            if reader.cell not in cells:
+                there = scene.stage.where(result, cells[0])
+                return Step(
+                    f"{maker.opcode} at {site} puts {value} in {there}, but the phi needs it in {where}.",
+                    site,
+                )
     if registers := _survivors(scene, reader, in_memory=False):
         missing = ": no copy on this path brings it over" if scene.is_right_elsewhere else ""
         return Step(f"{reads}, but {value} is in {_holder_names(scene, registers)}{missing}.", reader.site)
@@ -126,7 +137,7 @@ def _never_stored(scene: Scene, reader: Reader, value: str) -> Step:
         return _missing_store(scene, reader, f"of {value} ")
     store = scene.write_at(*stores[-1])
     other = scene.stage.where(store.definition, store.cell)
-    if scene.is_right_elsewhere or not _stores_to(scene, reader):
+    if _is_the_store_astray(scene, reader):
         elsewhere = "other paths store it in" if scene.is_right_elsewhere else "it is reloaded from"
         text = (
             f"{store.instruction.opcode} at {store.site} stores {value} in {other}, but {elsewhere} {where}."
@@ -134,6 +145,16 @@ def _never_stored(scene: Scene, reader: Reader, value: str) -> Step:
         return Step(text, store.site)
     reads = f"{reader.instruction.opcode} at {reader.site} reads {where}"
     return Step(f"{reads}, but {value} was stored in {other}, at {store.site}.", reader.site)
+
+
+def _is_the_store_astray(scene: Scene, reader: Reader) -> bool:
+    """A store and its reload disagree about the slot. Where the reference has slots too, it tells who strayed."""
+    theirs, ours = scene.read.expected.location, reader.operand and reader.operand.location
+    if reader is scene.readers[0] and theirs and ours and theirs.file == ours.file:
+        file = scene.stage.target.files[ours.file]
+        moved = ours.start - theirs.start
+        return (moved % (file.lanes * file.size) if file.holder else moved) == 0
+    return scene.is_right_elsewhere or not _stores_to(scene, reader)
 
 
 def _bad_store(scene: Scene) -> Step:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.validate.flow import Flow
@@ -28,8 +28,10 @@ def constraint_failures(snapshot: Snapshot, target: Target, flow: Flow) -> Itera
                 site = Site(instruction.id, block.name, instruction.line)
                 message = f"{instruction.opcode} at {site} {predicate}."
                 where = target.describe(location) if location else None
-                steps = (Step("The instruction breaks this rule by itself, on any path.", site),)
-                yield Failure(kind, message, site, use, location, where, cause=site, steps=steps)
+                cause = Step("The instruction breaks this rule by itself, on any path.", site)
+                if kind is Kind.PHI_LOCATION and use is not None:
+                    cause = rules.placer_of(instruction.uses[use]) or cause
+                yield Failure(kind, message, site, use, location, where, cause=cause.site, steps=(cause,))
 
 
 class _PhiResults:
@@ -195,6 +197,28 @@ class _Rules:
                     f"takes {name}{there} from {source}, but emits no copy: the source must be in {wanted}"
                 )
                 yield Kind.PHI_LOCATION, use.location, index, predicate
+
+    def placer_of(self, source: Operand) -> Step | None:
+        """A phi emits no code: what misplaces its source is the instruction that put it there."""
+        found = (
+            self._placers.get((source.value, source.location)) if source.value and source.location else None
+        )
+        if found is None or source.location is None:
+            return None
+        name, where = operand_name(source, self._target), self._describe(source.location)
+        return Step(f"{found[0]} at {found[1]} puts {name} in {where}.", found[1])
+
+    @cached_property
+    def _placers(self) -> dict[tuple[Value | None, Location | None], tuple[str, Site]]:
+        return {
+            (each.value, each.location): (
+                instruction.opcode,
+                Site(instruction.id, block.name, instruction.line),
+            )
+            for block in self._snapshot.blocks
+            for instruction in block.instructions
+            for each in instruction.defs
+        }
 
     def _home(self, operand: Operand) -> tuple[str, int] | None:
         if operand.location:

@@ -37,6 +37,8 @@ class Explainer:
             message = f"{subject} expects {expected} in {where}, but some path does not bring it there."
             return Failure(Kind.WRONG_VALUE, message, site, read.use, use.location, where, expected)
         scene = Scene(stage, read, index, pair)
+        if read.expected.value is None and scene.spilled and not read.source:
+            expected = operand_name(scene.spilled, stage.target)
         on_path = f"on the path {path_text(scene.path)} " if len(scene.path) > 1 else ""
         actual = _actual(scene)
         if scene.is_undefined_name:
@@ -76,7 +78,7 @@ class Explainer:
     def _expected(self, read: Read) -> str:
         location = read.expected.location
         if read.expected.value is None and location and self._stage.target.files[location.file].is_memory:
-            return "a stored value" if read.of_marks else "the value that was spilled for it"
+            return "a stored value" if read.of_marks else "the spilled value"
         return operand_name(read.expected, self._stage.target)
 
     def _kind(self, scene: Scene) -> Kind:

@@ -28,6 +28,8 @@ def phi_reads(places: Places, flow: Flow) -> tuple[list[Read], dict[str, set[Pai
                     index = phi.sources.index(crossing.source)
                     expected = _reference_source(partner.instruction, crossing, flow)
                     places.checked += bool(expected.value)
+                    if phi.uses[index].value != expected.value:
+                        places.renamed.append(Read(block, phi, index, expected, (), ()))
                     wanted = [crossing.names.get(name, name) for name in names]
                     found = [crossing.places.get(cell, cell) for _, cell in pairs]
                     if wanted != found:

@@ -37,6 +37,7 @@ class Places(Machine):
         self.side_effects = SideEffects(survey, target, self.cells, self.terms, names.has_nameless_slots)
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
+        self.renamed: list[Read] = []  # uses whose value has another name than in the reference
         self.checked = self.unchecked = 0
         self.checking = True
 
@@ -122,7 +123,9 @@ class Places(Machine):
             if use.address and use.location and use.constant is not None:
                 wanted = self.terms.constant(use.constant, use.size // self.grain)
                 expected = Operand(use.size, constant=use.constant)
-                self.reads.append(Read(block, move, index, expected, wanted, self.read(use, len(wanted), state)))
+                self.reads.append(
+                    Read(block, move, index, expected, wanted, self.read(use, len(wanted), state))
+                )
                 self.checked += 1
 
     def _move_and_clobber(self, move: Instruction, state: State) -> None:
@@ -159,6 +162,8 @@ class Places(Machine):
                     continue
             else:
                 self.checked += 1
+                if use.value and use.value.name != expected.value.name and index not in order:
+                    self.renamed.append(Read(partner.block, instruction, index, expected, (), ()))
             places = self.read(use, len(names), state)
             if places != names and index not in order:
                 self.reads.append(Read(partner.block, instruction, index, expected, names, places))

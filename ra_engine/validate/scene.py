@@ -15,6 +15,12 @@ from ra_engine.validate.verdict import Site
 from ra_engine.validate.wording import operand_name, place_name
 
 
+class Definition(NamedTuple):
+    instruction: Instruction
+    operand: Operand
+    site: Site
+
+
 class Stage:
     """What all scenes of one snapshot share."""
 
@@ -27,10 +33,10 @@ class Stage:
         self.reference = Replayer(places.names, not places.is_own_reference)
 
     @cached_property
-    def definitions(self) -> list[tuple[Instruction, Operand, Site]]:
+    def definitions(self) -> list[Definition]:
         """Of the checked snapshot, in listing order."""
         return [
-            (instruction, definition, Site(instruction.id, block.name, instruction.line))
+            Definition(instruction, definition, Site(instruction.id, block.name, instruction.line))
             for block in self.places.snapshot.blocks
             for instruction in block.instructions
             for definition in instruction.defs
@@ -43,12 +49,17 @@ class Stage:
         }
 
     @cached_property
-    def definitions_by_name(self) -> dict[str, list[Operand]]:
-        found: dict[str, list[Operand]] = {}
-        for _, definition, _ in self.definitions:
-            if definition.value:
-                found.setdefault(definition.value.name, []).append(definition)
+    def definitions_by_name(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for each in self.definitions:
+            if each.operand.value:
+                found.setdefault(each.operand.value.name, []).append(each)
         return found
+
+    def definitions_of(self, operand: Operand | None) -> list[Definition]:
+        """Those of an operand's value, if its name tells which data is meant."""
+        value = operand.value if operand else None
+        return [] if value is None or value.mutable else self.definitions_by_name.get(value.name, [])
 
     def is_memory(self, cell: int) -> bool:
         place, cells = self.places.cells.place(cell), self.places.cells
@@ -93,6 +104,7 @@ class Scene:
         self.events, self._starts = self._replay(way, False)
         self.chain = [] if self.cell is None else list(stage.checked.writes_behind(self.events, self.cell))
         self.origin: Write | None = None  # in the reference: what made the right value
+        self.spilled: Operand | None = None  # in the reference: the last name that it went by before a move
         self.right_term = read.names[index]
         self._start = 0
         if not read.of_marks and read.expected.constant is None:
@@ -121,6 +133,7 @@ class Scene:
             return
         events, starts = self._replay(way, True)
         writes = list(self.stage.reference.writes_behind(events, cells[index]))
+        self.spilled = next((each.source for each in writes if each.source and each.source.value), None)
         self.right_term = writes[-1].term if writes else cells[index]
         if self.right_term < 0:
             self.origin = writes[-1]

@@ -70,6 +70,33 @@ def _changed_operations(places: Places, flow: Flow) -> Iterator[Failure]:
             yield Failure(Kind.CHANGED_OPERATION, message, site, cause=site)
 
 
+def misnamed_operands(places: Places) -> Iterator[Failure]:
+    """A use may go by a copy's name, but not by another original's, even if the register happens to be right.
+
+    Later passes of a compiler believe the names.
+    """
+    if not places.renamed:
+        return
+    originals = {
+        ours.value.name
+        for block in places.snapshot.blocks
+        for instruction in block.instructions
+        if not instruction.is_move and (partner := places.partner(instruction, block.name))
+        for ours, theirs in zip(instruction.defs, partner.instruction.defs, strict=False)
+        if ours.value and ours.value == theirs.value and not ours.value.mutable
+    }
+    for read in places.renamed:
+        use = read.instruction.uses[read.use]
+        if use.value and read.expected.value and {use.value.name, read.expected.value.name} <= originals:
+            site = _site(read.instruction, read.block)
+            found, wanted = value_text(use.value.name), value_text(read.expected.value.name)
+            message = f"{read.instruction.opcode} at {site} names {found} where the reference has {wanted}."
+            where = places.names.target.describe(use.location) if use.location else found
+            steps = (Step(f"{where} does hold {wanted}, but the listing says otherwise.", site),)
+            kind = Kind.MISNAMED_OPERAND
+            yield Failure(kind, message, site, read.use, use.location, where, wanted, found, site, (), steps)
+
+
 def _phis_without_sources(places: Places, flow: Flow) -> Iterator[Failure]:
     for block in reversed(flow.order):
         for phi in flow.blocks[block].instructions:

@@ -13,7 +13,7 @@ from ra_engine.validate.names import Names
 from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.phis import phi_reads
 from ra_engine.validate.places import Places, Read
-from ra_engine.validate.structure import structure_failures, unreached_uses
+from ra_engine.validate.structure import misnamed_operands, structure_failures, unreached_uses
 from ra_engine.validate.verdict import Failure, Kind, Verdict
 
 
@@ -41,6 +41,11 @@ class Validation:
             reads += places.reads + self._commuted_reads()
             self._obligations.solve(reads)
             failures += self._wrong_reads(reads, survey, failures)
+            failing = {(failure.site.instruction, failure.operand) for failure in failures if failure.site}
+            places.renamed = [
+                each for each in places.renamed if (each.instruction.id, each.use) not in failing
+            ]
+            failures += misnamed_operands(places)
             if places.is_own_reference:
                 failures += unreached_uses(snapshot, flow, self._obligations.undefined_at_start)
         self.verdict = Verdict(_in_listing_order(failures, survey), places.checked, places.unchecked)

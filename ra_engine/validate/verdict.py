@@ -17,6 +17,7 @@ class Kind(StrEnum):
     TORN_SLOT = "torn-slot"
     UNDEFINED_VALUE = "undefined-value"
     REDEFINED_VALUE = "redefined-value"
+    MISNAMED_OPERAND = "misnamed-operand"
     PHI_LOCATION = "phi-location"
     PHI_SOURCES = "phi-sources"
     BOUNDS = "bounds"

@@ -5,7 +5,7 @@ from collections.abc import Container
 from ra_engine.importers.aco.syntax import RawBlock
 from ra_engine.ir.code import Operand
 
-PHIS = ("p_phi", "p_linear_phi")
+PHIS = ("p_phi", "p_boolean_phi", "p_linear_phi")
 _COPIES = ("p_parallelcopy", "s_mov_b32", "v_mov_b32")
 
 

@@ -107,7 +107,7 @@ def copy(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
 
 
 def _phi(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
-    sources = block.logical if statement.opcode == "p_phi" else block.linear
+    sources = block.linear if statement.opcode == "p_linear_phi" else block.logical
     _require(statement, len(statement.defs) == 1 and len(statement.uses) == len(sources))
     uses = tuple([_sized(use, statement.defs[0].size) for use in statement.uses])
     return replace(_move(number, Role.PHI, statement, uses), sources=tuple(sources))

@@ -21,7 +21,7 @@ _UNIFORM = RegisterClass("uniform", "s", align=16)
 _TARGET = dataclasses.replace(AMD, classes={**AMD.classes, _UNIFORM.name: _UNIFORM})
 
 _NOTES = (
-    "An ACO log does not say which value a reload expects, so a spiller that picks the wrong slot goes unseen.",
+    "ACO's log does not say what a reload expects, so a spiller that picks the wrong slot goes unseen.",
     "Nothing after register allocation is checked, nor whether exec is right.",
 )
 _NO_REFERENCE = "With ACO_DEBUG=liveinfo the log also lists the allocator's input, and more can be checked."
