@@ -1,0 +1,32 @@
+"""LLVM's machine IR listings, as llc and clang print them around register allocation."""
+
+from collections.abc import Iterable, Iterator
+
+from ra_engine.importers.llvm.function import function_of
+from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, function_logs
+from ra_engine.importers.llvm.rounds import FLAGS
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.run import Function
+
+__all__ = ["FLAGS", "read_functions", "recognizes"]
+
+
+def recognizes(line: str) -> bool:
+    return line.startswith((START, BANNER, "*** IR Dump ", "; *** IR Dump "))
+
+
+def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
+    colors_slots = found = False
+    architecture = None
+    for log in function_logs(lines):
+        # Other passes list functions too. Only the last one may have been cut off on its way to allocation.
+        if log.reaches_allocation or (found and log.is_last and not log.listings[-1].is_allocated):
+            function, architecture = function_of(log, architecture, colors_slots)
+            colors_slots = any(listing.follows(SLOT_COLORING) for listing in log.listings)
+            found = True
+            yield function
+    if not found:
+        raise InputError(
+            f"this LLVM log does not list register allocation; add {' '.join(FLAGS)} "
+            "(for clang, put -mllvm before each)"
+        )

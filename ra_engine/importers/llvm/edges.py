@@ -1,0 +1,47 @@
+"""Control flow that leaves a block before its end."""
+
+import re
+from collections.abc import Mapping
+
+from msgspec import structs
+
+from ra_engine.importers.llvm.listing import ListedBlock
+from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.syntax import Register, Unsupported
+from ra_engine.ir.code import Edge
+
+
+def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edge, ...]:
+    """A call throws, and an asm goto jumps, before the spills and copies that follow it."""
+    edges = []
+    for name in block.successors:
+        if name not in blocks:
+            raise Unsupported(f"there is no block {name}", block.number)
+        attributes, after = blocks[name].attributes, None
+        if "landing-pad" in attributes:
+            after = next((line.id for line in reversed(block.lines) if _is_call(line.form.text)), None)
+        elif any("address-taken" in each or "inlineasm-br" in each for each in attributes):
+            labels = {f"%{name}", attributes[0]}
+            for line in block.lines:
+                if line.form.opcode == "INLINEASM_BR" and labels & set(
+                    re.findall(r"%[^\s,)]+", line.form.text)
+                ):
+                    after = line.id
+        edges.append(Edge(name, after=after))
+    return tuple(edges)
+
+
+def _is_call(text: str) -> bool:
+    return "<regmask" in text or "[unwind]" in text
+
+
+def define_exception_registers(blocks: list[ListedBlock], storage: Storage) -> None:
+    """The unwinder sets them, so a landing pad's label stands for their definition."""
+    for block in blocks:
+        if "landing-pad" in block.attributes and block.lines and block.lines[0].form.opcode == "EH_LABEL":
+            defs = tuple(
+                operand
+                for name in storage.architecture.exception_registers.split()
+                for operand in storage.operands(Register(f"${name}", None, None, [], None), False, False)
+            )
+            block.lines[0].form = structs.replace(block.lines[0].form, defs=defs, side_defs=defs)

@@ -1,0 +1,45 @@
+"""Carry the pairing on from one listing to the next, through passes that only substitute and delete."""
+
+from collections import defaultdict, deque
+
+from ra_engine.importers.llvm.listing import Line, ListedBlock
+
+
+def counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:
+    """For each line, itself in the previous listing."""
+    before, now = previous.lines, block.lines
+    if len(before) == len(now) and all(map(_is_same, before, now)):
+        return list(before)
+    by_index = {line.index: line for line in before if line.index}
+    found = [by_index.pop(line.index, None) for line in now]
+    operations = [(at, line) for at, line in enumerate(now) if line.form.key]
+    if any((earlier := found[at]) is None or not _is_same(earlier, line) for at, line in operations):
+        # Expanding a bundle may renumber the indexes. Then only the operations' order is left to go by.
+        earlier_operations = [line for line in before if line.form.key]
+        if len(earlier_operations) == len(operations):
+            found = [None] * len(now)
+            for (at, _), earlier in zip(operations, earlier_operations, strict=True):
+                found[at] = earlier
+    return [
+        earlier if earlier and _is_same(earlier, line) else None
+        for earlier, line in zip(found, now, strict=True)
+    ]
+
+
+def _is_same(earlier: Line, line: Line) -> bool:
+    one, other = earlier.form, line.form
+    return one is other or (
+        one.key == other.key
+        and one.role is other.role
+        and (one.key is not None or len(one.defs) == len(other.defs))
+    )
+
+
+def keep_ids(previous: ListedBlock, block: ListedBlock) -> None:
+    """Between rounds anything may happen, so this is a guess that lets the cursor follow."""
+    ids: dict[str, deque[int]] = defaultdict(deque)
+    for line in previous.lines:
+        ids[line.form.key or line.form.opcode].append(line.id)
+    for line in block.lines:
+        if waiting := ids.get(line.form.key or line.form.opcode):
+            line.id = waiting.popleft()

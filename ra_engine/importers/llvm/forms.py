@@ -1,0 +1,202 @@
+"""What an instruction's text means by itself, before it is paired with any other.
+
+Moves and constants come and go during allocation, so they become the model's moves, which need no
+partner. All else is an operation.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ra_engine.importers.llvm.architecture import Architecture
+from ra_engine.importers.llvm.constants import Constants
+from ra_engine.importers.llvm.mentions import Mentions, Sorted, split_implicit_defs
+from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.syntax import Statement, Unsupported, statement_of
+from ra_engine.ir.code import Operand, Role
+from ra_engine.ir.target import Location
+
+_IMPURE = re.compile(r"INLINEASM|CSRR|MRS|RD|POP|Read|PseudoReadVL$|S_MEM|S_GET|S_SENDMSG|IN[A-Z]*Rd")
+_FOLDED_SIZE = 8  # stands until the operand that a slot replaced tells better
+
+
+class Form(Struct, frozen=True, gc=False):
+    text: str
+    role: Role
+    opcode: str
+    defs: tuple[Operand, ...] = ()  # the explicit ones first, as in `uses`
+    uses: tuple[Operand, ...] = ()
+    clobbers: tuple[Location, ...] = ()
+    explicit_defs: int = 0
+    explicit_uses: int = 0
+    side_defs: tuple[Operand, ...] = ()  # the implicit definitions that hold no result
+    forgotten: tuple[Operand, ...] = ()  # a move: bytes around its result that it leaves undefined
+    key: str | None = None  # an operation: all but its registers and slots. None for what is never paired
+    stem: str = ""  # the part of its opcode that folding an operand leaves alone
+    effect: bool = False
+    branch: bool = False
+    repeatable: bool = False
+
+
+class _Opcode(NamedTuple):
+    stem: str
+    spills: bool
+    reloads: bool
+    repeatable: bool
+    impure: bool
+    width: int | None  # of what it moves, where that is less than its register
+
+
+@lru_cache(maxsize=1 << 14)
+def _opcode(architecture: Architecture, opcode: str) -> _Opcode:
+    stem = opcode
+    if architecture.folds_addresses:
+        stem = re.sub(r"132|213|231|[a-z].*", "", opcode).replace("TEST", "CMP")
+    return _Opcode(
+        stem,
+        bool(re.fullmatch(architecture.spills, opcode)),
+        bool(re.fullmatch(architecture.reloads, opcode)),
+        bool(re.fullmatch(architecture.repeatable, opcode)),
+        bool(_IMPURE.match(opcode)),
+        next((size for start, size in architecture.narrow_moves.items() if re.match(start, opcode)), None),
+    )
+
+
+class Forms:
+    """Reads each distinct instruction of a function once."""
+
+    def __init__(self, storage: Storage, program_objects: set[str], constants: Constants) -> None:
+        """`program_objects` are the frame objects from before allocation; all others are spill slots."""
+        self.storage = storage
+        self.constants = constants
+        self.mentions = Mentions(storage)
+        self.known: dict[str, Form] = {}
+        self._architecture = storage.architecture
+        self._program_objects = program_objects
+        self._is_copy = re.compile(storage.architecture.copies).fullmatch
+
+    def read(self, text: str) -> Form:
+        form = self.known[text] = self._form(text, statement_of(text))
+        return form
+
+    def is_slot(self, token: str) -> bool:
+        return token.startswith("%stack.") and token.split(".")[1] not in self._program_objects
+
+    def slot_at(self, operands: list[str], index: int, size: int, offset: int = 0) -> Operand:
+        place = index + (3 if self._architecture.folds_addresses else 1)
+        number, displacement = operands[index].split(".")[1], "".join(operands[place : place + 1])
+        if not re.fullmatch(r"\d{1,9}", number):
+            raise Unsupported(f"{operands[index]} is no frame object")
+        if re.fullmatch(r"-?\d{1,9}", displacement):
+            offset += int(displacement)
+        return self.storage.slot(int(number), offset, size)
+
+    def _form(self, text: str, statement: Statement) -> Form:
+        opcode = statement.opcode
+        if opcode == "BUNDLE" or (opcode == "KILL" and not statement.results):
+            return Form(text, Role.OPERATION, opcode)
+        found, facts = self.mentions.sort(statement), _opcode(self._architecture, opcode)
+        if opcode == "COPY" or self._is_copy(" ".join([opcode, *found.words])):
+            return _move(text, Role.COPY, opcode, found, found.defs, found.uses)
+        if opcode in ("IMPLICIT_DEF", "KILL"):
+            return _move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
+        if "%stack." in text:
+            slot = next((at for at, token in enumerate(statement.operands) if self.is_slot(token)), None)
+            if slot is not None:
+                return self._slot_access(text, statement, found, facts, slot)
+        if len(found.defs) == 1 and not found.has_inputs and not facts.impure:
+            constant = self.constants.made_by(statement, found, facts.reloads, self.mentions)
+            if constant is not None:
+                size = min(found.defs[0].size, facts.width or found.defs[0].size)
+                return _move(text, Role.REMAT, opcode, found, found.defs, [Operand(size, constant=constant)])
+        return _operation(text, statement, found, facts)
+
+    def _slot_access(self, text: str, statement: Statement, found: Sorted, facts: _Opcode, at: int) -> Form:
+        opcode, operands = statement.opcode, statement.operands
+        before = sum(len(m.operands) for m in map(self.mentions.of, operands[:at]) if m and not m.is_def)
+        if facts.reloads and found.defs:
+            return _move(
+                text, Role.RELOAD, opcode, found, found.defs, self._slots(operands, at, found.defs, facts)
+            )
+        if facts.spills and found.uses:
+            stored = found.uses[:before] or found.uses
+            return _move(text, Role.SPILL, opcode, found, self._slots(operands, at, stored, facts), stored)
+        if (stored_integer := self.constants.stored_by(statement, found)) is not None:
+            slot = self.slot_at(operands, at, stored_integer.size)
+            return _move(text, Role.SPILL, opcode, found, [slot], [stored_integer])
+        found.uses.insert(before, self.slot_at(operands, at, _FOLDED_SIZE))
+        found.words.remove(operands[at])
+        return _operation(text, statement, found, facts)
+
+    def _slots(self, operands: list[str], at: int, registers: list[Operand], facts: _Opcode) -> list[Operand]:
+        """The registers of a tuple lie side by side in its slot."""
+        slots, offset = [], 0
+        for register in registers:
+            slots.append(self.slot_at(operands, at, min(register.size, facts.width or register.size), offset))
+            offset += register.size
+        return slots
+
+
+def _kept_by_kill(found: Sorted) -> list[Operand]:
+    """KILL and IMPLICIT_DEF emit nothing, so a result is defined only where its source already lies."""
+    starts = {use.location.part(0, 1): use for use in found.uses if use.location}
+    return [
+        (result.location and starts.get(result.location.part(0, 1))) or _undefined(result)
+        for result in found.defs
+    ]
+
+
+def _undefined(like: Operand) -> Operand:
+    return Operand(like.size, undefined=True)
+
+
+def _move(
+    text: str, role: Role, opcode: str, found: Sorted, defs: list[Operand], uses: list[Operand]
+) -> Form:
+    if len(defs) != len(uses):
+        if any(use.value or use.location for use in uses):
+            raise Unsupported(f"the two sides of this {opcode} differ in shape")
+        uses = [Operand(each.size, constant=0) if uses else _undefined(each) for each in defs]
+    uses = [
+        use if use.tied is None else Operand(use.size, use.value, use.location, use.offset) for use in uses
+    ]
+    if not found.implicit_defs:
+        return Form(text, role, opcode, tuple(defs), tuple(uses))
+    beside, rest = split_implicit_defs(found)
+    # A register that is also read keeps its other bytes.
+    kept = [use.location for use in found.implicit_uses if use.location]
+    forgotten = [each for each in rest if not any(each.location and each.location.overlaps(k) for k in kept)]
+    lost = tuple(each.location for each in beside if each.location) if role is Role.REMAT else ()
+    return Form(text, role, opcode, tuple(defs), tuple(uses), lost, forgotten=tuple(forgotten))
+
+
+def _operation(text: str, statement: Statement, found: Sorted, facts: _Opcode) -> Form:
+    beside, rest = split_implicit_defs(found) if found.implicit_defs else ([], [])
+    words = ", ".join(found.words)
+    memory = statement.memory
+    effect = (
+        not found.defs
+        or bool(found.clobbers)
+        or "store" in memory
+        or "volatile" in memory
+        or "[sideeffect]" in words
+    )
+    return Form(
+        text,
+        Role.OPERATION,
+        statement.opcode,
+        (*found.defs, *beside, *rest),
+        (*found.uses, *found.implicit_uses),
+        found.clobbers,
+        len(found.defs),
+        len(found.uses),
+        tuple(beside),
+        (),
+        f"{statement.opcode} {words}",
+        facts.stem,
+        effect,
+        "%bb." in words and not found.defs and not facts.impure,
+        facts.repeatable and not effect,
+    )

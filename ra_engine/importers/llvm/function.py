@@ -1,0 +1,89 @@
+"""One function of a log as the model's."""
+
+from ra_engine.importers.llvm.architecture import Architecture
+from ra_engine.importers.llvm.constants import Constants
+from ra_engine.importers.llvm.forms import Form, Forms
+from ra_engine.importers.llvm.listing import blocks_of, constant_pool, frame_objects
+from ra_engine.importers.llvm.log import REWRITER, SLOT_COLORING, FunctionLog, Listing
+from ra_engine.importers.llvm.machines import KNOWN, architecture_of
+from ra_engine.importers.llvm.machines.riscv import narrowed
+from ra_engine.importers.llvm.passes import Passes
+from ra_engine.importers.llvm.rounds import Round, rounds_of, what_is_missing
+from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.syntax import Unsupported
+from ra_engine.ir.code import Block, Edge, Instruction, Role
+from ra_engine.ir.run import Function, Snapshot
+from ra_engine.ir.target import Target
+
+_CANNOT_SHOW = (
+    "An LLVM log cannot show faults from before allocation or after slot coloring, "
+    "nor whether a register belongs to its operand's class."
+)
+_SHORT_MASKS = (
+    "Register masks are cut short, so calls are taken to follow the C convention; "
+    "add -print-regmask-num-regs=-1 to have them checked as they are."
+)
+_NO_COLORING = f"Slot coloring is not listed; add -print-after={SLOT_COLORING} to have it checked."
+
+
+def function_of(
+    log: FunctionLog, previous: Architecture | None, colors_slots: bool
+) -> tuple[Function, Architecture | None]:
+    """`previous` is that of the function before, for one that is too small to tell its own."""
+    rounds = rounds_of(log)
+    unchecked = what_is_missing(log, rounds, colors_slots)
+    listings = [listing for each in rounds for listing in (each.reference, *each.results) if listing]
+    shown = listings or log.listings
+    excerpt = log.excerpt(shown[0], log.listings[-1] if unchecked else shown[-1])
+    architecture = architecture_of(shown[-1].lines) or architecture_of(shown[0].lines) or previous
+    if architecture is None:
+        unchecked = unchecked or f"line {shown[0].first_line}: the target is unknown; radbg reads {KNOWN}"
+    elif listings and all(each.reference for each in rounds):
+        try:
+            target, snapshots, notes = _allocation(rounds, listings, architecture)
+            return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt), architecture
+        except Unsupported as error:
+            unchecked = f"line {error.line}: {error.what}"
+    snapshots = tuple(_text_only(listing, number) for number, listing in enumerate(shown, 1))
+    return Function(log.name, Target("llvm", {}, {}), snapshots, (), unchecked, excerpt=excerpt), architecture
+
+
+def _allocation(
+    rounds: list[Round], listings: list[Listing], architecture: Architecture
+) -> tuple[Target, tuple[Snapshot, ...], tuple[str, ...]]:
+    program_objects = frame_objects(listings[0])
+    storage = Storage(narrowed(architecture, listings[-1].lines, program_objects))
+    constants = Constants(storage.architecture, constant_pool(listings[-1]))
+    passes = Passes(Forms(storage, program_objects, constants))
+    snapshots: list[Snapshot] = []
+    for number, each in enumerate(rounds, 1):
+        if each.reference:
+            snapshots += passes.of_round(each.reference, each, f"#{number}" if number > 1 else "")
+    notes = [_CANNOT_SHOW]
+    if storage.has_short_masks:
+        notes.append(_SHORT_MASKS)
+    if listings[-1].follows(REWRITER):
+        notes.append(_NO_COLORING)
+    return storage.target(), tuple(snapshots), tuple(notes)
+
+
+def _text_only(listing: Listing, number: int) -> Snapshot:
+    """What cannot be checked can still be read."""
+    listed = blocks_of(listing, {}, lambda text: Form(text, Role.OPERATION, "unread"))
+    named = {block.name: block for block in listed}
+    blocks = tuple(
+        Block(
+            name,
+            tuple(
+                Instruction(
+                    line.number, Role.OPERATION, line.form.opcode, text=line.form.text, line=line.number
+                )
+                for line in block.lines
+            ),
+            tuple(Edge(successor) for successor in block.successors if successor in named),
+            block.number,
+        )
+        for name, block in named.items()
+    )
+    name = f"{'before-' * listing.before}{listing.pass_name or 'listing'}#{number}"
+    return Snapshot(name, blocks or (Block("bb.0"),), line=listing.first_line)

@@ -1,0 +1,123 @@
+"""A log, cut into functions and their listings. Nothing here looks inside a listing."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ra_engine.ir.run import Excerpt
+
+ALLOCATORS = ("greedy", "regallocbasic", "regallocfast")
+REWRITER = "virtregrewriter"
+SLOT_COLORING = "stack-slot-coloring"
+COALESCERS = ("register-coalescer", "simple-register-coalescing")
+
+BANNER = "# *** IR Dump "
+START = "# Machine code for function "
+_END = "# End machine code"
+_PASS = re.compile(r"(Before|After) .*\(([^()]*)\) \*\*\*")
+
+
+@dataclass(eq=False)
+class Listing:
+    pass_name: str  # empty where no banner stands above it
+    before: bool
+    properties: str
+    first_line: int  # of `lines`, which start with the function's name
+    above: list[str]  # what stands between the previous listing and this one
+    lines: list[str]
+    complete: bool = False
+
+    def follows(self, *passes: str) -> bool:
+        return not self.before and self.pass_name in passes
+
+    @property
+    def is_allocated(self) -> bool:
+        return "NoVRegs" in self.properties
+
+    @property
+    def is_of_allocation(self) -> bool:
+        return self.pass_name in (*ALLOCATORS, REWRITER, SLOT_COLORING)
+
+
+@dataclass(eq=False)
+class FunctionLog:
+    name: str
+    listings: list[Listing] = field(default_factory=list)  # from just above allocation, with none left out
+    coalescing: list[Listing] = field(default_factory=list)  # the last listings around the coalescer
+    is_last: bool = False
+
+    @property
+    def reaches_allocation(self) -> bool:
+        return any(listing.is_of_allocation for listing in self.listings[:2])
+
+    @property
+    def is_finished(self) -> bool:
+        last = self.listings[-1]
+        return last.is_allocated and last.complete and last.follows(SLOT_COLORING, "regallocfast")
+
+    def add(self, listing: Listing) -> None:
+        """Hundreds of passes may print, so those that no round needs are let go at once."""
+        if listing.follows(*COALESCERS) and self.listings:
+            self.coalescing = [self.listings[-1], listing]
+        if not self.reaches_allocation:
+            del self.listings[: -1 if listing.is_of_allocation else None]
+        elif self.is_finished and not listing.is_of_allocation:
+            return
+        self.listings.append(listing)
+
+    def excerpt(self, first: Listing, last: Listing) -> Excerpt:
+        lines = first.above[-1:]
+        start = first.first_line - len(lines)
+        for listing in self.listings[self.listings.index(first) : self.listings.index(last) + 1]:
+            lines += listing.lines if listing is first else listing.above + listing.lines
+        return Excerpt(start, tuple(lines))
+
+
+def function_logs(lines: Iterable[tuple[int, str]]) -> Iterator[FunctionLog]:
+    function = None
+    for name, listing in _listings(lines):
+        if function is None or function.name != name or _starts_anew(function, listing):
+            if function:
+                yield function
+            function = FunctionLog(name)
+        function.add(listing)
+    if function:
+        function.is_last = True
+        yield function
+
+
+def _starts_anew(function: FunctionLog, listing: Listing) -> bool:
+    """Two files of one build may each have a function of the same name."""
+    last = function.listings[-1]
+    return last.is_allocated and last.is_of_allocation and not listing.is_allocated
+
+
+def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Listing]]:
+    listing: Listing | None = None
+    name, banner = "", None
+    held: list[str] = []
+    for number, line in lines:
+        if "# " not in line:
+            held.append(line)
+            continue
+        # Output with no line end of its own may stand before a banner.
+        is_banner, is_start = BANNER in line, line.startswith(START)
+        if listing and (is_banner or is_start):
+            yield name, listing
+            listing, held = None, []
+        if is_start:
+            name, _, properties = line.removeprefix(START).rpartition(":")
+            when, pass_name = banner.groups() if banner else ("", "")
+            listing = Listing(pass_name, when == "Before", properties, number, held, [])
+            banner, held = None, listing.lines
+        elif is_banner:
+            banner = _PASS.search(line)
+        held.append(line)
+        if listing and line.startswith(_END):
+            listing.complete = True
+            yield name, listing
+            listing, held = None, []
+    if listing:
+        yield name, listing
+    elif banner:
+        yield name, Listing(banner[2], banner[1] == "Before", "NoVRegs", number, held[:-1], held[-1:])

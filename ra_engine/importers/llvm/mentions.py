@@ -1,0 +1,144 @@
+"""An instruction's operands, sorted into what it reads and writes."""
+
+from msgspec import Struct, structs
+
+from ra_engine.importers.llvm.architecture import without
+from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.syntax import Statement, register_of
+from ra_engine.ir.code import Operand
+from ra_engine.ir.target import Location
+
+
+class Mention(Struct, frozen=True, gc=False):
+    """A register operand. `killed`, `dead` and `renamable` are the compiler's claims, and are dropped."""
+
+    name: str
+    operands: tuple[Operand, ...]
+    is_def: bool
+    implicit: bool
+    tied: int | None
+    is_input: bool  # of the kind that keeps an instruction from being a constant
+
+
+class Sorted(Struct, gc=False):
+    defs: list[Operand]  # the explicit ones, as are `uses`
+    uses: list[Operand]
+    implicit_defs: list[Mention]
+    implicit_uses: list[Operand]
+    words: list[str]  # the operands that are no registers
+    clobbers: tuple[Location, ...] = ()
+    has_inputs: bool = False
+
+
+class Mentions:
+    """Reads each distinct operand of a function once."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._results: dict[str, Mention | None] = {}
+        self._operands: dict[str, Mention | None] = {}
+
+    def of(self, token: str) -> Mention | None:
+        if token not in self._operands:
+            self._operands[token] = self._read(token, False)
+        return self._operands[token]
+
+    def spelled(self, tokens: list[str]) -> list[str]:
+        """Explicit operands without their flags. It does not matter which register an undefined one is."""
+        mentions = [(token, self.of(token)) for token in tokens]
+        return [
+            token if each is None else "undef" if any(use.undefined for use in each.operands) else each.name
+            for token, each in mentions
+            if each is None or not each.implicit
+        ]
+
+    def sort(self, statement: Statement) -> Sorted:
+        found = Sorted([], [], [], [], [])
+        def_at: dict[int, int] = {}  # by the number of an operand, its index among the definitions
+        for number, token in enumerate(statement.results):
+            if token not in self._results:
+                self._results[token] = self._read(token, True)
+            if result := self._results[token]:
+                def_at[number] = len(found.defs)
+                found.defs += result.operands
+        # An asm's flags are an operand too, but no comma sets them off.
+        first = len(statement.results) + statement.opcode.startswith("INLINEASM")
+        known = self._operands
+        for number, token in enumerate(statement.operands, first):
+            mention = known[token] if token in known else self.of(token)
+            if mention is None:
+                if token.startswith("<regmask"):
+                    found.clobbers = self._storage.lost_in_call(token)
+                else:
+                    found.words.append(token)
+            elif not mention.is_def:
+                uses = mention.operands
+                if mention.tied in def_at:
+                    uses = _tied(uses, def_at[mention.tied], len(found.defs))
+                (found.implicit_uses if mention.implicit else found.uses).extend(uses)
+                found.has_inputs |= mention.is_input
+            elif mention.implicit:
+                found.implicit_defs.append(mention)
+            else:
+                def_at[number] = len(found.defs)
+                found.defs += mention.operands
+        return found
+
+    def _read(self, token: str, is_result: bool) -> Mention | None:
+        register = register_of(token)
+        if register is None:
+            return None
+        flags, architecture = register.flags, self._storage.architecture
+        is_def = is_result or "def" in flags or "implicit-def" in flags
+        is_physical, undefined = register.name[0] == "$", "undef" in flags
+        operands: tuple[Operand, ...] = ()
+        if register.name != "$noreg":
+            operands = self._storage.operands(register, undefined and not is_def, "early-clobber" in flags)
+        is_input = bool(operands) and not undefined
+        if is_def and undefined and not is_physical:
+            operands = (structs.replace(operands[0], undefined=True), *operands[1:])
+        elif not is_def and is_physical and register.name[1:] in architecture.zeros:
+            operands, is_input = (Operand(operands[0].size, constant=0),), False
+        elif is_physical and register.name[1:] in architecture.ambient:
+            is_input = False
+        implicit = "implicit" in flags or "implicit-def" in flags
+        return Mention(register.name, operands, is_def, implicit, register.tied, is_input)
+
+
+def _tied(uses: tuple[Operand, ...], first: int, defs: int) -> tuple[Operand, ...]:
+    return tuple(
+        structs.replace(use, tied=index) if index < defs else use for index, use in enumerate(uses, first)
+    )
+
+
+def split_implicit_defs(found: Sorted) -> tuple[list[Operand], list[Operand]]:
+    """The registers that are written beside the results, and the rest of those that hold a result.
+
+    $eax = MOV32r0 implicit-def $eflags, implicit-def $rax      =>  [$eflags], [the upper half of $rax]
+    """
+    beside: list[Operand] = []
+    rest: list[Operand] = []
+    for mention in found.implicit_defs:
+        if any(_overlap(operand, result) for operand in mention.operands for result in found.defs):
+            rest += _uncovered(mention.operands, found.defs + rest)
+        else:
+            beside += _uncovered(mention.operands, beside) if beside else mention.operands
+    return beside, rest
+
+
+def _overlap(one: Operand, other: Operand) -> bool:
+    if one.location and other.location:
+        return one.location.overlaps(other.location)
+    return one.value is not None and one.value == other.value
+
+
+def _uncovered(operands: tuple[Operand, ...], written: list[Operand]) -> list[Operand]:
+    holes = [operand.location for operand in written if operand.location]
+    pieces = []
+    for operand in operands:
+        if operand.location:
+            runs = without(operand.location, holes)
+            pieces += [structs.replace(operand, size=run.size, location=run) for run in runs]
+        elif not any(_overlap(operand, other) for other in written):
+            pieces.append(operand)
+    return pieces

@@ -1,0 +1,109 @@
+"""Which register of the reference each split product and spill slot stands for.
+
+The allocator renames what it splits or spills. A paired operation tells whose a new name is, and
+moves pass that on:
+
+    %80 = ADD ...       is the reference's `%5 = ADD ...`, so %80 stands for %5,
+    SD %80, %stack.2    and so does the slot
+
+This only names operands and picks among look-alikes. Whether a name is deserved is the validator's question.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from ra_engine.importers.llvm.forms import Form
+from ra_engine.importers.llvm.storage import STACK
+from ra_engine.ir.code import Operand, Role, Value
+
+
+class Origins:
+    def __init__(self, reference: Iterable[Form], listing: Iterable[Form]) -> None:
+        reference = list(reference)
+        self._of: dict[str, Value] = {
+            operand.value.name: operand.value
+            for form in reference
+            for operand in form.defs + form.uses
+            if operand.value and operand.value.cls != STACK.name
+        }
+        self._webs = _webs(_copied(reference))
+        self._neighbours = _copied(listing)
+        self._unspread = deque(name for name in self._neighbours if name in self._of)
+
+    def of(self, operand: Operand) -> Value | None:
+        return self._of.get(operand.value.name) if operand.value else None
+
+    def learn(self, model: Form, form: Form) -> None:
+        """From an instruction and its partner."""
+        known = self._of
+        for wanted, given in _side_by_side(model, form):
+            if given.value and given.value.name not in known and wanted.value:
+                if wanted.value.size == given.value.size and wanted.location is None:
+                    known[given.value.name] = wanted.value
+                    self._unspread.append(given.value.name)
+
+    def spread(self) -> None:
+        while self._unspread:
+            name = self._unspread.popleft()
+            for neighbour in self._neighbours.get(name, ()):
+                if neighbour not in self._of:
+                    self._of[neighbour] = self._of[name]
+                    self._unspread.append(neighbour)
+
+    def web_of(self, operand: Operand) -> str | None:
+        """The reference's own copies blur a name, so only the set of names that they connect is certain."""
+        origin = self.of(operand)
+        return origin and self._webs.get(origin.name, origin.name)
+
+    def agree(self, model: Form, form: Form) -> bool:
+        """Whether nothing in its registers speaks against an instruction being that of the reference."""
+        for wanted, given in _side_by_side(model, form):
+            if given.undefined and wanted.undefined:
+                continue
+            if wanted.value and given.value:
+                web = self.web_of(given)
+                if web and given.location is None and web != self.web_of(wanted):
+                    return False
+            elif not wanted.value and (wanted.location, wanted.constant) != (given.location, given.constant):
+                return False
+        return True
+
+
+def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:
+    if model.opcode == form.opcode:
+        return (
+            zip(model.defs + model.uses, form.defs + form.uses, strict=False)
+            if (len(model.defs) == len(form.defs))
+            else ()
+        )
+    # With an operand folded, the uses may have changed places.
+    count = form.explicit_defs if form.explicit_defs == model.explicit_defs else 0
+    return zip(model.defs[:count], form.defs[:count], strict=True)
+
+
+def _copied(forms: Iterable[Form]) -> dict[str, list[str]]:
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for one, other in _moved_pairs(forms):
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    return neighbours
+
+
+def _moved_pairs(forms: Iterable[Form]) -> Iterator[tuple[str, str]]:
+    for form in forms:
+        if form.role is not Role.OPERATION:
+            for result, source in zip(form.defs, form.uses, strict=True):
+                if result.value and source.value:
+                    yield result.value.name, source.value.name
+
+
+def _webs(neighbours: dict[str, list[str]]) -> dict[str, str]:
+    webs: dict[str, str] = {}
+    for first in neighbours:
+        work = [first]
+        while work:
+            name = work.pop()
+            if name not in webs:
+                webs[name] = first
+                work += neighbours[name]
+    return webs

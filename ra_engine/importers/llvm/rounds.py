@@ -1,0 +1,105 @@
+"""Which listings of a function belong together.
+
+Some targets allocate in several rounds, one kind of register each. Other passes change the code in
+between, so each round has a reference of its own: the listing from just before its allocator.
+"""
+
+from dataclasses import dataclass
+
+from ra_engine.importers.llvm.log import (
+    ALLOCATORS,
+    COALESCERS,
+    REWRITER,
+    SLOT_COLORING,
+    FunctionLog,
+    Listing,
+)
+
+FLAGS = (
+    "-print-before=greedy,regallocbasic,regallocfast",
+    "-print-after=greedy,regallocbasic,regallocfast,virtregrewriter,stack-slot-coloring",
+    "-print-regmask-num-regs=-1",
+)
+
+
+@dataclass(eq=False)
+class Round:
+    allocator: str
+    reference: Listing | None
+    results: list[Listing]  # after the allocator, the rewriter and slot coloring, as far as printed
+
+    @property
+    def has_registers(self) -> bool:
+        return any(listing.follows(REWRITER, "regallocfast") for listing in self.results)
+
+
+def rounds_of(function: FunctionLog) -> list[Round]:
+    rounds: list[Round] = []
+    previous = None
+    for listing in function.listings:
+        if not listing.complete:
+            break
+        is_open = bool(rounds) and not rounds[-1].has_registers
+        if listing.pass_name in ALLOCATORS:
+            if is_open:
+                # It was announced by its Before listing, or is x86's run for AMX tiles, which has no rewriter.
+                rounds.pop()
+            if listing.before:
+                rounds.append(Round(listing.pass_name, listing, []))
+            else:
+                reference = previous if previous and _may_be_input(previous) else None
+                rounds.append(Round(listing.pass_name, reference, [listing]))
+        elif listing.follows(REWRITER, SLOT_COLORING):
+            if not rounds or (not is_open and listing.pass_name == REWRITER):
+                rounds.append(Round(ALLOCATORS[0], None, []))
+            rounds[-1].results.append(listing)
+        previous = listing
+    return [round_ for round_ in rounds if round_ is rounds[-1] or not _is_idle(round_)]
+
+
+def _is_idle(round_: Round) -> bool:
+    """Such as RISC-V's round for vector registers, in a function that has none."""
+    if round_.reference is None:
+        return not any("renamable" in line for line in round_.results[-1].lines)
+    wanted = _code(round_.reference)
+    return all(_code(listing) == wanted for listing in round_.results)
+
+
+def _code(listing: Listing) -> list[str]:
+    return [line.partition("\t")[2] or line for line in listing.lines[1:] if "liveins:" not in line]
+
+
+def _may_be_input(listing: Listing) -> bool:
+    if listing.before:
+        return listing.pass_name in ALLOCATORS
+    return "TiedOpsRewritten" in listing.properties and not listing.follows(
+        REWRITER, SLOT_COLORING, *COALESCERS
+    )
+
+
+def what_is_missing(function: FunctionLog, rounds: list[Round], colors_slots: bool) -> str | None:
+    """Why the rounds do not show the whole allocation. `colors_slots`: earlier functions printed that."""
+    last = function.listings[-1]
+    end = last.first_line + len(last.lines) - 1
+    for listing in function.listings:
+        if not listing.complete and (listing.is_of_allocation or not rounds):
+            return f"line {listing.first_line}: the log is cut short in this listing"
+    for round_ in rounds:
+        if round_.reference is None:
+            line = round_.results[0].first_line
+            return f"line {line}: no listing shows the allocator's input; {_add('before', round_.allocator)}"
+    if not rounds:
+        return f"line {end}: the log ends before allocation; if it is whole, add {' '.join(FLAGS)}"
+    final = rounds[-1]
+    if not final.results or not final.results[-1].is_allocated:
+        passes = final.allocator
+        if passes != "regallocfast":
+            passes += f",{REWRITER},{SLOT_COLORING}"
+        return f"line {end}: the listings stop before the result; unless the compiler did, {_add('after', passes)}"
+    if colors_slots and function.is_last and final.results[-1].follows(REWRITER):
+        return f"line {end}: the log is cut short before {SLOT_COLORING}"
+    return None
+
+
+def _add(when: str, passes: str) -> str:
+    return f"add -print-{when}={passes} (for clang, put -mllvm before it)"

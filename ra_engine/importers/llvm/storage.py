@@ -1,0 +1,123 @@
+"""The values, registers and slots that one function mentions, and the target that they add up to."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from ra_engine.importers.llvm.architecture import Architecture, Shape
+from ra_engine.importers.llvm.syntax import Register, Unsupported
+from ra_engine.ir.code import Operand, Value
+from ra_engine.ir.limits import MAX_ADDRESS, MAX_OPERAND_BYTES
+from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
+
+# Slots have no addresses yet and never overlap, so each gets room for the widest register.
+STACK = RegisterFile("stack", None, 128)
+OTHER = RegisterFile("other", 256, 8)  # registers that overlap nothing and are never allocated
+
+
+class Storage:
+    def __init__(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self.has_short_masks = False
+        self._classes: dict[str, RegisterClass] = {}
+        self._values: dict[tuple[str, Shape], Value] = {}
+        self._shapes: dict[str, Shape] = {}  # by virtual register, for mentions that leave out the class
+        self._names: dict[str, Location] = {}
+        self._others = 0
+        self._slots: set[Location] = set()
+
+    def operands(self, register: Register, undefined: bool, early: bool) -> tuple[Operand, ...]:
+        """One operand for each run of adjacent bytes."""
+        if register.name[0] == "$":
+            return tuple(
+                Operand(location.size, None, location, undefined=undefined, early=early)
+                for location in self._locations(register.name)
+            )
+        value, shape = self._value(register)
+        if register.index:
+            parts = self.architecture.parts_of(register.index, shape.element)
+            if not parts or any(offset + size > value.size or not size for offset, size in parts):
+                raise Unsupported(f"the sub-register {register.index} of {register.name} is unknown")
+        else:
+            parts = [(number * shape.element, shape.element) for number in range(shape.count)]
+        return tuple(
+            Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in parts
+        )
+
+    def slot(self, number: int, offset: int, size: int) -> Operand:
+        """Its value names the slot in a reference, which holds the spills of earlier rounds."""
+        if not 0 <= offset <= STACK.size - size or (number + 1) * STACK.size > MAX_ADDRESS:
+            raise Unsupported(f"this access lies outside %stack.{number}")
+        location = Location(STACK.name, number * STACK.size + offset, size)
+        self._slots.add(location)
+        return Operand(size, Value(f"stack.{number}", STACK.name, STACK.size, True), location, offset)
+
+    def lost_in_call(self, mask: str) -> tuple[Location, ...]:
+        if mask.endswith("more...>"):
+            if not self.architecture.callee_saved:
+                raise Unsupported("this register mask is cut short; add -print-regmask-num-regs=-1")
+            self.has_short_masks = True
+        return _lost_in_call(self.architecture, mask)
+
+    def holds(self, value: Value, location: Location) -> bool:
+        """Whether a value's class lets it lie there."""
+        return location.file in (STACK.name, self._classes[value.cls].file)
+
+    def target(self) -> Target:
+        files = {file.name: file for file in (*self.architecture.files, OTHER, STACK)}
+        classes = {name: RegisterClass(name, name, file.size, 1) for name, file in files.items()}
+        names = self._names | _slot_names(self._slots)
+        return Target(f"llvm-{self.architecture.name}", files, classes | self._classes, names)
+
+    def _locations(self, name: str) -> list[Location]:
+        if name in self._names:
+            return [self._names[name]]
+        locations = self.architecture.locate(name[1:])
+        if not locations:
+            if self._others == OTHER.count:
+                raise Unsupported(f"the register {name} is unknown")
+            locations = [Location(OTHER.name, self._others * OTHER.size, OTHER.size)]
+            self._others += 1
+        if len(locations) == 1:
+            self._names[name] = locations[0]
+        else:
+            for member in name[1:].split("_"):
+                self._locations(f"${member}")
+        return locations
+
+    def _value(self, register: Register) -> tuple[Value, Shape]:
+        """The allocator narrows and widens classes. A value keeps the first that it was seen with."""
+        name = register.name[1:]
+        shape = _shape_of(self.architecture, register.cls) if register.cls else self._shapes.get(name)
+        if shape is None or shape.element * shape.count > min(STACK.size, MAX_OPERAND_BYTES):
+            raise Unsupported(f"the register class {register.cls or 'of ' + register.name} is unknown")
+        self._shapes[name] = shape
+        value = self._values.get((name, shape))
+        if value is None:
+            cls, size = register.cls or "", shape.element * shape.count
+            if cls not in self._classes:
+                self._classes[cls] = RegisterClass(cls, shape.file, size, 1)
+            value = self._values[name, shape] = Value(name, cls, size, True)
+        return value, shape
+
+
+@lru_cache(maxsize=1024)
+def _shape_of(architecture: Architecture, cls: str) -> Shape | None:
+    return architecture.shape_of(cls)
+
+
+@lru_cache(maxsize=64)
+def _lost_in_call(architecture: Architecture, mask: str) -> tuple[Location, ...]:
+    preserved = mask.rstrip(">").replace("$", "").split()
+    if mask.endswith("more...>"):
+        preserved += architecture.callee_saved.split()
+    return architecture.lost_in_call(preserved)
+
+
+def _slot_names(accesses: Iterable[Location]) -> dict[str, Location]:
+    """A slot's widest access is the slot itself; the others are spelled as its bytes."""
+    names: dict[str, Location] = {}
+    for access in sorted(accesses, key=lambda access: (access.start, -access.size)):
+        number, offset = divmod(access.start, STACK.size)
+        name = f"%stack.{number}"
+        names[f"{name}[{offset}:{offset + access.size}]" if offset or name in names else name] = access
+    return names
