@@ -36,15 +36,20 @@ class UnknownFormat(InputError):
 
 @contextmanager
 def open_run(
-    path: StrPath, function: str | None = None, on_progress: OnProgress | None = None
+    path: StrPath,
+    function: str | None = None,
+    on_progress: OnProgress | None = None,
+    recover_tables: bool = True,
 ) -> Iterator[Run]:
     """The run in a file, with only the functions of that name, or the one of that index from 0.
 
     Functions are read as they are asked for, so iterate inside the `with`. InputErrors get the file's name.
+    With `recover_tables`, the tables that a log does not print are worked out from its listings.
     """
     with naming_errors(path), open_input(path, on_progress) as stream:
         if not _is_trace(stream):
-            yield _read_text(stream, path, function)
+            run, is_log = _read_text(stream, path, function)
+            yield _with_tables(run) if is_log and recover_tables else run
             return
         with _stored_trace(stream, path) as trace:
             trace.verify()
@@ -66,7 +71,7 @@ def open_trace(
         from ra_engine.trace.writer import write_run  # with the validator, which a stored trace does not need
 
         with TemporaryFile() as file:
-            write_run(_read_text(stream, path, function), file)
+            write_run(_with_tables(_read_text(stream, path, function)[0]), file)
             yield Trace(file, str(path))
 
 
@@ -110,12 +115,25 @@ def content_suffix(path: StrPath) -> str:
     return Path(path.stem).suffix if path.suffix in UNPACKERS else path.suffix
 
 
-def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> Run:
-    run = _recognized_run(clean_lines(stream), path)
-    return run if function is None else replace(run, functions=_selected(run.functions, function))
+def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> tuple[Run, bool]:
+    """The run, and whether it is from a log."""
+    run, is_log = _recognized_run(clean_lines(stream), path)
+    return run if function is None else replace(run, functions=_selected(run.functions, function)), is_log
 
 
-def _recognized_run(lines: Iterator[str], path: StrPath) -> Run:
+def _with_tables(run: Run) -> Run:
+    from ra_engine.importers.recover import with_recovered_tables
+
+    functions = (
+        replace(
+            each, snapshots=tuple(with_recovered_tables(snapshot, each.target) for snapshot in each.snapshots)
+        )
+        for each in run.functions
+    )
+    return replace(run, functions=functions)
+
+
+def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:
     from ra_engine.ir.text.parse import parse_ra
 
     opening = []
@@ -127,13 +145,13 @@ def _recognized_run(lines: Iterator[str], path: StrPath) -> Run:
         raise UnknownFormat("it is empty")
     name = "standard input" if path == "-" else Path(path).name
     if _RA_OPENING.fullmatch(opening[-1]):
-        return parse_ra(chain(opening, lines))
+        return parse_ra(chain(opening, lines)), False
     numbered = enumerate(chain(opening, lines), 1)
     preamble: deque[tuple[int, str]] = deque(maxlen=_PREAMBLE_LINES)
     if run := _read_log(numbered, preamble, name):
-        return run
+        return run, True
     if content_suffix(path) == ".ra" and preamble[0][0] == 1:
-        return parse_ra(line for _, line in preamble)  # which says what is wrong with it
+        return parse_ra(line for _, line in preamble), False  # which says what is wrong with it
     raise UnknownFormat(
         "it is not a trace, .ra text, or a log of ACO, LLVM, ir3 or nv50 in UTF-8; "
         "`radbg capture` runs a compiler so that it prints its log"

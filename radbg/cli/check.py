@@ -9,11 +9,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from ra_engine.checking import check_into
 from ra_engine.files import OnProgress
 from ra_engine.ir.errors import InputError
 from ra_engine.report import Report, counted
-from ra_engine.sources import UnknownFormat, content_suffix, open_run
-from ra_engine.validate.validator import validate_function
+from ra_engine.sources import UnknownFormat, content_suffix
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
 from radbg.cli.output import Progress, error_text, say, say_all, say_json
@@ -93,9 +93,7 @@ def _jobs(name: str, function: str | None) -> Iterator[_Job]:
 def _check(job: _Job, on_progress: OnProgress | None = None) -> Report | None:
     report = Report(job.file)
     try:
-        with open_run(job.file, job.function, on_progress) as opened:
-            for function in opened.functions:
-                report.add(function, validate_function(function))
+        check_into(report, job.function, on_progress)
     except (InputError, OSError) as error:
         if job.may_be_other and isinstance(error, UnknownFormat):
             return None

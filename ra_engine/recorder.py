@@ -1,0 +1,210 @@
+"""Record your own allocator's run from Python. docs/own-allocator.md describes it.
+
+Each call becomes a line of `.ra` text, so the two doors share one grammar and one set of checks.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from types import TracebackType
+from typing import Self
+
+from ra_engine.files import StrPath, atomic_output
+from ra_engine.importers.recover import with_recovered_tables
+from ra_engine.ir.code import Block
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.run import Function, PassError, Snapshot
+from ra_engine.ir.tables import Decision
+from ra_engine.ir.text.parse import parse_function
+from ra_engine.ir.text.parse_pass import PassParser
+from ra_engine.ir.text.tokens import Tokens, quoted, word
+from ra_engine.report import Report
+from ra_engine.trace.records import Header
+from ra_engine.trace.writer import FunctionWriter, TraceWriter
+from ra_engine.validate.verdict import Kind, Verdict
+
+
+class Recorder:
+    """Use it in a `with`. A pass is validated and written when the next begins, or the `with` ends.
+
+    `target` is a shipped target's name, or the `.ra` lines that declare one. With no `path`, the run is
+    only validated. If the allocator raises, the trace ends in a pass that fails with that exception.
+    """
+
+    def __init__(self, target: str, path: StrPath | None = None, producer: str = "python") -> None:
+        declaration = target if len(target.split()) > 1 else f"target {target}"
+        self._target = parse_function(f'{declaration}\nfunction f\nunchecked ""').target
+        self._path, self._producer = path, producer
+        self._stack = ExitStack()
+        self._writer: TraceWriter | None = None
+        self._function: _FunctionDraft | None = None
+        self._report = Report(producer if path is None else os.fspath(path))
+        self._is_finished = False
+
+    def __enter__(self) -> Self:
+        if self._writer or self._is_finished:
+            raise InputError("a Recorder records once")
+        file = self._stack.enter_context(atomic_output(os.devnull if self._path is None else self._path))
+        self._writer = TraceWriter(file, Header(self._producer, None, {}))
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        writer, self._writer = self._writer, None
+        is_crash = isinstance(error, Exception) and not isinstance(error, InputError | OSError)
+        if writer is None or (error and not (is_crash and self._function)):
+            self._stack.__exit__(kind, error, trace)  # which leaves an existing trace as it was
+            return
+        with self._stack:
+            if self._function is None:
+                raise InputError("nothing was recorded: call begin_function")
+            self._function.finish(self._report, error)
+            writer.finish()
+        self._is_finished = True
+
+    @property
+    def report(self) -> Report:
+        """What validation found, once the `with` has ended."""
+        if not self._is_finished:
+            raise InputError("the recording is not finished: ask after the `with`")
+        return self._report
+
+    def begin_function(self, name: str) -> None:
+        if self._writer is None:
+            raise InputError("record inside `with Recorder(...) as recorder:`")
+        if self._function:
+            self._function.finish(self._report)
+        function = Function(name, self._target, ())
+        self._function = _FunctionDraft(function, self._writer.function(function))
+
+    def begin_pass(self, name: str, *, reference: str | None = None, phi_copies: bool = False) -> None:
+        """Blocks and instructions that follow are the function as this pass leaves it.
+
+        It must compute what `reference` does: by default what the pass before must, and the first is the
+        input. A pass that rewrites the program names itself. With `phi_copies`, phis still move their sources.
+        """
+        header = quoted(name)
+        if reference is not None:
+            header += f" reference {'self' if reference == name else quoted(reference)}"
+        self._open_function().begin_pass(name, header + " phi-copies" * phi_copies)
+
+    def block(self, name: str, successors: Iterable[str] = ()) -> None:
+        """Begin a block. A successor is a block's name, with `logical` or `physical` after it if only that."""
+        self._open_pass().add(f"{word(name)}:")
+        if edges := ", ".join(successors):
+            self._open_pass().add(f"-> {edges}")
+
+    def instruction(
+        self,
+        opcode: str,
+        defs: Iterable[str] = (),
+        uses: Iterable[str | int] = (),
+        *,
+        id: int | None = None,
+        properties: str = "",
+        text: str | None = None,
+    ) -> None:
+        """Operands and `properties` are as in `.ra` text: `%x`, `%x@r1`, `@slot0`, 42; `clobbers(r0, r1)`."""
+        if isinstance(defs, str) or isinstance(uses, str):
+            raise InputError(f"{opcode}: defs and uses are lists of operands, not one string")
+        line = "" if id is None else f"{id}: "
+        if results := ", ".join(defs):
+            line += f"{results} = "
+        line += f"{word(opcode)} {', '.join(map(str, uses))}"
+        if properties or text is not None:
+            line += f" ; {properties}" + ("" if text is None else f" text({quoted(text)})")
+        self._open_pass().add(line)
+
+    def decision(
+        self,
+        kind: str,
+        text: str,
+        *,
+        reason: str = "",
+        alternatives: str = "",
+        values: Iterable[str] = (),
+        instructions: Iterable[int] = (),
+    ) -> None:
+        """A choice that this pass made, with the values that it is about and the ids of what it changed."""
+        decisions, function = self._open_pass().decisions, self._open_function()
+        function.decisions += 1
+        names = tuple(value.removeprefix("%") for value in values)
+        decisions.append(
+            Decision(function.decisions, kind, text, alternatives, reason, names, tuple(instructions))
+        )
+
+    def _open_function(self) -> "_FunctionDraft":
+        if self._function is None or self._writer is None:
+            raise InputError("call begin_function first, inside `with Recorder(...) as recorder:`")
+        return self._function
+
+    def _open_pass(self) -> "_PassDraft":
+        if draft := self._open_function().current:
+            return draft
+        raise InputError("call begin_pass first")
+
+
+class _PassDraft:
+    def __init__(self, name: str, header: str, function: Function) -> None:
+        self.name = name
+        self.decisions: list[Decision] = []
+        self._lines = [f"pass {header}"]
+        with self._quoting_errors():
+            self._parser = PassParser(Tokens(header, 1), function.target, function.snapshots, own_lines=False)
+
+    def add(self, line: str) -> None:
+        self._lines.append(line)
+        with self._quoting_errors():
+            self._parser.add(Tokens(line, len(self._lines)))
+
+    def finish(self) -> Snapshot:
+        with self._quoting_errors():
+            return replace(self._parser.finish(), decisions=tuple(self.decisions) or None)
+
+    @contextmanager
+    def _quoting_errors(self) -> Iterator[None]:
+        """The caller never saw these lines, so their numbers would tell it nothing."""
+        try:
+            yield
+        except InputError as error:
+            line = f", in `{self._lines[error.line - 1].strip()}`" if error.line else ""
+            raise InputError(f"pass {self.name}: {error.message}{line}") from None
+
+
+class _FunctionDraft:
+    def __init__(self, function: Function, writer: FunctionWriter) -> None:
+        self._function, self._writer = function, writer
+        self._verdicts: list[Verdict] = []
+        self.current: _PassDraft | None = None
+        self.decisions = 0
+
+    def begin_pass(self, name: str, header: str) -> None:
+        if self.current:
+            self._add(with_recovered_tables(self.current.finish(), self._function.target))
+        self.current = _PassDraft(name, header, self._function)
+
+    def finish(self, report: Report, crash: BaseException | None = None) -> None:
+        if crash:
+            self._add(self._crashed(crash))
+        elif self.current:
+            self._add(with_recovered_tables(self.current.finish(), self._function.target))
+        else:
+            raise InputError(f"function {self._function.name} has no pass: call begin_pass")
+        report.add(self._function, self._verdicts)
+
+    def _crashed(self, crash: BaseException) -> Snapshot:
+        """Half a listing would fail for what it lacks, so the pass shows the code that it started from."""
+        earlier = self._function.snapshots
+        return replace(
+            earlier[-1] if earlier else Snapshot("input", (Block("b0"),)),
+            name=self.current.name if self.current else "input",
+            reference=self._function.reference_of(earlier[-1]).name if earlier else None,
+            decisions=tuple(self.current.decisions) or None if self.current else None,
+            errors=(PassError(Kind.CRASH.value, f"{type(crash).__name__}: {crash}"),),
+        )
+
+    def _add(self, snapshot: Snapshot) -> None:
+        self._function = replace(self._function, snapshots=(*self._function.snapshots, snapshot))
+        self._verdicts.append(self._writer.add(snapshot, self._function.reference_of(snapshot)))
