@@ -5,10 +5,17 @@ from dataclasses import replace
 from ra_engine.faults.registry import FAULTS
 from ra_engine.ir.run import Function
 from ra_engine.options import Options
+from ra_engine.passes.build_ssa import build_ssa
 from ra_engine.passes.context import Context, Pass
+from ra_engine.passes.match_addresses import match_addresses
+from ra_engine.passes.materialize_variables import materialize_variables
 
 # Each of these changes what the program computes with, so its snapshot is its own reference.
-REWRITING_PASSES: tuple[tuple[str, Pass], ...] = ()
+REWRITING_PASSES: tuple[tuple[str, Pass], ...] = (
+    ("match-addresses", match_addresses),
+    ("materialize-variables", materialize_variables),
+    ("build-ssa", build_ssa),
+)
 
 __all__ = ["Options", "allocate"]
 

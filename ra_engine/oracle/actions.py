@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
 
 from ra_engine.ir.code import Instruction, Operand, Role, Transfer, transfers
-from ra_engine.ir.constructs import construct_of
+from ra_engine.ir.constructs import VARIABLE_USES, Construct, construct_of
 from ra_engine.ir.target import Location
 from ra_engine.oracle.storage import Data, Storage, length, part
 from ra_engine.oracle.world import Compute, World
@@ -65,6 +65,7 @@ class Translator:
         self._world = world
         self._models = models
         self._twins = twins
+        self._variables = {m.defs[0].value for m in models.values() if construct_of(m) is Construct.DECLARE}
 
     def instruction(self, instruction: Instruction, active: bool) -> Action:
         if instruction.role is Role.PHI:
@@ -146,9 +147,9 @@ class Translator:
     def _operation(self, instruction: Instruction, active: bool) -> Action:
         number = instruction.id if instruction.origin is None else instruction.origin
         model = self._models.get(number, instruction)
-        construct = construct_of(model)
-        if construct and construct_of(instruction):
-            model, construct = instruction, construct_of(instruction)
+        construct = self._construct(model)
+        if construct and (rewritten := construct_of(instruction)) and rewritten is not construct:
+            model, construct = instruction, rewritten
         twin = self._twins.get(number, instruction)
         action = Action()
         sizes = []
@@ -156,6 +157,8 @@ class Translator:
             other = twin.uses[index] if index < len(twin.uses) else use
             if construct or not self._is_left_out(expected, other, index in twin.commutes, active):
                 size = use.size if index in twin.commutes else expected.size
+                if construct is Construct.ADD and use.constant is not None:
+                    size = model.defs[0].size  # so that a negative number stays one
                 sizes.append(length(action.read(self._input(instruction, use, size, active))))
             else:
                 sizes.append(0)
@@ -172,6 +175,12 @@ class Translator:
             placed = self._as_wired(definition, definition.fixed)
             self._write(action, placed, self._storage.of_operand(placed), piece, active)
         return action
+
+    def _construct(self, model: Instruction) -> Construct | None:
+        construct = construct_of(model)
+        return (
+            None if construct in VARIABLE_USES and model.uses[0].value not in self._variables else construct
+        )
 
     def _is_left_out(self, expected: Operand, other: Operand, commutes: bool, active: bool) -> bool:
         if expected.unchecked or other.unchecked or _is_nothing(expected):
@@ -192,7 +201,7 @@ class Translator:
         return part(self._source(use, active), 0, size)
 
     def _as_wired(self, operand: Operand, required: Location | None) -> Operand:
-        """The machine takes a fixed or tied operand from where it must be, not from where it is said to be."""
+        """The machine takes a fixed or tied operand from where it must be, wherever it is said to be."""
         location = operand.location
         if self._storage.by_name or not location or not required or required.overlaps(location):
             return operand

@@ -44,6 +44,8 @@ class Draft:
         self.seated: Seated = [None] * len(seats)
         self.writable = list(range(len(seats)))  # the other seats keep their values through this loop
         self.size = 0
+        self.depth = 0  # of the branches and loops that are open
+        self.variables: list[tuple[int, Value]] = []  # in scope, each with the depth of its declaration
         self._unread: set[Value] = set()
         self._names = count()
         self._blocks: list[OpenBlock] = []

@@ -52,6 +52,8 @@ class Flow:
     def _meet(self, index: int, incoming: Sequence[Leaving]) -> Value | None:
         draft, seat = self.draft, self.draft.seats[index]
         values = [edge.seated[index] for edge in incoming]
+        if seat.mutable:
+            return draft.seated[index]
         if len(set(values)) <= 1:
             return values[0] if values else None
         if draft.chance(0.15):
@@ -155,7 +157,8 @@ class Flow:
     def _open_loop(self, before: Leaving) -> list[int]:
         """Each seat keeps its value throughout, starts empty, or gets a phi. Returns those with a phi."""
         draft = self.draft
-        carried, writable = [], []
+        carried: list[int] = []
+        writable: list[int] = []
         for index in draft.writable:
             seat, value = draft.seats[index], draft.seated[index]
             if value and not seat.mutable and len(writable) >= 3 and draft.chance(0.35):

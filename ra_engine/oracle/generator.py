@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from random import Random
 
-from ra_engine.ir.code import Instruction, Operand
-from ra_engine.ir.constructs import ADDRESS_CLASS
+from ra_engine.ir.code import Instruction, Operand, Value
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import RegisterClass, Target
-from ra_engine.oracle import statements
+from ra_engine.oracle import rewritable, statements
 from ra_engine.oracle.draft import Draft, Seat
 from ra_engine.oracle.flow import Flow
 
@@ -21,7 +20,7 @@ class Shape:
     depth: int = 4  # how deep branches and loops may nest
     nested_loops: bool = False  # every nest is of loops alone, and goes down to `depth`
     values: int = 12  # how many may be live at once along logical edges
-    rewriting: bool = False  # whether to use mutable values, variables, loads and stores
+    rewriting: bool = True  # whether to use mutable values, variables, loads and stores
 
 
 SHAPES = {
@@ -37,8 +36,10 @@ def generate(target: Target, instructions: int, seed: int, shape: Shape = SHAPES
     random = Random(seed)
     draft = Draft(target, _seats(target, shape, random), random)
     flow = Flow(draft, any(seat.cls.physical for seat in draft.seats))
-    kinds, weights = list(statements.WEIGHTS), list(accumulate(statements.WEIGHTS.values()))
+    mix = statements.WEIGHTS | (rewritable.WEIGHTS if shape.rewriting else {})
+    kinds, weights = list(mix), list(accumulate(mix.values()))
     statements.arguments(draft)
+    _define_on_some_paths(flow, shape)
     constructs: list[Iterator[None]] = []
     descending = True
     while draft.size < instructions or constructs:
@@ -50,18 +51,36 @@ def generate(target: Target, instructions: int, seed: int, shape: Shape = SHAPES
         descending &= not full and len(constructs) < shape.depth
         if descending:
             constructs.append(flow.loop() if shape.nested_loops else flow.any_construct())
-        if constructs and next(constructs[-1], "closed"):
+        elif constructs:
+            rewritable.end_scopes(draft)
+        if constructs and _closes(constructs[-1]):
             constructs.pop()
+        draft.depth = len(constructs)
     for value in draft.seated:
         draft.keep_observable(value)
     draft.add("return", effect=True)
     return Function(f"generated_{seed}", target, (Snapshot("input", draft.blocks()),))
 
 
+def _closes(construct: Iterator[None]) -> bool:
+    """Goes on to the construct's next body, or to its end."""
+    return next(construct, True) is not None
+
+
+def _define_on_some_paths(flow: Flow, shape: Shape) -> None:
+    """A mutable value may be undefined on some paths to its uses, but not on all."""
+    draft = flow.draft
+    if any(seat.mutable and seat.loose for seat in draft.seats):
+        for _ in flow.one_leg() if shape.body else [None]:
+            statements.define_mutable_values(draft, loose=True)
+
+
 def _seats(target: Target, shape: Shape, random: Random) -> list[Seat]:
-    classes = [cls for cls in target.classes.values() if cls.spill and cls.name != ADDRESS_CLASS]
+    classes = [cls for cls in target.classes.values() if cls.spill]
     main = next((cls for cls in classes if not cls.physical), classes[0])
     seats = [Seat(main, main.size)] * 3
+    if shape.rewriting:
+        seats.append(Seat(main, rewritable.POINTER_SIZE, mutable=random.random() < 0.5))
     while len(seats) < shape.values:
         cls = main if random.random() < 0.45 else random.choice(classes)
         mutable = shape.rewriting and random.random() < 0.2
@@ -101,6 +120,9 @@ def _bytes_needed(instruction: Instruction, target: Target) -> Counter[str]:
     defs, uses = instruction.defs, instruction.uses
     reading = [*uses, *(result for result in defs if result.early)]
     writing = [*defs, *(use for use in uses if use.late)]
+    # Once in SSA, a defined part lies beside the old whole until they are collected.
+    parts = [(o.value, o.size) for o in defs if o.value and o.size < o.value.size]
+    writing += [Operand(size, Value("", value.cls, size)) for value, size in parts]
     return _bytes_at_once(reading, target) | _bytes_at_once(writing, target)
 
 

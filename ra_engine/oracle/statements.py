@@ -171,10 +171,12 @@ def arguments(draft: Draft) -> None:
     """The first two seats arrive in the first two registers."""
     size = draft.seats[0].size
     draft.add("input", [_in_register(draft, draft.take_seat(n), n * size) for n in range(2)], effect=True)
+    define_mutable_values(draft, loose=False)
+
+
+def define_mutable_values(draft: Draft, loose: bool) -> None:
     for index, seat in enumerate(draft.seats):
-        if index >= 2 and seat.mutable and seat.loose:
-            draft.take_seat(index)
-        elif index >= 2 and seat.mutable:
+        if seat.mutable and seat.loose == loose:
             draft.add("input", [whole(draft.take_seat(index))], effect=True)
 
 

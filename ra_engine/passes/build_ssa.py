@@ -1,0 +1,202 @@
+"""Turn mutable values into SSA values.
+
+Requires: no edge leaves in the middle of a block. Changes: each definition of a mutable value gets a
+name of its own, phis join them where they are live, and a read that no definition reaches is undefined.
+
+A value gets a phi in every block that it is live into, along its own kind of edge. Then each phi whose
+sources are all the same, or itself, gives way to that source. Defining a part builds a new whole:
+
+    %v[4:8] = op       =>      %v.2 = op
+                               %v.3 = collect %v.1[0:4], %v.2
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.run import Snapshot
+from ra_engine.passes.context import Context
+
+
+@dataclass(eq=False)
+class _Entry:
+    """What a mutable value holds on entry to a block: a phi, until it is found to be `same_as` something."""
+
+    variable: Value
+    block: str
+    sources: dict[str, "_Content"] = field(default_factory=dict)
+    readers: list["_Entry"] = field(default_factory=list)
+    is_phi: bool = True
+    same_as: "_Content" = None
+    name: Value | None = None
+
+
+_Content = Value | _Entry | None  # None is undefined
+
+
+def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
+    touched = {block.name for block in snapshot.blocks if any(map(_has_mutable, block.instructions))}
+    if not touched:
+        return snapshot
+    builder = _Builder(snapshot, context)
+    for block in snapshot.blocks:
+        if block.name in touched:
+            builder.survey(block)
+    builder.place_phis()
+    blocks = [
+        builder.rewrite(block) if block.name in touched or builder.phis[block.name] else block
+        for block in snapshot.blocks
+    ]
+    return replace(snapshot, blocks=tuple(blocks))
+
+
+def _has_mutable(code: Instruction) -> bool:
+    return any(operand.value and operand.value.mutable for operand in code.defs + code.uses)
+
+
+def _mutable(operand: Operand) -> Value | None:
+    return operand.value if operand.value and operand.value.mutable else None
+
+
+def _keeps_the_rest(result: Operand, variable: Value) -> bool:
+    return result.size < variable.size and not result.undefined
+
+
+def _resolved(content: _Content) -> _Content:
+    skipped = []
+    while isinstance(content, _Entry) and not content.is_phi:
+        skipped.append(content)
+        content = content.same_as
+    for entry in skipped:
+        entry.same_as = content
+    return content
+
+
+class _Builder:
+    def __init__(self, snapshot: Snapshot, context: Context) -> None:
+        self.phis: dict[str, list[_Entry]] = defaultdict(list)
+        self._context = context
+        self._entry_block = snapshot.blocks[0].name
+        self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)  # by block and kind
+        for block in snapshot.blocks:
+            for edge in block.successors:
+                for physical in (False, True):
+                    if edge.physical if physical else edge.logical:
+                        self._predecessors[edge.target, physical].append(block.name)
+        self._names: dict[tuple[int, int], Value] = {}  # by instruction and index of the definition
+        self._last: dict[tuple[str, Value], Value] = {}  # a block's last definition
+        self._entries: dict[tuple[str, Value], _Entry] = {}
+        self._unfilled: list[_Entry] = []
+        self._read_by_phis: list[tuple[str, Value]] = []
+
+    def survey(self, block: Block) -> None:
+        """Name the block's definitions, and note what it reads before defining it."""
+        for code in block.instructions:
+            for index, use in enumerate(code.uses):
+                if (variable := _mutable(use)) and code.role is Role.PHI:
+                    self._read_by_phis.append((code.sources[index], variable))
+                elif variable:
+                    self._latest(block.name, variable)
+            for index, result in enumerate(code.defs):
+                if variable := _mutable(result):
+                    if _keeps_the_rest(result, variable):
+                        self._latest(block.name, variable)
+                    name = self._context.new_value(variable)
+                    self._names[code.id, index] = self._last[block.name, variable] = name
+
+    def _latest(self, block: str, variable: Value) -> Value | _Entry:
+        key = block, variable
+        if key not in self._last and key not in self._entries:
+            self._entries[key] = _Entry(variable, block)
+            self._unfilled.append(self._entries[key])
+        return self._last.get(key) or self._entries[key]
+
+    def _incoming(self, entry: _Entry) -> list[str]:
+        return self._predecessors[entry.block, self._context.target.classes[entry.variable.cls].physical]
+
+    def place_phis(self) -> None:
+        for block, variable in self._read_by_phis:
+            self._latest(block, variable)
+        while self._unfilled:
+            entry = self._unfilled.pop()
+            for predecessor in self._incoming(entry):
+                source = entry.sources[predecessor] = self._latest(predecessor, entry.variable)
+                if isinstance(source, _Entry):
+                    source.readers.append(entry)
+        self._drop_trivial_phis()
+        for entry in self._entries.values():
+            if entry.is_phi:
+                entry.name = self._context.new_value(entry.variable)
+                self.phis[entry.block].append(entry)
+
+    def _drop_trivial_phis(self) -> None:
+        work = list(self._entries.values())
+        while work:
+            entry = work.pop()
+            if not entry.is_phi:
+                continue
+            sources = {_resolved(source) for source in entry.sources.values()} - {entry}
+            if entry.block == self._entry_block:
+                sources.add(None)
+            if len(sources) > 1:
+                continue
+            entry.is_phi, entry.same_as = False, next(iter(sources), None)
+            readers = [reader for reader in entry.readers if reader.is_phi]
+            work += readers
+            if isinstance(entry.same_as, _Entry):
+                entry.same_as.readers += readers
+
+    def rewrite(self, block: Block) -> Block:
+        code = [self._phi(entry) for entry in self.phis[block.name]]
+        defined: dict[Value, Value] = {}
+        for old in block.instructions:
+            code += self._renamed(old, block.name, defined) if _has_mutable(old) else [old]
+        code.sort(key=lambda instruction: instruction.role is not Role.PHI)
+        return structs.replace(block, instructions=tuple(code))
+
+    def _phi(self, entry: _Entry) -> Instruction:
+        whole, sources = Operand(entry.variable.size), tuple(self._incoming(entry))
+        uses = tuple(_reading(whole, entry.sources[name]) for name in sources)
+        return Instruction(self._context.new_id(), Role.PHI, "phi", (_reading(whole, entry),), uses, sources)
+
+    def _renamed(self, code: Instruction, block: str, defined: dict[Value, Value]) -> Iterator[Instruction]:
+        def current(variable: Value) -> _Content:
+            return defined.get(variable) or self._entries[block, variable]
+
+        uses, defs, collects = list(code.uses), list(code.defs), []
+        for index, use in enumerate(uses):
+            if (variable := _mutable(use)) and code.role is Role.PHI:
+                uses[index] = _reading(use, self._latest(code.sources[index], variable))
+            elif variable:
+                uses[index] = _reading(use, current(variable))
+        for index, result in enumerate(defs):
+            if variable := _mutable(result):
+                name = written = self._names[code.id, index]
+                if result.size < variable.size:
+                    written = self._context.new_value(variable, size=result.size)
+                    rest = current(variable) if _keeps_the_rest(result, variable) else None
+                    collects.append(self._collect(name, rest, written, result.offset))
+                defs[index] = structs.replace(result, value=written, offset=0, undefined=False)
+                defined[variable] = name
+        yield structs.replace(code, defs=tuple(defs), uses=tuple(uses), text=None)
+        yield from collects
+
+    def _collect(self, whole: Value, rest: _Content, part: Value, offset: int) -> Instruction:
+        end = offset + part.size
+        below, above = Operand(offset), Operand(whole.size - end, offset=end)
+        pieces = (_reading(below, rest), Operand(part.size, part), _reading(above, rest))
+        uses = tuple(piece for piece in pieces if piece.size)
+        return Instruction(
+            self._context.new_id(), Role.COLLECT, "collect", (Operand(whole.size, whole),), uses
+        )
+
+
+def _reading(use: Operand, content: _Content) -> Operand:
+    content = _resolved(content)
+    value = content.name if isinstance(content, _Entry) else content
+    return (
+        structs.replace(use, value=value) if value else Operand(use.size, undefined=True, address=use.address)
+    )
