@@ -1,24 +1,17 @@
-"""A paired listing as the model's instructions.
+"""A paired listing as the model's instructions."""
 
-What a listing leaves out comes from the one before it: the names of values that have registers, and
-the extent of an array, of which the last listing shows one element.
-
-    before  mov.u32u32 ssa_71:40, ssa_82:37:arr[id=1, offset=1, size=6]
-    after   mov.u32u32 r2.w, r1.y              =>  it reads ssa_82, which lies in r1.x..r2.y
-"""
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
+from ra_engine.importers.ir3.naming import Naming
 from ra_engine.importers.ir3.pairing import COLLECT, PARALLEL_COPY, PHI, RELOAD, SPILL, SPLIT, Paired
 from ra_engine.importers.ir3.syntax import Kind, Token, setting
-from ra_engine.importers.ir3.target import ELEMENT_BYTES, FULL, HALF, MEMORY, SHARED, SHARED_HALF
+from ra_engine.importers.ir3.target import ALLOCATED, ELEMENT_BYTES, MEMORY, SHARED, SHARED_HALF
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
 
-_ALLOCATED = (FULL, HALF, SHARED, SHARED_HALF)
 _ROLES = {
     PARALLEL_COPY: Role.PARALLEL_COPY,
     PHI: Role.PHI,
@@ -36,62 +29,14 @@ _BRANCHES = frozenset(
 class Translation:
     """Of one listing. `earlier` is None for the allocator's input."""
 
-    def __init__(self, paired: Iterable[Paired], earlier: "Translation | None", target: Target) -> None:
-        paired = list(paired)
+    def __init__(self, paired: Sequence[Paired], earlier: "Translation | None", target: Target) -> None:
+        self.naming: Naming = Naming(paired, earlier.naming if earlier else None)
         self._files = {name: cls.file for name, cls in target.classes.items()}
-        self._is_input = earlier is None
-        self._earlier_tokens: Mapping[int, tuple[Token, ...]] = earlier._tokens if earlier else {}
         self._earlier_code: Mapping[int, Instruction] = earlier._code if earlier else {}
         self._code: dict[int, Instruction] = {}
-        self.names: dict[str, str] = {}  # from the printed ssa_12:5, whose number changes between listings
-        for each in paired:
-            self._name_results(each)
-        # Until the main allocator has run, a register beside a name is a wish, or junk on an array.
-        self._is_allocated = earlier is not None and not any(
-            token.name and token.register is None
-            for each in paired
-            for token in each.printed.statement.tokens
-        )
-        self._tokens: dict[int, tuple[Token, ...]] = {each.id: self._completed(each) for each in paired}
-        self.values = {
-            token.name: Value(token.name, token.cls, token.size)
-            for each in paired
-            for token in self._tokens[each.id][: each.results]
-            if token.name
-        }
-
-    def _name_results(self, paired: Paired) -> None:
-        earlier = self._earlier_tokens.get(paired.id, ())
-        for index, token in enumerate(paired.printed.statement.tokens[: paired.results]):
-            if token.name:
-                known = earlier[index].name if index < len(earlier) else None
-                own = f"ssa_{token.serial}" if paired.results == 1 else token.name.replace(":", ".")
-                self.names[token.name] = known or own
-
-    def _completed(self, paired: Paired) -> tuple[Token, ...]:
-        tokens, earlier = paired.printed.statement.tokens, self._earlier_tokens.get(paired.id, ())
-        if len(earlier) != len(tokens):
-            return tuple([self._complete(token, None) for token in tokens])
-        return tuple(map(self._complete, tokens, earlier))
-
-    def _complete(self, token: Token, earlier: Token | None) -> Token:
-        if token.kind is not Kind.STORED:
-            return token
-        if token.name:
-            name = self.names.get(token.name, token.name)
-            if token.array_offset is not None and not self._is_allocated:
-                return structs.replace(token, name=name, register=None)
-            return structs.replace(token, name=name)
-        if self._is_input or (earlier and earlier.kind is Kind.UNDEFINED):
-            return Token(Kind.UNDEFINED, token.cls, token.elements)  # such as a prefetch's dummy result
-        if earlier is None or earlier.cls != token.cls:
-            return token
-        if earlier.array_offset is None or token.array_offset is not None or token.register is None:
-            return structs.replace(token, name=earlier.name)
-        return structs.replace(earlier, register=token.register - earlier.array_offset)
 
     def instruction(self, paired: Paired, predecessors: tuple[str, ...]) -> Instruction:
-        statement, tokens = paired.printed.statement, self._tokens[paired.id]
+        statement, tokens = paired.printed.statement, self.naming.tokens[paired.id]
         opcode, earlier = statement.opcode, self._earlier_code.get(paired.id)
         role = _ROLES.get(opcode) or _plain_role(opcode, tokens)
         if len(tokens) != _OPERAND_COUNTS.get(role, len(tokens)) or len(tokens) < paired.results:
@@ -129,10 +74,10 @@ class Translation:
             return defs, uses
         if role is Role.SPILL:
             slot = _slot(paired, setting(paired.printed, "dst_offset"), tokens[2], tokens[1])
-            return [slot], [uses[1], structs.replace(uses[0], address=True)]
+            return [slot], [uses[1], _base(uses[0])]
         if role is Role.RELOAD:
             slot = _slot(paired, tokens[2].constant, tokens[3], tokens[0])
-            return defs, [slot, structs.replace(uses[0], address=True)]
+            return defs, [slot, _base(uses[0])]
         if not defs:
             raise InputError(f"{paired.printed.statement.opcode} has no result", paired.printed.line)
         if role is Role.SPLIT:
@@ -156,13 +101,9 @@ class Translation:
         location = fixed = None
         if token.register is not None:
             location = Location(self._files[token.cls], token.register * ELEMENT_BYTES[token.cls], size)
-        if (
-            not self._is_allocated
-            and token.name
-            and (token.cls in _ALLOCATED if self._is_input else token.cls in (FULL, HALF))
-        ):
+        if token.name and token.cls in self.naming.unallocated:
             location, fixed = None, location
-        value = self.values.get(token.name) if token.name else None
+        value = self.naming.values.get(token.name) if token.name else None
         if location is None and token.name:
             value = value or Value(token.name, token.cls, size)
         elif value and (value.cls != token.cls or value.size < size):
@@ -177,7 +118,7 @@ def _plain_role(opcode: str, tokens: tuple[Token, ...]) -> Role:
     if len(tokens) != 2 or not opcode.startswith(("mov.", "cov.")):
         return Role.OPERATION
     result, source = tokens
-    if source.modified or any(each.array_offset is not None or each.cls not in _ALLOCATED for each in tokens):
+    if source.modified or any(each.array_offset is not None or each.cls not in ALLOCATED for each in tokens):
         return Role.OPERATION
     if source.kind is Kind.CONSTANT:
         return Role.REMAT
@@ -196,6 +137,13 @@ def _slot(paired: Paired, offset: int | str | None, count: Token, data: Token) -
         raise InputError("spill code has no immediate for its offset or count", paired.printed.line)
     size = count.constant * ELEMENT_BYTES[data.cls]
     return Operand(size, location=Location(MEMORY, offset, size))
+
+
+def _base(register: Operand) -> Operand:
+    """Spill code adds its offset to a register, in which the spiller has put 0."""
+    if register.location is None:
+        return structs.replace(register, address=True)
+    return Operand(register.size, location=register.location, constant=0, address=True)
 
 
 def _part(whole: Operand, offset: int, size: int) -> Operand:

@@ -25,7 +25,7 @@ def snapshots(listings: Sequence[Listing], target: Target) -> tuple[Snapshot, ..
     named: list[Named] = []
     translation = None
     for listing, paired in zip(listings, _paired(listings), strict=True):
-        translation = Translation(chain.from_iterable(paired), translation, target)
+        translation = Translation(list(chain.from_iterable(paired)), translation, target)
         blocks = tuple(
             _block(block, code, translation, block_names)
             for block, code in zip(listing.blocks, paired, strict=True)
@@ -33,7 +33,7 @@ def snapshots(listings: Sequence[Listing], target: Target) -> tuple[Snapshot, ..
         snapshot = Snapshot(listing.name, blocks, INPUT if made else None, line=listing.line)
         require_well_formed(snapshot, target)
         made.append(snapshot)
-        named.append(Named({each.id: each for each in snapshot.instructions()}, translation.names))
+        named.append(Named({each.id: each for each in snapshot.instructions()}, translation.naming.names))
     if not any(listing.trace for listing in listings):
         return tuple(made)
     return tuple(_with_decisions(made, listings, named, target))

@@ -7,6 +7,7 @@ from functools import cache
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 
 FULL, HALF, SHARED, SHARED_HALF, PREDICATE = "r", "h", "s", "sh", "p"
+ALLOCATED = (FULL, HALF, SHARED, SHARED_HALF)  # the other classes have their registers beforehand
 ADDRESSES = ("a0", "a1")
 ELEMENT_BYTES = {FULL: 4, HALF: 2, SHARED: 4, SHARED_HALF: 2, PREDICATE: 2, "a0": 2, "a1": 2}
 MEMORY = "slot"

@@ -50,7 +50,8 @@ def function_of(program: Program, name: str) -> Function:
             if operand.location and operand.location.file == MEMORY
         }
         target = with_slot_names(nouveau(rounds[-1].groups.allocatable), slots)
-        return replace(function, target=target, snapshots=tuple(_snapshots(rounds, program, target)))
+        snapshots = tuple(_snapshots(rounds, program, target))
+        return replace(function, target=target, snapshots=snapshots, notes=(_LIMITS, *_doubts(snapshots[-1])))
     except InputError as error:
         return replace(function, unchecked=str(error))
 
@@ -61,6 +62,21 @@ def _why_unfinished(program: Program) -> str | None:
     if program.outcome is None:
         return f"line {program.attempts[-1].line}: the log is cut short in this attempt at allocation"
     return None
+
+
+def _doubts(last: Snapshot) -> Iterator[str]:
+    """The spiller stores each guarded write of a union for all threads, which the model cannot judge."""
+    lines = [
+        each.line
+        for each in last.instructions()
+        if any(use.unchecked and use.value is None for use in each.uses)
+    ]
+    if lines:
+        others = f" (and {len(lines) - 1} more)" if lines[1:] else ""
+        yield (
+            f"Line {lines[0]}{others} writes a spilled value for some threads only, and is not checked. The "
+            "store after it is for all threads: it is wrong unless the register still holds the write before."
+        )
 
 
 def _rounds(attempts: Sequence[Attempt], target: Target) -> Iterator[_Round]:
