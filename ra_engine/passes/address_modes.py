@@ -40,7 +40,7 @@ class Mode:
         if self.index and self.index.size < self.width:
             index = f"zext({index})"
         terms = [_text(self.base), f"({index} << {self.shift})" if self.shift else index]
-        return " + ".join(filter(None, [*terms, str(self.bias or "")])) or "0"
+        return " + ".join(filter(None, [*terms, str(self.bias or "")])).replace(" + -", " - ") or "0"
 
 
 def _text(operand: Operand | None) -> str:
@@ -118,8 +118,12 @@ class Matcher:
         return replace(mode, base=base, index=index)
 
     def _is_scaled(self, operand: Operand) -> bool:
-        code = self._definition(operand)
-        return code is not None and construct_of(code) in (Construct.SHL, Construct.ZEXT)
+        for _ in range(MAX_STEPS):
+            code = self._definition(operand)
+            if code is None or not _is_copy(code):
+                return code is not None and construct_of(code) is not Construct.ADD
+            operand = code.uses[0]
+        return False
 
 
 def _is_copy(code: Instruction) -> bool:
