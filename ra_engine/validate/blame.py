@@ -42,6 +42,8 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
         return True  # a phi's own copy
     if not timeline.gains or move.time <= timeline.gains[0][0]:
         return False
+    if scene.is_shared_with_a_right_path(move.time):
+        return True
     wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
     if wanted and written and wanted.name == written.name:
         return True
@@ -148,7 +150,7 @@ def _never_stored(scene: Scene, reader: Reader, value: str) -> Step:
 
 
 def _is_the_store_astray(scene: Scene, reader: Reader) -> bool:
-    """A store and its reload disagree about the slot. Where the reference has slots too, it tells who strayed."""
+    """A store and its reload disagree about the slot. A reference that has slots tells who strayed."""
     theirs, ours = scene.read.expected.location, reader.operand and reader.operand.location
     if reader is scene.readers[0] and theirs and ours and theirs.file == ours.file:
         file = scene.stage.target.files[ours.file]

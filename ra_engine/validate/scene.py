@@ -121,8 +121,10 @@ class Scene:
                 events += replayer.through(crossing.source, edge)
         starts.append(len(events))
         if not self.read.source:
-            original = self.stage.places.names.expectations[self.read.instruction.id].instruction
-            events += replayer.until(self.read.block, original if in_reference else self.read.instruction)
+            last = self.read.instruction
+            if in_reference:
+                last = self.stage.places.names.expectations[last.id].instruction
+            events += replayer.until(self.read.block, last)
         return events, starts
 
     def _find_origin(self, way: list[Crossing], index: int) -> None:
@@ -169,6 +171,16 @@ class Scene:
     def is_right_elsewhere(self) -> bool:
         block = self.read.source or self.read.block
         return self.pair is not None and self.stage.obligations.holds_on_some_path(block, self.pair)
+
+    def is_shared_with_a_right_path(self, time: int) -> bool:
+        """Whether a path that brings the right value has joined this one by that time."""
+        block, pair = self.read.source or self.read.block, self.pair
+        for start in reversed(self._starts[: -1 if self.read.source else None]):
+            if pair is None or start <= time:
+                break
+            crossing, pair = self.stage.obligations.refuted[block][pair]
+            block = crossing.source if crossing else block
+        return pair is not None and self.stage.obligations.holds_on_some_path(block, pair)
 
     def write_at(self, time: int, cell: int) -> Write:
         return self.stage.checked.write_at(self.events, time, cell)
