@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from ra_engine.importers.llvm.function import function_of
-from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, function_logs
+from ra_engine.importers.llvm.log import BANNER, COALESCERS, SLOT_COLORING, START, function_logs
 from ra_engine.importers.llvm.rounds import FLAGS
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 
-__all__ = ["FLAGS", "read_functions", "recognizes"]
+# With the listings around the coalescer, from which merged definitions are recovered.
+CAPTURE_FLAGS = (*FLAGS, *(f"-print-{when}={','.join(COALESCERS)}" for when in ("before", "after")))
 
 
 def recognizes(line: str) -> bool:

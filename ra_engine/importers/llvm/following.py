@@ -1,11 +1,20 @@
 """Carry the pairing on from one listing to the next, through passes that only substitute and delete."""
 
 from collections import defaultdict, deque
+from collections.abc import Mapping
 
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 
 
-def counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:
+def follow(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
+    for block in blocks:
+        if block.name in previous:
+            for line, earlier in zip(block.lines, _counterparts(previous[block.name], block), strict=True):
+                if earlier:
+                    line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
+
+
+def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:
     """For each line, itself in the previous listing."""
     before, now = previous.lines, block.lines
     if len(before) == len(now) and all(map(_is_same, before, now)):
@@ -35,11 +44,13 @@ def _is_same(earlier: Line, line: Line) -> bool:
     )
 
 
-def keep_ids(previous: ListedBlock, block: ListedBlock) -> None:
+def keep_ids(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
     """Between rounds anything may happen, so this is a guess that lets the cursor follow."""
-    ids: dict[str, deque[int]] = defaultdict(deque)
-    for line in previous.lines:
-        ids[line.form.key or line.form.opcode].append(line.id)
-    for line in block.lines:
-        if waiting := ids.get(line.form.key or line.form.opcode):
-            line.id = waiting.popleft()
+    ids: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+    for name, block in previous.items():
+        for line in block.lines:
+            ids[name, line.form.key or line.form.opcode].append(line.id)
+    for block in blocks if previous else ():
+        for line in block.lines:
+            if waiting := ids.get((block.name, line.form.key or line.form.opcode)):
+                line.id = waiting.popleft()

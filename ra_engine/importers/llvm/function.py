@@ -40,7 +40,7 @@ def function_of(
         unchecked = unchecked or f"line {shown[0].first_line}: the target is unknown; radbg reads {KNOWN}"
     elif listings and all(each.reference for each in rounds):
         try:
-            target, snapshots, notes = _allocation(rounds, listings, architecture)
+            target, snapshots, notes = _allocation(log, rounds, listings, architecture)
             return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt), architecture
         except Unsupported as error:
             unchecked = f"line {error.line}: {error.what}"
@@ -49,12 +49,12 @@ def function_of(
 
 
 def _allocation(
-    rounds: list[Round], listings: list[Listing], architecture: Architecture
+    log: FunctionLog, rounds: list[Round], listings: list[Listing], architecture: Architecture
 ) -> tuple[Target, tuple[Snapshot, ...], tuple[str, ...]]:
     program_objects = frame_objects(listings[0])
     storage = Storage(narrowed(architecture, listings[-1].lines, program_objects))
     constants = Constants(storage.architecture, constant_pool(listings[-1]))
-    passes = Passes(Forms(storage, program_objects, constants))
+    passes = Passes(Forms(storage, program_objects, constants), log.coalescing)
     snapshots: list[Snapshot] = []
     for number, each in enumerate(rounds, 1):
         if each.reference:

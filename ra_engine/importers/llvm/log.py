@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from ra_engine.ir.run import Excerpt
 
-ALLOCATORS = ("greedy", "regallocbasic", "regallocfast")
+FAST_ALLOCATOR = "regallocfast"  # writes registers itself, so no rewriter follows it
+ALLOCATORS = ("greedy", "regallocbasic", FAST_ALLOCATOR)
 REWRITER = "virtregrewriter"
 SLOT_COLORING = "stack-slot-coloring"
 COALESCERS = ("register-coalescer", "simple-register-coalescing")
@@ -53,11 +54,11 @@ class FunctionLog:
     @property
     def is_finished(self) -> bool:
         last = self.listings[-1]
-        return last.is_allocated and last.complete and last.follows(SLOT_COLORING, "regallocfast")
+        return last.is_allocated and last.complete and last.follows(SLOT_COLORING, FAST_ALLOCATOR)
 
     def add(self, listing: Listing) -> None:
         """Hundreds of passes may print, so those that no round needs are let go at once."""
-        if listing.follows(*COALESCERS) and self.listings:
+        if listing.follows(*COALESCERS) and self.listings and not self.reaches_allocation:
             self.coalescing = [self.listings[-1], listing]
         if not self.reaches_allocation:
             del self.listings[: -1 if listing.is_of_allocation else None]

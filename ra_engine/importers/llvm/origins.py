@@ -33,6 +33,9 @@ class Origins:
     def of(self, operand: Operand) -> Value | None:
         return self._of.get(operand.value.name) if operand.value else None
 
+    def of_name(self, name: str) -> Value | None:
+        return self._of.get(name)
+
     def learn(self, model: Form, form: Form) -> None:
         """From an instruction and its partner."""
         known = self._of

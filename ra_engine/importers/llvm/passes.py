@@ -3,43 +3,59 @@
 from collections.abc import Iterator
 from itertools import count
 
+from ra_engine.importers.llvm import merges
 from ra_engine.importers.llvm.edges import define_exception_registers, edges_of
-from ra_engine.importers.llvm.following import counterparts, keep_ids
+from ra_engine.importers.llvm.following import follow, keep_ids
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.instructions import Instructions, as_listed
-from ra_engine.importers.llvm.listing import Line, ListedBlock, blocks_of
-from ra_engine.importers.llvm.log import Listing
+from ra_engine.importers.llvm.listing import ListedBlock, blocks_of
+from ra_engine.importers.llvm.log import FAST_ALLOCATOR, Listing
 from ra_engine.importers.llvm.pairing import pair_with_reference
 from ra_engine.importers.llvm.rounds import Round
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.run import Snapshot
+from ra_engine.ir.tables import Tables
 
 
 class Passes:
-    def __init__(self, forms: Forms) -> None:
+    def __init__(self, forms: Forms, coalescing: list[Listing]) -> None:
         self._forms = forms
+        self._coalescing = coalescing
         self._ids = count()
-        self._last: dict[str, ListedBlock] = {}
-        self._built: dict[int, Instruction] = {}  # those of the last listing, by id
+        self._last: dict[str, ListedBlock] = {}  # the blocks of the last listing
 
     def of_round(self, reference: Listing, round_: Round, suffix: str) -> Iterator[Snapshot]:
         models = self._read(reference)
-        for block in models:
-            if block.name in self._last:
-                keep_ids(self._last[block.name], block)
+        keep_ids(self._last, models)
+        self._number(models)
         name = f"before-{round_.allocator}{suffix}"
-        yield self._snapshot(name, None, reference, models, None)
+        code = {line.id: as_listed(line) for block in models for line in block.lines}
+        merged = merges.before_allocation(models, self._read_coalescing())
+        yield Snapshot(name, self._blocks(code), tables=_tables(merged), line=reference.first_line)
         builder = None
         for listing in round_.results:
             blocks = self._read(listing)
             if builder is None:
-                renamed = listing.follows("greedy", "regallocbasic")
-                builder = Instructions(self._forms, pair_with_reference(models, blocks, renamed))
-                self._built = {}
+                renamed = listing.follows(round_.allocator) and round_.allocator != FAST_ALLOCATOR
+                origins = pair_with_reference(models, blocks, renamed)
+                self._number(blocks)
+                builder, code = Instructions(self._forms, origins), {}
+                groups = merges.after_splitting(blocks, origins) if renamed else merged
             else:
-                self._follow(blocks)
-            yield self._snapshot(listing.pass_name + suffix, name, listing, blocks, builder)
+                follow(self._last, blocks)
+                self._number(blocks)
+            code = {
+                line.id: builder.build(line, code.get(line.id)) for block in blocks for line in block.lines
+            }
+            groups = merges.still_present(groups, code)
+            yield Snapshot(
+                listing.pass_name + suffix,
+                self._blocks(code),
+                name,
+                tables=_tables(groups),
+                line=listing.first_line,
+            )
 
     def _read(self, listing: Listing) -> list[ListedBlock]:
         blocks = blocks_of(listing, self._forms.known, self._forms.read)
@@ -48,35 +64,32 @@ class Passes:
         define_exception_registers(blocks, self._forms.storage)
         return blocks
 
-    def _follow(self, blocks: list[ListedBlock]) -> None:
+    def _read_coalescing(self) -> merges.Coalescing | None:
+        """For the first round. No verdict depends on these listings, so they need not be understood."""
+        listings, self._coalescing = self._coalescing, []
+        try:
+            return (self._read(listings[0]), self._read(listings[1])) if listings else None
+        except Unsupported:
+            return None
+
+    def _number(self, blocks: list[ListedBlock]) -> None:
         for block in blocks:
-            if block.name in self._last:
-                for line, earlier in zip(
-                    block.lines, counterparts(self._last[block.name], block), strict=True
-                ):
-                    if earlier:
-                        line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
+            for line in block.lines:
+                if line.id < 0:
+                    line.id = next(self._ids)
+        self._last = {block.name: block for block in blocks}
 
-    def _snapshot(
-        self,
-        name: str,
-        reference: str | None,
-        listing: Listing,
-        listed: list[ListedBlock],
-        builder: Instructions | None,
-    ) -> Snapshot:
-        earlier, ids = self._built, self._ids
-
-        def build(line: Line) -> Instruction:
-            if line.id < 0:
-                line.id = next(ids)
-            return builder.build(line, earlier.get(line.id)) if builder else as_listed(line)
-
-        self._last = {block.name: block for block in listed}
-        code = [tuple(map(build, block.lines)) for block in listed]
-        self._built = {instruction.id: instruction for instructions in code for instruction in instructions}
-        blocks = tuple(
-            Block(block.name, instructions, edges_of(block, self._last), block.number)
-            for block, instructions in zip(listed, code, strict=True)
+    def _blocks(self, code: dict[int, Instruction]) -> tuple[Block, ...]:
+        return tuple(
+            Block(
+                name,
+                tuple([code[line.id] for line in block.lines]),
+                edges_of(block, self._last),
+                block.number,
+            )
+            for name, block in self._last.items()
         )
-        return Snapshot(name, blocks, reference, line=listing.first_line)
+
+
+def _tables(merged: merges.Groups) -> Tables:
+    return Tables(merged=merged, recovered=("merged",))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ra_engine.importers.llvm.log import (
     ALLOCATORS,
     COALESCERS,
+    FAST_ALLOCATOR,
     REWRITER,
     SLOT_COLORING,
     FunctionLog,
@@ -30,7 +31,7 @@ class Round:
 
     @property
     def has_registers(self) -> bool:
-        return any(listing.follows(REWRITER, "regallocfast") for listing in self.results)
+        return any(listing.follows(REWRITER, FAST_ALLOCATOR) for listing in self.results)
 
 
 def rounds_of(function: FunctionLog) -> list[Round]:
@@ -93,7 +94,7 @@ def what_is_missing(function: FunctionLog, rounds: list[Round], colors_slots: bo
     final = rounds[-1]
     if not final.results or not final.results[-1].is_allocated:
         passes = final.allocator
-        if passes != "regallocfast":
+        if passes != FAST_ALLOCATOR:
             passes += f",{REWRITER},{SLOT_COLORING}"
         return f"line {end}: the listings stop before the result; unless the compiler did, {_add('after', passes)}"
     if colors_slots and function.is_last and final.results[-1].follows(REWRITER):

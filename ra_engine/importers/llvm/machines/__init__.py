@@ -15,8 +15,8 @@ KNOWN = "x86, AArch64, RISC-V, AMDGPU, MIPS and AVR"
 
 # Each sign belongs to one target alone. The first that shows decides.
 _SIGNS: dict[str, Callable[[], Architecture]] = {
-    r"\$(?:eflags|[re](?:ax|cx|di|si|sp|ip)\b|xmm)|:gr(?:8|16|32|64)(?![a-z])| RET(?:64|32)?(?: 0|$)": x86,
-    r"\$(?:nzcv|[wx]zr|w\d+\b.*\$x\d)|RET_ReallyLR|TCRETURN[dr]i.*\$sp\b|:gpr64(?:common|sp|all)| BRK ": aarch64,
+    r"\$(?:eflags|[re](?:ax|cx|di|si|sp|ip)\b|xmm)| RET(?:64|32| 0)\b": x86,
+    r"\$(?:nzcv|[wx]zr)|RET_ReallyLR|:gpr(?:32|64)(?:common|sp|all)| TCRETURNdi .*\$[wx]\d": aarch64,
     r"Pseudo(?:RET|CALL|TAIL|BR)\w*(?!.*\$r\d)(?: |$)|\$x\d+ = (?:ADDI|LUI) |:gprnox0": riscv,
     r"\$(?:[sv]gpr\d|exec)|S_ENDPGM": amdgpu,
     r"RetRA|\$(?:zero|at|ra|[av]\d)_64\b|\$at\b": mips,

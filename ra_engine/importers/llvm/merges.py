@@ -1,0 +1,138 @@
+"""Tables of merged definitions, which a log never prints but its listings imply.
+
+Before allocation, a register with several definitions is a former phi web or two-address chain, and
+the listings around the coalescer name the registers that went into it. Afterwards, its members are
+the pieces that the allocator split it into.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+
+from msgspec import structs
+
+from ra_engine.importers.llvm.forms import Form
+from ra_engine.importers.llvm.listing import Line, ListedBlock
+from ra_engine.importers.llvm.origins import Origins
+from ra_engine.ir.code import Operand
+from ra_engine.ir.tables import Member, MergedGroup
+
+Groups = tuple[MergedGroup, ...]
+Coalescing = tuple[list[ListedBlock], list[ListedBlock]]  # the listings before and after
+
+
+def before_allocation(blocks: list[ListedBlock], coalescing: Coalescing | None) -> Groups:
+    members: dict[str, list[Member]] = defaultdict(list)
+    definitions = _definitions(blocks)
+    if coalescing:
+        for representative, member in _coalesced(*coalescing, blocks):
+            if representative in definitions:
+                members[representative].append(member)
+    brought = {name: {each for member in members[name] for each in member.definitions} for name in members}
+    own = {
+        name: [each for each in ids if each not in brought.get(name, ())] for name, ids in definitions.items()
+    }
+    return _groups(own, members)
+
+
+def after_splitting(blocks: list[ListedBlock], origins: Origins) -> Groups:
+    own: dict[str, list[int]] = {}
+    members: dict[str, list[Member]] = defaultdict(list)
+    for name, ids in _definitions(blocks).items():
+        origin = origins.of_name(name)
+        if origin is None or origin.name == name:
+            own[name] = ids
+        else:
+            own.setdefault(origin.name, [])
+            members[origin.name].append(Member(name, 0, tuple(ids)))
+    return _groups(own, members)
+
+
+def still_present(groups: Groups, ids: Mapping[int, object]) -> Groups:
+    """Without the definitions that a pass deleted."""
+
+    def present(definitions: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(filter(ids.__contains__, definitions))
+
+    return tuple(
+        structs.replace(
+            group,
+            own=present(group.own),
+            members=tuple(
+                Member(each.value, each.offset, present(each.definitions)) for each in group.members
+            ),
+        )
+        for group in groups
+    )
+
+
+def _groups(own: dict[str, list[int]], members: dict[str, list[Member]]) -> Groups:
+    return tuple(
+        MergedGroup(name, tuple(ids), tuple(members.get(name, ())), "committed")
+        for name, ids in own.items()
+        if len(ids) > 1 or name in members
+    )
+
+
+def _definitions(blocks: list[ListedBlock]) -> dict[str, list[int]]:
+    definitions: dict[str, list[int]] = defaultdict(list)
+    for block in blocks:
+        for line in block.lines:
+            for result in line.form.defs:
+                if result.location is None and result.value:
+                    ids = definitions[result.value.name]
+                    if not ids or ids[-1] != line.id:
+                        ids.append(line.id)
+    return definitions
+
+
+def _coalesced(
+    before: list[ListedBlock], after: list[ListedBlock], reference: list[ListedBlock]
+) -> Iterator[tuple[str, Member]]:
+    """Across the coalescer, slot indexes are stable: equal index and position give old name and new."""
+    later = {line.index: line for block in after for line in block.lines if line.index}
+    _take_ids(after, reference)
+    homes: dict[str, tuple[str, int]] = {}
+    definitions: dict[str, list[int]] = defaultdict(list)
+    deleted: list[Form] = []
+    for line in (line for block in before for line in block.lines):
+        now = later.get(line.index)
+        if now is None or now.form.opcode != line.form.opcode:
+            deleted += [line.form] if now is None and line.form.opcode == "COPY" else []
+            continue
+        for old, new in zip(line.form.defs + line.form.uses, now.form.defs + now.form.uses, strict=False):
+            if old.value and new.value and not old.undefined:
+                homes.setdefault(old.value.name, (new.value.name, new.offset - old.offset))
+        for result in line.form.defs:
+            if result.value and now.id >= 0:
+                definitions[result.value.name].append(now.id)
+    for copy in (*deleted, *reversed(deleted)):
+        for result, source in zip(copy.defs, copy.uses, strict=True):
+            _join(result, source, homes)
+            _join(source, result, homes)
+    for name, (representative, offset) in homes.items():
+        if name != representative:
+            yield representative, Member(name, offset, tuple(definitions[name]))
+
+
+def _join(one: Operand, other: Operand, homes: dict[str, tuple[str, int]]) -> None:
+    """A register that only deleted copies mention went where their other side did."""
+    if one.value and other.value and other.value.name in homes:
+        representative, offset = homes[other.value.name]
+        homes.setdefault(one.value.name, (representative, offset + other.offset - one.offset))
+
+
+def _take_ids(blocks: list[ListedBlock], reference: list[ListedBlock]) -> None:
+    """The scheduler runs in between, so instructions are found by what they say."""
+
+    def wording(block: ListedBlock, line: Line) -> object:
+        operands = line.form.defs + line.form.uses
+        return block.name, line.form.opcode, *(each.value.name for each in operands if each.value)
+
+    ids: dict[object, deque[int]] = defaultdict(deque)
+    for block in reference:
+        for line in block.lines:
+            ids[wording(block, line)].append(line.id)
+    for block in blocks:
+        for line in block.lines:
+            if waiting := ids.get(wording(block, line)):
+                line.id = waiting.popleft()

@@ -1,0 +1,88 @@
+"""`radbg capture`: run a compiler so that it prints its log, keep that, and import it."""
+
+import os
+import signal
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import deque
+from pathlib import Path
+from typing import IO
+
+from ra_engine.files import atomic_output
+from ra_engine.ir.errors import InputError
+from ra_engine.lines import clean_lines
+from ra_engine.report import Report
+from ra_engine.sources import UnknownFormat, open_run
+from ra_engine.trace.writer import write_trace
+from radbg.cli import exits
+from radbg.cli.check import say_report
+from radbg.cli.compilers import COMPILERS, Invocation, invocation
+from radbg.cli.main import main
+from radbg.cli.options import add_function, add_json
+from radbg.cli.output import Progress, say, warn
+
+_LAST_WORDS = 10  # lines of a failed command's output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s -o TRACE [OPTION]... -- COMMAND..."
+    parser.add_argument("command", metavar="COMMAND", nargs="+", help="llc, clang, or an application")
+    parser.add_argument(
+        "-o", "--output", metavar="TRACE", required=True, help="the trace to write; the log goes to TRACE.log"
+    )
+    parser.add_argument("--compiler", choices=COMPILERS, help="which it is, if its name does not tell")
+    parser.add_argument(
+        "--batch", action="store_true", help="print the verdict, and do not open the debugger"
+    )
+    add_function(parser)
+    add_json(parser)
+
+
+def run(arguments: Namespace) -> int:
+    log = Path(f"{arguments.output}.log")
+    called = invocation(arguments.command, arguments.compiler, os.environ)
+    with atomic_output(log) as file:
+        status = _call(called, file, arguments.json)
+    if status:
+        _report_status(called.command[0], status, log)
+    report = Report(str(log))
+    try:
+        with Progress(f"importing {log}") as progress, open_run(log, arguments.function, progress) as opened:
+            write_trace(opened, arguments.output, report)
+    except UnknownFormat:
+        advice = "" if status else f": {called.hint}"
+        raise InputError(f"{called.command[0]} printed no register allocator's log{advice}") from None
+    say_report(report, arguments.json)
+    if not arguments.json:
+        say(f"wrote {arguments.output}")
+        if not arguments.batch and sys.stdin.isatty() and sys.stdout.isatty():
+            main([str(Path(arguments.output).absolute())])
+    return exits.FAILS if report.verdict == "fails" else exits.OK
+
+
+def _call(called: Invocation, log: IO[bytes], keep_stdout_clean: bool) -> int:
+    """Ctrl-C is how many applications are ended, so the first one is left to the command."""
+    environment = os.environ | called.variables
+    stdout = sys.__stderr__ if keep_stdout_clean else None
+    with subprocess.Popen(called.command, env=environment, stdout=stdout, stderr=log) as process:
+        try:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:
+                warn("waiting for the command to end; Ctrl-C again cancels")
+                return process.wait()
+        finally:
+            process.kill()
+
+
+def _report_status(program: str, status: int, log: Path) -> None:
+    """Its error messages went into the log, where nobody would look for them."""
+    if status < 0:
+        warn(f"{program} was ended by a signal ({signal.strsignal(-status)}); its output is in {log}")
+    else:
+        warn(f"{program} exited with {status}; its output is in {log}")
+    if status != -signal.SIGINT:
+        with log.open("rb") as file:
+            for line in deque(filter(None, clean_lines(file)), _LAST_WORDS):
+                warn(f"  {line}")
