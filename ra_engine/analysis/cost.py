@@ -49,7 +49,9 @@ def _work(
         for use, source in zip(instruction.uses, instruction.sources, strict=True):
             # Its copy stands in the predecessor, or on the edge if the predecessor forks.
             forks = len(flow.successors[source]) > 1 and block in flow.successors[source]
-            frequency = min(flow.frequency(source), flow.frequency(block)) if forks else flow.frequency(source)
+            frequency = (
+                min(flow.frequency(source), flow.frequency(block)) if forks else flow.frequency(source)
+            )
             for kind in _kinds(Transfer(result, 0, use, 0, result.size), target):
                 yield kind, result.size, frequency
     elif instruction.is_move:
@@ -61,7 +63,7 @@ def _work(
     else:
         for kind, operands in (("reload", instruction.uses), ("spill", instruction.defs)):
             for operand in operands:
-                if _in_memory(operand, target):
+                if lies_in_memory(operand, target):
                     yield kind, operand.size, flow.frequency(block)
 
 
@@ -69,7 +71,7 @@ def _kinds(transfer: Transfer, target: Target) -> tuple[str, ...]:
     source, result = transfer.source, transfer.definition
     if source.undefined or not transfer.size:
         return ()
-    stores = _in_memory(result, target)
+    stores = lies_in_memory(result, target)
     if source.constant is not None:
         return ("spill",) if stores else ("remat",)
     if (
@@ -79,14 +81,14 @@ def _kinds(transfer: Transfer, target: Target) -> tuple[str, ...]:
         == result.location.part(transfer.definition_offset, 1)
     ):
         return ()
-    if _in_memory(source, target):
+    if lies_in_memory(source, target):
         return ("reload", "spill") if stores else ("reload",)
     if stores:
         return ("spill",)
     return ("copy",) if source.location and result.location else ()
 
 
-def _in_memory(operand: Operand, target: Target) -> bool:
+def lies_in_memory(operand: Operand, target: Target) -> bool:
     if operand.location:
         return target.files[operand.location.file].is_memory
     return operand.value is not None and target.files[target.classes[operand.value.cls].file].is_memory

@@ -4,13 +4,21 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any, TypeVar, cast
 
-from ra_engine.ir.code import Value
+from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Target
 
 Piece = TypeVar("Piece", bound=Callable[..., Any])
 Replacements = Mapping[Callable[..., Any], Callable[..., Any]]
+
+
+class OutOfRegisters(Exception):
+    """The program cannot be allocated. The pipeline records it as the failure of the pass."""
+
+    def __init__(self, message: str, instruction: Instruction | None = None) -> None:
+        super().__init__(message)
+        self.instruction = instruction
 
 
 class Context:
@@ -22,6 +30,7 @@ class Context:
         replacements: Replacements | None = None,
     ) -> None:
         self.target = target
+        self.edge_blocks: set[str] = set()  # those that the engine put on edges
         self._max_decisions = max_decisions
         self._replacements = replacements or {}
         self._decided = 0

@@ -1,0 +1,84 @@
+"""Registers that are taken before any value is colored."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import cached_property
+
+from ra_engine.analysis.cfg import ControlFlow
+from ra_engine.analysis.intervals import CLOBBER, STEP, Intervals, Range, united
+from ra_engine.ir.code import Value
+from ra_engine.ir.target import Location
+
+
+class Reserved:
+    """Fixed values, clobbers, registers that the program names itself, and the holders of spill lanes."""
+
+    def __init__(self, intervals: Intervals) -> None:
+        self._intervals = intervals
+        self.fixed: dict[Value, Location] = {}
+        self.slots: dict[Value, Location] = {}  # of the spill ids that have one
+        self.clobbered: dict[Location, list[Range]] = defaultdict(list)
+        self.bare: dict[Location, None] = {}
+        for block in intervals.blocks:
+            for point, instruction in intervals.points(block):
+                for location in instruction.clobbers:
+                    self.clobbered[location].append((point + CLOBBER, point + CLOBBER + 1))
+                for result in instruction.defs:
+                    if result.value and result.fixed:
+                        self.fixed[result.value] = result.fixed.part(0, result.value.size)
+                    elif result.value and result.location:
+                        self.slots[result.value] = result.location
+                for operand in instruction.defs + instruction.uses:
+                    if operand.location and not operand.value:
+                        self.bare[operand.location] = None
+
+    def holders(self) -> dict[Location, list[Range]]:
+        """When each register holds lanes that are still to be reloaded."""
+        target = self._intervals.target
+        ranges: dict[Location, list[Range]] = defaultdict(list)
+        for value, slot in self.slots.items():
+            file = target.files[slot.file]
+            if file.holder:
+                holder = target.register(file.holder, slot.start // file.size // file.lanes)
+                ranges[holder] += self._intervals.ranges[value]
+        return {holder: self.for_all_lanes(united(each)) for holder, each in ranges.items()}
+
+    def for_all_lanes(self, ranges: list[Range]) -> list[Range]:
+        """The ranges of a physical value in a logical file, widened over the divergent code that they touch.
+
+        It is written for the whole wave, so it must also avoid the values of lanes that are waiting.
+        """
+        regions, touched = self._divergent, []
+        for start, end in ranges:
+            first = bisect_right(regions, start, key=lambda region: region[1])
+            touched += regions[first : bisect_left(regions, (end, 0))]
+        return united([*ranges, *touched])
+
+    @cached_property
+    def _divergent(self) -> list[Range]:
+        """From where lanes part from the wave to where they rejoin it, with all that it may run between."""
+        intervals, wave, lanes = (
+            self._intervals,
+            self._intervals.flows.physical,
+            self._intervals.flows.logical,
+        )
+        regions = []
+        for source in lanes.reachable:
+            for rejoin in lanes.successors[source]:
+                ways = wave.successors[source]
+                if rejoin in ways and set(ways) <= set(lanes.successors[source]):
+                    continue
+                points = [intervals.exit[source] - STEP, intervals.entry[rejoin]]
+                for name in _reached_before(rejoin, ways, wave):
+                    points += intervals.entry[name], intervals.exit[name]
+                regions.append((min(points), max(points) + STEP))
+        return united(regions)
+
+
+def _reached_before(stop: str, first: list[str], flow: ControlFlow) -> set[str]:
+    reached, pending = {stop}, list(first)
+    while pending:
+        if (name := pending.pop()) not in reached:
+            reached.add(name)
+            pending += flow.successors[name]
+    return reached - {stop}

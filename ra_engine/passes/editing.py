@@ -1,0 +1,111 @@
+"""Changes to a function's code. What no edit touches stays the same object, for traces to share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import structs
+
+from ra_engine.analysis.cost import lies_in_memory
+from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.target import Location, Target
+
+Pair = tuple[Operand, Operand]  # a move's result and its source
+
+
+class Edits:
+    """Collected by instruction id and block name, then applied at once."""
+
+    def __init__(self) -> None:
+        self.replaced: dict[int, Instruction | None] = {}  # None deletes it
+        self.before: dict[int, list[Instruction]] = defaultdict(list)
+        self.after: dict[int, list[Instruction]] = defaultdict(list)  # for a phi: after all phis
+        self.at_start: dict[str, list[Instruction]] = defaultdict(list)  # right after the phis
+        self.at_end: dict[str, list[Instruction]] = defaultdict(list)  # right before the branch
+
+    def current(self, instruction: Instruction) -> Instruction:
+        return self.replaced.get(instruction.id) or instruction
+
+    def apply(self, blocks: Iterable[Block]) -> tuple[Block, ...]:
+        touched = self.replaced.keys() | self.before.keys() | self.after.keys()
+        return tuple(
+            self._edited(block)
+            if block.name in self.at_start
+            or block.name in self.at_end
+            or any(instruction.id in touched for instruction in block.instructions)
+            else block
+            for block in blocks
+        )
+
+    def _edited(self, block: Block) -> Block:
+        phis: list[Instruction] = []
+        rest = list(self.at_start.get(block.name, ()))
+        ending = self.at_end.get(block.name, [])
+        branch = branch_of(block)
+        for instruction in block.instructions:
+            rest += self.before.get(instruction.id, ())
+            if instruction is branch:
+                rest, ending = rest + ending, []
+            if result := self.replaced.get(instruction.id, instruction):
+                (phis if result.role is Role.PHI else rest).append(result)
+            rest += self.after.get(instruction.id, ())
+        return with_instructions(block, phis + rest + ending)
+
+
+def with_instructions(block: Block, instructions: Iterable[Instruction]) -> Block:
+    code = tuple(instructions)
+    return block if code == block.instructions else structs.replace(block, instructions=code)
+
+
+def changed(
+    instruction: Instruction,
+    defs: Iterable[Operand] | None = None,
+    uses: Iterable[Operand] | None = None,
+    **fields: Any,
+) -> Instruction:
+    """With other operands. The compiler's text would no longer be true, so it goes."""
+    new_defs = instruction.defs if defs is None else tuple(defs)
+    new_uses = instruction.uses if uses is None else tuple(uses)
+    if not fields and new_defs == instruction.defs and new_uses == instruction.uses:
+        return instruction
+    return structs.replace(instruction, defs=new_defs, uses=new_uses, text=None, **fields)
+
+
+def branch_of(block: Block) -> Instruction | None:
+    return block.instructions[-1] if block.instructions and block.instructions[-1].branch else None
+
+
+def phis_of(block: Block) -> list[Instruction]:
+    return [instruction for instruction in block.instructions if instruction.role is Role.PHI]
+
+
+def whole(value: Value, location: Location | None = None) -> Operand:
+    return Operand(value.size, value, location)
+
+
+def as_source(use: Operand) -> Operand:
+    """What an operand reads, without the constraints that its instruction put on it."""
+    return Operand(use.size, use.value, use.location, use.offset, use.constant, undefined=use.undefined)
+
+
+def placed(operand: Operand, file: str, start: int) -> Operand:
+    """The operand, given that its whole value begins at `start`."""
+    return structs.replace(operand, location=Location(file, start + operand.offset, operand.size))
+
+
+def is_spill_id(value: Value, target: Target) -> bool:
+    return target.files[target.classes[value.cls].file].is_memory
+
+
+def move(number: int, pairs: Sequence[Pair], target: Target) -> Instruction:
+    """The move of each pair's source to its result, under the role that says what it does."""
+    results, sources = zip(*pairs, strict=True)
+    role = Role.PARALLEL_COPY if len(pairs) > 1 else _role(results[0], sources[0], target)
+    return Instruction(number, role, role.value, results, sources)
+
+
+def _role(result: Operand, source: Operand, target: Target) -> Role:
+    stores, loads = lies_in_memory(result, target), lies_in_memory(source, target)
+    if stores != loads:
+        return Role.SPILL if stores else Role.RELOAD
+    return Role.COPY if source.constant is None else Role.REMAT

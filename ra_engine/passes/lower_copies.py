@@ -1,0 +1,144 @@
+"""Turn every move into copies, spills, reloads and constants that run one after the other.
+
+Requires: every value has a location. Changes: phis go, as do moves of what is in place or never read.
+A copy waits until nothing still reads its destination. What is then left is cycles, which are swapped:
+
+    @r0, @r1, @r2 = parallel-copy @r1, @r0, @r0      =>      @r2 = copy @r0
+                                                             @r0, @r1 = swap @r1, @r0
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from math import gcd
+
+from msgspec import structs
+
+from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Location, Target
+from ra_engine.passes.context import Context
+from ra_engine.passes.edges import without_empty_edge_blocks
+from ra_engine.passes.editing import Pair, move, with_instructions
+from ra_engine.passes.merged_definitions import without_definitions, without_positions
+from ra_engine.passes.slot_pool import slot_table
+
+
+def rotate(cycle: list[Pair]) -> list[list[Pair]]:
+    """Swaps for a cycle in which each copy's source is the next one's destination.
+
+    Each swap puts one value in place, and passes on the last copy's source, which has no name meanwhile.
+    """
+    swaps = []
+    waiting = cycle[-1][1]
+    for (result, source), (following, _) in pairwise(cycle):
+        passed = following if following is cycle[-1][0] else Operand(source.size, location=source.location)
+        swaps.append([(result, source), (passed, waiting)])
+        waiting = passed
+    return swaps
+
+
+def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
+    read = {use.value for each in snapshot.instructions() for use in each.uses}
+    lowered = [
+        with_instructions(block, (new for old in block.instructions for new in _lowered(old, read, context)))
+        for block in snapshot.blocks
+    ]
+    result = replace(snapshot, blocks=without_empty_edge_blocks(lowered, context))
+    deleted = {each.id for each in snapshot.instructions()} - {each.id for each in result.instructions()}
+    merged = without_definitions(without_positions(snapshot.tables.merged or ()), deleted)
+    slots = slot_table(result, context.target)
+    return replace(
+        result, tables=structs.replace(snapshot.tables, intervals=None, merged=merged, slots=slots)
+    )
+
+
+def _lowered(instruction: Instruction, read: set[Value | None], context: Context) -> list[Instruction]:
+    if not instruction.is_move:
+        return [] if instruction.role is Role.PHI else [instruction]
+    pairs = list(_needed(instruction, read))
+    if not pairs:
+        return []
+    steps, cycles = _in_sequence(pairs, context)
+    if steps == [[(instruction.defs[0], instruction.uses[0])]] and len(instruction.defs) == 1:
+        simplest = move(instruction.id, steps[0], context.target)
+        if simplest.role is not instruction.role:
+            return [structs.replace(instruction, role=simplest.role, opcode=simplest.opcode, text=None)]
+        return [instruction]
+    code = [
+        structs.replace(move(context.new_id(), step, context.target), line=instruction.line) for step in steps
+    ]
+    code = [structs.replace(each, opcode="swap") if len(each.defs) > 1 else each for each in code]
+    context.decide(
+        "lower",
+        f"lower {instruction.opcode} to {len(code)} instruction{'s' * (len(code) != 1)}",
+        reason=f"{len(pairs)} of its parts are not in place, with {cycles} cycle{'s' * (cycles != 1)} among them",
+        values=dict.fromkeys(each.value for pair in pairs for each in pair if each.value),
+        instructions=[*(each.id for each in code), instruction.id],
+    )
+    return code
+
+
+def _needed(instruction: Instruction, read: set[Value | None]) -> Iterator[Pair]:
+    for each in transfers(instruction):
+        if (
+            each.size
+            and not each.source.undefined
+            and (not each.definition.value or each.definition.value in read)
+        ):
+            result = _part(each.definition, each.definition_offset, each.size)
+            source = _part(each.source, each.source_offset, each.size)
+            if result.location != source.location:
+                yield result, source
+
+
+def _part(operand: Operand, offset: int, size: int) -> Operand:
+    if size == operand.size:
+        return operand
+    if isinstance(operand.constant, int):
+        return Operand(size, constant=operand.constant >> 8 * offset & (1 << 8 * size) - 1)
+    location, fixed = (each and each.part(offset, size) for each in (operand.location, operand.fixed))
+    start = operand.offset + offset if operand.value else 0
+    return Operand(size, operand.value, location, start, operand.constant, fixed)
+
+
+def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]], int]:
+    """The steps, each one copy or one swap, and the count of cycles. Constants read nothing, so they go last."""
+    constants = [[pair] for pair in pairs if pair[1].location is None]
+    copies = {
+        pair[0].location: pair for pair in _untangled([p for p in pairs if p[1].location], context.target)
+    }
+    readers = Counter(source.location for _, source in copies.values())
+    ready = [location for location in copies if not readers[location]]
+    steps = []
+    for location in ready:
+        steps.append([pair := copies.pop(location)])
+        readers[freed := pair[1].location] -= 1
+        if not readers[freed] and freed in copies:
+            ready.append(freed)
+    cycles = 0
+    while copies:
+        cycle = [copies.popitem()[1]]
+        while cycle[-1][1].location in copies:
+            cycle.append(copies.pop(cycle[-1][1].location))
+        steps += context.piece(rotate)(cycle)
+        cycles += 1
+    return steps + constants, cycles
+
+
+def _untangled(pairs: list[Pair], target: Target) -> list[Pair]:
+    """Cut so small that a destination and a source are either the same bytes or apart."""
+    written: set[Location] = {result.location for result, _ in pairs if result.location}
+    sources: set[Location] = {source.location for _, source in pairs if source.location}
+    everything = sorted(written | sources)
+    if not any(one.overlaps(other) for one, other in pairwise(everything)):
+        return pairs
+    granule = gcd(
+        *(number for each in everything for number in (each.start, each.size, target.files[each.file].size))
+    )
+    return [
+        (_part(result, offset, granule), _part(source, offset, granule))
+        for result, source in pairs
+        for offset in range(0, result.size, granule)
+    ]

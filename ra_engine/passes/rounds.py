@@ -1,0 +1,17 @@
+"""What the passes of one round hand to each other. None of it outlives the round."""
+
+from dataclasses import dataclass, field
+
+from ra_engine.analysis.intervals import Intervals
+from ra_engine.ir.code import Value
+from ra_engine.passes.joins import Group, Link
+
+
+@dataclass
+class Round:
+    intervals: Intervals = field(init=False)
+    links: list[Link] = field(default_factory=list)  # the copies between registers
+    forced: list[Link] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    weights: dict[Value, float] = field(default_factory=dict)  # how often each is read and written
+    uncolored: dict[Value, str] = field(default_factory=dict)  # with the reason; empty if the round succeeds
