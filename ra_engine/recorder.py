@@ -82,8 +82,8 @@ class Recorder:
     def begin_pass(self, name: str, *, reference: str | None = None, phi_copies: bool = False) -> None:
         """Blocks and instructions that follow are the function as this pass leaves it.
 
-        It must compute what `reference` does: by default what the pass before must, and the first is the
-        input. A pass that rewrites the program names itself. With `phi_copies`, phis still move their sources.
+        It must compute what `reference` does, by default the same as the pass before. A pass that rewrites
+        the program names itself. With `phi_copies`, phis with locations still move their sources.
         """
         header = quoted(name)
         if reference is not None:
@@ -91,7 +91,7 @@ class Recorder:
         self._open_function().begin_pass(name, header + " phi-copies" * phi_copies)
 
     def block(self, name: str, successors: Iterable[str] = ()) -> None:
-        """Begin a block. A successor is a block's name, with `logical` or `physical` after it if only that."""
+        """Begin a block. A successor is an edge as in `.ra` text: `b1`, `b2 physical`."""
         self._open_pass().add(f"{word(name)}:")
         if edges := ", ".join(successors):
             self._open_pass().add(f"-> {edges}")

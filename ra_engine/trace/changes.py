@@ -3,8 +3,17 @@
 from collections import defaultdict
 
 from ra_engine.ir.code import Instruction
+from ra_engine.ir.run import Snapshot
 from ra_engine.trace.records import Change
-from ra_engine.trace.write_listing import Code
+
+
+class Code:
+    """A snapshot's instructions by position."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.blocks = snapshot.blocks
+        self.instructions = list(snapshot.instructions())
+        self.positions = {instruction.id: position for position, instruction in enumerate(self.instructions)}
 
 
 def changes(before: Code, after: Code) -> dict[int, Change]:

@@ -20,7 +20,7 @@ from ra_engine.validate.reaching import (
     joined,
     value_origin,
 )
-from ra_engine.validate.reaching_flow import followed_links
+from ra_engine.validate.reaching_flow import followed_links, follows_physical
 from ra_engine.validate.reaching_graph import Link
 from ra_engine.validate.reaching_places import Key, Places
 
@@ -78,7 +78,7 @@ class State:
         ]
 
     def is_live(self, location: Location) -> bool:
-        return any(atom in self._live or ~atom in self._live for atom in self._places.atoms_in(location))
+        return self._places.is_live(location, self._live)
 
     def is_value_live(self, name: str) -> bool:
         """Of a value that has no location."""
@@ -179,11 +179,10 @@ class StateReader:
             raise self._chunks.damaged("a state does not match its code") from None
 
     def arrivals(self, links: Sequence[Link], location: Location) -> list[Arrival]:
-        is_physical = self._places.target.files[location.file].physical
-        if not is_physical and any(link.logical != link.physical for link in links):
-            arriving = [self._arrival(link, location) for link in followed_links(links, physical=True)]
-            is_physical = any(content.origin.physical for each in arriving for content in each.contents)
-        return [self._arrival(link, location) for link in followed_links(links, is_physical)]
+        brought = {link: self._arrival(link, location) for link in links}
+        origins = (content.origin for arrival in brought.values() for content in arrival.contents)
+        is_physical = follows_physical(self._places.target.files[location.file], origins)
+        return [brought[link] for link in followed_links(links, is_physical)]
 
     def _arrival(self, link: Link, location: Location) -> Arrival:
         number = bisect_right(self._listing.first_segments, link.segment) - 1

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from ra_engine.analysis.cfg import ControlFlow
 from ra_engine.ir.code import Instruction
-from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
+from ra_engine.trace.changes import Code
 from ra_engine.trace.frames import FrameWriter
 from ra_engine.trace.pages import SMALL_ROWS, write_lookup, write_rows
 from ra_engine.trace.records import BlockEntry, Listing, Offset, PlacesRecord, PressureRecord
@@ -20,15 +20,6 @@ from ra_engine.validate.validator import Validation
 _FEWEST, _USUAL, _MOST = 96, 256, 512  # instructions in a chunk
 _PROFILE_POINTS = 1024
 _LOCATIONS_PER_PAGE = 16
-
-
-class Code:
-    """A snapshot's instructions by position."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.blocks = snapshot.blocks
-        self.instructions = list(snapshot.instructions())
-        self.positions = {instruction.id: position for position, instruction in enumerate(self.instructions)}
 
 
 class ListingWriter:
@@ -46,7 +37,7 @@ class ListingWriter:
         first_segments = [bisect_left(segment_starts, start) for start in starts]
         sites = SiteIndex(instructions)
         places = find_places(self._target, sites.locations, instructions)
-        states = States(instructions, segments, sites, places, reference, validation)
+        states = States(code, segments, sites, places, reference, validation)
         locations = sorted(sites.locations)
         blocks = _block_entries(code, segments)
         lines = {

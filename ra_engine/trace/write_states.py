@@ -7,6 +7,7 @@ from functools import cached_property
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
+from ra_engine.trace.changes import Code
 from ra_engine.trace.records import SegmentState, StateChunk
 from ra_engine.trace.write_sites import SiteIndex
 from ra_engine.validate.reaching import Contents, Effect, Effects, Held, Origin, apply, value_origin
@@ -32,8 +33,8 @@ class Reference:
         return {f"%{d.value.name}": d.value.size for i in self._by_id.values() for d in i.defs if d.value}
 
     @cached_property
-    def read_registers(self) -> list[Location]:
-        """Those that it names by themselves, and which so start in themselves."""
+    def read_locations(self) -> list[Location]:
+        """Those that it reads with no value, small ones first. Such a register is its own name."""
         uses = (use for instruction in self.snapshot.instructions() for use in instruction.uses)
         return sorted(
             {use.location for use in uses if use.location and not use.value}, key=lambda at: (at.size, at)
@@ -47,22 +48,28 @@ class Reference:
 class States:
     def __init__(
         self,
-        instructions: Sequence[Instruction],
+        code: Code,
         segments: Sequence[Segment],
         sites: SiteIndex,
         places: Places,
         reference: Reference,
         validation: Validation,
     ) -> None:
+        instructions = code.instructions
         self._instructions, self._segments, self._sites, self._places = instructions, segments, sites, places
-        self._reference, self._validation = reference, validation
+        self._blocks, self._reference, self._validation = code.blocks, reference, validation
+        self._own_names = [
+            at for at in reference.read_locations if not places.target.files[at.file].is_memory
+        ]
         self._segment_starts = [segment.start for segment in segments]
         self._values: dict[str, tuple[Value, Origin]] = {}
         self._names: dict[int, tuple[str, ...]] = {}
         self._effects = Effects(places, lambda name: self._value(name)[1], self._names_of)
         self.liveness = Liveness(places, segments, instructions, sites.unplaced.values())
         effects = [self._effects_of(segment) if places.registers else [] for segment in segments]
-        self._entries = Flow(places, segments, effects, self._initial(), self._named_at).entries()
+        self._entries = Flow(
+            places, segments, effects, self._initial(), self.liveness.live_in, self._named_at
+        ).entries()
 
     def chunk(self, segments: range) -> StateChunk:
         states = []
@@ -114,19 +121,23 @@ class States:
     def _initial(self) -> Contents:
         contents: Contents = [()] * len(self._places.registers)
         target = self._places.target
-        for location in self._reference.read_registers if contents else ():
-            if not target.files[location.file].is_memory:
-                origin = Origin(Held.ENTRY, target.describe(location), location.size)
-                apply((self._effects.filling(location, origin, 0), ()), contents)
+        for location in self._own_names:
+            origin = Origin(Held.ENTRY, target.describe(location), location.size)
+            apply((self._effects.filling(location, origin, 0), ()), contents)
         return contents
 
     def _named_at(self, block: str) -> Iterator[tuple[Location, Origin, int]]:
         target = self._places.target
+        if (
+            self._blocks is self._reference.snapshot.blocks
+        ):  # then such a register holds itself, whoever wrote it
+            for place in self._own_names:
+                yield place, Origin(Held.MERGED, target.describe(place), place.size, block), 0
         for place, name, physical, holds in self._validation.live_in(block):
             if holds and name and place.file in target.files:
                 if name.file in target.files:
                     text, size, offset = target.describe(name), name.size, 0
                 else:
                     text, size, offset = name.file, self._reference.sizes.get(name.file, name.end), name.start
-                is_twin = physical and not target.files[place.file].physical
-                yield place, Origin(Held.MERGED, text, size, block, physical=is_twin), offset
+                contrary_in = place.file if physical != target.files[place.file].physical else None
+                yield place, Origin(Held.MERGED, text, size, block, contrary_in=contrary_in), offset

@@ -8,7 +8,7 @@ from ra_engine.files import StrPath, atomic_output
 from ra_engine.ir.run import Function, Run, Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.report import Report
-from ra_engine.trace.changes import changes, removals
+from ra_engine.trace.changes import Code, changes, removals
 from ra_engine.trace.directory import function_entry
 from ra_engine.trace.frames import Frame, FrameWriter
 from ra_engine.trace.pages import SMALL_ROWS, write_lookup, write_rows
@@ -22,7 +22,7 @@ from ra_engine.trace.records import (
     PassEntry,
     TargetRecord,
 )
-from ra_engine.trace.write_listing import Code, ListingWriter
+from ra_engine.trace.write_listing import ListingWriter
 from ra_engine.trace.write_states import Reference
 from ra_engine.trace.write_tables import TableWriter
 from ra_engine.validate.validator import Validator

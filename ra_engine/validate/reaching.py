@@ -40,7 +40,7 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     instruction: int | None = None
     opcode: str | None = None
     line: int | None = None
-    physical: bool = False  # it follows physical edges although its file does not
+    contrary_in: str | None = None  # the file whose kind of edges it does not follow
 
 
 Piece = tuple[
@@ -157,12 +157,19 @@ class Effects:
     def _origin(self, instruction: Instruction, index: int, block: str) -> Origin:
         definition = instruction.defs[index]
         if value := definition.value:
-            name, size, physical = f"%{value.name}", value.size, self._places.is_wave_wide(definition)
+            name, size, contrary_in = f"%{value.name}", value.size, self._places.contrary.get(value.cls)
         else:
             names = self._names_of(instruction)
-            name, size, physical = names[index] if index < len(names) else "", definition.size, False
+            name, size, contrary_in = names[index] if index < len(names) else "", definition.size, None
         return Origin(
-            Held.DEFINITION, name, size, block, instruction.id, instruction.opcode, instruction.line, physical
+            Held.DEFINITION,
+            name,
+            size,
+            block,
+            instruction.id,
+            instruction.opcode,
+            instruction.line,
+            contrary_in,
         )
 
     def _add_transfer(self, transfer: Transfer, writes: list[_Write], moves: list[_Move]) -> None:

@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress, count
 from operator import ne
 
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, RegisterFile
 from ra_engine.validate.reaching import Contents, Effect, Held, Origin, Pieces, apply, cut, overlay
 from ra_engine.validate.reaching_graph import Link, Segment, reverse_postorder
-from ra_engine.validate.reaching_places import Places
+from ra_engine.validate.reaching_places import Key, Places
 
 _EXACT_SWEEPS = 5
 
@@ -28,6 +28,10 @@ _Disputes = dict[int, tuple[int, int]]  # by register, from and to which byte
 
 def differing(first: Contents, second: Contents) -> Iterable[int]:
     return () if first is second else compress(count(), map(ne, first, second))
+
+
+def follows_physical(file: RegisterFile, arriving: Iterable[Origin]) -> bool:
+    return file.physical != any(origin.contrary_in == file.name for origin in arriving)
 
 
 def followed_links(links: Sequence[Link], physical: bool) -> Sequence[Link]:
@@ -42,11 +46,11 @@ class Flow:
         segments: Sequence[Segment],
         effects: Sequence[Sequence[Effect]],
         initial: Contents,
+        live_in: Sequence[set[Key]],
         named_at: NamedAt,
     ) -> None:
         self._places, self._segments, self._effects = places, segments, effects
-        self._initial, self._named_at = initial, named_at
-        self._is_physical = [places.target.files[register.file].physical for register in places.registers]
+        self._initial, self._live_in, self._named_at = initial, live_in, named_at
         self._order = reverse_postorder(segments)
         self._rank = {index: rank for rank, index in enumerate(self._order)}
         self._entries: dict[int, Contents] = {}
@@ -99,7 +103,7 @@ class Flow:
             [self._exits[link.segment] for link in followed_links(links, kind)] for kind in (False, True)
         )
         for register in {register for other in arriving[1:] for register in differing(first, other)}:
-            is_physical = logical != physical and self._follows_physical(register, physical)
+            is_physical = logical != physical and self._follows_physical(register, arriving)
             contents[register], *others = (
                 state[register] for state in (physical if is_physical else logical)
             )
@@ -110,20 +114,22 @@ class Flow:
         return contents
 
     def _follows_physical(self, register: int, states: Iterable[Contents]) -> bool:
-        return self._is_physical[register] or any(
-            piece[2].physical for state in states for piece in state[register]
-        )
+        file = self._places.target.files[self._places.registers[register].file]
+        return follows_physical(file, (piece[2] for state in states for piece in state[register]))
 
     def _settle(self, index: int, contents: Contents, disputes: _Disputes) -> None:
         block = self._segments[index].block
         overdefined = Origin(Held.OVERDEFINED, block=block.name, line=block.line)
-        if index not in self._names:
-            self._names[index] = self._named_pieces(block.name)
+        writes = []
         for register, (low, high) in disputes.items():
             new: Pieces = ((low, high, overdefined, low),)
-            for piece in cut(self._names[index].get(register, ()), low, high - low, low):
-                new = overlay(new, piece[0], piece[1], (piece,))
-            apply(([(register, low, high, new)], ()), contents)
+            if self._places.is_live(self._places.registers[register], self._live_in[index]):
+                if index not in self._names:
+                    self._names[index] = self._named_pieces(block.name)
+                for piece in cut(self._names[index].get(register, ()), low, high - low, low):
+                    new = overlay(new, piece[0], piece[1], (piece,))
+            writes.append((register, low, high, new))
+        apply((writes, ()), contents)
 
     def _named_pieces(self, block: str) -> dict[int, Pieces]:
         named: dict[int, Pieces] = {}

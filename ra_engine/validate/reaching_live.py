@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import takewhile
 
 from ra_engine.ir.code import Instruction, Role, Value
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import RegisterFile
 from ra_engine.validate.reaching_graph import Link, Segment
 from ra_engine.validate.reaching_places import Key, Places
 
@@ -39,21 +39,20 @@ class Liveness:
         target = self._places.target
         for value in values:
             cls = target.classes[value.cls]
-            self._weights[value.name] = self._weight(cls.file, value.size)
+            self._weights[value.name] = self._weight(target.files[cls.file], 0, value.size)
             if cls.physical:
                 self._physical.add(value.name)
         for index, atom in enumerate(self._places.atoms):
-            self._weights[index] = self._weights[~index] = self._weight(
-                atom.file, self._allocatable_bytes(atom)
-            )
-            self._physical.update((index, ~index) if target.files[atom.file].physical else (~index,))
+            file = target.files[atom.file]
+            end = atom.end if file.is_memory else max(atom.start, min(atom.end, file.limit * file.size))
+            self._weights[index] = self._weights[~index] = self._weight(file, atom.start, end)
+            self._physical.add(index if file.physical else ~index)
 
-    def _allocatable_bytes(self, atom: Location) -> int:
-        file = self._places.target.files[atom.file]
-        return atom.size if file.is_memory else max(0, min(atom.end, file.limit * file.size) - atom.start)
-
-    def _weight(self, file: str, size: int) -> int:
-        return size << self._fields.setdefault(file, len(self._fields) * _COUNTER_BITS)
+    def _weight(self, file: RegisterFile, start: int, end: int) -> int:
+        """Small values share a GPU's 32-bit register. A wider register is taken by whatever starts it."""
+        unit = file.size if file.size > 4 and not file.halves else 1
+        size = (-start // unit - -end // unit) * unit
+        return size << self._fields.setdefault(file.name, len(self._fields) * _COUNTER_BITS)
 
     def _solve(self) -> None:
         """Only what is newly live is passed on, so the work is the size of the answer, however loops nest."""

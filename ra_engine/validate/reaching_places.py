@@ -9,8 +9,8 @@ from ra_engine.ir.code import Instruction, Operand, Role, transfers
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
 
-# What can be live: a value with no location, by name, or an atom, by index. A value of the whole wave in a
-# file of single lanes (AMD's linear vector registers) follows other edges, so its atoms count as ~index.
+# What can be live: a value with no location, by name, or an atom, by index. For a value that follows other
+# edges than its file does (AMD's linear vector registers), the atoms count as ~index.
 Key = str | int
 Span = tuple[
     int, int, int, int
@@ -22,10 +22,11 @@ class Places:
 
     def __init__(self, target: Target, registers: Sequence[Location], atoms: Sequence[Location]) -> None:
         self.target, self.registers, self.atoms = target, registers, atoms
-        self._wave_wide = {
-            cls.name
+        # The classes that follow other edges than their file does, each with that file.
+        self.contrary = {
+            cls.name: cls.file
             for cls in target.classes.values()
-            if cls.physical and not target.files[cls.file].physical
+            if cls.physical != target.files[cls.file].physical
         }
         self._spans: dict[Location, tuple[Span, ...]] = {}
         self._atoms: dict[Location, tuple[int, ...]] = {}
@@ -52,12 +53,8 @@ class Places:
             atoms = self._atoms[location] = tuple(_overlapping(self.atoms, location))
         return atoms
 
-    def is_wave_wide(self, operand: Operand) -> bool:
-        """Whether it follows physical edges in a file that does not."""
-        value, location = operand.value, operand.location
-        if value is None or location is None or value.cls not in self._wave_wide:
-            return False
-        return self.target.classes[value.cls].file == location.file
+    def is_live(self, location: Location, live: set[Key]) -> bool:
+        return any(atom in live or ~atom in live for atom in self.atoms_in(location))
 
     def keys(self, operands: Iterable[Operand], written: bool = False) -> list[Key]:
         """What these uses keep alive, or with `written`, what these definitions replace."""
@@ -67,9 +64,11 @@ class Places:
             if operand.undefined and not written:
                 continue
             if location is not None:
+                if written and operand.undefined and value is not None:
+                    location = location.part(-operand.offset, value.size)
                 atoms = self._atoms.get(location) or self.atoms_in(location)
-                is_twin = value is not None and value.cls in self._wave_wide and self.is_wave_wide(operand)
-                keys += [~atom for atom in atoms] if is_twin else atoms
+                is_contrary = value is not None and self.contrary.get(value.cls) == location.file
+                keys += [~atom for atom in atoms] if is_contrary else atoms
             elif value is not None and (not written or operand.size == value.size or operand.undefined):
                 keys.append(value.name)
         return keys
