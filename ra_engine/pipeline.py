@@ -77,6 +77,8 @@ class _Passes:
             at = shortage.instruction
             error = PassError(Kind.OUT_OF_REGISTERS, str(shortage), at and at.id, at and at.line)
             result = replace(last, errors=(error,))
+        except InputError:
+            raise
         except Exception as crash:
             result = replace(
                 last, errors=(PassError(Kind.CRASH, f"Pass {name} raised {_described(crash)}."),)

@@ -23,13 +23,14 @@ from ra_engine.passes.slot_pool import SlotPool, slot_table
 
 def spill_code(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
     rewriter = _Rewriter(context, state)
-    for block in snapshot.blocks:
+    blocks = state.intervals.blocks  # without the failed round's colors
+    for block in blocks:
         for instruction in block.instructions:
             rewriter.rewrite(instruction, block)
     rewriter.record()
     deleted = {number for number, result in rewriter.edits.replaced.items() if result is None}
     merged = context.piece(without_definitions)(without_positions(snapshot.tables.merged or ()), deleted)
-    result = replace(snapshot, blocks=rewriter.edits.apply(snapshot.blocks))
+    result = replace(snapshot, blocks=rewriter.edits.apply(blocks))
     slots = slot_table(result, context.target)
     return replace(
         result, tables=structs.replace(snapshot.tables, intervals=None, merged=merged, slots=slots)

@@ -1,0 +1,83 @@
+"""`radbg run`: allocate a program with the engine, and record every pass."""
+
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from ra_engine.analysis.cost import figures
+from ra_engine.faults.registry import FAULTS
+from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.ir.run import Function, Run
+from ra_engine.pipeline import Options, allocate
+from ra_engine.report import Report, counted
+from ra_engine.sources import open_run
+from ra_engine.trace.writer import write_trace
+from radbg.cli import exits
+from radbg.cli.check import say_report
+from radbg.cli.options import add_file, add_json
+from radbg.cli.output import Progress, say
+from radbg.cli.stats import summary
+
+_FUNCTIONS_SHOWN = 10
+
+
+class _ListFaults(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        width = max(map(len, FAULTS))
+        for fault in FAULTS.values():
+            shows = f"first fails in {fault.first_fails_in}" if fault.first_fails_in else "two runs differ"
+            say(f"{fault.name:{width}}  {fault.bug} ({shows})")
+        parser.exit(exits.OK)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_file(parser)
+    parser.add_argument("-o", "--output", metavar="TRACE", required=True, help="the trace to write")
+    parser.add_argument("--regs", metavar="r=8,s=4", help="how many registers of each file may be allocated")
+    parser.add_argument("--fault", metavar="NAME", help="switch on a known allocator bug")
+    parser.add_argument("--list-faults", action=_ListFaults, nargs=0, help="describe the faults, and exit")
+    parser.add_argument(
+        "--max-decisions", metavar="N", help="take the safe alternative of every decision after the Nth"
+    )
+    parser.add_argument(
+        "--no-prespill", action="store_const", const="", help="leave all spilling to the coloring rounds"
+    )
+    add_json(parser)
+    parser.epilog = "Exits with 0 if every pass is clean, and with 1 for a failure; both leave a trace."
+
+
+def run(arguments: Namespace) -> int:
+    flags = {name.replace("_", "-"): text for name, text in vars(arguments).items() if isinstance(text, str)}
+    options = Options.from_strings(flags)
+    report = Report(arguments.file)
+    summaries: list[str] = []
+    with (
+        Progress(f"allocating {arguments.file}") as progress,
+        open_run(arguments.file, arguments.function, progress, recover_tables=False) as opened,
+    ):
+        source = opened.source or (None if arguments.file == "-" else Path(arguments.file).name)
+        recorded = Run("engine", _allocated(opened, options, summaries), source, options.to_strings())
+        write_trace(recorded, arguments.output, report, lambda *_: progress())
+    say_report(report, arguments.json)
+    if not arguments.json:
+        say(*summaries[:_FUNCTIONS_SHOWN], f"wrote {arguments.output}")
+    return exits.FAILS if report.findings else exits.OK
+
+
+def _allocated(opened: Run, options: Options, summaries: list[str]) -> Iterator[Function]:
+    for function in opened.functions:
+        is_input = opened.producer == "engine" or not _has_registers(function)
+        result = allocate(function if is_input else allocator_input(function), options)
+        if not result.snapshots[-1].errors:
+            rounds = sum(snapshot.name.startswith("color") for snapshot in result.snapshots)
+            text = summary(figures(result.snapshots[-1], result.target))
+            summaries.append(f"  {result.name}: {counted(rounds, 'round')}; {text}")
+        yield result
+
+
+def _has_registers(function: Function) -> bool:
+    """Whether an allocator has been at it."""
+    code = (each for snapshot in function.snapshots[-1:] for each in snapshot.instructions())
+    return len(function.snapshots) > 1 or any(
+        result.value and result.location and not result.fixed for each in code for result in each.defs
+    )
