@@ -17,7 +17,7 @@ _NAME = re.compile(r"NIR \(final form\) for (\w+) shader (.*):")
 _BLOCK = re.compile(r"(?:\(\w+\))*(block\d+) \{")
 _BLOCK_NAME = re.compile(r"block\d+")
 _STATISTICS = re.compile(r"; \w+ prog [\d/]+: .* (\d{1,3}) half, (\d{1,3}) full")
-_PRESSURES = ("RA: \tfull", "RA: \thalf", "RA: \tshared", "RA: pressure")
+_BULK = ("RA: \tfull", "RA: \thalf", "RA: \tshared", "RA: pressure", "reg ", "available")
 
 Line = tuple[int, str]
 
@@ -90,8 +90,8 @@ class _Reader:
     def __init__(self, line: int) -> None:
         self.program = Program(line)
         self._listing: Listing | None = None
-        self._allocating = False
-        self._half_dump = 0  # how many lines of the half file's dump have been seen
+        self.is_allocating = False
+        self._in_half_dump = False
 
     def is_ended_by(self, heading: str) -> bool:
         if _PASSES.get(heading) == INPUT:
@@ -106,23 +106,13 @@ class _Reader:
             program.name = f"{named[1]} {named[2]}"
         program.began |= heading.startswith("AFTER: ")
         self._listing = None
-        self._allocating = name == INPUT or (self._allocating and name is not None)
-        if name and self._allocating:
+        self.is_allocating = name == INPUT or (self.is_allocating and name is not None)
+        if name and self.is_allocating:
             self._listing = Listing(name, number, program.trace)
             program.listings.append(self._listing)
             program.trace = []
 
-    def take(self, number: int, raw: str, text: str, is_heading: bool) -> None:
-        if is_heading:
-            self.take_heading(number, text)
-        if self._allocating:
-            self.program.lines.append(raw)
-            if not is_heading and not text.startswith(_PRESSURES):
-                self._take_allocator_output(number, text.strip())
-        elif text.startswith("; ") and (found := _STATISTICS.match(text)):
-            self.program.statistics = int(found[1]), int(found[2])
-
-    def _take_allocator_output(self, number: int, text: str) -> None:
+    def take_allocator_output(self, number: int, text: str) -> None:
         program = self.program
         if text.startswith("RA:"):
             self._listing = None
@@ -138,8 +128,8 @@ class _Reader:
     def _take_dump(self, text: str) -> None:
         """A half file that exists has a free range, or a value in it."""
         if text == "half:":
-            self._half_dump = 1
-        elif self._half_dump and (text[:1].isdigit() or text.startswith(("physreg", "start:"))):
+            self._in_half_dump = True
+        elif self._in_half_dump and (text[:1].isdigit() or text.startswith(("physreg", "start:"))):
             self.program.separate_halves = not text.startswith("start:")
 
 
@@ -147,12 +137,19 @@ def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
     reader = _Reader(1)
     for number, raw in lines:
         text = raw.removeprefix(PREFIX)
-        is_heading = text.startswith(_HEADINGS)
-        if is_heading:
+        if text.startswith(_HEADINGS):
             text = text.rstrip()
             if reader.is_ended_by(text):
                 yield reader.program
                 reader = _Reader(number)
-        reader.take(number, raw, text, is_heading)
+            reader.take_heading(number, text)
+        elif not reader.is_allocating:
+            if text[:1] == ";" and (found := _STATISTICS.match(text)):
+                reader.program.statistics = int(found[1]), int(found[2])
+            continue
+        elif not text.startswith(_BULK):
+            reader.take_allocator_output(number, text.strip())
+        if reader.is_allocating:
+            reader.program.lines.append(raw)
     if reader.program.began or reader.program.name:
         yield reader.program

@@ -8,7 +8,7 @@ from ra_engine.importers.nv50.syntax import INSTRUCTION
 
 PROGRAM_START = "translating program of type"
 HEADING = re.compile(r"(\w+):-?\d+ \(.*\)")
-_BLOCK = re.compile(r"(BB:\d+) \(\d+ instructions\)")
+_BLOCK = re.compile(r"(BB:\d+) \((\d{1,9}) instructions\)")
 _BULK = ("(%", "edge:", "%", " X", "compound:")
 _JOIN = re.compile(r"joining %(\d{1,9})\(\$-?\d+\) <- %(\d{1,9})")
 _INTERVAL = re.compile(r"livei\(%(\d{1,9})\):")
@@ -28,6 +28,7 @@ Line = tuple[int, str]
 class ListedBlock:
     name: str
     line: int
+    length: int  # as its heading gives it
     instructions: list[Line] = field(default_factory=list)
     successors: list[str] = field(default_factory=list)
 
@@ -69,7 +70,7 @@ class Attempt:
             if self.blocks:
                 self.blocks[-1].instructions.append((number, found[1]))
         elif found := _BLOCK.match(text):
-            self.blocks.append(ListedBlock(found[1], number))
+            self.blocks.append(ListedBlock(found[1], number, int(found[2])))
         elif text.startswith("-> BB:") and self.blocks:
             self.blocks[-1].successors.append(text.split()[1])
 

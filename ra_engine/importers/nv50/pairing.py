@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ra_engine.importers.nv50.log import Attempt
 from ra_engine.importers.nv50.syntax import Statement, parse_statement
+from ra_engine.ir.errors import InputError
 
 NO_CODE = frozenset(["phi", "union", "merge", "split"])  # the spiller deletes those of a spilled group
 
@@ -28,6 +29,12 @@ Listing = Mapping[str, Sequence[Paired]]  # by block
 def paired_listings(attempts: Sequence[Attempt], ids: Iterator[int]) -> Iterator[Listing]:
     earlier: Listing | None = None
     for attempt in attempts:
+        for block in attempt.blocks:
+            if len(block.instructions) != block.length:
+                read = len(block.instructions)
+                raise InputError(
+                    f"{read} of {block.name}'s {block.length} instructions can be read", block.line
+                )
         earlier = {
             block.name: _pair_block(
                 [(line, parse_statement(text, line)) for line, text in block.instructions],
