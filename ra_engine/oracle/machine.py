@@ -100,15 +100,25 @@ class Machine:
         """The code on an edge. Where phis read their sources inside the block, `earlier` gets that."""
         actions: list[Action] = []
         for edge in self._route(first):
-            copies = self._translator.moves(self._phi_copies(block.name, edge.target), active)
+            copies = self._phi_copies(block.name, edge.target)
             if edge is first and edge.copies_before is not None and not self.storage.by_name:
-                place = next(code for code in block.instructions if code.id == edge.copies_before)
-                self._read_early(copies, earlier, block, block.instructions.index(place))
-            actions.append(copies)
+                for kind, place in self._copy_places(block, edge.copies_before).items():
+                    of_kind = [copy for copy in copies if self.storage.is_physical(copy.definition) == kind]
+                    actions.append(self._translator.moves(of_kind, active))
+                    self._read_early(actions[-1], earlier, block, place)
+            else:
+                actions.append(self._translator.moves(copies, active))
             block = self._blocks[edge.target]
             if block.name not in self._known:
                 actions += self._body(block, active)
         return actions
+
+    @staticmethod
+    def _copy_places(block: Block, before: int) -> dict[bool, int]:
+        """Where the lane's phis read their sources, and the wave's, which wait for the branch."""
+        code = block.instructions
+        lanes = [instruction.id for instruction in code].index(before)
+        return {False: lanes, True: next((n for n in range(lanes, len(code)) if code[n].branch), len(code))}
 
     def _read_early(self, copies: Action, earlier: list[Action], block: Block, position: int) -> None:
         early = Action()
@@ -116,7 +126,9 @@ class Machine:
         for source, scratch in zip(copies.reads, held, strict=True):
             early.copy(source, scratch)
         copies.reads = held
-        marks = [self._body(block, active)[position] for active in (True, False)]
+        marks = [
+            mark for active in (True, False) for mark in self._body(block, active)[position : position + 1]
+        ]
         earlier.insert(next((i for i, action in enumerate(earlier) if action in marks), len(earlier)), early)
 
     def _phi_copies(self, predecessor: str, name: str) -> list[Transfer]:

@@ -314,6 +314,30 @@ def test_a_phi_reads_its_source_where_the_edge_puts_the_copies():
     assert_tells_apart(text, "copies-before(2)", "")
 
 
+def test_the_waves_phis_wait_for_the_branch():
+    text = """
+        target merged
+        function f
+        b0:
+          %x:s = op
+          2: logical_end
+          jump -> b1
+        b1:
+          %y:s = phi %x
+          emit %y
+        pass allocate phi-copies
+        b0:
+          %x@s0 = op
+          2: logical_end
+          @s1 = copy @s0
+          jump -> b1 copies-before(2)
+        b1:
+          %y@s2 = phi %x@...
+          emit %y@s2
+    """
+    assert_tells_apart(text, "s1", "s3")
+
+
 def test_an_edge_that_leaves_mid_block_skips_the_rest():
     text = """
         target plain
