@@ -14,6 +14,7 @@ from ra_engine.ir.code import Operand
 
 _INTEGER = re.compile(r"-?\d{1,20}")
 _UNCHANGING = re.compile(r"load .*from (?:constant-pool|got|%fixed-stack)|invariant load")
+_BROADCAST = re.compile(r"VP?BROADCAST(?:S[SD]|[WDQ])(?:Y|Z|Z128|Z256)?rm|VMOVDDUP(?:Z128)?rm")
 _ZERO = re.compile(r"(?:\w+ )?(?:zeroinitializer|0\.0+e\+00|0x[HKL]?0+)")
 _ONES = re.compile(r"splat \(i\d+ -1\)|<i\d+ -1(?:, i\d+ -1)*>")
 
@@ -44,15 +45,17 @@ class Constants:
                 return None
             if self._architecture.folds_addresses:
                 # Any other load may be an operation with a constant folded into it.
-                return self.at(spelled) if is_plain_load else None
+                is_broadcast = bool(_BROADCAST.fullmatch(opcode))
+                return self.at(spelled, is_broadcast) if is_plain_load or is_broadcast else None
         return f"{opcode} {', '.join(spelled)}".rstrip()
 
-    def at(self, address: list[str]) -> int | str:
+    def at(self, address: list[str], broadcast: bool) -> int | str:
         """What an x86 address of unchanging memory holds."""
         base, _, _, displacement, *_ = *address, "", "", "", ""
         if displacement in self._pooled_integers:
             return self._pooled_integers[displacement]
-        return f"[{displacement}]" if base in ("$rip", "$noreg") else f"[{base} + {displacement}]"
+        place = displacement if base in ("$rip", "$noreg") else f"{base} + {displacement}"
+        return f"{'broadcast ' * broadcast}[{place}]"
 
     def stored_by(self, statement: Statement, found: Sorted) -> Operand | None:
         """The immediate of an x86 store such as MOV32mi."""

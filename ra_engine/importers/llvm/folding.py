@@ -92,6 +92,7 @@ def _address(form: Form, forms: Forms) -> _Address:
             is_constant = tokens[at + 3].startswith("%const.") or is_unchanging(statement.memory)
             content = Operand(1, unchecked=True)  # an ordinary load, folded into its only reader
             if is_constant and not has_inputs:
-                content = Operand(1, constant=forms.constants.at(forms.mentions.spelled(tokens[at : at + 5])))
+                address = forms.mentions.spelled(tokens[at : at + 5])
+                content = Operand(1, constant=forms.constants.at(address, "mb" in form.opcode))
             return _Address(sum(counts[:at]), sum(counts[at : at + 5]), content)
     raise Unsupported(f"this {form.opcode} had another opcode before allocation")

@@ -16,6 +16,8 @@ from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand, Role, Value
 
+RULED_OUT = 1000  # doubts
+
 
 class Origins:
     def __init__(self, reference: Iterable[Form], listing: Iterable[Form]) -> None:
@@ -28,6 +30,7 @@ class Origins:
         }
         self._webs = _webs(_copied(reference))
         self._neighbours = _copied(listing)
+        self._guessed: set[str] = set()  # named through a move, which may be one of the reference's
         self._unspread = deque(name for name in self._neighbours if name in self._of)
 
     def of(self, operand: Operand) -> Value | None:
@@ -36,14 +39,17 @@ class Origins:
     def of_name(self, name: str) -> Value | None:
         return self._of.get(name)
 
+    def knows_all(self, form: Form) -> bool:
+        return all(each.value.name in self._of for each in form.defs + form.uses if each.value)
+
     def learn(self, model: Form, form: Form) -> None:
         """From an instruction and its partner."""
         known = self._of
         for wanted, given in _side_by_side(model, form):
-            if given.value and given.value.name not in known and wanted.value:
-                if wanted.value.size == given.value.size and wanted.location is None:
-                    known[given.value.name] = wanted.value
-                    self._unspread.append(given.value.name)
+            new, old = given.value, wanted.value
+            if new and new.name not in known and old and old.size == new.size and not wanted.location:
+                known[new.name] = old
+                self._unspread.append(new.name)
 
     def spread(self) -> None:
         while self._unspread:
@@ -51,37 +57,41 @@ class Origins:
             for neighbour in self._neighbours.get(name, ()):
                 if neighbour not in self._of:
                     self._of[neighbour] = self._of[name]
+                    self._guessed.add(neighbour)
                     self._unspread.append(neighbour)
 
     def web_of(self, operand: Operand) -> str | None:
-        """The reference's own copies blur a name, so only the set of names that they connect is certain."""
+        """The set of names that the reference's copies connect. It is certain even where a name is not."""
         origin = self.of(operand)
         return origin and self._webs.get(origin.name, origin.name)
 
-    def agree(self, model: Form, form: Form) -> bool:
-        """Whether nothing in its registers speaks against an instruction being that of the reference."""
+    def doubts(self, model: Form, form: Form) -> int:
+        """How much in its registers speaks against an instruction being that of the reference."""
+        doubts = 0
         for wanted, given in _side_by_side(model, form):
             if given.undefined and wanted.undefined:
                 continue
-            if wanted.value and given.value:
-                web = self.web_of(given)
-                if web and given.location is None and web != self.web_of(wanted):
-                    return False
-            elif not wanted.value and (wanted.location, wanted.constant) != (given.location, given.constant):
-                return False
-        return True
+            if wanted.value is None:
+                if (wanted.location, wanted.constant) != (given.location, given.constant):
+                    return RULED_OUT
+            elif (
+                given.value
+                and not given.location
+                and self._of.get(given.value.name) not in (None, wanted.value)
+            ):
+                if given.value.name not in self._guessed or self.web_of(given) != self.web_of(wanted):
+                    return RULED_OUT
+                doubts += 1
+        return doubts
 
 
 def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:
-    if model.opcode == form.opcode:
-        return (
-            zip(model.defs + model.uses, form.defs + form.uses, strict=False)
-            if (len(model.defs) == len(form.defs))
-            else ()
-        )
+    if model.explicit_defs != form.explicit_defs:
+        return ()
+    if model.opcode == form.opcode and len(model.defs) == len(form.defs):
+        return zip(model.defs + model.uses, form.defs + form.uses, strict=False)
     # With an operand folded, the uses may have changed places.
-    count = form.explicit_defs if form.explicit_defs == model.explicit_defs else 0
-    return zip(model.defs[:count], form.defs[:count], strict=True)
+    return zip(model.defs[: model.explicit_defs], form.defs, strict=False)
 
 
 def _copied(forms: Iterable[Form]) -> dict[str, list[str]]:
