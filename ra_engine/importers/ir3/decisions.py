@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from ra_engine.importers.ir3.log import Line
 from ra_engine.importers.ir3.syntax import COLUMNS
+from ra_engine.importers.ir3.target import ALLOCATED
 from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.tables import Decision, Member, MergedGroup
 from ra_engine.ir.target import Target
 
 _CELL_BYTES = 2
+_MEMBERS_SHOWN = 6
 _NAME = r"ssa_\d{1,9}(?::\d+)?"
 _MERGE_SET = re.compile(r"merge set, size (\d{1,9}), align (\d{1,9})")
 _MEMBER = re.compile(rf"s?h?({_NAME}), offset (\d{{1,9}}),")
@@ -31,12 +33,16 @@ class Named:
     definitions: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._by_number = {printed.partition(":")[2]: name for printed, name in self.names.items()}
-        self.definitions = {
-            each.value.name: instruction.id
+        results = {
+            each.value: instruction.id
             for instruction in self.instructions.values()
             for each in instruction.defs
             if each.value
+        }
+        self.definitions = {value.name: number for value, number in results.items()}
+        allocated = {value.name for value in results if value.cls in ALLOCATED}  # predicates count apart
+        self._by_number = {
+            printed.partition(":")[2]: name for printed, name in self.names.items() if name in allocated
         }
 
     def name(self, printed: str) -> str:
@@ -88,7 +94,10 @@ def merge_decisions(sets: Sequence[MergeSet], named: Named, numbers: Iterator[in
     decisions = []
     for each in sets:
         names = tuple(named.name(printed) for printed, _ in each.members)
-        places = ", ".join(f"{name} at byte {at}" for name, (_, at) in zip(names, each.members, strict=True))
+        shown = zip(names[:_MEMBERS_SHOWN], each.members, strict=False)
+        places = ", ".join(f"%{name} at byte {offset}" for name, (_, offset) in shown)
+        if len(names) > _MEMBERS_SHOWN:
+            places += f" and {len(names) - _MEMBERS_SHOWN} more"
         decisions.append(
             Decision(
                 next(numbers),
@@ -136,7 +145,7 @@ class _Narrative:
         elif found := _EVENT.match(text):
             self._event(found[1], self._before.name(found[2]), int(found[3]) if found[3] else None)
         elif (found := _SHARED_RELOAD.match(text)) and (name := self._before.numbered(found[1])):
-            self._decide("reload", f"copy {name} back into a shared register", name, self._needed())
+            self._decide("reload", f"copy %{name} back into a shared register", name, self._where())
         elif text == "demoting instruction" and self._current:
             text = f"compute {self._current.opcode} in ordinary registers"
             self._decide(
@@ -149,16 +158,17 @@ class _Narrative:
         if verb == "trying":
             self._tried.append(name)
         elif verb == "rematerializing":
-            self._decide("remat", f"compute {name} again", name, self._needed(), "reload it")
+            self._decide("remat", f"compute %{name} again", name, self._where(), "reload it")
         elif verb == "reloading":
-            self._decide("reload", f"reload {name} from byte {offset}", name, self._needed(), "", instruction)
+            self._decide("reload", f"reload %{name} from byte {offset}", name, self._where(), "", instruction)
         elif offset is None:
-            self._decide("spill", f"spill {name} to an ordinary register", name, "the shared file is full")
+            self._decide("spill", f"spill %{name} to an ordinary register", name, "the shared file is full")
         else:
-            others = ", ".join(other for other in self._tried if other != name)
-            reason = self._pressure if name in self._tried else ""
-            alternatives = f"tried first: {others}" if others and reason else ""
-            self._decide("spill", f"spill {name} to byte {offset}", name, reason, alternatives, instruction)
+            is_chosen = name in self._tried  # if not, an edge needs it in memory
+            others = ", ".join(f"%{other}" for other in self._tried if other != name)
+            reason = f"{self._pressure if is_chosen else ''} {self._where()}".strip()
+            alternatives = f"tried first: {others}" if others and is_chosen else ""
+            self._decide("spill", f"spill %{name} to byte {offset}", name, reason, alternatives, instruction)
 
     def _color(self, name: str | None, cell: int, precolored: bool) -> None:
         definition = self._after.instructions.get(self._after.definitions.get(name or "", -1))
@@ -168,10 +178,10 @@ class _Narrative:
                 chosen = result.location.part(cell * _CELL_BYTES - result.location.start, result.size)
                 reason = "it is precolored" if precolored else ""
                 self._decide(
-                    "color", f"{name} gets {self._target.describe(chosen)}", name, reason, "", definition.id
+                    "color", f"%{name} gets {self._target.describe(chosen)}", name, reason, "", definition.id
                 )
 
-    def _needed(self) -> str:
+    def _where(self) -> str:
         current = self._current
         return f"at {current.opcode} on line {current.line}" if current else ""
 

@@ -1,13 +1,16 @@
 """One program of a log as a function: its target, its snapshots, and what cannot be said about it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ra_engine.importers.ir3.log import FINAL, REJECTED, Listing, Program
 from ra_engine.importers.ir3.snapshots import snapshots
 from ra_engine.importers.ir3.target import MEMORY, adreno, with_slot_names
+from ra_engine.ir.code import Role
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Excerpt, Function, PassError, Snapshot
+from ra_engine.ir.run import Excerpt, Function, PassError
+from ra_engine.ir.target import Location, Target
 from ra_engine.validate.validator import Validator
 
 FLAG_ADVICE = "add optmsgs to IR3_SHADER_DEBUG, and set MESA_SHADER_CACHE_DISABLE=true"
@@ -55,18 +58,16 @@ def _translated(function: Function, program: Program, listings: list[Listing]) -
         made = snapshots(listings, function.target)
     except InputError as error:
         return replace(function, unchecked=str(error))
-    slots = {
-        operand.location
-        for instruction in made[-1].instructions()
-        for operand in instruction.defs + instruction.uses[:1]
-        if operand.location and operand.location.file == MEMORY
-    }
+    code = list(made[-1].instructions())
+    written = {each.location for instruction in code for each in instruction.defs if each.location}
+    reloaded = {each.uses[0].location for each in code if each.role is Role.RELOAD}
+    slots = {each for each in written | reloaded if each and each.file == MEMORY}
     return replace(
         function,
         target=with_slot_names(function.target, slots),
         snapshots=made,
         unchecked=None if listings[-1].name in (FINAL, REJECTED) else _why_unfinished(program),
-        registers=_registers(program, "h" in function.target.files),
+        registers=_registers(program, function.target, written),
     )
 
 
@@ -94,10 +95,15 @@ def _why_unfinished(program: Program) -> str:
     )
 
 
-def _registers(program: Program, has_half_file: bool) -> dict[str, int]:
+def _registers(program: Program, target: Target, written: Iterable[Location]) -> dict[str, int]:
+    """The statistics are the final code's, which can lose registers that allocation still needed."""
     half, full = program.statistics or (0, 0)
-    counts = {"r": 4 * full, "h": 4 * half if has_half_file else 0}
-    return {file: count for file, count in counts.items() if count}
+    counts = {file: 4 * count for file, count in (("r", full), ("h", half)) if count and file in target.files}
+    for location in written:
+        if location.file in counts:
+            file = target.files[location.file]
+            counts[file.name] = max(counts[file.name], min(-(-location.end // file.size), file.limit))
+    return counts
 
 
 def _uses_halves(program: Program) -> bool:
@@ -115,7 +121,7 @@ def _fails(function: Function) -> bool:
 
 def _with_complaint(function: Function, program: Program) -> Function:
     """A program that Mesa's validator stopped is never clean, even if ours finds nothing."""
-    last: Snapshot = function.snapshots[-1]
+    last = function.snapshots[-1]
     line, text = program.complaint or (last.line, REJECTED)
     if _fails(function):
         return replace(

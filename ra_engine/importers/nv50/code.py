@@ -43,8 +43,7 @@ class Original:
                 if block_of.get(name) in written:
                     self.later_writes.add(name)
                 written.add(block_of.get(name))
-        outputs = (each.statement for each in code if each.statement.text.startswith("mov (SUBOP:1)"))
-        self.outputs = tuple({result: None for each in outputs for result in each.results if result.fixed})
+        self.outputs = tuple(dict.fromkeys(filter(None, (_output(each.statement) for each in code))))
 
 
 class Translation:
@@ -74,7 +73,8 @@ class Translation:
 
     def _instruction(self, paired: Paired, locate: Locate | None) -> Instruction:
         statement, role = paired.statement, _role(paired)
-        defs = [self._operand(each, locate) for each in statement.results]
+        output = _output(statement)
+        defs = [output] if output else [self._operand(each, locate) for each in statement.results]
         uses = [self._operand(each, locate, is_use=True) for each in statement.sources]
         if role is Role.SPILL:
             defs = [_slot(statement, uses[0].size)]
@@ -104,10 +104,9 @@ class Translation:
         return any(each.name in self._original.later_writes for each in statement.results)
 
     def _implicit_uses(self, statement: Statement, locate: Locate | None) -> list[Operand]:
-        read = [statement.guard] if statement.guard else []
+        uses = [self._operand(statement.guard, locate, is_use=True)] if statement.guard else []
         if statement.opcode == "exit":
-            read += self._original.outputs
-        uses = [self._operand(each, locate, is_use=True) for each in read]
+            uses += self._original.outputs
         for result in statement.results:
             if result.name in self._united and result.name in self._original.later_writes:
                 uses.append(self._operand(result, locate))
@@ -130,6 +129,15 @@ class Translation:
         if "" in blocks or len(set(blocks)) != len(blocks):
             raise InputError("the predecessors of this phi's sources cannot be told", phi.line)
         return blocks
+
+
+def _output(statement: Statement) -> Operand | None:
+    """A fragment shader hands over its results in fixed registers, by moves of this kind."""
+    if not statement.text.startswith("mov (SUBOP:1)") or len(statement.results) != 1:
+        return None
+    result = statement.results[0]
+    value = Value(f"output.{result.name}", result.file, result.size, mutable=True)
+    return Operand(result.size, value, result.fixed, fixed=result.fixed) if result.fixed else None
 
 
 def _defining_blocks(listing: Listing) -> dict[str, str]:
