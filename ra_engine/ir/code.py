@@ -50,6 +50,11 @@ class Role(StrEnum):
     REMAT = "remat"  # a move from a constant; with `origin`, a repeat of that operation
 
 
+# For hot loops: in Python 3.11, looking a member up in its enum costs as much as a call.
+OPERATION, PHI, SPLIT, COLLECT = Role.OPERATION, Role.PHI, Role.SPLIT, Role.COLLECT
+_MOVES = frozenset(Role) - {OPERATION, PHI}
+
+
 class Instruction(Struct, frozen=True, omit_defaults=True, gc=False):
     """Reads its uses, loses its clobbers, then writes its definitions.
 
@@ -74,7 +79,7 @@ class Instruction(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def is_move(self) -> bool:
         """Whether it only passes on what its sources hold. A phi does that on the edges instead."""
-        return self.role is not Role.OPERATION and self.role is not Role.PHI and self.origin is None
+        return self.role in _MOVES and self.origin is None
 
 
 class Transfer(Struct, frozen=True, gc=False):

@@ -58,15 +58,15 @@ class Cells:
             if cls.physical != target.files[cls.file].physical
         }
         self.values: dict[str, Value] = {}
-        self._of_value: dict[str, Sequence[int]] = {}
-        self._of_location: dict[Location, Sequence[int]] = {}
+        self.by_value: dict[str, Sequence[int]] = {}
+        self.by_location: dict[Location, Sequence[int]] = {}
         self._by_address: dict[str, dict[int, int]] = defaultdict(dict)
         self._sorted_addresses: dict[str, list[int]] = {}
         self._firsts: list[int] = []
         self._owners: list[tuple[str, int]] = []
 
     def of_value(self, value: Value) -> Sequence[int]:
-        cells = self._of_value.get(value.name)
+        cells = self.by_value.get(value.name)
         if cells is None:
             self.values[value.name] = value
             plane = value.cls in self._physical_classes
@@ -78,21 +78,21 @@ class Cells:
             else:
                 first = self._allocate(f"%{value.name}", 0, count) + plane
                 cells = range(first, first + count * STRIDE, STRIDE)
-            self._of_value[value.name] = cells
+            self.by_value[value.name] = cells
         return cells
 
     def of_part(self, operand: Operand, value: Value) -> Sequence[int]:
-        cells = self._of_value.get(value.name) or self.of_value(value)
+        cells = self.by_value.get(value.name) or self.of_value(value)
         if operand.size == value.size:
             return cells
         return cells[operand.offset // self.grain : (operand.offset + operand.size) // self.grain]
 
     def of_location(self, location: Location) -> Sequence[int]:
-        cells = self._of_location.get(location)
+        cells = self.by_location.get(location)
         if cells is None:
             plane = self._target.files[location.file].physical
             cells = self._scattered(location.file, location.start, location.size // self.grain, plane)
-            self._of_location[location] = cells
+            self.by_location[location] = cells
         return cells
 
     def _scattered(self, file: str, start: int, count: int, plane: bool) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from ra_engine.ir.code import Instruction, Operand, Role, Value
+from ra_engine.ir.code import PHI, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.validate.flow import Flow
@@ -22,7 +22,7 @@ def constraint_failures(snapshot: Snapshot, target: Target, flow: Flow) -> Itera
         phi_results = _PhiResults(target)
         for instruction in block.instructions:
             breaches = rules.breaches(instruction)
-            if instruction.role is Role.PHI:
+            if instruction.role is PHI:
                 breaches += phi_results.add(instruction)
             for kind, location, use, predicate in breaches:
                 site = Site(instruction.id, block.name, instruction.line)
@@ -82,7 +82,7 @@ class _Rules:
         if located and constrained:
             found += self._ties(instruction)
             found += self._overlaps(instruction)
-        if instruction.role is Role.PHI and not self._snapshot.is_copy(instruction):
+        if instruction.role is PHI and not self._snapshot.is_copy(instruction):
             found += self._phi_locations(instruction)
         return found
 

@@ -198,7 +198,8 @@ def _whereabouts(scene: Scene, value: str) -> Iterator[Step]:
 def _misplaced_definition(scene: Scene, value: str, reader: Site) -> Step:
     names = scene.stage.places.names
     missing = names.cells.place(scene.right_term).file[1:]
-    for instruction, block, _, _ in names.expectations.values():
+    for known in names.expectations.values():
+        instruction, block = known.instruction, known.block
         if any(each.value and each.value.name == missing for each in instruction.defs):
             site = Site(instruction.id, block, instruction.line, not scene.stage.places.is_own_reference)
             return Step(f"%{missing} is defined at {site}, which this path has not passed by then.", site)

@@ -63,20 +63,32 @@ class Flow:
     def connect(self, block: Block, places: list[State], names: list[State]) -> None:
         """Add a block's edges, given its exit states and those of the reference's block."""
         original = self._reference_blocks.get(block.name)
-        exits = defaultdict(list)
-        for edge, state in zip(original.successors if original else (), names, strict=True):
-            exits[edge.target].append((edge, state))
-        for edge, state in zip(block.successors, places, strict=True):
-            reference_edge, name_state = max(
-                exits[self._onward(edge).target],
-                key=lambda each: (each[0].logical == edge.logical, each[0].after == edge.after),
-                default=(None, {}),
-            )
+        originals: list[tuple[Edge | None, State]] = list(
+            zip(original.successors if original else (), names, strict=True)
+        )
+        if original is None or _outline(original) != _outline(block):
+            originals = self._matched(block, originals)
+        for edge, state, (reference_edge, name_state) in zip(
+            block.successors, places, originals, strict=True
+        ):
             logical = edge.logical and block.name in self._is_reached[False]
             physical = edge.physical and block.name in self._is_reached[True]
             crossing = Crossing(block.name, edge, logical, physical, reference_edge, name_state, state)
             self.entering[edge.target].append(crossing)
             self.leaving[block.name].append(crossing)
+
+    def _matched(
+        self, block: Block, originals: list[tuple[Edge | None, State]]
+    ) -> list[tuple[Edge | None, State]]:
+        """For each of a block's edges, the likest of the reference's that leads to the same block."""
+        likest: dict[object, tuple[Edge | None, State]] = {}
+        for original, state in originals:
+            for key in _keys(original.target, original) if original else ():
+                likest.setdefault(key, (original, state))
+        return [
+            next((likest[key] for key in _keys(self._onward(edge).target, edge) if key in likest), (None, {}))
+            for edge in block.successors
+        ]
 
     def _onward(self, edge: Edge) -> Edge:
         """Where an edge leads once the blocks that were added on it are passed."""
@@ -99,7 +111,7 @@ class Flow:
             )
         for name in reversed(self.order):
             block, original = self.blocks[name], self._reference_blocks.get(name)
-            if original is None or block.successors is original.successors:
+            if original is None or _outline(block) == _outline(original):
                 continue
             found, wanted = (
                 _targets(tuple(map(self._onward, block.successors))),
@@ -135,6 +147,14 @@ class Flow:
                         first[crossing.edge.target] = crossing
                         work.append(crossing.edge.target)
         return self._first_crossings[physical]
+
+
+def _outline(block: Block) -> list[tuple[str, bool, bool]]:
+    return [(edge.target, edge.logical, edge.physical) for edge in block.successors]
+
+
+def _keys(target: str, edge: Edge) -> list[object]:
+    return [(target, edge.logical, edge.after), (target, edge.logical), target]
 
 
 def _targets(edges: tuple[Edge, ...]) -> str:

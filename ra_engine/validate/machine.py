@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role
+from ra_engine.ir.code import COLLECT, PHI, SPLIT, Block, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
 from ra_engine.validate.cells import PHYSICAL, Cells
 from ra_engine.validate.terms import Terms
@@ -28,7 +28,7 @@ class Machine(ABC):
         self.phi_sources: dict[tuple[str, str], list[PhiCopy]] = defaultdict(list)
         for block in snapshot.blocks:
             for phi in block.instructions:
-                if phi.role is Role.PHI:
+                if phi.role is PHI:
                     for source, use in dict(zip(phi.sources, phi.uses, strict=True)).items():
                         self.phi_sources[source, block.name].append((phi, use))
 
@@ -60,13 +60,16 @@ class Machine(ABC):
         return [*map(state.get, cells[:count], cells), *[self.lost] * (count - len(cells))]
 
     def move(self, move: Instruction, state: State) -> None:
+        if len(move.uses) == len(move.defs) == 1 and move.defs[0].location is None:
+            self.write(move.defs[0], self.moved(move.uses[0], state), state)
+            return
         sources = [use for use in move.uses if not use.address]
-        if move.role is Role.SPLIT:
+        if move.role is SPLIT:
             whole = self.moved(sources[0], state)
             for part in move.defs:
                 self.write(part, whole[: part.size // self.grain], state)
                 whole = whole[part.size // self.grain :]
-        elif move.role is Role.COLLECT:
+        elif move.role is COLLECT:
             self.write(move.defs[0], [term for part in sources for term in self.moved(part, state)], state)
         else:
             self.copy(zip(move.defs, sources, strict=True), state)

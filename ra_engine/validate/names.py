@@ -1,9 +1,10 @@
 """The reference, run on names: what each instruction must read, and what it defines."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from ra_engine.ir.code import Edge, Instruction, Operand, Role
+from msgspec import Struct
+
+from ra_engine.ir.code import PHI, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.validate.cells import PHYSICAL, Cells, Survey
@@ -13,7 +14,7 @@ from ra_engine.validate.terms import UNDEFINED, Terms
 _NOWHERE = Operand(1, undefined=True)
 
 
-class Expectation(NamedTuple):
+class Expectation(Struct, gc=False):
     instruction: Instruction
     block: str
     reads: list[list[int]]  # for each use
@@ -35,8 +36,9 @@ class Names(Machine):
         self.exits = {block.name: self.run(block) for block in reference.blocks}
 
     def cells_of(self, operand: Operand) -> Sequence[int]:
-        if operand.value is not None:
-            return self.cells.of_part(operand, operand.value)
+        if (value := operand.value) is not None:
+            cells = self.cells.by_value.get(value.name)
+            return cells if cells and operand.size == value.size else self.cells.of_part(operand, value)
         if operand.location is None or operand.constant is not None:
             return ()
         return self.cells.of_location(operand.location)
@@ -47,28 +49,32 @@ class Names(Machine):
 
     def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
         cells = self.cells_of(definition)
+        if len(cells) == len(terms) == 1 and not definition.undefined:
+            state[cells[0]] = terms[0]  # type: ignore[assignment]  # `moved` gives no None here
+            return
         if definition.undefined and definition.value:
             state.update(dict.fromkeys(self.cells.of_value(definition.value), UNDEFINED))
         elif len(terms) < len(cells):
             state.update(dict.fromkeys(cells, UNDEFINED))
-        state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # `moved` gives no None here
+        state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]
 
     def step(self, instruction: Instruction, block: str, state: State) -> None:
-        # Replaying an instruction for an explanation must give the same results as its first run.
+        if instruction.role is PHI:
+            self.expectations[instruction.id] = Expectation(instruction, block, [], [])
+            return
+        is_move = instruction.is_move
         known = self.expectations.get(instruction.id)
-        is_operation = instruction.role is Role.OPERATION or instruction.origin is not None
-        if known is None:
-            moved, grain = self.moved, self.grain
-            reads = [] if instruction.role is Role.PHI else [moved(use, state) for use in instruction.uses]
-            results = [self.terms.results(each.size // grain) for each in instruction.defs if is_operation]
+        if known is None:  # a replay, for an explanation, must give the same results as the first run
+            reads = [self.moved(use, state) for use in instruction.uses]
+            results = [] if is_move else [self.terms.results(each.size) for each in instruction.defs]
             known = self.expectations[instruction.id] = Expectation(instruction, block, reads, results)
         if instruction.clobbers:
             state.update(self._lost(instruction))
-        if is_operation:
-            for definition, result in zip(instruction.defs, known.results, strict=True):
-                self.write(definition, result, state)
-        elif instruction.role is not Role.PHI:
+        if is_move:
             self.move(instruction, state)
+        else:
+            for index, definition in enumerate(instruction.defs):
+                self.write(definition, known.results[index], state)
 
     def _lost(self, instruction: Instruction) -> State:
         """Registers that are their own names become undefined when they are clobbered."""
@@ -89,6 +95,6 @@ class Names(Machine):
         unlisted = [
             (phi, _NOWHERE)
             for phi in self.blocks[edge.target].instructions
-            if phi.role is Role.PHI and block not in phi.sources and self.cells_of(phi.defs[0])[0] & PHYSICAL
+            if phi.role is PHI and block not in phi.sources and self.cells_of(phi.defs[0])[0] & PHYSICAL
         ]
         return copies + unlisted

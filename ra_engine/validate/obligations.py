@@ -96,7 +96,8 @@ class Obligations:
 
     def _carry(self, crossing: Crossing, pairs: set[Pair]) -> set[Pair]:
         if not (crossing.logical and crossing.physical):
-            pairs = {pair for pair in pairs if can_cross(crossing, pair)}
+            plane = crossing.physical if crossing.logical != crossing.physical else None
+            pairs = {pair for pair in pairs if (pair[1] if pair[1] >= 0 else pair[0]) & PHYSICAL == plane}
         touched = self._touched_by(crossing, pairs)
         if not touched:
             return pairs

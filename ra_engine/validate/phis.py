@@ -3,7 +3,7 @@
 So one wrong source is one failure, and does not flood the loop behind it.
 """
 
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import PHI, Instruction, Operand
 from ra_engine.validate.flow import Crossing, Flow
 from ra_engine.validate.obligations import Pair, can_cross
 from ra_engine.validate.places import Places, Read
@@ -15,7 +15,7 @@ def phi_reads(places: Places, flow: Flow) -> tuple[list[Read], dict[str, set[Pai
     vouched: dict[str, set[Pair]] = {}
     for block in reversed(flow.order):
         for phi in flow.blocks[block].instructions:
-            partner = places.partner(phi, block) if phi.role is Role.PHI else None
+            partner = places.partner(phi, block) if phi.role is PHI else None
             if partner is None or (places.is_own_reference and partner.instruction.defs[0].value is None):
                 continue
             names, cells = places.names.cells_of(partner.instruction.defs[0]), places.cells_of(phi.defs[0])

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import permutations
-from typing import NamedTuple
 
-from ra_engine.ir.code import Edge, Instruction, Operand, Role
+from msgspec import Struct
+
+from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
 from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey
 from ra_engine.validate.machine import Machine, PhiCopy, State
@@ -13,7 +14,7 @@ from ra_engine.validate.side_effects import SideEffects
 from ra_engine.validate.terms import GARBAGE, UNDEFINED
 
 
-class Read(NamedTuple):
+class Read(Struct, gc=False):
     """A use that its own block does not show to be right."""
 
     block: str
@@ -44,12 +45,19 @@ class Places(Machine):
     def cells_of(self, operand: Operand) -> Sequence[int]:
         location, value = operand.location, operand.value
         if location is None:
-            return () if value is None else self.cells.of_part(operand, value)
+            if value is None:
+                return ()
+            cells = self.cells.by_value.get(value.name)
+            return cells if cells and operand.size == value.size else self.cells.of_part(operand, value)
+        cells = self.cells.by_location[location]
         if value is None:
-            return self.cells.of_location(location) if operand.constant is None or operand.address else ()
-        if self.cells.contrary_classes.get(value.cls) == location.file:
-            return [cell ^ PHYSICAL for cell in self.cells.of_location(location)]
-        return self.cells.of_location(location)
+            return cells if operand.constant is None or operand.address else ()
+        if (
+            value.cls in self.cells.contrary_classes
+            and self.cells.contrary_classes[value.cls] == location.file
+        ):
+            return [cell ^ PHYSICAL for cell in cells]
+        return cells
 
     def moved(self, source: Operand, state: State) -> Sequence[int | None]:
         count = source.size // self.grain
@@ -57,13 +65,23 @@ class Places(Machine):
 
     def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
         cells = self.cells_of(definition)
+        if (
+            self.side_effects.possible
+            and definition.location
+            and (effects := self.side_effects[definition.location])
+        ):
+            kept = {cell: state.get(cell, cell) for cell in cells}
+            state.update(effects)
+            state.update(kept)
+        if len(cells) == len(terms) == 1:
+            if terms[0] is not None:
+                state[cells[0]] = terms[0]
+            return
         if None in terms:
             terms = [
                 state.get(cell, cell) if term is None else term
                 for cell, term in zip(cells, terms, strict=False)
             ]
-        if self.side_effects.possible and definition.location:
-            state.update(self.side_effects[definition.location])
         if len(terms) < len(cells):
             state.update(dict.fromkeys(cells, GARBAGE))
         state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # None was replaced above
@@ -95,16 +113,17 @@ class Places(Machine):
         known = self.names.expectations.get(instruction.id)
         if known is None or known.block != block or known.instruction.role is not instruction.role:
             return None
-        is_reshaped = instruction.is_move and len(instruction.uses) != len(known.instruction.uses)
+        is_reshaped = len(instruction.uses) != len(known.instruction.uses) and instruction.is_move
         return None if is_reshaped else known
 
     def step(self, instruction: Instruction, block: str, state: State) -> None:
-        if instruction.role is Role.PHI:
+        role = instruction.role
+        if role is PHI:
             return
         partner = self.partner(instruction, block)
         if partner and self.checking:
             self._check(instruction, partner, state)
-        if instruction.is_move:
+        if role is not OPERATION and instruction.origin is None:
             if self.checking and len(instruction.uses) > len(instruction.defs):
                 self._check_known_addresses(instruction, block, state)
             if instruction.clobbers:
@@ -150,8 +169,11 @@ class Places(Machine):
 
     def _check(self, instruction: Instruction, partner: Expectation, state: State) -> None:
         uses, wanted = instruction.uses, partner.instruction.uses
-        order = instruction.commutes if max(instruction.commutes, default=0) < len(wanted) else ()
-        for index, (use, expected, names) in enumerate(zip(uses, wanted, partner.reads, strict=False)):
+        order = (
+            instruction.commutes if instruction.commutes and max(instruction.commutes) < len(wanted) else ()
+        )
+        for index, use in enumerate(uses[: len(wanted)]):
+            expected, names = wanted[index], partner.reads[index]
             if expected.undefined:
                 continue
             if use.unchecked or expected.unchecked:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ra_engine.ir.code import Instruction, Role, transfers
+from ra_engine.ir.code import OPERATION, PHI, Instruction, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.write import value_text
@@ -43,11 +43,12 @@ def _site_of(snapshot: Snapshot, number: int | None) -> Site | None:
 
 def _changed_operations(places: Places, flow: Flow) -> Iterator[Failure]:
     present = {each.id: (each, block.name) for block in places.snapshot.blocks for each in block.instructions}
-    for original, block, _, _ in places.names.expectations.values():
-        if original.role is not Role.OPERATION or block not in flow.order:
+    for known in places.names.expectations.values():
+        original, block = known.instruction, known.block
+        if original.role is not OPERATION or block not in flow.order:
             continue
         now, now_block = present.get(original.id, (None, block))
-        if now is None or now.role is not Role.OPERATION:
+        if now is None or now.role is not OPERATION:
             if original.effect:
                 site = _site(original, block, in_reference=True)
                 message = f"{original.opcode} at {site} of the reference has an effect, but is gone."
@@ -62,7 +63,7 @@ def _changed_operations(places: Places, flow: Flow) -> Iterator[Failure]:
         if (
             now.effect
             and not now.branch
-            and now.role is Role.OPERATION
+            and now.role is OPERATION
             and number not in places.names.expectations
         ):
             site = _site(now, block)
@@ -75,7 +76,13 @@ def misnamed_operands(places: Places) -> Iterator[Failure]:
 
     Later passes of a compiler believe the names.
     """
-    if not places.renamed:
+    known = places.names.cells.values
+    suspects = [
+        read
+        for read in places.renamed
+        if (ours := read.instruction.uses[read.use].value) and ours.name in known
+    ]
+    if not suspects:
         return
     originals = {
         ours.value.name
@@ -85,7 +92,7 @@ def misnamed_operands(places: Places) -> Iterator[Failure]:
         for ours, theirs in zip(instruction.defs, partner.instruction.defs, strict=False)
         if ours.value and ours.value == theirs.value and not ours.value.mutable
     }
-    for read in places.renamed:
+    for read in suspects:
         use = read.instruction.uses[read.use]
         if use.value and read.expected.value and {use.value.name, read.expected.value.name} <= originals:
             site = _site(read.instruction, read.block)
@@ -100,7 +107,7 @@ def misnamed_operands(places: Places) -> Iterator[Failure]:
 def _phis_without_sources(places: Places, flow: Flow) -> Iterator[Failure]:
     for block in reversed(flow.order):
         for phi in flow.blocks[block].instructions:
-            if phi.role is not Role.PHI:
+            if phi.role is not PHI:
                 continue
             physical = places.cells_of(phi.defs[0])[0] & PHYSICAL
             for crossing in flow.entering[block]:
@@ -140,7 +147,7 @@ def _redefinitions(snapshot: Snapshot) -> Iterator[Failure]:
 
 
 def _keeps_name(instruction: Instruction, name: str) -> bool:
-    if instruction.role is Role.PHI:
+    if instruction.role is PHI:
         sources = list(instruction.uses)
     elif instruction.is_move:
         moved = transfers(instruction)

@@ -39,10 +39,10 @@ class Terms:
         self._depths: dict[int, int] = {}
         self.repeats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
 
-    def results(self, count: int) -> range:
+    def results(self, size: int) -> range:
         first = self._next_result
-        self._next_result -= count
-        return range(first, first - count, -1)
+        self._next_result -= size // self.grain
+        return range(first, self._next_result, -1)
 
     def constant(self, constant: int | str, count: int) -> list[int]:
         terms = self._spelled.get((constant, count))

@@ -14,6 +14,7 @@ from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.phis import phi_reads
 from ra_engine.validate.places import Places, Read
 from ra_engine.validate.structure import misnamed_operands, structure_failures, unreached_uses
+from ra_engine.validate.unallocated import located_part, proven_uses
 from ra_engine.validate.verdict import Failure, Kind, Verdict
 
 
@@ -41,11 +42,10 @@ class Validation:
             reads += places.reads + self._commuted_reads()
             self._obligations.solve(reads)
             failures += self._wrong_reads(reads, survey, failures)
-            failing = {(failure.site.instruction, failure.operand) for failure in failures if failure.site}
-            places.renamed = [
-                each for each in places.renamed if (each.instruction.id, each.use) not in failing
+            failing = {(failure.site, failure.operand) for failure in failures}
+            failures += [
+                each for each in misnamed_operands(places) if (each.site, each.operand) not in failing
             ]
-            failures += misnamed_operands(places)
             if places.is_own_reference:
                 failures += unreached_uses(snapshot, flow, self._obligations.undefined_at_start)
         self.verdict = Verdict(_in_listing_order(failures, survey), places.checked, places.unchecked)
@@ -134,6 +134,11 @@ class Validator:
         return Validation(snapshot, survey, self._names)
 
     def check(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
+        if snapshot is reference and (uses := proven_uses(snapshot, self._target)) is not None:
+            rest = located_part(snapshot)
+            verdict = Validator(self._target).analyze(rest, rest).verdict
+            if not verdict.failures:
+                return Verdict((), uses + verdict.checked, verdict.unchecked)
         return self.analyze(snapshot, reference).verdict
 
 

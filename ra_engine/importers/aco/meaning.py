@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ra_engine.importers.aco.copies import PHIS
 from ra_engine.importers.aco.slots import Slots
 from ra_engine.importers.aco.syntax import RawBlock, Statement
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import OPERATION, Instruction, Operand, Role
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location
 
@@ -43,7 +43,7 @@ def _operation(number: int, statement: Statement, block: RawBlock, slots: Slots)
         uses = (*uses[:tied], replace(uses[tied], tied=0), *uses[tied + 1 :])
     return Instruction(
         number,
-        Role.OPERATION,
+        OPERATION,
         opcode,
         defs,
         uses,

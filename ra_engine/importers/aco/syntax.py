@@ -1,6 +1,7 @@
 """A listing's text as blocks of statements, with no meaning given to opcodes yet."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -14,7 +15,9 @@ from ra_engine.ir.text.parse_target import shipped_target
 AMD = shipped_target("amd")
 _FIRST_SPECIAL = AMD.files["s"].limit * 4
 _REGISTER = r"(?::([sv]\[\d{1,4}|[a-z_0]+)(?:-\d+)?\]?(?:\[(\d{1,4}):\d+\])?)?"
-_DEFINITION = re.compile(rf" *(s|v|lv)([1-9]\d?)(b?): (?:\(\w+\))*%(\d+){_REGISTER}")
+_RESULT = rf"(s|v|lv)([1-9]\d?)(b?): (?:\(\w+\))*(%(\d+){_REGISTER})"
+_DEFINITION = re.compile(f" *{_RESULT}")
+_ONE_RESULT = re.compile(rf"\s+(?:\([^)]*\) +)?({_RESULT} = ([a-z][a-z0-9]*_\w+)(?: |$)(.*))", re.ASCII)
 _TEMPORARY = re.compile(rf"%(\d+){_REGISTER}")
 _UNDEF = re.compile(r" *(?:\(\w+\))* *(?:s|v|lv)([1-9]\d?)(b?): undef\S*")
 _CONSTANT = re.compile(
@@ -51,14 +54,19 @@ class Syntax:
         self._scalar_class = scalar_class
         self._locations: dict[tuple[str, str | None, int], Location] = {}
         self._uses: dict[str, Operand] = {}
-        self._opcodes: dict[str, str] = {}
         self.values: dict[str, Value] = {}
         self.mask_size: int | None = None  # of exec, once a definition has shown it
         self.blocks: list[RawBlock] = []
         for number, line in listing.lines:
-            if line.startswith("/* constant data"):
+            if match := _ONE_RESULT.match(line):  # most lines, in one step
+                text, cls, count, in_bytes, token, name, register, bit, opcode, rest = match.groups("")
+                result = self._definition(cls, count, in_bytes, token, name, register, bit, opcode, number)
+                statement = Statement(number, text.rstrip(), sys.intern(opcode), (result,), rest.rstrip())
+                self.blocks[-1].statements.append(statement)
+            elif line.startswith("/* constant data"):
                 break
-            self._add(number, line)
+            else:
+                self._add(number, line)
         # Uses print no class, and loop phis refer forwards.
         for block in self.blocks:
             for statement in block.statements:
@@ -78,31 +86,46 @@ class Syntax:
                 block.logical, block.linear = (re.findall(r"BB\d+", names) for names in lists.groups())
             return
         head, _, rest = text.rpartition(" = ")
-        word, _, rest = rest.partition(" ")
-        opcode = self._opcodes.get(word)
-        if opcode is None:
-            if not _OPCODE.fullmatch(word):
-                raise InputError(f"this is no instruction of ACO's: {text[:60]!r}", number)
-            opcode = self._opcodes[word] = word
-        defs = tuple([self._definition(piece, opcode, number) for piece in head.split(", ")]) if head else ()
-        self.blocks[-1].statements.append(Statement(number, text, opcode, defs, rest))
+        opcode, _, rest = rest.partition(" ")
+        if not _OPCODE.fullmatch(opcode):
+            raise InputError(f"this is no instruction of ACO's: {text[:60]!r}", number)
+        defs = []
+        for piece in head.split(", ") if head else ():
+            match = _DEFINITION.fullmatch(piece)
+            if match is None:
+                raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", number)
+            cls, count, in_bytes, token, name, register, bit = match.groups("")
+            defs.append(self._definition(cls, count, in_bytes, token, name, register, bit, opcode, number))
+        self.blocks[-1].statements.append(Statement(number, text, sys.intern(opcode), tuple(defs), rest))
 
-    def _definition(self, piece: str, opcode: str, line: int) -> Operand:
-        match = _DEFINITION.fullmatch(piece)
-        if match is None:
-            raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", line)
-        cls, count, in_bytes, name, register, bit = match.groups()
+    def _definition(
+        self,
+        cls: str,
+        count: str,
+        in_bytes: str,
+        token: str,
+        name: str,
+        register: str,
+        bit: str,
+        opcode: str,
+        line: int,
+    ) -> Operand:
         size = int(count) if in_bytes else 4 * int(count)
         if name == "0":
             if register == "exec":
                 self.mask_size = self.mask_size or size
-            return Operand(size, None, self._location(register or "", bit, size, line))
+            return Operand(size, None, self._location(register, bit, size, line))
         if cls == "s" and opcode != "p_linear_phi":
             cls = self._scalar_class
         value = self.values[name] = Value(name, cls, size)
-        if register is None:
-            return Operand(size, value)
-        return self._placed(value, self._location(register, bit, size, line), opcode == "p_startpgm", False)
+        if not register:
+            result = Operand(size, value)
+        elif opcode == "p_startpgm":
+            return self._placed(value, self._location(register, bit, size, line), True, False)
+        else:
+            result = self._placed(value, self._location(register, bit, size, line), False, False)
+        self._uses[token] = result  # its uses are mostly spelled the same
+        return result
 
     def _placed(self, value: Value, location: Location, is_argument: bool, late: bool) -> Operand:
         if not self._is_allocated:
@@ -125,7 +148,14 @@ class Syntax:
         return location
 
     def _parse_uses(self, statement: Statement) -> None:
-        pieces = statement.rest.split(", ")
+        pieces = statement.rest.replace("(kill)", "").split(", ")
+        try:
+            statement.uses = tuple([self._uses[piece] for piece in pieces])
+            statement.rest = ""
+        except KeyError:
+            self._parse_new_uses(statement, pieces)
+
+    def _parse_new_uses(self, statement: Statement, pieces: list[str]) -> None:
         uses = []
         attributes = []
         for index, piece in enumerate(pieces):

@@ -1,0 +1,134 @@
+"""A quick proof for the commonest snapshot: SSA that is its own reference and has no registers yet.
+
+There each value is its own place, so all reads are right exactly if no value is live into the entry.
+The proof only ever accepts. Whatever it cannot accept goes through the whole validator.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from msgspec import structs
+
+from ra_engine.ir.code import PHI, Block, Edge, Instruction, Operand
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
+
+
+def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
+    """How many uses of values there are, if a definition reaches each on every path."""
+    if snapshot.joins is not None or any(
+        edge.after is not None for b in snapshot.blocks for edge in b.successors
+    ):
+        return None
+    entering: dict[str, list[tuple[str, Edge]]] = defaultdict(list)
+    for block in snapshot.blocks:
+        for edge in block.successors:
+            entering[edge.target].append((block.name, edge))
+    scan = _Scan({name for name, cls in target.classes.items() if cls.physical})
+    if not all(scan.add(block, entering[block.name]) for block in snapshot.blocks):
+        return None
+    for source, names in scan.read_by_phis.items():
+        scan.exposed[source] |= names - scan.defined[source]
+    if not all(names <= scan.seen for names in scan.exposed.values()):
+        return None
+    for physical in (False, True):
+        exposed = {
+            name: live & scan.physical if physical else live - scan.physical
+            for name, live in scan.exposed.items()
+        }
+        predecessors = {
+            name: [source for source, edge in edges if (edge.physical if physical else edge.logical)]
+            for name, edges in entering.items()
+        }
+        if _is_live_into(snapshot.blocks[0].name, exposed, predecessors, scan.defined):
+            return None
+    return scan.uses
+
+
+class _Scan:
+    def __init__(self, physical_classes: set[str]) -> None:
+        self._physical_classes = physical_classes
+        self.seen: set[str] = set()
+        self.physical: set[str] = set()
+        self.defined: dict[str, set[str]] = {}
+        self.exposed: dict[str, set[str]] = {}
+        self.read_by_phis: dict[str, set[str]] = defaultdict(set)
+        self.uses = 0
+
+    def add(self, block: Block, entering: list[tuple[str, Edge]]) -> bool:
+        """False for anything but single, whole definitions of values that have no location."""
+        defined = self.defined[block.name] = set()
+        exposed = self.exposed[block.name] = set()
+        needed = {source for source, edge in entering if edge.logical}
+        needed_by_wave = {source for source, edge in entering if edge.logical and edge.physical}
+        for instruction in block.instructions:
+            is_phi = instruction.role is PHI
+            for index, use in enumerate(instruction.uses):
+                if use.value is not None and not use.undefined:
+                    if use.location or use.unchecked:
+                        return False
+                    self.uses += 1
+                    if is_phi:
+                        self.read_by_phis[instruction.sources[index]].add(use.value.name)
+                    elif use.value.name not in defined:
+                        exposed.add(use.value.name)
+            for definition in instruction.defs:
+                value = definition.value
+                is_physical = value is None or value.cls in self._physical_classes
+                if is_phi and not (needed_by_wave if is_physical else needed).issubset(instruction.sources):
+                    return False
+                if value is not None:
+                    if (
+                        definition.location
+                        or value.mutable
+                        or value.name in self.seen
+                        or definition.size < value.size
+                    ):
+                        return False
+                    self.seen.add(value.name)
+                    defined.add(value.name)
+                    if is_physical:
+                        self.physical.add(value.name)
+        return True
+
+
+def _is_live_into(
+    entry: str, pending: dict[str, set[str]], predecessors: dict[str, list[str]], defined: dict[str, set[str]]
+) -> bool:
+    live: dict[str, set[str]] = defaultdict(set)
+    while pending:
+        block, names = pending.popitem()  # the last in listing order first
+        fresh = names - live[block]
+        if fresh and block == entry:
+            return True
+        live[block] |= fresh
+        for source in predecessors.get(block, ()) if fresh else ():
+            pending.setdefault(source, set()).update(fresh - defined[source])
+    return False
+
+
+def located_part(snapshot: Snapshot) -> Snapshot:
+    """What the proof leaves open: the instructions that use slots or bare registers, without their values."""
+    blocks = [
+        structs.replace(
+            block,
+            instructions=tuple([_without_values(each) for each in block.instructions if _is_located(each)]),
+            successors=tuple([structs.replace(edge, copies_before=None) for edge in block.successors]),
+        )
+        for block in snapshot.blocks
+    ]
+    return replace(snapshot, blocks=tuple(blocks))
+
+
+def _is_located(instruction: Instruction) -> bool:
+    for operand in instruction.defs + instruction.uses:
+        if operand.location:
+            return True
+    return bool(instruction.clobbers)
+
+
+def _without_values(instruction: Instruction) -> Instruction:
+    uses = [
+        Operand(use.size, constant=0, address=use.address) if use.value else use for use in instruction.uses
+    ]
+    return structs.replace(instruction, uses=tuple(uses))
