@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ra_engine.importers.nv50.syntax import INSTRUCTION
 
 PROGRAM_START = "translating program of type"
-HEADING = re.compile(r"(\w+):-?\d+ \(.*\)")
+_HEADING = re.compile(r"(?!BB:)\w+:-?\d+ \(.*\)")
 _BLOCK = re.compile(r"(BB:\d+) \((\d{1,9}) instructions\)")
 _BULK = ("(%", "edge:", "%", " X", "compound:")
 _JOIN = re.compile(r"joining %(\d{1,9})\(\$-?\d+\) <- %(\d{1,9})")
@@ -123,7 +123,7 @@ class _Reader:
 
     def take(self, number: int, raw: str) -> None:
         program, text = self.program, raw.strip()
-        if HEADING.fullmatch(text):
+        if _HEADING.fullmatch(text):
             self._listing, self._attempt = [(number, raw)], None
         elif text.startswith("RegAlloc done:"):
             program.outcome = number, not text.endswith("0")
