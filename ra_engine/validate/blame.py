@@ -9,9 +9,9 @@ from ra_engine.ir.code import Instruction, Role
 from ra_engine.validate.cells import MARK
 from ra_engine.validate.replay import Write
 from ra_engine.validate.scene import Reader, Scene
-from ra_engine.validate.terms import is_result
+from ra_engine.validate.terms import is_constant, is_result
 from ra_engine.validate.verdict import Site, Step
-from ra_engine.validate.wording import listed
+from ra_engine.validate.wording import listed, operand_name
 
 
 def blame(scene: Scene, value: str) -> Step:
@@ -28,6 +28,12 @@ def blame(scene: Scene, value: str) -> Step:
         depth += 1
     reader = scene.readers[depth]
     loss = scene.timeline.last_loss(reader.cell, reader.time)
+    if depth < len(scene.chain) and _is_wrong_constant(scene, reader, scene.chain[depth], loss):
+        write = scene.chain[depth]
+        made = operand_name(write.source, scene.stage.target) if write.source else "another constant"
+        return Step(
+            f"{write.instruction.opcode} at {write.site} makes {made} where {value} is needed.", write.site
+        )
     if loss is not None and not _reads_where_it_no_longer_lives(scene, reader, loss):
         return _clobber(scene, scene.write_at(loss, reader.cell), reader, value)
     if scene.stage.is_memory(reader.cell):
@@ -65,6 +71,16 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     return own_loss is None
 
 
+def _is_wrong_constant(scene: Scene, reader: Reader, write: Write, loss: int | None) -> bool:
+    """A constant is wanted, and another one was made for this reader."""
+    if not (is_constant(scene.right_term) and is_constant(write.term)) or write.time == loss:
+        return False
+    wanted, written = reader.operand and reader.operand.value, write.definition and write.definition.value
+    if wanted and written:
+        return wanted.name == written.name
+    return not _survivors(scene, reader, in_memory=False)
+
+
 def _is_copy(scene: Scene, phi: Instruction) -> bool:
     return scene.stage.places.snapshot.is_copy(phi)
 
@@ -95,6 +111,11 @@ def _clobber(scene: Scene, write: Write, reader: Reader, value: str) -> Step:
     where, name = scene.stage.where(reader.operand, reader.cell), scene.written_name(write)
     does = f"overwrites {where} with {name}" if name else f"overwrites {where}"
     if write.definition is None:
+        since = scene.timeline.holders(write.time)[write.cell]
+        if write.instruction.effect and since >= 0:  # a call clobbers what it must
+            placed = scene.write_at(since, write.cell)
+            puts = f"{placed.instruction.opcode} at {placed.site} puts {value} in {where}"
+            return Step(f"{puts}, which {write.instruction.opcode} at {write.site} clobbers.", placed.site)
         does = f"clobbers {where}"
     elif write.definition.location and scene.stage.where(write.definition, write.cell) != where:
         written = scene.stage.where(write.definition, write.cell)
@@ -122,7 +143,9 @@ def _wrong_place(scene: Scene, reader: Reader, value: str) -> Step:
                     site,
                 )
     if registers := _survivors(scene, reader, in_memory=False):
-        missing = ": no copy on this path brings it over" if scene.is_right_elsewhere else ""
+        missing = (
+            ": no copy on this path brings it over" if scene.is_shared_with_a_right_path(reader.time) else ""
+        )
         return Step(f"{reads}, but {value} is in {_holder_names(scene, registers)}{missing}.", reader.site)
     if slots := _survivors(scene, reader, in_memory=True):
         return Step(
@@ -140,7 +163,11 @@ def _never_stored(scene: Scene, reader: Reader, value: str) -> Step:
     store = scene.write_at(*stores[-1])
     other = scene.stage.where(store.definition, store.cell)
     if _is_the_store_astray(scene, reader):
-        elsewhere = "other paths store it in" if scene.is_right_elsewhere else "it is reloaded from"
+        elsewhere = (
+            "other paths store it in"
+            if scene.is_shared_with_a_right_path(reader.time)
+            else "it is reloaded from"
+        )
         text = (
             f"{store.instruction.opcode} at {store.site} stores {value} in {other}, but {elsewhere} {where}."
         )
@@ -156,7 +183,7 @@ def _is_the_store_astray(scene: Scene, reader: Reader) -> bool:
         file = scene.stage.target.files[ours.file]
         moved = ours.start - theirs.start
         return (moved % (file.lanes * file.size) if file.holder else moved) == 0
-    return scene.is_right_elsewhere or not _stores_to(scene, reader)
+    return scene.is_shared_with_a_right_path(reader.time) or not _stores_to(scene, reader)
 
 
 def _bad_store(scene: Scene) -> Step:
@@ -200,7 +227,7 @@ def _missing_store(scene: Scene, reader: Reader, of_value: str) -> Step:
             else _count(positions[late.instruction] - here, "instruction")
         )
         return Step(f"The store to {where} is at {late}: it comes {distance} too late.", late)
-    if earlier and scene.is_right_elsewhere:
+    if earlier and scene.is_shared_with_a_right_path(reader.time):
         aside = earlier[-1]
         return Step(
             f"The store to {where} at {aside} is in {aside.block}, which this path does not pass.", aside

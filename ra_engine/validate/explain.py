@@ -105,7 +105,13 @@ class Explainer:
                     elif (crossing.source, before) not in seen:
                         seen.add((crossing.source, before))
                         work.append((crossing.source, before))
-        return Kind.OVERDEFINED if len(origins) > 1 else Kind.UNDEF if origins == {None} else Kind.WRONG_VALUE
+        return (
+            Kind.OVERDEFINED
+            if len(origins) > 1
+            else Kind.UNDEF
+            if origins == {None} and not scene.argument
+            else Kind.WRONG_VALUE
+        )
 
 
 def _is_torn(scene: Scene) -> bool:
@@ -113,7 +119,7 @@ def _is_torn(scene: Scene) -> bool:
 
 
 def _caution(scene: Scene) -> Iterator[Step]:
-    if scene.is_right_elsewhere and not _is_torn(scene):
+    if scene.is_shared_with_a_right_path(len(scene.events)) and not _is_torn(scene):
         yield Step("Other paths do store it. This is harmless only if the value is undefined on this one.")
 
 
@@ -129,6 +135,8 @@ def _actual(scene: Scene) -> str:
             and scene.chain[-1].term < 0
         ):
             return _content(scene, write)
+    if scene.argument:
+        return f"what {scene.argument} had on entry"
     last = scene.chain[-1] if scene.chain else None
     return _content(scene, last) if last and last.term < 0 else "undef"
 
@@ -166,7 +174,7 @@ def _writers(scene: Scene) -> Iterator[Step]:
             yield Step(f"{where} gets {_content(scene, write)} from {by}.", write.site)
         else:
             yield Step(f"{where} is written by {by}.", write.site)
-    if len(scene.readers) > len(scene.chain):
+    if len(scene.readers) > len(scene.chain) and not scene.argument:
         last = scene.readers[-1]
         yield Step(
             f"Nothing on this path writes {stage.where(last.operand, last.cell)} before that.", last.site

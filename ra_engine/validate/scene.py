@@ -168,9 +168,16 @@ class Scene:
         ]
 
     @cached_property
-    def is_right_elsewhere(self) -> bool:
-        block = self.read.source or self.read.block
-        return self.pair is not None and self.stage.obligations.holds_on_some_path(block, self.pair)
+    def argument(self) -> str | None:
+        """The register that the wrong data has been in since the entry, if the reference reads it there."""
+        if len(self.readers) <= len(self.chain):
+            return None
+        last, places = self.readers[-1], self.stage.places
+        place = places.cells.place(last.cell)
+        wanted = self.stage.obligations.at_entry[self.stage.flow.entry]
+        is_read = any(name >= 0 and places.names.cells.place(name) == place for name, _ in wanted)
+        is_register = not is_virtual(place) and not self.stage.is_memory(last.cell)
+        return self.stage.where(last.operand, last.cell) if is_read and is_register else None
 
     def is_shared_with_a_right_path(self, time: int) -> bool:
         """Whether a path that brings the right value has joined this one by that time."""

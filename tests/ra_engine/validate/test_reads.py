@@ -358,10 +358,47 @@ def test_an_ssa_input_must_define_a_name_on_every_path():
     assert (failure.kind, failure.path, failure.cause.instruction) == ("undefined-value", ("b0", "b2"), 4)
 
 
-def test_a_call_loses_what_it_clobbers():
-    program = "b0:\n %x@r1 = input\n 3: call ; clobbers({})\n use %x@r1"
+def test_a_call_loses_what_it_clobbers_and_the_cause_is_what_put_the_value_there():
+    program = "b0:\n 3: %x@r1 = input\n call ; clobbers({})\n use %x@r1"
     assert [failure.cause.instruction for failure in failures(program.format("r[0-3]"))] == [3]
     assert kinds(program.format("r0, r2")) == []
+
+
+def test_a_rematerialization_of_the_wrong_constant_is_the_cause():
+    [failure] = failures("b0:\n %k = remat 7\n use %k\npass p\nb0:\n 9: @r0 = remat 8\n use @r0")
+    assert failure.cause.instruction == 9
+
+
+def test_a_reload_from_the_wrong_slot_is_the_cause_although_a_path_that_skips_it_is_right():
+    program = """
+    b0:
+      %x, %y = input
+      branch -> b1, b2
+    b1:
+      -> b2
+    b2:
+      use %x
+    pass allocate
+    b0:
+      %x@r0, %y@r1 = input
+      @slot1 = spill @r1
+      branch -> b1, b2
+    b1:
+      @slot0 = spill @r0
+      @r0 = copy 0
+      9: @r0 = reload @slot1
+      -> b2
+    b2:
+      use @r0
+    """
+    assert [failure.cause.instruction for failure in failures(program)] == [9]
+
+
+def test_an_argument_register_holds_its_argument_and_is_not_undef():
+    [failure] = failures(
+        "b0:\n %a = copy @r0\n %b = next %a\n use %b\npass p\nb0:\n @r1 = next @r0\n use @r0"
+    )
+    assert (failure.kind, failure.actual) == ("wrong-value", "what r0 had on entry")
 
 
 COMMUTED = """
