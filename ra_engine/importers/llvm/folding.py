@@ -9,83 +9,88 @@ from typing import NamedTuple
 
 from ra_engine.importers.llvm.constants import is_unchanging
 from ra_engine.importers.llvm.forms import Form, Forms
+from ra_engine.importers.llvm.storage import STACK
 from ra_engine.importers.llvm.syntax import Unsupported, statement_of
 from ra_engine.ir.code import Operand
 
-# To fold an operand, LLVM swaps the last two inputs of whatever it can, changing the opcode if need be.
+# To fold an input, LLVM swaps it to the end wherever it can, changing the opcode if need be. Not in these:
 _KEEPS_ORDER = re.compile(
-    r"V?(?:P?SUB|SBB|DIV|P?ANDN|U?COMI|PS[LR]|PACK|PUNPCK|PSHUF|CVT|SQRT)|CMP\d|S[AH][LR]X"
+    r"V?(?:P?SUB|SBB|DIV|P?ANDN|U?COMI|PS[LR]|PACK|PUNPCK|PSHUF|CVT|SQRT)|CMP\d|S[AH][LR]X|BT\d|PDEP|PEXT"
 )
-# These read just the part of a vector that they need.
-_PICKS_PART = re.compile(r"V?(?:INSERTPS|MOV[LH]P[SD])")
+_HAS_THREE_IN_ANY_ORDER = re.compile(r"VFN?M(?:ADD|SUB)|VPTERNLOG|VPERM[IT]2")
+_PICKS_PART = re.compile(r"V?(?:INSERTPS|MOV[LH]P[SD])")  # addresses just the element that it needs
 
 
-class Unfolded(NamedTuple):
+class Explicit(NamedTuple):
+    """An instruction's explicit operands, one for each of its model's."""
+
     defs: list[Operand]
     uses: list[Operand]
-    commutes: tuple[int, ...]
+    commutes: tuple[int, ...] = ()
 
 
 class _Address(NamedTuple):
     first: int  # among the explicit uses
-    count: int
+    length: int
     content: Operand
 
 
-def unfold(model: Form, form: Form, forms: Forms) -> Unfolded:
-    """The explicit operands, one for each of the model's."""
+def explicit_operands(model: Form, form: Form, forms: Forms) -> Explicit:
     defs, uses = list(form.defs[: form.explicit_defs]), list(form.uses[: form.explicit_uses])
-    first, count, content = _address(form, forms)
-    uses[first : first + count] = [content]
+    found = Explicit(defs, uses) if model.opcode == form.opcode else _unfolded(model, form, forms, defs, uses)
+    if len(found.defs) != model.explicit_defs or len(found.uses) != model.explicit_uses:
+        raise Unsupported(f"how the operands of {model.opcode} became those of this {form.opcode} is unknown")
+    return found
+
+
+def _unfolded(model: Form, form: Form, forms: Forms, defs: list[Operand], uses: list[Operand]) -> Explicit:
+    first, length, content = _address(form, forms)
+    wanted = model.uses[: model.explicit_uses]
+    uses[first : first + length] = [content]
+    commutes: tuple[int, ...] = ()
     if len(defs) < model.explicit_defs and content.location:
-        defs.insert(0, content)
-        if len(uses) > model.explicit_uses:
+        defs.insert(0, _resized(content, model.defs[0], form, forms))
+        if len(uses) > len(wanted):
             del uses[first]
-    elif len(uses) + 1 == model.explicit_uses:
+    elif len(uses) + 1 == len(wanted):
         # TEST r, r compares with zero instead, and RISC-V drops the zero register of an extension.
-        last = model.uses[model.explicit_uses - 1]
-        uses.append(last if last.constant is not None else content)
-    if (len(defs), len(uses)) != (model.explicit_defs, model.explicit_uses):
-        raise Unsupported(f"how {model.opcode} became {form.opcode} is unknown")
-    may_swap = len(uses) > 1 and defs[:1] != [content] and not _KEEPS_ORDER.match(model.opcode)
-    may_swap = may_swap and uses[-1] is not uses[-2] and _are_alike(*model.uses[len(uses) - 2 : len(uses)])
-    commutes = (len(uses) - 2, len(uses) - 1) if may_swap else ()
-    if (
-        may_swap
-        and len(uses) > 2
-        and uses[0].tied is not None
-        and _are_alike(model.uses[0], model.uses[len(uses) - 1])
-    ):
-        commutes = (0, *commutes)
-    return Unfolded(_fitted(defs, model.defs, form, forms), _fitted(uses, model.uses, form, forms), commutes)
+        uses.append(wanted[-1] if wanted[-1].constant is not None else content)
+    elif len(uses) == len(wanted):
+        commutes = _commuting(model.opcode, wanted, forms)
+    if replaced := [
+        wanted[at] for at, use in enumerate(uses[: len(wanted)]) if use is content or at in commutes
+    ]:
+        resized = _resized(content, max(replaced, key=lambda each: each.size), form, forms)
+        uses = [resized if use is content else use for use in uses]
+    return Explicit(defs, uses, commutes)
 
 
-def _are_alike(one: Operand, other: Operand) -> bool:
-    return bool(one.value and other.value) and one.size == other.size
+def _commuting(opcode: str, wanted: tuple[Operand, ...], forms: Forms) -> tuple[int, ...]:
+    if len(wanted) < 2 or _KEEPS_ORDER.match(opcode):
+        return ()
+    last = len(wanted) - 1
+    places = {last - 1, last} | ({0} if _HAS_THREE_IN_ANY_ORDER.match(opcode) else set())
+    files = {value and forms.storage.file_of(value) for value in (wanted[at].value for at in places)}
+    return tuple(sorted(places)) if len(files) == 1 and None not in files else ()
 
 
-def _fitted(operands: list[Operand], wanted: tuple[Operand, ...], form: Form, forms: Forms) -> list[Operand]:
+def _resized(content: Operand, replaced: Operand, form: Form, forms: Forms) -> Operand:
     """A slot or constant takes the size of the register that it replaced."""
-    fitted = []
-    for operand, like in zip(operands, wanted, strict=False):
-        if operand.value and operand.location:
-            number = int(operand.value.name.partition(".")[2])
-            offset = like.offset if _PICKS_PART.match(form.opcode) else operand.offset
-            operand = forms.storage.slot(number, offset, like.size)
-        elif not operand.value and not operand.location:
-            operand = Operand(like.size, constant=operand.constant, unchecked=operand.unchecked)
-        fitted.append(operand)
-    return fitted
+    if content.location is None:
+        return Operand(replaced.size, constant=content.constant, unchecked=content.unchecked)
+    offset = replaced.offset if _PICKS_PART.match(form.opcode) else content.offset
+    return forms.storage.slot(content.location.start // STACK.size, offset, replaced.size)
 
 
 def _address(form: Form, forms: Forms) -> _Address:
     for index, use in enumerate(form.uses):
-        if use.value and use.location:
+        if use.location and use.location.file == STACK.name:
             return _Address(index, 1, use)
     statement = statement_of(form.text)
     tokens = statement.operands
     mentions = [forms.mentions.of(token) for token in tokens]
     counts = [len(each.operands) if each and not each.is_def else 0 for each in mentions]
+    # An x86 address is base, scale, index, displacement and segment.
     for at in range(len(tokens) - 4) if forms.storage.architecture.folds_addresses else ():
         if tokens[at + 1] in ("1", "2", "4", "8") and mentions[at + 2] and mentions[at + 4]:
             has_inputs = any(each and each.is_input for each in mentions[at : at + 5])

@@ -51,7 +51,7 @@ def function_of(
 def _allocation(
     log: FunctionLog, rounds: list[Round], listings: list[Listing], architecture: Architecture
 ) -> tuple[Target, tuple[Snapshot, ...], tuple[str, ...]]:
-    program_objects = frame_objects(listings[0])
+    program_objects = set(frame_objects(listings[0]))
     storage = Storage(narrowed(architecture, listings[-1].lines, program_objects))
     constants = Constants(storage.architecture, constant_pool(listings[-1]))
     passes = Passes(Forms(storage, program_objects, constants), log.coalescing)
@@ -64,7 +64,7 @@ def _allocation(
         notes.append(_SHORT_MASKS)
     if listings[-1].follows(REWRITER):
         notes.append(_NO_COLORING)
-    return storage.target(), tuple(snapshots), tuple(notes)
+    return storage.target(frame_objects(listings[-1])), tuple(snapshots), tuple(notes)
 
 
 def _text_only(listing: Listing, number: int) -> Snapshot:

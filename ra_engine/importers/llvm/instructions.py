@@ -2,38 +2,41 @@
 
 from msgspec import structs
 
-from ra_engine.importers.llvm.folding import unfold
+from ra_engine.importers.llvm.folding import explicit_operands
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import Line
 from ra_engine.importers.llvm.origins import Origins
 from ra_engine.importers.llvm.storage import OTHER, STACK
 from ra_engine.importers.llvm.syntax import Unsupported
-from ra_engine.ir.code import Instruction, Operand, Role, Value
+from ra_engine.ir.code import Instruction, Operand, Role
+
+Operands = tuple[Operand, ...]
 
 
 def as_listed(line: Line) -> Instruction:
     """An instruction of a reference, or one that allocation has not touched."""
     form = line.form
-    defs, uses = form.defs, form.uses
-    if form.forgotten:
-        defs += form.forgotten
-        uses += tuple(Operand(each.size, undefined=True) for each in form.forgotten)
-    if defs and any(each.early for each in defs):
-        defs = _without_early_reads(defs, uses)
+    if not form.forgotten:
+        return _instruction(line, form.defs, form.uses)
+    nothing = tuple(Operand(each.size, undefined=True) for each in form.forgotten)
+    return _instruction(line, form.defs + form.forgotten, form.uses + nothing)
+
+
+def _instruction(line: Line, defs: Operands, uses: Operands, commutes: tuple[int, ...] = ()) -> Instruction:
+    form = line.form
     return Instruction(
-        line.id, form.role, form.opcode, defs, uses, (), form.clobbers, form.effect, form.branch,
-        text=form.text, line=line.number,
-    )  # fmt: skip
-
-
-def _without_early_reads(defs: tuple[Operand, ...], uses: tuple[Operand, ...]) -> tuple[Operand, ...]:
-    """An asm may name one register both as an input and as a clobber. That is not the allocator's doing."""
-    read = [use.location for use in uses if use.location and use.tied is None]
-    return tuple(
-        structs.replace(each, early=False)
-        if each.location and any(map(each.location.overlaps, read))
-        else each
-        for each in defs
+        line.id,
+        form.role if line.origin is None else Role.REMAT,
+        form.opcode,
+        defs,
+        uses,
+        clobbers=form.clobbers,
+        effect=(line.model or form).effect,
+        branch=form.branch,
+        commutes=commutes,
+        origin=line.origin,
+        text=form.text,
+        line=line.number,
     )
 
 
@@ -43,106 +46,72 @@ class Instructions:
     def __init__(self, forms: Forms, origins: Origins) -> None:
         self._forms = forms
         self._origins = origins
-        self._ignores_undefined = forms.storage.architecture.shares_undefined
+        self._shares_undefined = forms.storage.architecture.shares_undefined
 
     def build(self, line: Line, earlier: Instruction | None) -> Instruction:
         """`earlier` is the same instruction in the previous listing, whose operands may tell names."""
         form, model = line.form, line.model
-        if earlier and earlier.text is form.text and not form.forgotten:
+        if earlier and earlier.text is form.text:
             return structs.replace(earlier, line=line.number)
-        commutes: tuple[int, ...] = ()
         if form.role is not Role.OPERATION:
-            defs = self._named(form.defs, earlier.defs if earlier else form.defs)
-            uses = self._named(form.uses, earlier.uses if earlier else form.uses)
-        elif model is None or (model is form and line.origin is None):
-            return as_listed(line)
-        else:
-            try:
-                defs, uses, commutes = self._like(model, form)
-            except Unsupported as error:
-                error.line = line.number
-                raise
-        role = form.role if line.origin is None else Role.REMAT
-        effect = (model or form).effect
-        return Instruction(
-            line.id, role, form.opcode, defs, uses, (), form.clobbers, effect, form.branch, commutes, line.origin,
-            "", form.text, line.number,
-        )  # fmt: skip
+            hints = earlier or form
+            defs = tuple(map(self._named_result, form.defs, hints.defs))
+            return _instruction(line, defs, tuple(map(self._named, form.uses, hints.uses)))
+        if model is None or model is form:
+            return _instruction(line, form.defs, form.uses)
+        try:
+            return self._operation(line, model, earlier)
+        except Unsupported as error:
+            error.line = line.number
+            raise
 
-    def _like(
-        self, model: Form, form: Form
-    ) -> tuple[tuple[Operand, ...], tuple[Operand, ...], tuple[int, ...]]:
-        commutes: tuple[int, ...] = ()
-        if model.opcode != form.opcode:
-            given_defs, given_uses, commutes = unfold(model, form, self._forms)
-        elif (model.explicit_defs, model.explicit_uses) == (form.explicit_defs, form.explicit_uses):
-            given_defs, given_uses = (
-                list(form.defs[: form.explicit_defs]),
-                list(form.uses[: form.explicit_uses]),
-            )
-        else:
-            raise Unsupported(f"this {form.opcode} had other operands before allocation")
+    def _operation(self, line: Line, model: Form, earlier: Instruction | None) -> Instruction:
+        form = line.form
+        given_defs, given_uses, commutes = explicit_operands(model, form, self._forms)
         defs = list(map(_placed, model.defs, given_defs))
         uses = list(map(_placed, model.uses, given_uses))
         if len(model.defs) > len(defs) or form.side_defs:
             defs += _implicit_defs(model, form)
         if len(model.uses) > len(uses):
             uses += _implicit_uses(model, form)
-        if commutes:
-            self._name_commuted(uses, given_uses, commutes)
-        if any(each.early for each in defs):
-            if self._ignores_undefined:
-                uses = [Operand(use.size, undefined=True) if use.undefined else use for use in uses]
-            fixed = _without_early_reads(model.defs, model.uses)
-            defs[: len(fixed)] = [
-                structs.replace(d, early=m.early) for d, m in zip(defs, fixed, strict=False)
-            ]
-        return tuple(defs), tuple(uses), commutes
+        for index in commutes:  # position does not tell which value these hold
+            uses[index] = self._named(given_uses[index], (earlier.uses if earlier else given_uses)[index])
+        if self._shares_undefined and any(each.early for each in defs):
+            uses = [Operand(use.size, undefined=True) if use.undefined else use for use in uses]
+        return _instruction(line, tuple(defs), tuple(uses), commutes)
 
-    def _name_commuted(self, uses: list[Operand], given: list[Operand], commutes: tuple[int, ...]) -> None:
-        """Position does not tell which value these hold."""
-        for index in commutes:
-            use = uses[index]
-            if use.location:
-                uses[index] = Operand(use.size, None, use.location, tied=use.tied, undefined=use.undefined)
-                if given[index].value and (origin := self._origins.of(given[index])):
-                    uses[index] = self._with_value(uses[index], origin, 0, use.size)
-
-    def _named(self, operands: tuple[Operand, ...], hints: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        """A move's operands. Each hint is the operand before rewriting, or else itself."""
-        named = []
-        for operand, hint in zip(operands, hints, strict=False):
-            if operand.location:
-                origin = self._origins.of(hint)
-                operand = self._with_value(operand, origin, hint.offset, hint.size)
-            named.append(operand)
-        return tuple(named)
-
-    def _with_value(self, operand: Operand, value: Value | None, offset: int, size: int) -> Operand:
+    def _named(self, operand: Operand, hint: Operand) -> Operand:
+        """The hint is the operand before rewriting, or else itself."""
         location = operand.location
-        if value and location and offset + size <= value.size and self._forms.storage.holds(value, location):
+        if location is None:
+            return operand
+        value, size = self._origins.of(hint), hint.size
+        if value and hint.offset + size <= value.size:
+            in_memory = location.file == STACK.name
             # A scalar float moves as a whole vector register, of which only its own bytes count.
-            if size == operand.size or (
-                size < operand.size and size == value.size and location.file != STACK.name
-            ):
-                return Operand(size, value, location, offset, tied=operand.tied, undefined=operand.undefined)
+            fits = size == operand.size or (size == value.size < operand.size and not in_memory)
+            if fits and (in_memory or location.file == self._forms.storage.file_of(value)):
+                return Operand(
+                    size, value, location, hint.offset, None, None, operand.tied, operand.undefined
+                )
         return operand if operand.value is None else Operand(operand.size, None, location)
+
+    def _named_result(self, result: Operand, hint: Operand) -> Operand:
+        named = self._named(result, hint)
+        return structs.replace(named, undefined=True) if hint.undefined and named.value else named
 
 
 def _placed(wanted: Operand, given: Operand) -> Operand:
     """The reference's operand, where the listing has it."""
-    location = given.location
+    location, value = given.location, wanted.value
     if location is None:
         return given
-    value = wanted.value
     if value is None:
         return given if location == wanted.location else structs.replace(given, fixed=wanted.location)
     if location.file == OTHER.name:
         raise Unsupported("one of these registers is unknown")
-    # Of a definition, `undefined` speaks of a value's other bytes, which a location does not have.
-    undefined = wanted.undefined and given.undefined
     return Operand(
-        wanted.size, value, location, wanted.offset, None, None, given.tied, undefined, wanted.early
+        wanted.size, value, location, wanted.offset, None, None, given.tied, wanted.undefined, wanted.early
     )
 
 
@@ -151,10 +120,11 @@ def _implicit_defs(model: Form, form: Form) -> list[Operand]:
     wanted = model.defs[model.explicit_defs :]
     if form.side_defs == wanted:
         return list(wanted)
-    spare = [each for each in form.side_defs if each not in wanted]
+    known = set(wanted)
+    spare = [each for each in form.side_defs if each not in known]
     defs = [each if each.value is None else _next_of(each, spare) for each in wanted]
-    known = [each.location for each in defs if each.location]
-    return defs + [each for each in spare if each.location and not any(map(each.location.overlaps, known))]
+    written = [each.location for each in defs if each.location]
+    return defs + [each for each in spare if each.location and not any(map(each.location.overlaps, written))]
 
 
 def _next_of(wanted: Operand, spare: list[Operand]) -> Operand:

@@ -32,8 +32,11 @@ class ListedBlock(Struct):
     lines: list[Line]
 
 
-def frame_objects(listing: Listing) -> set[str]:
-    return {found[1] for found in _header(listing, r"\s*fi#(\d+):")}
+def frame_objects(listing: Listing) -> dict[str, int]:
+    """Their sizes by number."""
+    return {
+        found[1]: int(found[2] or 0) for found in _header(listing, r"\s*fi#(\d+):(?:.* size=(\d{1,18}))?")
+    }
 
 
 def constant_pool(listing: Listing) -> dict[str, str]:

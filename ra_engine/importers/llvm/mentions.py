@@ -123,6 +123,13 @@ def split_implicit_defs(found: Sorted) -> tuple[list[Operand], list[Operand]]:
             rest += _uncovered(mention.operands, found.defs + rest)
         else:
             beside += _uncovered(mention.operands, beside) if beside else mention.operands
+    if any(each.early for each in beside):
+        # An asm may name one register both as an input and as a clobber. That is not the allocator's doing.
+        read = [use for use in found.uses + found.implicit_uses if use.location]
+        beside = [
+            structs.replace(each, early=False) if any(_overlap(each, use) for use in read) else each
+            for each in beside
+        ]
     return beside, rest
 
 

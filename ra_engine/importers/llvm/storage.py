@@ -1,12 +1,12 @@
 """The values, registers and slots that one function mentions, and the target that they add up to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from ra_engine.importers.llvm.architecture import Architecture, Shape
 from ra_engine.importers.llvm.syntax import Register, Unsupported
 from ra_engine.ir.code import Operand, Value
-from ra_engine.ir.limits import MAX_ADDRESS, MAX_OPERAND_BYTES
+from ra_engine.ir.limits import MAX_ADDRESS
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 
 # Slots have no addresses yet and never overlap, so each gets room for the widest register.
@@ -58,14 +58,14 @@ class Storage:
             self.has_short_masks = True
         return _lost_in_call(self.architecture, mask)
 
-    def holds(self, value: Value, location: Location) -> bool:
-        """Whether a value's class lets it lie there."""
-        return location.file in (STACK.name, self._classes[value.cls].file)
+    def file_of(self, value: Value) -> str:
+        return self._classes[value.cls].file if value.cls in self._classes else STACK.name
 
-    def target(self) -> Target:
+    def target(self, slot_sizes: Mapping[str, int]) -> Target:
+        """`slot_sizes` are those of the last listing, by number."""
         files = {file.name: file for file in (*self.architecture.files, OTHER, STACK)}
         classes = {name: RegisterClass(name, name, file.size, 1) for name, file in files.items()}
-        names = self._names | _slot_names(self._slots)
+        names = self._names | _slot_names(self._slots, slot_sizes)
         return Target(f"llvm-{self.architecture.name}", files, classes | self._classes, names)
 
     def _locations(self, name: str) -> list[Location]:
@@ -88,7 +88,7 @@ class Storage:
         """The allocator narrows and widens classes. A value keeps the first that it was seen with."""
         name = register.name[1:]
         shape = _shape_of(self.architecture, register.cls) if register.cls else self._shapes.get(name)
-        if shape is None or shape.element * shape.count > min(STACK.size, MAX_OPERAND_BYTES):
+        if shape is None or shape.element * shape.count > STACK.size:
             raise Unsupported(f"the register class {register.cls or 'of ' + register.name} is unknown")
         self._shapes[name] = shape
         value = self._values.get((name, shape))
@@ -113,10 +113,14 @@ def _lost_in_call(architecture: Architecture, mask: str) -> tuple[Location, ...]
     return architecture.lost_in_call(preserved)
 
 
-def _slot_names(accesses: Iterable[Location]) -> dict[str, Location]:
-    """A slot's widest access is the slot itself; the others are spelled as its bytes."""
+def _slot_names(accesses: Iterable[Location], sizes: Mapping[str, int]) -> dict[str, Location]:
+    """One access to a slot stands for all of it. The others are spelled as its bytes."""
+
+    def claim(access: Location) -> tuple[int, bool, int]:
+        return access.start, access.size != sizes.get(str(access.start // STACK.size)), -access.size
+
     names: dict[str, Location] = {}
-    for access in sorted(accesses, key=lambda access: (access.start, -access.size)):
+    for access in sorted(accesses, key=claim):
         number, offset = divmod(access.start, STACK.size)
         name = f"%stack.{number}"
         names[f"{name}[{offset}:{offset + access.size}]" if offset or name in names else name] = access
