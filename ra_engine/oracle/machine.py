@@ -47,12 +47,23 @@ class Machine:
         for visit in path:
             if visit not in self._visits:
                 self._visits[visit] = self._translate(visit)
+        prologue = self._before_the_entry()
         self.world.reset()
         self.cells = self.storage.initial.copy()
+        perform(prologue, self.cells)
         for index, visit in enumerate(path):
             self.world.visit = index
             actions = self._visits[visit]
             perform(actions[:stop] if index == len(path) - 1 else actions, self.cells)
+
+    def _before_the_entry(self) -> list[Action]:
+        """The code of blocks that were added in front of the known entry."""
+        first = self._snapshot.blocks[0]
+        if first.name in self._known or not first.successors:
+            return []
+        actions = self._body(first, True).copy()
+        actions += self._cross(first, first.successors[0], True, actions)
+        return actions
 
     def _body(self, block: Block, active: bool) -> list[Action]:
         """An action for each instruction."""

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
 
@@ -41,6 +41,7 @@ def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
     touched = {block.name for block in snapshot.blocks if any(map(_has_mutable, block.instructions))}
     if not touched:
         return snapshot
+    snapshot = _with_entry_outside_loops(snapshot, context)
     builder = _Builder(snapshot, context)
     for block in snapshot.blocks:
         if block.name in touched:
@@ -51,6 +52,14 @@ def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
         for block in snapshot.blocks
     ]
     return replace(snapshot, blocks=tuple(blocks))
+
+
+def _with_entry_outside_loops(snapshot: Snapshot, context: Context) -> Snapshot:
+    """A phi needs an edge for what it holds the first time."""
+    entry = snapshot.blocks[0].name
+    if all(edge.target != entry for block in snapshot.blocks for edge in block.successors):
+        return snapshot
+    return replace(snapshot, blocks=(Block(context.new_name(entry), (), (Edge(entry),)), *snapshot.blocks))
 
 
 def _has_mutable(code: Instruction) -> bool:
@@ -79,7 +88,6 @@ class _Builder:
     def __init__(self, snapshot: Snapshot, context: Context) -> None:
         self.phis: dict[str, list[_Entry]] = defaultdict(list)
         self._context = context
-        self._entry_block = snapshot.blocks[0].name
         self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)  # by block and kind
         for block in snapshot.blocks:
             for edge in block.successors:
@@ -139,8 +147,6 @@ class _Builder:
             if not entry.is_phi:
                 continue
             sources = {_resolved(source) for source in entry.sources.values()} - {entry}
-            if entry.block == self._entry_block:
-                sources.add(None)
             if len(sources) > 1:
                 continue
             entry.is_phi, entry.same_as = False, next(iter(sources), None)

@@ -202,6 +202,11 @@ def test_a_path_with_no_definition_brings_undef():
     assert "%x.2 = phi undef from b0, %x.1 from b1" in Rewritten(build_ssa, code).lines
 
 
+def test_an_entry_that_heads_a_loop_gets_a_block_before_it():
+    code = "emit mutable %x\n %x = op\n branch -> b0, b1\n b1:\n return"
+    assert Rewritten(build_ssa, code).lines[0] == "%x.2 = phi undef from b0.1, %x.1 from b0"
+
+
 def test_a_shared_value_gets_its_phi_along_physical_edges():
     code = """
           mutable %s:s = op
