@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from ra_engine.ir.text.parse import parse_function
+from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
 from ra_engine.validate.validator import validate_function
 
@@ -54,3 +55,18 @@ def test_only_with_the_fault_does_the_frame_depend_on_the_hash_seed():
     assert set(ordered) == {"red green blue alpha depth stencil"}
     assert len(set(unordered)) > 1
     assert first_failure(run("unordered-variables", fault="unordered-variables")) is None
+
+
+def test_the_interpreter_sees_a_fold_past_a_change_of_the_index():
+    program = parse_function("""
+        target loadstore
+        function f
+        b0:
+          mutable %i:r*2 = input
+          %p:r*2 = shl %i, 2
+          %i = add %i, 1
+          store %p, 0
+    """)
+    right, wrong = (allocate(program, Options(fault=fault)).snapshots for fault in (None, "chase-non-ssa"))
+    assert disagreement(program.target, right[0], right[1]) is None
+    assert disagreement(program.target, wrong[0], wrong[1]) is not None
