@@ -57,11 +57,13 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     if written and makers and not any(each.role is Role.PHI and not _is_copy(scene, each) for each in makers):
         return False
     own_loss = timeline.last_loss(reader.cell, reader.time)
+    source_loss = timeline.last_loss(source.cell, source.time)
+    if source_loss is not None and scene.stage.is_memory(source.cell):
+        return True
     if own_loss == move.time:
         return False
-    source_loss = timeline.last_loss(source.cell, source.time)
     if source_loss is not None:
-        return own_loss is None or scene.stage.is_memory(source.cell) or source_loss > own_loss
+        return own_loss is None or source_loss > own_loss
     if scene.stage.is_memory(reader.cell):
         return own_loss is None and not _survivors(scene, reader, in_memory=True)
     if _survivors(scene, reader, in_memory=False):

@@ -24,11 +24,13 @@ def phi_reads(places: Places, flow: Flow) -> tuple[list[Read], dict[str, set[Pai
             pairs = list(zip(names, cells, strict=False))
             vouched.setdefault(block, set()).update(pairs)
             for crossing in flow.entering[block]:
-                if crossing.source in phi.sources and can_cross(crossing, pairs[0]):
-                    index = phi.sources.index(crossing.source)
+                is_listed = crossing.source in phi.sources
+                # A logical edge with no source is a failure of its own.
+                if (is_listed or (phi.uses and not crossing.logical)) and can_cross(crossing, pairs[0]):
+                    index = phi.sources.index(crossing.source) if is_listed else 0
                     expected = _reference_source(partner.instruction, crossing, flow)
-                    places.checked += bool(expected.value)
-                    if phi.uses[index].value != expected.value:
+                    places.checked += is_listed and bool(expected.value)
+                    if is_listed and phi.uses[index].value != expected.value:
                         places.renamed.append(Read(block, phi, index, expected, (), ()))
                     wanted = [crossing.names.get(name, name) for name in names]
                     found = [crossing.places.get(cell, cell) for _, cell in pairs]

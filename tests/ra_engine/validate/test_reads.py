@@ -558,3 +558,25 @@ def test_live_in_tells_what_each_place_should_hold_and_whether_it_does():
         ("r0", "%c", True),
         ("r1", "%x", False),
     ]
+
+
+def test_a_shared_phi_needs_no_source_for_a_physical_only_edge_unless_the_reference_has_one():
+    program = """
+    b0:
+      %a:s, %b:s = input
+      branch -> b1, b2
+    b1:
+      -> b2 physical
+    b2:
+      %p:s = phi %a from b0{}
+    pass allocate
+    b0:
+      %a@s0, %b@s1 = input
+      branch -> b1, b2
+    b1:
+      -> b2 physical
+    b2:
+      %p@s0 = phi %a@s0 from b0
+    """
+    assert kinds(program.format(""), "merged") == []
+    assert kinds(program.format(", %b from b1"), "merged") == ["wrong-value"]
