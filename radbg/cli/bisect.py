@@ -1,0 +1,103 @@
+"""`radbg bisect`: name the pass, decision and instruction behind a failure."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ra_engine.ir.errors import InputError
+from radbg.cli import exits
+from radbg.cli.options import FILE_HELP, add_function, add_json
+from radbg.cli.output import Progress, say, say_all, say_json
+from radbg.debugger.bisect.bisection import Bisection, bisect_file
+from radbg.debugger.bisect.boundary import Boundary, find_boundary
+from radbg.debugger.bisect.knob import Knob
+from radbg.debugger.bisect.passes import NothingFails, OnStep
+from radbg.debugger.bisect.telling import bisection_json, bisection_lines, boundary_lines
+
+_STEP_SECONDS = 60.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help=FILE_HELP)
+    add_function(parser)
+    parser.add_argument("--good", metavar="FILE", help="a run of the same program that does not fail")
+    parser.add_argument("--save", metavar="SESSION", help="write a session that opens on the culprit")
+    add_json(parser)
+    knob = parser.add_argument_group("in place of FILE, a compiler with a numeric knob")
+    knob.add_argument(
+        "--run", metavar="'COMMAND {n}'", help="prints a log for the setting {n}; no shell runs it"
+    )
+    knob.add_argument(
+        "--range", nargs=2, type=int, metavar=("LOW", "HIGH"), help="one end fails, the other not"
+    )
+    knob.add_argument(
+        "--timeout", type=_seconds, metavar="SECONDS", help=f"for each step (default {_STEP_SECONDS:g})"
+    )
+
+
+def _seconds(text: str) -> float:
+    try:
+        if float(text) > 0:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"takes a number of seconds above 0, not {text!r}")
+
+
+def run(arguments: Namespace) -> int:
+    _require_one_way(arguments)
+    with Progress("bisecting") as progress:
+
+        def on_step(text: str) -> None:
+            if not arguments.json:
+                say(text)
+            progress()
+
+        if arguments.run is not None:
+            _bisect_knob(arguments, on_step)
+        else:
+            result = bisect_file(arguments.file, arguments.good, arguments.function, on_step, progress)
+            _conclude(result, arguments.file, arguments, {})
+    return exits.OK
+
+
+def _require_one_way(arguments: Namespace) -> None:
+    if (arguments.file is None) == (arguments.run is None):
+        raise InputError("bisect takes either a FILE, or --run 'COMMAND {n}' with --range LOW HIGH")
+    if arguments.run is None and (arguments.range or arguments.timeout):
+        raise InputError("--range and --timeout go with --run")
+    if arguments.run is not None and not (arguments.range and arguments.range[0] < arguments.range[1]):
+        raise InputError("--run needs --range LOW HIGH, with LOW below HIGH")
+
+
+def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
+    with TemporaryDirectory(prefix="radbg-") as folder:
+        knob = Knob(
+            arguments.run, arguments.timeout or _STEP_SECONDS, Path(folder), on_step, arguments.function
+        )
+        boundary = find_boundary(arguments.range[0], arguments.range[1], knob.fails)
+        if boundary.clean is None and boundary.fails is None:
+            raise InputError(f"no step gave a verdict; at the last, {knob.last_skip}")
+        for line in boundary_lines(boundary):
+            on_step(line)
+        extra = {"boundary": _boundary_json(boundary)}
+        if boundary.fails is None:
+            if arguments.json:
+                say_json(bisection_json(NothingFails(0, [])) | extra)
+            return
+        good = arguments.good or (None if boundary.clean is None else str(knob.logs[False]))
+        log = str(knob.logs[True])
+        _conclude(bisect_file(log, good, arguments.function, on_step), log, arguments, extra)
+
+
+def _boundary_json(boundary: Boundary) -> object:
+    return {"clean": boundary.clean, "fails": boundary.fails, "skipped": boundary.skipped}
+
+
+def _conclude(
+    result: Bisection | NothingFails, file: str, arguments: Namespace, extra: dict[str, object]
+) -> None:
+    if arguments.json:
+        say_json(bisection_json(result) | extra)
+    else:
+        say_all([*[""] * isinstance(result, Bisection), *bisection_lines(result)])

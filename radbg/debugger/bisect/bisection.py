@@ -1,0 +1,83 @@
+"""The three levels in turn: passes, decisions, instructions."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from ra_engine.files import OnProgress
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.run import Function, Run
+from ra_engine.ir.tables import Decision
+from radbg.debugger.bisect.culprit import damaging_decision
+from radbg.debugger.bisect.good_run import relevant_difference
+from radbg.debugger.bisect.passes import (
+    Failing,
+    NothingFails,
+    OnStep,
+    first_failing,
+    first_failing_pass,
+    last_showing,
+)
+from radbg.debugger.bisect.reruns import can_rerun
+from radbg.debugger.bisect.trigger import Search, search_decisions
+from radbg.debugger.diff.comparison import Divergence
+from radbg.debugger.diff.files import open_named
+
+
+@dataclass(frozen=True)
+class AgainstGood:
+    difference: Divergence | None  # the first that the failure depends on
+    also_fails_in: str | None  # a pass of the run that was to be good
+
+
+@dataclass(frozen=True)
+class Bisection:
+    failing: Failing
+    last: Failing  # in a log, the same failure in the last listing that has it
+    decision: Decision | None  # that did the damage
+    search: Search | None  # None where the run cannot be repeated
+    good: AgainstGood | None
+
+
+def bisect_file(
+    path: str,
+    good: str | None = None,
+    function: str | None = None,
+    on_step: OnStep = lambda _: None,
+    on_progress: OnProgress | None = None,
+) -> Bisection | NothingFails:
+    if path == good == "-":
+        raise InputError("only one of the two files can be standard input")
+    with ExitStack() as stack:
+        good_run = open_named(stack, good, function) if good else None
+        return bisect_run(open_named(stack, path, function, on_progress), good_run, on_step)
+
+
+def bisect_run(
+    run: Run, good: Run | None = None, on_step: OnStep = lambda _: None
+) -> Bisection | NothingFails:
+    """Follows the first function that fails."""
+    failing = first_failing(run.functions, on_step)
+    if isinstance(failing, NothingFails):
+        return failing
+    against_good = _against(failing, _twin(failing, good.functions)) if good else None
+    search = search_decisions(failing, run.options, on_step) if can_rerun(run, failing) else None
+    last = failing if run.producer == "engine" else last_showing(failing)
+    return Bisection(failing, last, damaging_decision(failing), search, against_good)
+
+
+def _twin(failing: Failing, functions: Iterable[Function]) -> Function:
+    """The function of that name, the nearest in place if there are several; else the one in its place."""
+    candidates = [
+        (function.name != failing.function.name, abs(number - failing.number), function)
+        for number, function in enumerate(functions)
+        if function.snapshots and (number == failing.number or function.name == failing.function.name)
+    ]
+    if not candidates:
+        raise InputError(f"the good run has no code for function {failing.function.name}")
+    return min(candidates, key=lambda each: each[:2])[2]
+
+
+def _against(failing: Failing, good: Function) -> AgainstGood:
+    also = first_failing_pass(good)
+    return AgainstGood(relevant_difference(failing, good), also.snapshot.name if also else None)

@@ -1,0 +1,150 @@
+"""A bisection for people and for programs."""
+
+from collections.abc import Iterator
+
+from ra_engine.ir.tables import Decision
+from ra_engine.report import counted
+from radbg.debugger.bisect.bisection import AgainstGood, Bisection
+from radbg.debugger.bisect.boundary import Boundary
+from radbg.debugger.bisect.passes import NothingFails
+from radbg.debugger.bisect.trigger import Outcome, Search
+from radbg.debugger.diff.comparison import Quote
+from radbg.debugger.diff.telling import difference_lines, divergence_json, divergence_lines, quote_json
+
+_LABEL_WIDTH = 10
+_UNCHECKED_SHOWN = 5
+
+
+def bisection_lines(result: Bisection | NothingFails) -> Iterator[str]:
+    if isinstance(result, NothingFails):
+        yield from _nothing_lines(result)
+        return
+    failing = result.failing
+    blame = "" if failing.earlier else " Nothing before it is recorded, so the input may be at fault."
+    yield from _labelled(
+        "pass", [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"]
+    )
+    yield from _labelled("failure", [f"{failing.failure.kind}: {failing.failure.message}"])
+    yield from _labelled("cause", list(_cause_lines(result)))
+    if result.good:
+        yield from _labelled("good run", list(_good_lines(result.good)))
+    yield from _labelled("decision", list(_damage_lines(result)))
+    if result.search:
+        yield from _labelled("trigger", list(_trigger_lines(result, result.search)))
+    if result.search and result.search.difference and result.search.trigger:
+        number = result.search.trigger.number
+        yield ""
+        yield f"From --max-decisions {number - 1} (-) to {number} (+):"
+        yield from difference_lines(result.search.difference)
+
+
+def _nothing_lines(result: NothingFails) -> Iterator[str]:
+    if not result.unchecked:
+        yield f"Every pass of {counted(result.functions, 'function')} is clean: there is nothing to bisect."
+        return
+    yield "No pass fails, so there is nothing to bisect, but not all could be checked:"
+    yield from (f"  {why}" for why in result.unchecked[:_UNCHECKED_SHOWN])
+
+
+def _labelled(label: str, lines: list[str]) -> Iterator[str]:
+    return (f"{'' if index else label:<{_LABEL_WIDTH}}{line}" for index, line in enumerate(lines))
+
+
+def _cause_lines(result: Bisection) -> Iterator[str]:
+    failure, cause, last = result.failing.failure, result.failing.cause, result.last.cause
+    if cause is None:
+        yield "No single instruction: the pass reports this failure itself."
+        return
+    yield f"{cause.site}: {cause.text}"
+    yield from (step.text for step in failure.steps[-1:])
+    if last and last.site.line != cause.site.line:
+        yield f"In {result.last.snapshot.name} it is {last.site}: {last.text}"
+
+
+def _good_lines(good: AgainstGood) -> Iterator[str]:
+    if good.difference:
+        yield "The first difference from it (-) that the failure depends on:"
+        yield from divergence_lines(good.difference)
+    else:
+        yield "It does not differ in any instruction that the failure depends on."
+    if good.also_fails_in:
+        yield f"It is not clean itself: its pass {good.also_fails_in} fails."
+
+
+def _damage_lines(result: Bisection) -> Iterator[str]:
+    if result.decision:
+        yield from _decision_lines(result.decision)
+    elif result.failing.snapshot.decisions is None:
+        yield "This pass's decisions are not recorded."
+    else:
+        yield "No decision of this pass is about the cause."
+
+
+def _decision_lines(decision: Decision) -> Iterator[str]:
+    line = f", line {decision.line}" if decision.line else ""
+    yield f"{decision.number} ({decision.kind}{line}): {decision.text}"
+    if decision.reason:
+        yield f"reason: {decision.reason}"
+    if decision.alternatives:
+        yield f"alternative: {decision.alternatives}"
+
+
+def _trigger_lines(result: Bisection, search: Search) -> Iterator[str]:
+    if search.outcome is Outcome.PASS_AT_FAULT:
+        yield f"None: it fails with no optimizing decision taken, so pass {result.failing.snapshot.name} itself is at fault."
+    elif search.trigger is None:
+        yield "Unknown: this engine does not repeat the failure on the recorded input and options."
+    else:
+        number = search.trigger.number
+        yield from (
+            ["The same decision."] if search.trigger == result.decision else _decision_lines(search.trigger)
+        )
+        if search.trigger_pass != result.failing.snapshot.name:
+            yield f"It is taken in {search.trigger_pass}; the failure shows only in {result.failing.snapshot.name}."
+        yield f"--max-decisions {number} shows the failure and {number - 1} does not ({counted(search.runs, 'run')})."
+
+
+def boundary_lines(boundary: Boundary) -> Iterator[str]:
+    if boundary.fails is None:
+        yield "Both ends of the range are clean: there is nothing to bisect."
+    elif boundary.clean is None:
+        yield f"Both ends of the range fail, so the knob is not to blame. This is the log of n = {boundary.fails}."
+    else:
+        yield f"n = {boundary.fails} fails, and n = {boundary.clean} is clean."
+        if between := abs(boundary.fails - boundary.clean) - 1:
+            tried = (
+                "none gives"
+                if len(boundary.skipped) == between
+                else f"none of {len(boundary.skipped)} tried gives"
+            )
+            yield f"It may turn at any of the {counted(between, 'number')} between them: {tried} a verdict."
+
+
+def named_cause(result: Bisection) -> Quote | None:
+    """With a good run, the differing instruction if the failing run has it."""
+    difference = result.good and result.good.difference
+    return (difference and difference.right) or result.last.cause
+
+
+def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
+    if isinstance(result, NothingFails):
+        return {
+            **dict.fromkeys(["function", "pass", "kind", "cause", "decision", "trigger", "difference"]),
+            "runs": 0,
+        }
+    search, difference = result.search, result.good and result.good.difference
+    return {
+        "function": result.failing.function.name,
+        "pass": result.failing.snapshot.name,
+        "kind": result.failing.failure.kind,
+        "cause": quote_json(named_cause(result)),
+        "decision": _decision_json(result.decision),
+        "trigger": _decision_json(search.trigger if search else None),
+        "difference": divergence_json(difference) if difference else None,
+        "runs": search.runs if search else 0,
+    }
+
+
+def _decision_json(decision: Decision | None) -> dict[str, object] | None:
+    keys = ("number", "kind", "text", "reason", "alternatives", "line")
+    return {key: getattr(decision, key) for key in keys} if decision else None

@@ -1,0 +1,1 @@
+"""Shrink a failing case to a few lines that fail in the same way."""
