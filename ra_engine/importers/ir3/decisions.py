@@ -123,11 +123,11 @@ class _Narrative:
         self._pressure = ""
         self._tried: list[str] = []
         # Serials rise as instructions are made, which is the order of the messages about them.
-        self._unclaimed: dict[tuple[str, int], list[int]] = defaultdict(list)
+        self._unclaimed: dict[tuple[str, str | int], list[int]] = defaultdict(list)
         for number in sorted(after.instructions.keys() - before.instructions.keys(), reverse=True):
             new = after.instructions[number]
-            if new.role is Role.SPILL and new.defs[0].location:
-                self._unclaimed["spilling", new.defs[0].location.start].append(number)
+            if new.role is Role.SPILL and new.uses[0].value:
+                self._unclaimed["spilling", new.uses[0].value.name].append(number)
             elif new.role is Role.RELOAD and new.uses[0].location:
                 self._unclaimed["reloading", new.uses[0].location.start].append(number)
 
@@ -153,7 +153,7 @@ class _Narrative:
             )
 
     def _event(self, verb: str, name: str, offset: int | None) -> None:
-        made = self._unclaimed.get((verb, offset)) if offset is not None else None
+        made = None if offset is None else self._unclaimed.get((verb, name if verb == "spilling" else offset))
         instruction = made.pop() if made else None
         if verb == "trying":
             self._tried.append(name)

@@ -10,6 +10,7 @@ from ra_engine.importers.nv50.code import Translation
 from ra_engine.importers.nv50.groups import Groups
 from ra_engine.importers.nv50.log import Attempt, Choice
 from ra_engine.importers.nv50.pairing import NO_CODE, Paired
+from ra_engine.importers.nv50.target import REGISTER_BYTES
 from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision, Interval, Member, MergedGroup, Ranges
@@ -135,37 +136,37 @@ class Account:
         variable = self._groups.variables.get(number)
         return f"%{variable.name}" if variable else f"the fixed value %{number}"
 
-    def choice_decisions(
-        self, target: Target, spilled: Snapshot | None, numbers: Iterator[int]
-    ) -> Iterator[Decision]:
-        """`spilled` is the next attempt's code, where the spills that were chosen here can be found."""
-        spill_code = _SpillCode(spilled)
+    def color_decisions(self, target: Target, numbers: Iterator[int]) -> Iterator[Decision]:
         for choice in self._attempt.choices:
-            leader, group = self._groups.variables.get(choice.leader), self._group(choice.leader)
-            if leader is None:
-                continue
-            values = tuple(dict.fromkeys(map(self._name, group)))
-            node = self._attempt.nodes.get(choice.leader)
-            figures = [f"weight {node.weight}, degree {node.degree}"] if node else []
-            if choice.taken:
-                figures.append(f"its neighbours take {self._taken(choice, leader.file, target)}")
-            location = self._groups.location(leader)
-            if choice.spilled:
-                kind, text = "spill", f"spill %{leader.name}{' and its group' if len(values) > 1 else ''}"
-                made = spill_code.of(
-                    [self._groups.variables[n].name for n in group if n in self._groups.variables]
-                )
-            elif location:
-                kind, text = "color", f"%{leader.name} gets {target.describe(location)}"
-                made = self._definitions(group)
-                figures += ["it prefers that register"] if choice.assigned is None else []
-            else:
-                continue
-            yield Decision(next(numbers), kind, text, "", "; ".join(figures), values, made, choice.line)
+            leader = self._groups.variables.get(choice.leader)
+            if leader and (location := self._groups.location(leader)):
+                text = f"%{leader.name} gets {target.describe(location)}"
+                made = self._definitions(self._group(choice.leader))
+                yield self._decision(next(numbers), "color", text, choice, made)
 
-    def _taken(self, choice: Choice, file: str, target: Target) -> str:
+    def spill_decisions(self, spilled: Snapshot | None, numbers: Iterator[int]) -> Iterator[Decision]:
+        """`spilled` is the next attempt's code, which has the stores and reloads."""
+        spill_code, variables = _SpillCode(spilled), self._groups.variables
+        for choice in self._attempt.choices:
+            if choice.spilled and choice.leader in variables:
+                names = [variables[each].name for each in self._group(choice.leader) if each in variables]
+                text = f"spill %{names[0]}{' and its group' if names[1:] else ''}"
+                yield self._decision(next(numbers), "spill", text, choice, spill_code.of(names))
+
+    def _decision(self, number: int, kind: str, text: str, choice: Choice, made: tuple[int, ...]) -> Decision:
+        node = self._attempt.nodes.get(choice.leader)
+        reasons = [f"weight {node.weight}, degree {node.degree}"] if node else []
+        if choice.taken:
+            reasons.append(f"its neighbours take {self._taken(choice)}")
+        if choice.assigned is None and not choice.spilled:
+            reasons.append("it prefers that register")
+        values = tuple(dict.fromkeys(map(self._name, self._group(choice.leader))))
+        return Decision(number, kind, text, "", "; ".join(reasons), values, made, choice.line)
+
+    def _taken(self, choice: Choice) -> str:
+        file = self._groups.variables[choice.leader].file
         unit = self._groups.unit_bytes(file)
-        registers = sorted({each * unit // target.files[file].size for each in choice.taken})
+        registers = sorted({each * unit // REGISTER_BYTES[file] for each in choice.taken})
         runs = (
             [n for _, n in run] for _, run in groupby(enumerate(registers), lambda each: each[1] - each[0])
         )

@@ -99,38 +99,39 @@ def _pass_name(name: str, index: int) -> str:
 
 def _snapshots(rounds: Sequence[_Round], program: Program, target: Target) -> Iterator[Snapshot]:
     numbers = count(1)
+    yield rounds[0].code
     for index, each in enumerate(rounds):
-        following = rounds[index + 1].code if index + 1 < len(rounds) else None
-        yield each.code
-        coalesced = replace(each.code, reference=INPUT)
+        snapshot, account = replace(each.code, reference=INPUT), each.account
         if each.attempt.intervals is not None:  # they follow the last join
-            coalesced = replace(
-                coalesced,
+            snapshot = replace(
+                snapshot,
                 name=_pass_name("coalesce", index),
-                joins=each.account.joins(),
-                tables=Tables(each.account.intervals(), each.account.merged("pending")),
-                decisions=tuple(each.account.join_decisions(numbers)),
+                joins=account.joins(),
+                tables=Tables(account.intervals(), account.merged("pending")),
+                decisions=tuple(account.join_decisions(numbers)),
             )
-            yield coalesced
-        if following is None and program.outcome is None:
+            yield snapshot
+        if each is rounds[-1] and program.outcome is None:
             return
-        colored = replace(
-            coalesced,
-            name=_pass_name("color", index),
-            decisions=tuple(each.account.choice_decisions(target, following, numbers)),
-        )
-        yield _concluded(colored, each, None if following else program, target)
+        colors = tuple(account.color_decisions(target, numbers))
+        tables = Tables(snapshot.tables.intervals, account.merged("rolled back"))
+        snapshot = replace(snapshot, name=_pass_name("color", index), tables=tables, decisions=colors)
+        if each is not rounds[-1]:
+            following = rounds[index + 1].code
+            yield snapshot
+            yield replace(following, decisions=tuple(account.spill_decisions(following, numbers)))
+        elif program.outcome and program.outcome[1]:
+            yield _with_registers(snapshot, each, target)
+        else:
+            decisions = (*colors, *account.spill_decisions(None, numbers))
+            yield replace(snapshot, decisions=decisions, errors=(_gave_up(program, each),))
 
 
-def _concluded(colored: Snapshot, last: _Round, program: Program | None, target: Target) -> Snapshot:
-    """`program` is None for an attempt that is not the last, which may fail without harm."""
-    if program and program.outcome and program.outcome[1]:
-        tables = Tables(colored.tables.intervals, last.account.merged("committed"))
-        colored = replace(colored, blocks=last.translation.blocks(last.groups.location), tables=tables)
-        require_well_formed(colored, target)
-        return colored
-    tables = Tables(colored.tables.intervals, last.account.merged("rolled back"))
-    return replace(colored, tables=tables, errors=(_gave_up(program, last),) if program else ())
+def _with_registers(colored: Snapshot, last: _Round, target: Target) -> Snapshot:
+    tables = Tables(colored.tables.intervals, last.account.merged("committed"))
+    colored = replace(colored, blocks=last.translation.blocks(last.groups.location), tables=tables)
+    require_well_formed(colored, target)
+    return colored
 
 
 def _gave_up(program: Program, last: _Round) -> PassError:

@@ -122,7 +122,7 @@ def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
     assert list(passes) == ["input", "coalesce", "color", "spill-code", "coalesce#2", "color#2"]
     states = [passes[name].tables.merged[0].state for name in ("coalesce", "color", "color#2")]
     assert states == ["pending", "rolled back", "committed"]
-    spill = next(decision for decision in passes["color"].decisions if decision.kind == "spill")
+    spill = passes["spill-code"].decisions[0]
     assert (spill.line, spill.values[0]) == (9847, "r395q")
     assert "degree 136/29" in spill.reason
     code = {instruction.id: instruction for instruction in passes["color#2"].instructions()}
