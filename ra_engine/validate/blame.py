@@ -48,6 +48,10 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
         return True  # a phi's own copy
     if not timeline.gains or move.time <= timeline.gains[0][0]:
         return False
+    own_loss = timeline.last_loss(reader.cell, reader.time)
+    source_loss = timeline.last_loss(source.cell, source.time)
+    if own_loss == move.time and (source_loss is None or not scene.stage.is_memory(source.cell)):
+        return False  # it is the move that overwrites the value
     if scene.is_shared_with_a_right_path(move.time):
         return True
     wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
@@ -56,14 +60,8 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     makers = [each.instruction for each in scene.stage.definitions_of(reader.operand)]
     if written and makers and not any(each.role is Role.PHI and not _is_copy(scene, each) for each in makers):
         return False
-    own_loss = timeline.last_loss(reader.cell, reader.time)
-    source_loss = timeline.last_loss(source.cell, source.time)
-    if source_loss is not None and scene.stage.is_memory(source.cell):
-        return True
-    if own_loss == move.time:
-        return False
     if source_loss is not None:
-        return own_loss is None or source_loss > own_loss
+        return own_loss is None or source_loss > own_loss or scene.stage.is_memory(source.cell)
     if scene.stage.is_memory(reader.cell):
         return own_loss is None and not _survivors(scene, reader, in_memory=True)
     if _survivors(scene, reader, in_memory=False):
@@ -104,6 +102,8 @@ def _reads_where_it_no_longer_lives(scene: Scene, reader: Reader, loss: int) -> 
 def _never_computed(scene: Scene, origin: Write, value: str) -> Step:
     number, opcode = origin.instruction.id, origin.instruction.opcode
     site = next((site for _, _, site in scene.stage.definitions if site.instruction == number), None)
+    if site and any(event.instruction and event.instruction.id == number for event in scene.events):
+        return Step(f"{opcode} at {site} computes {value}, but writes another result over it.", site)
     if site:
         return Step(f"{opcode} at {site} computes {value} only after it is read.", site)
     return Step(f"{opcode} at {origin.site} of the reference computes {value}, but was deleted.", origin.site)

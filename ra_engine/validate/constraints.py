@@ -65,7 +65,7 @@ class _Rules:
     def breaches(self, instruction: Instruction) -> list[Breach]:
         found: list[Breach] = []
         constrained = len(instruction.defs) > 1
-        located = False
+        located = self._snapshot.joins is not None
         for operand in instruction.defs + instruction.uses:
             location = operand.location
             if location is None:
@@ -150,13 +150,15 @@ class _Rules:
                 yield Kind.TIED, use.location, index, predicate
 
     def _overlaps(self, instruction: Instruction) -> Iterator[Breach]:
-        results = sorted(
-            ((each.location, each) for each in instruction.defs if each.location), key=lambda r: r[0]
-        )
-        for (first, one), (second, other) in pairwise(results):
-            if first.overlaps(second) and (one.value or other.value) and one.value != other.value:
-                predicate = f"writes {self._describe(first)} and {self._describe(second)}, which overlap"
-                yield Kind.OVERLAPPING_DEFINITIONS, second, None, predicate
+        homes = [(home, index) for index, each in enumerate(instruction.defs) if (home := self._home(each))]
+        for (first, one), (second, other) in pairwise(sorted(homes)):
+            results = instruction.defs[one], instruction.defs[other]
+            if first.overlaps(second) and results[0].value != results[1].value:
+                names = " and ".join(operand_name(each, self._target) for each in results)
+                what = f"{names}, which are joined in one place"
+                if results[0].location:
+                    what = f"{names}, which overlap in {self._describe(second)}"
+                yield Kind.OVERLAPPING_DEFINITIONS, results[1].location, None, f"writes {what}"
         early = [(number, each) for number, each in enumerate(instruction.defs) if each.early]
         for index, use in enumerate(instruction.uses):
             for number, result in enumerate(instruction.defs) if use.late else early:
@@ -181,9 +183,9 @@ class _Rules:
         )
 
     def _phi_locations(self, phi: Instruction) -> Iterator[Breach]:
-        home = self._home(phi.defs[0])
+        home = _start(self._home(phi.defs[0]))
         for index, (use, source) in enumerate(zip(phi.uses, phi.sources, strict=True)):
-            if not use.undefined and not use.unchecked and self._home(use) != home:
+            if not use.undefined and not use.unchecked and _start(self._home(use)) != home:
                 if (use.location is None) != (phi.defs[0].location is None) and use.value:
                     continue  # one of the two has no register yet; the read itself is still checked
                 name = operand_name(use, self._target)
@@ -220,11 +222,13 @@ class _Rules:
             for each in instruction.defs
         }
 
-    def _home(self, operand: Operand) -> tuple[str, int] | None:
-        if operand.location:
-            return operand.location.file, operand.location.start
-        if operand.value is None:
-            return None
+    def _home(self, operand: Operand) -> Location | None:
+        if operand.location or operand.value is None:
+            return operand.location
         join = (self._snapshot.joins or {}).get(operand.value.name)
         name, offset = (join.representative, join.offset) if join else (operand.value.name, 0)
-        return f"%{name}", offset + operand.offset
+        return Location(f"%{name}", offset + operand.offset, operand.size)
+
+
+def _start(location: Location | None) -> tuple[str, int] | None:
+    return (location.file, location.start) if location else None

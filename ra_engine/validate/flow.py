@@ -31,7 +31,7 @@ class Flow:
         self.blocks = {block.name: block for block in snapshot.blocks}
         self._reference_entry = reference.blocks[0].name
         self._reference_blocks = {block.name: block for block in reference.blocks}
-        self._is_reached = [self._reached(physical) for physical in (False, True)]
+        self.reached = [self._reached(physical) for physical in (False, True)]
         self.order = self._postorder()
         self.entering: dict[str, list[Crossing]] = defaultdict(list)
         self.leaving: dict[str, list[Crossing]] = defaultdict(list)
@@ -71,8 +71,8 @@ class Flow:
         for edge, state, (reference_edge, name_state) in zip(
             block.successors, places, originals, strict=True
         ):
-            logical = edge.logical and block.name in self._is_reached[False]
-            physical = edge.physical and block.name in self._is_reached[True]
+            logical = edge.logical and block.name in self.reached[False]
+            physical = edge.physical and block.name in self.reached[True]
             crossing = Crossing(block.name, edge, logical, physical, reference_edge, name_state, state)
             self.entering[edge.target].append(crossing)
             self.leaving[block.name].append(crossing)

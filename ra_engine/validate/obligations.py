@@ -87,6 +87,8 @@ class Obligations:
                 fresh -= self._vouched[block]
             if block == self._flow.entry:
                 self._start(fresh)
+            elif block not in self._flow.reached[False]:
+                self._without_lanes(block, fresh)
             for crossing in self._flow.entering[block] if fresh else ():
                 if carried := self._carry(crossing, fresh):
                     if crossing.source not in pending:
@@ -127,6 +129,12 @@ class Obligations:
         for pair in pairs:
             if not self.holds_at_start(pair):
                 self.refuted[self._flow.entry][pair] = None, None
+
+    def _without_lanes(self, block: str, pairs: set[Pair]) -> None:
+        """No lane comes here, so a lane's register cannot stand in for what the wave needs."""
+        for name, place in pairs:
+            if place >= 0 and not place & PHYSICAL and (name < 0 or name & PHYSICAL):
+                self.refuted[block][name, place] = None, None
 
     def holds_at_start(self, pair: Pair) -> bool:
         """Mutable values and slots start undefined, and a register that is its own name starts in itself."""
@@ -187,7 +195,7 @@ class Obligations:
             physical = follows_physical(pair)
             crossing, pair = self.refuted[block][pair]
             if crossing is None:
-                return way[::-1]
+                break
             way.append(crossing)
             block = crossing.source
         return self._flow.from_entry(block, physical) + way[::-1]

@@ -72,7 +72,7 @@ class Replayer:
         event = events[time]
         if event.instruction:
             instruction = event.instruction
-            definition = next((each for each in instruction.defs if self._covers(each, cell)), None)
+            definition = next((each for each in reversed(instruction.defs) if self._covers(each, cell)), None)
             source = self._source(instruction, definition, event.writes[cell])
         else:
             covering = (copy for copy in event.phis if self._covers(copy[0].defs[0], cell))

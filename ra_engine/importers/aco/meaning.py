@@ -48,7 +48,7 @@ def _operation(number: int, statement: Statement, block: RawBlock, slots: Slots)
         defs,
         uses,
         clobbers=_rest_of_dword(statement) if defs and defs[0].size & 3 else (),
-        effect=effect or not defs or defs[-1].value is None or defs[0].value is None,
+        effect=effect or (defs[-1].value is None or defs[0].value is None if defs else opcode != "s_nop"),
         branch=branches,
         attributes="" if branches else statement.rest,
         text=statement.text,

@@ -82,6 +82,13 @@ def test_a_shared_register_is_clobbered_along_a_physical_only_edge():
     assert failure.path == ("b0", "then", "else")
 
 
+def test_a_lanes_register_stands_for_nothing_in_a_block_that_no_lane_reaches():
+    program = "b0:\n %x:s = input\n -> b1 {0}\nb1:\n use %x\npass p\nb0:\n %x@s0 = input\n @r0 = copy @s0\n"
+    program += " -> b1 {0}\nb1:\n @s1 = copy @r0\n use @s1"
+    assert kinds(program.format(""), "merged") == []
+    assert kinds(program.format("physical"), "merged") == ["wrong-value"]
+
+
 def test_an_ordinary_register_ignores_a_physical_only_edge():
     assert kinds(BOTH_LEGS_RUN.format("r0"), "merged") == []
 
@@ -580,3 +587,26 @@ def test_a_shared_phi_needs_no_source_for_a_physical_only_edge_unless_the_refere
     """
     assert kinds(program.format(""), "merged") == []
     assert kinds(program.format(", %b from b1"), "merged") == ["wrong-value"]
+
+
+def test_the_cause_of_a_lost_swap_in_a_loop_is_the_copy_that_overwrites():
+    program = """
+    b0:
+      %x, %y = input
+      -> b1
+    b1:
+      %a = phi %x from b0, %b from b1
+      %b = phi %y from b0, %a from b1
+      use %a, %b
+      -> b1
+    pass allocate
+    b0:
+      %x@r0, %y@r1 = input
+      -> b1
+    b1:
+      use @r0, @r1
+      8: @r0 = copy @r1
+      9: @r1 = copy @r0
+      -> b1
+    """
+    assert {failure.cause.instruction for failure in failures(program)} == {8}

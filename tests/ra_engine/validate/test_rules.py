@@ -37,6 +37,7 @@ def kinds(body):
         ("early-clobber", "%x@r0 = input\n %y@{} = multiply late %x@r0", "r0", "r1"),
         ("overlapping-definitions", "%t@r[0-1], %y@{} = input", "r1", "r2"),
         ("overlapping-definitions", "-> b1\nb1:\n %a@r0 = phi undef\n %b@{} = phi undef", "r0", "r1"),
+        ("overlapping-definitions", "%a, %b = input\n . join %b %a {}", "0", "4"),
         ("redefined-value", "{} %x = one\n %x = two", "", "mutable"),
         ("missing-operation", "store ; {}\n ret\npass p\nb0:\n ret", "effect", "pure"),
         ("changed-operation", "ret\npass p\nb0:\n store ; {}\n ret", "effect", "pure"),
