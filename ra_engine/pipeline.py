@@ -15,6 +15,7 @@ from ra_engine.passes.assign_slots import assign_slots
 from ra_engine.passes.build_ssa import build_ssa
 from ra_engine.passes.coalesce import coalesce
 from ra_engine.passes.color import color
+from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.constraints import constraints
 from ra_engine.passes.context import Context, OutOfRegisters, Pass
 from ra_engine.passes.intervals import intervals
@@ -22,7 +23,6 @@ from ra_engine.passes.lower_copies import lower_copies
 from ra_engine.passes.match_addresses import match_addresses
 from ra_engine.passes.materialize_variables import materialize_variables
 from ra_engine.passes.phi_moves import phi_moves
-from ra_engine.passes.rounds import Round
 from ra_engine.passes.spill import spill
 from ra_engine.passes.spill_code import spill_code
 from ra_engine.validate.verdict import Kind
@@ -74,8 +74,8 @@ class _Passes:
         try:
             result = function(last, self._context)
         except OutOfRegisters as shortage:
-            at = shortage.instruction
-            error = PassError(Kind.OUT_OF_REGISTERS, str(shortage), at and at.id, at and at.line)
+            place = (shortage.instruction.id, shortage.instruction.line) if shortage.instruction else ()
+            error = PassError(Kind.OUT_OF_REGISTERS, str(shortage), *place)
             result = replace(last, errors=(error,))
         except InputError:
             raise

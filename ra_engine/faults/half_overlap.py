@@ -1,8 +1,8 @@
-"""Each size of register is colored as if it were a file of its own, even where the halves overlay the full ones."""
+"""Each size of register is colored as a file of its own, even where halves overlay the full ones."""
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.target import RegisterClass
-from ra_engine.passes.color_select import overlap_space
+from ra_engine.passes.coloring.select import overlap_space
 
 
 def _by_size(cls: RegisterClass) -> str:

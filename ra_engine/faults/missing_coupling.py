@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.passes.spill import coupling_stores
-from ra_engine.passes.spill_plan import Step
+from ra_engine.passes.spilling.plan import Step
 
 
 def _no_stores(stores: list[Step]) -> list[Step]:

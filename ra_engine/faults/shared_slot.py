@@ -1,4 +1,4 @@
-"""A group's slot is chosen for its first member alone, so a spill that meets only the others may get it too."""
+"""A group's slot is chosen for its first member alone, so a spill that meets only others may get it too."""
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Value

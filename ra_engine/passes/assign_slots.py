@@ -26,7 +26,7 @@ from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.editing import Edits, changed, is_spill_id, move, placed
 from ra_engine.passes.joins import Joins, Link, copy_links, forced_links
 from ra_engine.passes.phi_moves import with_phi_copies
-from ra_engine.passes.slot_pool import SlotPool, slot_table
+from ra_engine.passes.spilling.slot_pool import SlotPool, slot_table
 
 Tie = tuple[Value, Value]  # a phi in memory and one of its sources
 

@@ -15,12 +15,12 @@ from ra_engine.analysis.masks import legal_starts, shifted_down
 from ra_engine.analysis.reserved import Reserved
 from ra_engine.ir.code import Role, Value
 from ra_engine.ir.run import Join, Snapshot
+from ra_engine.passes.coloring.merged_definitions import pending_table
+from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.editing import is_spill_id
 from ra_engine.passes.joins import Group, Joins, Link, copy_links, forced_links
-from ra_engine.passes.merged_definitions import pending_table
-from ra_engine.passes.rounds import Round
-from ra_engine.passes.spill_budget import can_spill
+from ra_engine.passes.spilling.budget import can_spill
 
 
 def interference(joins: Joins, link: Link) -> tuple[Value, Value] | None:

@@ -22,10 +22,11 @@ from ra_engine.passes.dead_moves import without_dead_moves
 from ra_engine.passes.edges import with_room_on_edges
 from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, phis_of, whole, with_instructions
 from ra_engine.passes.special_registers import with_special_registers_isolated
+from ra_engine.passes.tuple_parts import with_parts_in_their_tuples
 
 
 def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
-    blocks = without_dead_moves(_unallocated(snapshot.blocks))
+    blocks = without_dead_moves(with_parts_in_their_tuples(_unallocated(snapshot.blocks), context.target))
     blocks = _with_plain_phis(with_room_on_edges(blocks, context), context)
     blocks = with_special_registers_isolated(_with_tied_copies(blocks, context), context)
     return replace(snapshot, blocks=blocks, phi_copies=False, joins=None)
@@ -55,7 +56,7 @@ def _bare_use(use: Operand) -> Operand:
 
 
 def _with_plain_phis(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
-    """Odd sources are copied in their predecessor. A phi of a bare register, like exec, is only such copies."""
+    """Odd sources are copied in their predecessor. A phi of a bare register (exec) is only such copies."""
     flows, edits = Flows(blocks), Edits()
     for block in blocks:
         copies: dict[str, list[Pair]] = defaultdict(list)

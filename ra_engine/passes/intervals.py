@@ -7,8 +7,8 @@ from msgspec import structs
 from ra_engine.analysis.intervals import Intervals, follows_physical_edges
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Interval
+from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.context import Context
-from ra_engine.passes.rounds import Round
 
 
 def intervals(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:

@@ -18,11 +18,11 @@ from msgspec import structs
 from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
+from ra_engine.passes.coloring.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.context import Context
 from ra_engine.passes.edges import without_empty_edge_blocks
 from ra_engine.passes.editing import Pair, move, with_instructions
-from ra_engine.passes.merged_definitions import without_definitions, without_positions
-from ra_engine.passes.slot_pool import slot_table
+from ra_engine.passes.spilling.slot_pool import slot_table
 
 
 def rotate(cycle: list[Pair]) -> list[list[Pair]]:
@@ -73,7 +73,7 @@ def _lowered(instruction: Instruction, read: set[Value | None], context: Context
     context.decide(
         "lower",
         f"lower {instruction.opcode} to {len(code)} instruction{'s' * (len(code) != 1)}",
-        reason=f"{len(pairs)} of its parts are not in place, with {cycles} cycle{'s' * (cycles != 1)} among them",
+        reason=f"parts that are not in place: {len(pairs)}; cycles among them: {cycles}",
         values=dict.fromkeys(each.value for pair in pairs for each in pair if each.value),
         instructions=[*(each.id for each in code), instruction.id],
     )
@@ -104,7 +104,7 @@ def _part(operand: Operand, offset: int, size: int) -> Operand:
 
 
 def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]], int]:
-    """The steps, each one copy or one swap, and the count of cycles. Constants read nothing, so they go last."""
+    """The steps, each a copy or a swap, and the count of cycles. Constants read nothing, so they go last."""
     constants = [[pair] for pair in pairs if pair[1].location is None]
     copies = {
         pair[0].location: pair for pair in _untangled([p for p in pairs if p[1].location], context.target)

@@ -25,8 +25,9 @@ from ra_engine.passes.build_ssa import build_ssa
 from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.dead_moves import without_dead_moves
 from ra_engine.passes.editing import Edits, as_source, changed, move, whole, with_instructions
-from ra_engine.passes.spill_budget import Budget
-from ra_engine.passes.spill_plan import Plan, Step, plan_spills
+from ra_engine.passes.spilling.budget import Budget
+from ra_engine.passes.spilling.plan import Step
+from ra_engine.passes.spilling.planner import plan_spills
 
 
 def spill(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -61,7 +62,7 @@ def coupling_stores(stores: list[Step]) -> list[Step]:
 
 
 class _Spiller:
-    """Writes a plan into the code. Values and spill ids are mutable at first, and `build_ssa` renames them."""
+    """Writes a plan into the code. What gets several definitions is mutable until `build_ssa` renames it."""
 
     def __init__(self, budget: Budget, context: Context) -> None:
         self._context, self._target = context, context.target
@@ -72,7 +73,7 @@ class _Spiller:
         for block in budget.intervals.blocks:
             for instruction in block.instructions:
                 self._note_results(instruction, block.name)
-        self._plan: Plan = plan_spills(budget, self._constants)
+        self._plan = plan_spills(budget, self._constants)
         self._ids: dict[Value, Value] = {}
         self._reloads: list[tuple[Step, Instruction]] = []
         self._stores: dict[Value, list[Step]] = defaultdict(list)
@@ -201,9 +202,11 @@ class _Spiller:
 
     def _reason(self, value: Value) -> str:
         if value in self._plan.memory_phis:
-            return f"on entry to {self._plan.memory_phis[value]}, values that are needed sooner fill the registers"
+            block = self._plan.memory_phis[value]
+            return f"on entry to {block} it is not among the values that are in registers and needed soonest"
         if (step := self._plan.evictions.get(value)) and step.before:
-            return f"{step.before.opcode} in {step.block} needs room, and its next use is {_distance(step.distance)}"
+            place = f"{step.before.opcode} in {step.block}"
+            return f"{place} needs room, and the next use of %{value.name} is {_distance(step.distance)}"
         successors = dict.fromkeys(step.successor or step.block for step in self._stores[value])
         return f"it has no register on entry to {', '.join(successors) or 'a merge block'}"
 
@@ -214,7 +217,9 @@ def _places(count: int) -> str:
 
 def _distance(distance: int) -> str:
     loops, instructions = divmod(distance, LOOP_EXIT)
-    return f"{instructions} instructions away" + (", beyond a loop's exit" if loops else "")
+    return f"{instructions} instruction{'s' * (instructions != 1)} away" + (
+        ", beyond a loop's exit" if loops else ""
+    )
 
 
 def _with_values(block: Block, twins: dict[Value, Value]) -> Block:

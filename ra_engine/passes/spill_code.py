@@ -14,11 +14,11 @@ from msgspec import structs
 from ra_engine.analysis.intervals import united
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
+from ra_engine.passes.coloring.merged_definitions import without_definitions, without_positions
+from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import Edits, changed, move, placed, whole
-from ra_engine.passes.merged_definitions import without_definitions, without_positions
-from ra_engine.passes.rounds import Round
-from ra_engine.passes.slot_pool import SlotPool, slot_table
+from ra_engine.passes.spilling.slot_pool import SlotPool, slot_table
 
 
 def spill_code(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:

@@ -16,7 +16,7 @@ from ra_engine.analysis.intervals import Range
 from ra_engine.analysis.masks import lowest, span, starts_touching
 from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.ir.target import RegisterClass, RegisterFile
-from ra_engine.passes.webs import Bundle, Web
+from ra_engine.passes.coloring.webs import Bundle, Web
 
 Taken = Sequence[tuple[int, list[Range]]]  # masks of bytes, and when they are taken
 
@@ -45,6 +45,7 @@ class Selection:
         self.complete = True
         self._file, self._points, self._taken, self._space = file, points, taken, space
         self._occupancies: dict[str, Occupancy] = {}
+        self._wished = Occupancy(points)  # by webs that are copied to or from a fixed register
 
     def occupancy(self, cls: RegisterClass) -> Occupancy:
         space = self._space(cls)
@@ -58,6 +59,10 @@ class Selection:
         bundles = list(dict.fromkeys(web.bundle for web in webs if not web.fixed))
         extents = {bundle: _extent(bundle) for bundle in bundles}
         degrees = self._degrees(extents)
+        for web in (web for bundle in bundles for web in bundle.webs):
+            for other, _, distance in web.copies:
+                if other.fixed and other.fixed.start + distance >= 0:
+                    self._wished.take(web.ranges, span(other.fixed.start + distance, web.size))
 
         def priority(bundle: Bundle) -> tuple[bool, bool, bool, int, int]:
             wants_fixed = any(other.fixed for web in bundle.webs for other, _, _ in web.copies)
@@ -128,6 +133,9 @@ class Selection:
         if savings:
             base = max(savings, key=savings.__getitem__)
             return base, partners[base]
+        for web in webs:
+            wished = starts_touching(self._wished.taken(web.ranges), web.size) >> web.offset - low
+            free = free & ~wished or free
         # What can never be moved keeps to the far end, where it breaks up the least room.
         is_obstacle = webs[0].pinned and webs[0].cls.physical != self._file.physical
         return free.bit_length() - 1 if is_obstacle else lowest(free), None

@@ -8,10 +8,10 @@ from ra_engine.analysis.masks import legal_starts
 from ra_engine.analysis.reserved import Reserved
 from ra_engine.ir.code import Value
 from ra_engine.ir.target import Location, RegisterClass
+from ra_engine.passes.coloring.merged_definitions import spill_weight
+from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.editing import is_spill_id
-from ra_engine.passes.merged_definitions import spill_weight
-from ra_engine.passes.rounds import Round
-from ra_engine.passes.spill_budget import can_spill
+from ra_engine.passes.spilling.budget import can_spill
 
 
 @dataclass(eq=False, slots=True)

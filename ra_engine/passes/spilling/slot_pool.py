@@ -64,7 +64,7 @@ class SlotPool:
                 if location.file == holder.name
                 for number in range(location.start // holder.size, -(-location.end // holder.size))
             }
-            self._holders[file.name] = sorted(reversed(range(holder.limit)), key=claimed.__contains__)
+            self._holders[file.name] = sorted(range(holder.limit), key=lambda n: (n in claimed, -n))
         return self._holders[file.name]
 
 

@@ -7,59 +7,30 @@ be both). A merge block says what it expects, and its predecessors get coupling 
     b3: ...; reload %x
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Mapping
 
 from ra_engine.analysis.cost import PRICES
 from ra_engine.analysis.intervals import READ, STEP, WRITE
 from ra_engine.analysis.next_use import LOOP_EXIT, NEVER, Distances, NextUses
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.passes.editing import branch_of
-from ra_engine.passes.spill_budget import Budget
+from ra_engine.passes.spilling.budget import Budget
+from ra_engine.passes.spilling.plan import Plan, State, Step
 
 ATTEMPTS = 3
+FARTHEST_FEW = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """A store or a reload, before an instruction or else on the edge to `successor`."""
-
-    value: Value
-    block: str
-    before: Instruction | None = None
-    successor: str | None = None
-    distance: int = 0  # an eviction: to the value's next use,
-    runner_up: tuple[Value, int] | None = None  # and the best other choice with its distance
-
-
-@dataclass
-class Plan:
-    stores: list[Step] = field(default_factory=list)
-    reloads: list[Step] = field(default_factory=list)
-    evictions: dict[Value, Step] = field(default_factory=dict)  # the first of each value
-    memory_phis: dict[Value, str] = field(default_factory=dict)  # with their blocks
-    # Sources of memory phis that get a store of their own, because their value's slot is needed longer.
-    private_sources: set[tuple[Value, str]] = field(default_factory=set)  # by phi and predecessor
-    cost: float = 0.0
-
-
-@dataclass
-class _State:
-    registers: Distances  # with the position of each one's next use
-    memory: set[Value]
-
-
-def plan_spills(budget: Budget, constants: Mapping[Value, Operand]) -> Plan:
+def plan_spills(budget: Budget, constants: Container[Value]) -> Plan:
     """A value that a back edge has to reload is not worth its register at the loop's header: try without."""
     uses = NextUses(budget.flow, budget.values)
     unwanted: set[tuple[str, Value]] = set()
     plans = []
     for _ in range(ATTEMPTS):
-        planner = _Planner(budget, uses, constants, unwanted)
-        plans.append(planner.run())
-        if not planner.reloaded_on_back_edges:
+        plans.append(plan := _Planner(budget, uses, constants, unwanted).run())
+        if not plan.reloaded_on_back_edges:
             break
-        unwanted = unwanted | planner.reloaded_on_back_edges
+        unwanted = unwanted | plan.reloaded_on_back_edges
     return min(plans, key=lambda plan: plan.cost)
 
 
@@ -68,17 +39,16 @@ class _Planner:
         self,
         budget: Budget,
         uses: NextUses,
-        constants: Mapping[Value, Operand],
+        constants: Container[Value],
         unwanted: set[tuple[str, Value]],
     ) -> None:
-        self.reloaded_on_back_edges: set[tuple[str, Value]] = set()
         self._budget, self._flow, self._uses = budget, budget.flow, uses
         self._constants = constants
         self._unwanted = unwanted
         self._loop_excess = budget.greatest_excess_in_loops()
-        self._plan = Plan()
-        self._entry: dict[str, _State] = {}
-        self._exit: dict[str, _State] = {}
+        self._plan = Plan(budget.flow, constants)
+        self._entry: dict[str, State] = {}
+        self._exit: dict[str, State] = {}
 
     def run(self) -> Plan:
         for name in self._flow.order:
@@ -86,15 +56,15 @@ class _Planner:
             self._exit[name] = self._walk(self._flow.blocks[name], entry)
         for name in self._flow.order:
             for source in self._flow.predecessors[name]:
-                self._couple(source, name)
+                self._plan.couple(source, self._exit[source], name, self._entry[name], self._uses)
         return self._plan
 
-    def _on_entry(self, name: str) -> _State:
+    def _on_entry(self, name: str) -> State:
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         predecessors = self._flow.predecessors[name]
         known = {source: self._exit[source] for source in predecessors if source in self._exit}
         if not known:
-            return _State(dict(live), set())
+            return State(dict(live), set())
         states = list(known.values())
         kept = [value for value in states[0].registers if value in live and value not in phis]
         for state in states[1:]:
@@ -108,16 +78,16 @@ class _Planner:
         memory = set(live).intersection(*(state.memory for state in states)) - phis.keys()
         memory |= live.keys() - registers.keys()
         self._plan.memory_phis.update((result, name) for result in phis if result not in registers)
-        return _State(registers, memory)
+        return State(registers, memory)
 
-    def _arrives_in_register(self, result: Value, name: str, known: Mapping[str, _State]) -> list[bool]:
+    def _arrives_in_register(self, result: Value, name: str, known: Mapping[str, State]) -> list[bool]:
         sources = self._uses.phis[name][result]
         return [
             source is None or source in state.registers or source in self._constants
             for source, state in ((sources.get(predecessor), state) for predecessor, state in known.items())
         ]
 
-    def _for_merge(self, name: str, kept: list[Value], known: Mapping[str, _State]) -> Distances:
+    def _for_merge(self, name: str, kept: list[Value], known: Mapping[str, State]) -> Distances:
         """What all predecessors have in registers; and if there is room, phis that some of them have."""
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         arrivals = {
@@ -130,7 +100,7 @@ class _Planner:
         ]
         return _filled(_nearest_first(kept, live) + _nearest_first(mixed, live), live, self._entry_room(name))
 
-    def _for_loop(self, name: str, kept: list[Value], known: Mapping[str, _State]) -> Distances:
+    def _for_loop(self, name: str, kept: list[Value], known: Mapping[str, State]) -> Distances:
         """What the loop reads; then what only passes through it, as far as its worst point has room."""
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         room = self._entry_room(name)
@@ -158,8 +128,8 @@ class _Planner:
         values = {operand.value for operand in operands}
         return sum(value.size for value in values if value and value in self._budget.values)
 
-    def _walk(self, block: Block, entry: _State) -> _State:
-        state = _State(dict(entry.registers), set(entry.memory))
+    def _walk(self, block: Block, entry: State) -> State:
+        state = State(dict(entry.registers), set(entry.memory))
         registers, room = state.registers, self._budget.room
         used = sum(value.size for value in registers)
         first = self._budget.intervals.entry[block.name] + STEP
@@ -172,7 +142,7 @@ class _Planner:
             if (excess := used + beside_reads - room[point + READ]) > 0:
                 used -= self._evict(state, excess, reads, block.name, instruction, index)
             for value in missing:
-                self._reload(Step(value, block.name, instruction))
+                self._plan.reload(Step(value, block.name, instruction))
             _advance(registers, reads)
             used -= dying
             if (excess := used + beside_survivors - room[point + WRITE]) > 0:
@@ -221,7 +191,7 @@ class _Planner:
         return early, max(results + late, barred.bit_count() + early + late, reading if fixed_reads else 0)
 
     def _evict(
-        self, state: _State, excess: int, spared: Distances, block: str, instruction: Instruction, index: int
+        self, state: State, excess: int, spared: Distances, block: str, instruction: Instruction, index: int
     ) -> int:
         """Returns the bytes freed."""
         registers = state.registers
@@ -236,11 +206,11 @@ class _Planner:
             self._plan.evictions.setdefault(value, step)
             if value not in state.memory:
                 state.memory.add(value)
-                self._store(step)
+                self._plan.store(step)
             freed += value.size
         return freed
 
-    def _victim(self, candidates: list[Value], state: _State, index: int, needed: int) -> int:
+    def _victim(self, candidates: list[Value], state: State, index: int, needed: int) -> int:
         """Among the farthest few, the one whose absence costs least for the time that it frees a register."""
 
         def gain(place: int) -> float:
@@ -251,46 +221,7 @@ class _Planner:
                 price = PRICES["reload"] + (value not in state.memory) * PRICES["spill"]
             return (state.registers[value] - index) / price * min(1, needed / value.size)
 
-        return max(reversed(range(max(0, len(candidates) - 8), len(candidates))), key=gain)
-
-    def _couple(self, source: str, name: str) -> None:
-        have, want, phis = self._exit[source], self._entry[name], self._uses.phis[name]
-        live = self._uses.at_entry[name]
-        stores = [value for value in live if value not in phis] if want.memory - have.memory else []
-        stores = [value for value in stores if value in want.memory and value not in have.memory]
-        reloads = {
-            value: value for value in want.registers if value not in have.registers and value not in phis
-        }
-        passed: set[Value] = set()
-        for result, sources in phis.items():
-            value = sources.get(source)
-            if value is None or (value in self._constants and result not in want.registers):
-                continue
-            if result in want.registers:
-                if value not in have.registers:
-                    reloads[result] = value
-            elif value in have.registers and (value in passed or (value in live and value not in phis)):
-                self._plan.private_sources.add((result, source))
-                self._plan.cost += PRICES["spill"] * value.size * self._flow.frequency(source)
-            else:
-                passed.add(value)
-                stores += [] if value in have.memory else [value]
-        for value in dict.fromkeys(stores):
-            self._store(Step(value, source, successor=name))
-        for value in dict.fromkeys(reloads.values()):
-            self._reload(Step(value, source, successor=name))
-        if self._flow.is_back_edge(source, name):
-            self.reloaded_on_back_edges.update((name, wanted) for wanted in reloads)
-
-    def _store(self, step: Step) -> None:
-        self._plan.stores.append(step)
-        if step.value not in self._constants:
-            self._plan.cost += PRICES["spill"] * step.value.size * self._flow.frequency(step.block)
-
-    def _reload(self, step: Step) -> None:
-        self._plan.reloads.append(step)
-        price = PRICES["remat" if step.value in self._constants else "reload"]
-        self._plan.cost += price * step.value.size * self._flow.frequency(step.block)
+        return max(reversed(range(max(0, len(candidates) - FARTHEST_FEW), len(candidates))), key=gain)
 
 
 def _advance(registers: Distances, next_uses: Distances) -> None:

@@ -8,7 +8,7 @@ from msgspec import structs
 from ra_engine.analysis.intervals import Range, united
 from ra_engine.ir.code import Value
 from ra_engine.ir.tables import Member, MergedGroup
-from ra_engine.passes.rounds import Round
+from ra_engine.passes.coloring.rounds import Round
 
 Table = tuple[MergedGroup, ...]
 

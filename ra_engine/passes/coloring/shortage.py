@@ -9,7 +9,7 @@ from ra_engine.analysis.reserved import Reserved
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.target import Location, RegisterFile
 from ra_engine.passes.context import OutOfRegisters
-from ra_engine.passes.spill_budget import can_spill
+from ra_engine.passes.spilling.budget import can_spill
 
 MOST_NAMED = 12
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from ra_engine.analysis.masks import lowest, span, starts_touching
-from ra_engine.passes.webs import Web
+from ra_engine.passes.coloring.webs import Web
 
 Phases = tuple[int, ...]  # those of READ, CLOBBER and WRITE in which a web needs its register
 Places = dict[Web, int]
@@ -59,6 +59,7 @@ def repack(
     orders: tuple[Callable[[Web], tuple[int, ...]], ...] = (
         lambda web: (-web.size, -len(needs[web])),
         lambda web: (web in current, -web.size, -len(needs[web])),
+        lambda web: (web in current, -len(needs[web]), -web.size),  # what dies here may move into a result
     )
     for order in orders:
         if (places := _displacing(rest, current, base.copy(), order, choose)) is not None:

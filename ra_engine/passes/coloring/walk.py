@@ -12,17 +12,18 @@ Where nothing helps, the lightest web there is left uncolored, and the walk goes
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, covers
 from ra_engine.analysis.masks import lowest, span, starts_touching
 from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.target import RegisterFile
-from ra_engine.passes.color_packing import Packing, Phases, Places, repack
-from ra_engine.passes.color_select import Selection, Taken
+from ra_engine.passes.coloring.packing import Packing, Phases, Places, repack
+from ra_engine.passes.coloring.rounds import Round
+from ra_engine.passes.coloring.select import Selection, Taken
+from ra_engine.passes.coloring.webs import Bundle, Web
 from ra_engine.passes.editing import branch_of
-from ra_engine.passes.rounds import Round
-from ra_engine.passes.webs import Bundle, Web
 
 THROUGHOUT: Phases = (READ, CLOBBER, WRITE)
 
@@ -51,14 +52,19 @@ def is_copy(instruction: Instruction | None) -> bool:
     return instruction is not None and instruction.role in (Role.COPY, Role.PARALLEL_COPY)
 
 
+def place_name(block: str, instruction: Instruction | None) -> str:
+    return f"{instruction.opcode} in {block}" if instruction else f"the end of {block}"
+
+
 class Walk:
     def __init__(
         self, file: RegisterFile, webs: dict[Value, Web], taken: Taken, plan: Selection, state: Round
     ) -> None:
         """`webs` are those that may move, and `taken` is all the rest."""
         self.stops: list[Stop] = []
-        self.uncolored: dict[Web, tuple[str, Instruction | None, int, int]] = {}  # where, and among how many
-        self._webs, self._plan, self._state = webs, plan, state
+        self.uncolored: dict[Web, tuple[int, str]] = {}  # at which point, and why
+        self._weight = cache(lambda web: web.weight(state))
+        self._webs, self._plan = webs, plan
         self._intervals = state.intervals
         self._flow = state.intervals.flows.along(file.physical)
         self._reserved = Occupancy(self._intervals.end)
@@ -82,8 +88,10 @@ class Walk:
                     arriving = {web: start for web, start in self._where.items() if covers(web.ranges, entry)}
                     self._on_entry[successor] = arriving
                     self._homes |= arriving
-                    if len(self._flow.predecessors[successor]) > 1:
-                        self._bases |= {web.bundle: start - web.offset for web, start in arriving.items()}
+                    is_merge = len(self._flow.predecessors[successor]) > 1
+                    for web, start in arriving.items():
+                        if is_merge or web.bundle not in self._bases:
+                            self._bases[web.bundle] = start - web.offset
 
     def _walk(self, block: Block) -> None:
         arriving = self._on_entry.get(block.name, {})
@@ -204,8 +212,12 @@ class Walk:
             ]
             if not relieving:
                 raise NoRoom(point)
-            victim = min(relieving, key=lambda web: web.weight(self._state))
-            self.uncolored[victim] = block, instruction, point, len(needs)
+            victim = min(relieving, key=self._weight)
+            reason = f"{len(needs)} values do not fit at {place_name(block, instruction)}, and of those "
+            self.uncolored[victim] = (
+                point,
+                reason + f"it has the least spill weight, {self._weight(victim):.3g}",
+            )
             current.pop(victim, None)
             needs[victim] = _when_spilled(victim, instruction)
             if not needs[victim]:

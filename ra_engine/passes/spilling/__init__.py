@@ -1,0 +1,1 @@
+"""What `spill`, `assign-slots` and `spill-code` build on."""
