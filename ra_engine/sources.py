@@ -23,6 +23,7 @@ from ra_engine.trace.frames import MAGIC
 
 if TYPE_CHECKING:
     from ra_engine.trace.reader import Trace
+    from ra_engine.trace.writer import OnPass
 
 _RA_OPENING = re.compile(r'\s*(?:ra\s+\d+|(?:producer|source|target)\s+(?:[\w$.#-]+|".*"))\s*(?:#.*)?')
 _BLANK_OR_COMMENT = re.compile(r"\s*(?:#.*)?")
@@ -58,7 +59,10 @@ def open_run(
 
 @contextmanager
 def open_trace(
-    path: StrPath, function: str | None = None, on_progress: OnProgress | None = None
+    path: StrPath,
+    function: str | None = None,
+    on_progress: OnProgress | None = None,
+    on_pass: "OnPass | None" = None,
 ) -> Iterator["Trace"]:
     """Any file as a trace. Text is first recorded into a temporary one, of `function` alone if given."""
     from ra_engine.trace.reader import Trace
@@ -71,7 +75,7 @@ def open_trace(
         from ra_engine.trace.writer import write_run  # with the validator, which a stored trace does not need
 
         with TemporaryFile() as file:
-            write_run(_with_tables(_read_text(stream, path, function)[0]), file)
+            write_run(_with_tables(_read_text(stream, path, function)[0]), file, on_pass=on_pass)
             yield Trace(file, str(path))
 
 

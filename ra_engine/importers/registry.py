@@ -1,9 +1,9 @@
 """The compilers whose logs can be read. To add one, write its package and list it here."""
 
 from collections.abc import Iterable, Iterator
-from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol
 
+from ra_engine.importers import aco, ir3, llvm, nv50
 from ra_engine.ir.run import Function
 
 
@@ -15,14 +15,4 @@ class Importer(Protocol):
         """The log's functions, one at a time, from its clean and numbered lines."""
 
 
-def _available() -> Iterator[tuple[str, Importer]]:
-    for name in ("aco", "llvm", "ir3", "nv50"):
-        try:
-            module = import_module(f"ra_engine.importers.{name}")
-        except (ImportError, SyntaxError):
-            continue
-        if hasattr(module, "recognizes"):
-            yield name, cast(Importer, module)
-
-
-IMPORTERS = dict(_available())
+IMPORTERS: dict[str, Importer] = {"aco": aco, "llvm": llvm, "ir3": ir3, "nv50": nv50}

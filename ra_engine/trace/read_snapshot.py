@@ -89,7 +89,10 @@ class TracedSnapshot:
         return None if record is None else Table(self._chunks, record, row)
 
     def block_index_at(self, position: int) -> int:
-        return bisect_right(self.block_starts, position) - 1
+        index = bisect_right(self.block_starts, max(0, position)) - 1
+        if not 0 <= index < len(self.blocks):
+            raise self._chunks.damaged(f"an instruction of pass {self.name} is in no block")
+        return index
 
     def block_at(self, position: int) -> BlockEntry:
         return self.blocks[self.block_index_at(position)]

@@ -52,5 +52,7 @@ class SiteIndex:
 def _passed_on(instruction: Instruction) -> Iterator[tuple[Operand, Operand]]:
     if instruction.role is Role.PHI:
         yield from ((use, instruction.defs[0]) for use in instruction.uses)
+    elif instruction.role is Role.COPY and len(instruction.uses) == 1:  # most moves, so spare them the rest
+        yield from zip(instruction.uses, instruction.defs, strict=False)
     elif instruction.is_move:
         yield from ((transfer.source, transfer.definition) for transfer in transfers(instruction))

@@ -66,7 +66,7 @@ class States:
         self._names: dict[int, tuple[str, ...]] = {}
         self._effects = Effects(places, lambda name: self._value(name)[1], self._names_of)
         self.liveness = Liveness(places, segments, instructions, sites.unplaced.values())
-        effects = [self._effects_of(segment) if places.registers else [] for segment in segments]
+        effects = self._effects_by_segment()
         self._entries = Flow(
             places, segments, effects, self._initial(), self.liveness.live_in, self._named_at
         ).entries()
@@ -114,9 +114,13 @@ class States:
             self._names[instruction.id] = names
         return names
 
-    def _effects_of(self, segment: Segment) -> list[Effect]:
-        block, code = segment.block.name, self._instructions[segment.start : segment.end]
-        return [effect for instruction in code if (effect := self._effects.of(instruction, block))]
+    def _effects_by_segment(self) -> list[list[Effect]]:
+        effects: list[list[Effect]] = [[] for _ in self._segments]
+        for position in sorted(set[int]().union(*(writes for writes, _ in self._sites.locations.values()))):
+            index = bisect_right(self._segment_starts, position) - 1
+            if effect := self._effects.of(self._instructions[position], self._segments[index].block.name):
+                effects[index].append(effect)
+        return effects
 
     def _initial(self) -> Contents:
         contents: Contents = [()] * len(self._places.registers)

@@ -131,7 +131,7 @@ class FunctionWriter:
             errors=snapshot.errors,
             listing=listing,
             tables=self._tables.write(snapshot),
-            recovered=snapshot.tables.recovered,
+            recovered=tuple(sorted(snapshot.tables.recovered)),
             failures=write_rows(frames, [failure for _, failure in failures], 64),
             failure_positions=write_rows(frames, [position for position, _ in failures], SMALL_ROWS),
             changes=write_lookup(frames, changes(before, code) if before and before is not code else {}),

@@ -125,12 +125,13 @@ class Effects:
         """None where it touches no location."""
         writes: list[_Write] = []
         moves: list[_Move] = []
+        is_move = instruction.is_move
         for lost in instruction.clobbers:
             writes += self.filling(lost, _lost_at(instruction, block), 0)
             writes += self._lost_lanes(lost, instruction, block)
         for index, definition in enumerate(instruction.defs):
             if location := definition.location:
-                if not instruction.is_move:
+                if not is_move:
                     origin = self._origin(instruction, index, block)
                     writes += self.filling(location, origin, definition.offset)
                 elif (
@@ -140,7 +141,7 @@ class Effects:
                     writes += self._emptying(location)
                 if self._places.lanes:
                     writes += self._lost_lanes(location, instruction, block)
-        if instruction.is_move:
+        if is_move:
             for transfer in transfers(instruction):
                 self._add_transfer(transfer, writes, moves)
         return (writes, moves) if writes or moves else None

@@ -4,9 +4,10 @@ import os
 import signal
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ra_engine.checking import check_into
@@ -23,6 +24,7 @@ _OUR_SUFFIXES = (".log", ".ra", ".trace")
 
 @dataclass(frozen=True)
 class _Job:
+    argument: str  # the file, or the folder that it was found in
     file: str
     function: str | None
     may_be_other: bool = False  # it merely lies in a folder, and its name does not say that it is for us
@@ -41,24 +43,36 @@ def run(arguments: Namespace) -> int:
     jobs = [job for name in arguments.files for job in _jobs(name, arguments.function)]
     verdicts: Counter[str] = Counter()
     notes: dict[str, None] = {}
+    is_alone = len(jobs) <= 1
     label = f"checking {jobs[0].file if len(jobs) == 1 else counted(len(jobs), 'file')}"
+    skipped: list[_Job] = []
     with Progress(label) as progress, closing(_reports(jobs, progress)) as reports:
-        for report in filter(None, reports):
+        for report in _answers(arguments.files, zip(jobs, reports, strict=True), skipped):
             verdicts[report.verdict] += 1
-            if arguments.json:
-                say_json(report.as_json())
+            if arguments.json or is_alone:
+                say_report(report, arguments.json)
             else:
-                say_all(report.lines(notes=len(jobs) == 1))
+                say_all(report.lines(notes=False))
                 notes |= dict.fromkeys(report.notes if report.verdict == "clean" else ())
-    if not verdicts:
-        report = Report(arguments.files[0], error=f"{arguments.files[0]}: it holds no trace, .ra text or log")
-        say_report(report, arguments.json)
-        return exits.SKIP
-    if len(jobs) > 1 and not arguments.json:
-        say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(jobs)))
+    if not arguments.json and not is_alone:
+        say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(skipped)))
     if verdicts["fails"]:
         return exits.FAILS
     return exits.SKIP if verdicts["unchecked"] or verdicts["error"] else exits.OK
+
+
+def _answers(
+    names: list[str], done: Iterable[tuple[_Job, Report | None]], skipped: list[_Job]
+) -> Iterator[Report]:
+    """The reports, and an error for each folder that gave none: a job that lost its logs must not pass."""
+    unanswered = dict.fromkeys(names)
+    for job, report in done:
+        if report is None:
+            skipped.append(job)
+        else:
+            unanswered.pop(job.argument, None)
+            yield report
+    yield from (Report(name, error=f"{name}: it holds no trace, .ra text or log") for name in unanswered)
 
 
 def say_report(report: Report, as_json: bool) -> None:
@@ -68,17 +82,17 @@ def say_report(report: Report, as_json: bool) -> None:
         say_all(report.lines())
 
 
-def _totals(verdicts: Counter[str], files: int) -> str:
+def _totals(verdicts: Counter[str], skipped: int) -> str:
     words = {"clean": "clean", "fails": "failing", "unchecked": "unchecked", "error": "unreadable"}
     parts = [f"{verdicts[verdict]:,} {word}" for verdict, word in words.items() if verdicts[verdict]]
-    if others := files - verdicts.total():
-        parts.append(f"{others:,} of other kinds skipped")
-    return f"{counted(files, 'file')}: {', '.join(parts)}"
+    if skipped:
+        parts.append(f"{skipped:,} of other kinds skipped")
+    return f"{counted(verdicts.total() + skipped, 'file')}: {', '.join(parts)}"
 
 
 def _jobs(name: str, function: str | None) -> Iterator[_Job]:
     if name == "-" or not os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises where this is False)
-        yield _Job(name, function)
+        yield _Job(name, name, function)
         return
     unreadable: list[OSError] = []
     for folder, subfolders, files in os.walk(name, onerror=unreadable.append):
@@ -86,8 +100,8 @@ def _jobs(name: str, function: str | None) -> Iterator[_Job]:
         for path in sorted(Path(folder, file) for file in files if not file.startswith(".")):
             is_ours = content_suffix(path) in _OUR_SUFFIXES
             if path.is_file() or (is_ours and not path.exists()):
-                yield _Job(str(path), function, may_be_other=not is_ours)
-    yield from (_Job(error.filename, function) for error in unreadable)
+                yield _Job(name, str(path), function, may_be_other=not is_ours)
+    yield from (_Job(name, error.filename, function) for error in unreadable)
 
 
 def _check(job: _Job, on_progress: OnProgress | None = None) -> Report | None:
@@ -110,7 +124,11 @@ def _reports(jobs: list[_Job], progress: Progress) -> Generator[Report | None, N
         yield from _parallel_reports(jobs, min(cores, len(jobs)), progress)
         return
     for done, job in enumerate(jobs):
-        yield _check(job, lambda share, done=done: progress((done + share) / len(jobs)))  # type: ignore[misc]
+        yield _check(job, partial(_show_share, progress, done, len(jobs)))
+
+
+def _show_share(progress: Progress, done: int, files: int, share: float) -> None:
+    progress((done + share) / files)
 
 
 def _parallel_reports(jobs: list[_Job], cores: int, progress: Progress) -> Iterator[Report | None]:

@@ -7,7 +7,7 @@ from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
 from radbg.cli.check import say_report
-from radbg.cli.options import add_file, add_json
+from radbg.cli.options import add_file, add_json, require_other_file
 from radbg.cli.output import Progress, say
 
 
@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    require_other_file(arguments.output, arguments.file)
     report = Report(arguments.file)
     with (
         Progress(f"importing {arguments.file}") as progress,

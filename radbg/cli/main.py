@@ -55,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
+        import_module("radbg.cli.output").Progress.erase()
         return exits.INTERRUPTED
     except BrokenPipeError:
         _abandon_output()

@@ -71,8 +71,8 @@ class Progress:
         bar = "" if share is None else f"{'━' * round(share * _BAR_WIDTH):─<{_BAR_WIDTH}} {share:4.0%} "
         width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
         line = f"{bar}{printable(self.label)} (Ctrl-C cancels)"[: width - 1]
-        print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
         self._drawn_at, Progress._is_drawn = time.monotonic(), True
+        print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
 
     @classmethod
     def erase(cls) -> None:
