@@ -97,8 +97,8 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _report(error: Exception) -> int:
-    from ra_engine.ir.errors import InputError
-    from radbg.cli.output import error_text, warn
+    from ra_engine.ir.errors import InputError, error_text
+    from radbg.cli.output import warn
 
     if not isinstance(error, InputError | OSError | MemoryError):
         raise error

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from types import TracebackType
 from typing import Self
 
-from ra_engine.ir.errors import InputError
 from ra_engine.report import printable
 
 _REDRAW_SECONDS = 0.1
@@ -34,14 +33,6 @@ def say_json(record: object) -> None:
 def warn(message: str) -> None:
     Progress.erase()
     print(f"radbg: {printable(message)}", file=sys.stderr)
-
-
-def error_text(error: InputError | OSError | MemoryError) -> str:
-    if isinstance(error, MemoryError):
-        return "out of memory"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
 
 
 class Progress:

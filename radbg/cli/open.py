@@ -1,0 +1,41 @@
+"""`radbg FILE`: open a run in the TUI, or print the answers to commands."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ra_engine.ir.errors import InputError
+from radbg.cli import exits
+from radbg.cli.debugging import has_keyboard, has_terminal, open_debugger, print_answers, print_verdict
+from radbg.cli.options import add_file
+from radbg.debugger.session import is_session
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_file(parser)
+    parser.add_argument(
+        "-ex",
+        dest="commands",
+        metavar="COMMAND",
+        action="append",
+        default=[],
+        help="run a command; try -ex help",
+    )
+    parser.add_argument("--batch", action="store_true", help="print the answers, and open no screen")
+    parser.epilog = (
+        "Without a terminal it is as with --batch. With no command, that explains the first failure."
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.file != "-" and is_session(Path(arguments.file)):
+        raise InputError("it is a session: `radbg replay` opens it", file=arguments.file)
+    with open_debugger(arguments.file, arguments.function) as debugger:
+        if not arguments.batch and has_terminal() and has_keyboard(arguments.file):
+            from radbg.tui.app import run_app
+
+            return run_app(debugger, arguments.commands)
+        debugger.trace.verify()
+        if arguments.commands:
+            return print_answers(debugger, arguments.commands)
+        print_verdict(debugger)
+        return exits.OK

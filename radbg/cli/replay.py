@@ -1,0 +1,56 @@
+"""`radbg replay`: step through a saved session in the TUI, or print its transcript."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ra_engine.ir.errors import InputError
+from ra_engine.report import counted
+from ra_engine.sources import naming_errors
+from radbg.cli import exits
+from radbg.cli.debugging import PROMPT, has_keyboard, has_terminal, open_debugger, waited_for
+from radbg.cli.output import say, say_all
+from radbg.debugger.replay import CHANGED, Replay, require_commands
+from radbg.debugger.session import read_session
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("session", metavar="SESSION", help="a file that the command `save` wrote")
+    parser.add_argument("--batch", action="store_true", help="print the transcript, and open no screen")
+    parser.epilog = "A replay writes no file and starts no program."
+
+
+def run(arguments: Namespace) -> int:
+    return replay_file(Path(arguments.session), arguments.batch)
+
+
+def replay_file(path: Path, batch: bool) -> int:
+    session = read_session(path)
+    trace = session.source.path
+    with naming_errors(path):
+        require_commands(session)
+        if not trace.is_file() and not (trace := path.parent / trace.name).is_file():
+            raise InputError(f"its trace is neither at {session.source.path} nor beside it")
+    with open_debugger(str(trace), session.source.function) as debugger:
+        replay = Replay(debugger, session)
+        if not batch and has_terminal() and has_keyboard(str(path)):
+            from radbg.tui.app import run_app
+
+            return run_app(debugger, replay=replay)
+        debugger.trace.verify()
+        _print_transcript(replay)
+    return exits.OK
+
+
+def _print_transcript(replay: Replay) -> None:
+    if replay.is_changed:
+        say(f"! {CHANGED}")
+    while entry := replay.upcoming:
+        try:
+            answer = waited_for(replay.play())
+        except (InputError, OSError) as error:
+            answer = replay.failed(error)
+        say("" if answer.title == "note" else PROMPT + entry.command)
+        say_all(answer.lines())
+    if replay.losses:
+        say("", f"! {counted(len(replay.losses), 'command')} did not go as recorded:")
+        say_all(f"  {loss}" for loss in replay.losses)

@@ -1,0 +1,156 @@
+"""Places in a trace as users type them and as links spell them: PLACE [in PASS] [of FUNCTION]."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ra_engine.ir.errors import InputError
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import Trace, TracedFunction
+from ra_engine.validate.verdict import Site
+from radbg.debugger import words
+from radbg.debugger.state import Cursor, Debugger, opening_pass
+
+_NEIGHBOURS_TRIED = 200
+
+
+def pass_index(function: TracedFunction, word: str) -> int:
+    """By name, by index from 0, or by a part of one name."""
+    names = [entry.name for entry in function.passes]
+    if word in names:
+        return names.index(word)
+    if words.is_number(word) and int(word) < len(names):
+        return int(word)
+    partial = [index for index, name in enumerate(names) if word.lower() in name.lower()]
+    if len(partial) != 1:
+        raise words.unknown("pass", word, names)
+    return partial[0]
+
+
+def function_index(trace: Trace, word: str) -> int:
+    if found := trace.find_functions(word):
+        return found[0]
+    raise words.unknown("function", word, (entry.name for entry in trace.functions))
+
+
+def function_start(trace: Trace, index: int) -> Cursor:
+    function = trace.function(index)
+    if (snapshot := opening_pass(function)) is None:
+        raise InputError(f"{function.name} has no code to show: {function.unchecked or 'it is empty'}")
+    return Cursor(index, snapshot, 0)
+
+
+def resolve(debugger: Debugger, text: str) -> Cursor:
+    """Where no pass is named, the nearest that has the place."""
+    parts = words.split(text)
+    function, wanted = debugger.function, None
+    if len(parts) > 2 and parts[-2] == "of":
+        function, parts = debugger.trace.function(function_index(debugger.trace, parts[-1])), parts[:-2]
+    if len(parts) > 2 and "in" in parts[1:]:
+        at = parts.index("in", 1)
+        wanted, parts = pass_index(function, " ".join(parts[at + 1 :])), parts[:at]
+    place = " ".join(parts[1:] if parts[:1] == ["line"] and len(parts) > 1 else parts)
+    if place in debugger.bookmarks and wanted is None:
+        return debugger.bookmarks[place]
+    for index, snapshot in _candidates(debugger, function, wanted, place):
+        if snapshot.instructions and (position := _position(snapshot, place)) is not None:
+            return Cursor(index, snapshot.index, min(position, len(snapshot.instructions) - 1))
+    where = function.name if wanted is None else f"pass {function.passes[wanted].name} of {function.name}"
+    raise InputError(f"{where} has no {_described(place)}")
+
+
+def _described(place: str) -> str:
+    if words.is_number(place):
+        return f"instruction on line {place}"
+    if place.startswith("%"):
+        return f"definition of {place}"
+    return f"instruction {place}" if ":" in place else f"block or bookmark {place!r}"
+
+
+def _candidates(
+    debugger: Debugger, function: TracedFunction, wanted: int | None, place: str
+) -> Iterator[tuple[int, TracedSnapshot]]:
+    if wanted is not None:
+        yield function.index, function.snapshot(wanted)
+        return
+    if function.index == debugger.cursor.function:
+        yield from ((function.index, snapshot) for snapshot in debugger.snapshots_nearest_first())
+        if not words.is_number(place):
+            return
+        trace = debugger.trace
+        after = bisect_right(range(len(trace.functions)), int(place), key=lambda at: _first_line(trace, at))
+        function = trace.function(max(0, after - 1))
+    yield from ((function.index, function.snapshot(at)) for at in reversed(range(len(function.passes))))
+
+
+def _first_line(trace: Trace, index: int) -> int:
+    function = trace.function(index)
+    return function.first_line or (function.passes and function.snapshot(0).line) or 0
+
+
+def _position(snapshot: TracedSnapshot, place: str) -> int | None:
+    if words.is_number(place):
+        return snapshot.lines.get(int(place))
+    if (block := snapshot.block_indexes.get(place)) is not None:
+        return snapshot.block_starts[block]
+    if place in ("start", "end"):
+        return 0 if place == "start" else len(snapshot.instructions)
+    if place.endswith("%") and words.is_number(place[:-1]):
+        return len(snapshot.instructions) * int(place[:-1]) // 100
+    if ":" in place and words.is_number(number := place.rpartition(":")[2]):
+        return snapshot.ids.get(int(number))
+    sites = snapshot.values.get(place.removeprefix("%"))
+    return sites.definitions[0] if sites and sites.definitions else None
+
+
+def counterpart(origin: TracedSnapshot, position: int, anchor: int, other: TracedSnapshot) -> int:
+    """The position in another pass of that instruction, else of the nearest one that both passes have."""
+    if (found := other.ids.get(anchor)) is not None:
+        return found
+    block = origin.block_at(position)
+    ahead, behind = range(position, block.end), range(position - 1, block.start - 1, -1)
+    for at in (*ahead[:_NEIGHBOURS_TRIED], *behind[:_NEIGHBOURS_TRIED]):
+        if (found := other.ids.get(origin.instructions[at].id)) is not None:
+            return found
+    last = len(other.instructions) - 1
+    index = other.block_indexes.get(block.name)
+    return min(
+        last, position * last // len(origin.instructions) if index is None else other.block_starts[index]
+    )
+
+
+def site_at(snapshot: TracedSnapshot, position: int) -> Site:
+    instruction = snapshot.instructions[position]
+    return Site(instruction.id, snapshot.block_at(position).name, instruction.line)
+
+
+def pass_word(snapshot: TracedSnapshot) -> str:
+    return words.quote(snapshot.name) if snapshot.name.isprintable() else str(snapshot.index)
+
+
+def link(snapshot: TracedSnapshot, instruction: int) -> str:
+    return f"goto :{instruction} in {pass_word(snapshot)}"
+
+
+def link_at(snapshot: TracedSnapshot, position: int) -> str:
+    return link(snapshot, snapshot.instructions[position].id)
+
+
+def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site) -> str:
+    is_here = not site.in_reference and site.instruction in snapshot.ids
+    return link(snapshot if is_here else function.reference_of(snapshot), site.instruction)
+
+
+@lru_cache(16)
+def function_word(trace: Trace, index: int) -> str:
+    name = trace.functions[index].name
+    return words.quote(name) if name.isprintable() and trace.find_functions(name)[0] == index else str(index)
+
+
+def address(trace: Trace, cursor: Cursor) -> str:
+    """In full, as `resolve` takes it."""
+    snapshot = trace.function(cursor.function).snapshot(cursor.snapshot)
+    site = site_at(snapshot, cursor.position)
+    place = words.quote(f"{site.block if site.block.isprintable() else ''}:{site.instruction}")
+    function = f" of {function_word(trace, cursor.function)}" if len(trace.functions) > 1 else ""
+    return f"{place} in {pass_word(snapshot)}{function}"

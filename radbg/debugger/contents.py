@@ -1,0 +1,29 @@
+"""What all registers and slots hold at a position, with neighbours that hold one thing as one."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ra_engine.ir.target import Location
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.read_state import Content
+
+
+@lru_cache(16)
+def touched_runs(snapshot: TracedSnapshot) -> dict[str, list[Location]]:
+    """By file, the runs of registers that the code touches. One with a name of its own stays apart."""
+    runs: dict[str, list[Location]] = {}
+    for register in snapshot.registers:
+        own, file = runs.setdefault(register.file, []), snapshot.target.files[register.file]
+        is_reserved = not file.is_memory and register.start >= file.limit * file.size
+        if own and own[-1].end == register.start and not is_reserved:
+            own[-1] = Location(register.file, own[-1].start, own[-1].size + register.size)
+        else:
+            own.append(register)
+    return runs
+
+
+def all_contents(snapshot: TracedSnapshot, position: int) -> Iterator[Content]:
+    state = snapshot.state_before(position)
+    return (
+        content for runs in touched_runs(snapshot).values() for run in runs for content in state.read(run)
+    )

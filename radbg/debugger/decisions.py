@@ -1,0 +1,113 @@
+"""The recorded decisions behind an instruction, a value or a failure."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ra_engine.ir.code import Instruction
+from ra_engine.ir.tables import Decision
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import TracedFunction
+from ra_engine.validate.verdict import Failure
+
+_MOST_PER_KEY = 8
+
+
+class Taken(NamedTuple):
+    snapshot: TracedSnapshot  # of the pass that took it
+    decision: Decision
+
+    @property
+    def label(self) -> str:
+        return f"decision {self.decision.number}"
+
+    @property
+    def link(self) -> str:
+        return f"goto decision {self.decision.number}"
+
+    @property
+    def explanation(self) -> str:
+        decision = self.decision
+        reason = f" Reason: {decision.reason.rstrip('.')}." if decision.reason else ""
+        others = f" Alternatives: {decision.alternatives.rstrip('.')}." if decision.alternatives else ""
+        return f"In {self.snapshot.name}: {decision.text.rstrip('.')}.{reason}{others}"
+
+
+def deciding(function: TracedFunction, last: int | None = None) -> Iterator[TracedSnapshot]:
+    """The passes that took decisions, up to that index."""
+    passes = function.passes if last is None else function.passes[: last + 1]
+    return (function.snapshot(index) for index, entry in enumerate(passes) if entry.decisions)
+
+
+def numbered(function: TracedFunction, number: int) -> Taken | None:
+    for snapshot in deciding(function):
+        if (table := snapshot.decisions) and number <= table[-1].number:
+            found = table[bisect_left(table, number, key=lambda each: each.number)]
+            return Taken(snapshot, found) if found.number == number else None
+    return None
+
+
+def on_instruction(function: TracedFunction, last: int, instruction: int) -> list[Taken]:
+    """Those that made, changed or removed it, in the passes up to `last`."""
+    return [
+        Taken(snapshot, table[index])
+        for snapshot in deciding(function, last)
+        if (table := snapshot.decisions)
+        for index in (table.by_instruction.get(instruction) or ())[:_MOST_PER_KEY]
+    ]
+
+
+def on_values(function: TracedFunction, last: int, names: Iterable[str]) -> list[Taken]:
+    """Those that are chiefly about one of the values, or about the representative that it was joined to."""
+    found: dict[int, Taken] = {}
+    wanted = dict.fromkeys(names)
+    for snapshot in deciding(function, last):
+        assert snapshot.decisions is not None
+        for name in (*wanted, *_representatives(snapshot, wanted)):
+            for index in (snapshot.decisions.by_value.get(name) or ())[:_MOST_PER_KEY]:
+                decision = snapshot.decisions[index]
+                if decision.values[0] == name or (name in wanted and decision.kind not in _ABOUT_THE_FIRST):
+                    found[decision.number] = Taken(snapshot, decision)
+    return [found[number] for number in sorted(found)]
+
+
+_ABOUT_THE_FIRST = ("color", "spill", "remat")  # their other values are only rivals
+
+
+def _representatives(snapshot: TracedSnapshot, names: Iterable[str]) -> Iterator[str]:
+    if joins := snapshot.joins:
+        yield from (joins[at][1].representative for name in names for at in joins.by_value.get(name) or ())
+
+
+def behind(function: TracedFunction, last: int, instruction: Instruction) -> list[Taken]:
+    """Those that put the instruction there, and then those that placed its results."""
+    results = [each.value.name for each in instruction.defs[:_MOST_PER_KEY] if each.value]
+    found = [*on_instruction(function, last, instruction.id), *on_values(function, last, results)]
+    return list({each.decision.number: each for each in found}.values())
+
+
+def behind_failure(
+    function: TracedFunction, snapshot: TracedSnapshot, first: int, failure: Failure
+) -> list[Taken]:
+    """Those about the cause in `first`, the pass that broke it. Else those that made the cause."""
+    site = failure.cause or failure.site
+    if site is None:
+        return []
+    broken = function.snapshot(first)
+    holders = (broken, snapshot, function.reference_of(snapshot))
+    cause = next(filter(None, (each.instruction(site.instruction) for each in holders)), None)
+    if cause is None:
+        return []
+    sources = [each.value.name for each in cause.uses[:_MOST_PER_KEY] if each.value]
+    for candidates in (behind(function, first, cause), on_values(function, first, sources)):
+        if own := [each for each in candidates if each.snapshot.index == first]:
+            return own
+    return on_instruction(function, first, cause.id)
+
+
+def decision_positions(snapshot: TracedSnapshot, decision: Decision) -> Sequence[int]:
+    """Of the instructions that it names, else of its chief value's definition."""
+    if found := [at for at in map(snapshot.ids.get, decision.instructions) if at is not None]:
+        return found
+    sites = snapshot.values.get(decision.values[0]) if decision.values else None
+    return (sites.definitions or sites.uses)[:1] if sites else ()

@@ -1,0 +1,98 @@
+"""An instruction's text in tones, whichever compiler printed it.
+
+The operands tell which word is what. Where the text has only one of an operand's value and location,
+the other is put beside it:
+
+    add.f r3.y, r2.z        =>        add.f r3.y‹%ssa_32›, r2.z‹%ssa_27›
+"""
+
+import re
+from functools import lru_cache
+
+from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.target import Location, Target
+from ra_engine.ir.text.write import instruction_text
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from radbg.debugger.answers import Span, Spans, Tone
+
+_WORD = re.compile(r"([%$]?\w(?:[\w.$#]*\w)?(?:-[a-z]+)*(?:\[\d+(?:-\d+)?\])?)")
+_REGISTER = re.compile(r"(?:\w+\.)?([A-Za-z]+)\[?(\d+)(?:-(\d+))?\]?")
+_LONGEST_TEXT = 4000
+
+
+@lru_cache(2048)
+def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
+    instruction, target = snapshot.instructions[position], snapshot.target
+    text = instruction_text(instruction, target).strip()
+    pieces = _WORD.split(text[:_LONGEST_TEXT])
+    operands = (*instruction.defs, *instruction.uses)
+    names = {operand.value.name for operand in operands if operand.value}
+    values = [_value_in(word, names) for word in pieces[1::2]]
+    locations = [
+        None if value else _location(word, target) for word, value in zip(pieces[1::2], values, strict=True)
+    ]
+    unnamed = [each for each in operands if each.value and each.location and each.value.name not in values]
+    unplaced = {
+        each.value.name: each.location
+        for each in operands
+        if each.value and each.location and instruction.text and not any(locations)
+    }
+    spans: list[Span] = [(pieces[0], "faint")]
+    for word, value, location, gap in zip(pieces[1::2], values, locations, pieces[2::2], strict=True):
+        if value:
+            cut = len(value) + word.startswith("%")
+            spans += [(word[:cut], "value"), (word[cut:], "faint")]
+            if value in unplaced:
+                spans += [("@", "faint"), (target.describe(unplaced[value]), "location")]
+        elif location:
+            spans += [(word, "location"), *_claim(unnamed, location)]
+        else:
+            spans.append((word, _tone(word, instruction)))
+        spans.append((gap, "faint"))
+    return _merged([*spans, ("…" if len(text) > _LONGEST_TEXT else "", "faint")])
+
+
+def _value_in(word: str, names: set[str]) -> str | None:
+    """Also where a part follows the name. A bare number is never a value."""
+    if word[0].isdigit():
+        return None
+    name = word.removeprefix("%")
+    return next((each for each in (name, name.partition(".")[0]) if each in names), None)
+
+
+def _location(word: str, target: Target) -> Location | None:
+    if word in target.names:
+        return target.names[word]
+    if found := _REGISTER.fullmatch(word[:40]):
+        first = int(found[2])
+        count = int(found[3] or first) - first + 1
+        if found[1] in target.files:
+            return target.register(found[1], first, count)
+        for file in target.files.values():
+            if file.halves == found[1]:
+                return Location(file.name, first * file.size // 2, count * file.size // 2)
+    return None
+
+
+def _claim(unnamed: list[Operand], location: Location) -> list[Span]:
+    for index, operand in enumerate(unnamed):
+        if operand.value and operand.location and operand.location.overlaps(location):
+            del unnamed[index]
+            return [("‹", "faint"), (f"%{operand.value.name}", "name"), ("›", "faint")]
+    return []
+
+
+def _tone(word: str, instruction: Instruction) -> Tone:
+    if word.startswith(instruction.opcode):
+        return "opcode" if instruction.role is Role.OPERATION else "move"
+    return "constant" if word[0].isdigit() else "faint"
+
+
+def _merged(spans: list[Span]) -> Spans:
+    merged: list[Span] = []
+    for text, tone in spans:
+        if merged and tone == merged[-1][1] == "faint":
+            merged[-1] = (merged[-1][0] + text, tone)
+        elif text:
+            merged.append((text, tone))
+    return tuple(merged)

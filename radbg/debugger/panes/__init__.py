@@ -1,0 +1,1 @@
+"""What each pane shows at the cursor, which `info` also prints. One file a pane."""

@@ -1,0 +1,61 @@
+"""Each group of spills that must share a slot: its members, and the merge block that made each link."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ra_engine.ir.target import Location
+from radbg.debugger import words
+from radbg.debugger.answers import Answer, LazyRows, Row, chained, row
+from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded
+from radbg.debugger.state import Debugger
+
+
+def affinities_pane(debugger: Debugger) -> Answer:
+    _, table, intro = recorded(debugger, "affinities", lambda snapshot: snapshot.affinities)
+    if not table:
+        return Answer("affinities", intro)
+    target = debugger.target
+
+    def slot_name(slot: Location | None) -> str:
+        return target.describe(slot) if slot else "no slot"
+
+    def head(index: int) -> Row:
+        group = table[index]
+        slots = list(dict.fromkeys(filter(None, group.slots.values())))
+        is_split = len(slots) > 1
+        return row(
+            ("✗ " if is_split else "", "bad"),
+            (f"{' ≠ '.join(map(slot_name, slots)) or 'no slot':<10} ", "bad" if is_split else "location"),
+            (names_text(list(group.slots)), "name"),
+            link=f"goto {words.quote(group.links[0].block)}" if group.links else None,
+        )
+
+    def details(index: int) -> Sequence[Row]:
+        group = table[index]
+        members = list(group.slots.items())
+        usual = Counter(filter(None, group.slots.values())).most_common(1)
+
+        def member(at: int) -> Row:
+            name, slot = members[at]
+            is_astray = slot is not None and slot != usual[0][0]
+            return row(
+                (f"    {'%' + name:<12} ", "value"),
+                (slot_name(slot), "bad" if is_astray else "location" if slot else "faint"),
+                (" ✗ disagrees" if is_astray else "", "bad"),
+                link=f"goto {words.quote(f'%{name}')}",
+            )
+
+        def link(at: int) -> Row:
+            each = group.links[at]
+            ends = {group.slots.get(each.first), group.slots.get(each.second)} - {None}
+            return row(
+                (f"    %{each.first} ~ %{each.second}", "name"),
+                (" meet in ", "faint"),
+                (each.block, "link"),
+                (" ✗" if len(ends) > 1 else "", "bad"),
+                link=f"goto {words.quote(each.block)}",
+            )
+
+        return chained(LazyRows(len(members), member), LazyRows(len(group.links), link))
+
+    return outline("affinities", intro, len(table), head, details, about_cursor(debugger, table))

@@ -1,0 +1,88 @@
+"""The failures of the cursor's pass, grouped by cause."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+
+from ra_engine.report import counted
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from radbg.debugger import addresses
+from radbg.debugger.answers import Answer, LazyRows, Row, prose, row, sentence
+from radbg.debugger.listing import FAILURES_MARKED
+from radbg.debugger.panes.outline import outline
+from radbg.debugger.state import Debugger
+
+
+@lru_cache(8)
+def _groups(snapshot: TracedSnapshot) -> tuple[list[list[int]], dict[int, int]]:
+    """The indexes of failures that share a cause, and the group of each."""
+    groups: dict[object, list[int]] = {}
+    for index, failure in enumerate(islice(snapshot.failures, FAILURES_MARKED)):
+        groups.setdefault(failure.cause or index, []).append(index)
+    return list(groups.values()), {index: at for at, group in enumerate(groups.values()) for index in group}
+
+
+def failures_pane(debugger: Debugger) -> Answer:
+    function, snapshot = debugger.function, debugger.snapshot
+    if not snapshot.failures:
+        return Answer("failures", _elsewhere(debugger))
+    groups, group_of = _groups(snapshot)
+    ungrouped = len(snapshot.failures) - len(group_of)
+
+    def members(group: int) -> Sequence[int]:
+        return groups[group] if group < len(groups) else [group - len(groups) + len(group_of)]
+
+    def head(group: int) -> Row:
+        index = members(group)[0]
+        failure = snapshot.failures[index]
+        if not (failure.cause and failure.steps):
+            link = addresses.link_at(snapshot, snapshot.failure_positions[index])
+            return row(("✗ ", "bad"), *prose(failure.message), link=link)
+        link = addresses.site_link(function, snapshot, failure.cause)
+        count = f" ×{len(members(group))}" if len(members(group)) > 1 else ""
+        return row((f"!{count} ", "warning"), *prose(failure.steps[-1].text), link=link, hang=4)
+
+    def member(index: int) -> Row:
+        failure, position = snapshot.failures[index], snapshot.failure_positions[index]
+        return row(
+            ("    ✗ ", "bad"),
+            (f"{failure.site or addresses.site_at(snapshot, position)} ", "link"),
+            (failure.kind, "bad"),
+            (f" {failure.where or ''}", "location"),
+            (f": expected {failure.expected}, actual {failure.actual}" if failure.actual else "", "faint"),
+            link=addresses.link_at(snapshot, position),
+            hang=6,
+        )
+
+    def details(group: int) -> Sequence[Row]:
+        indexes = members(group)
+        return LazyRows(len(indexes), lambda at: member(indexes[at]))
+
+    count = len(groups) + ungrouped
+    summary = (
+        f"{counted(len(snapshot.failures), 'failure')} in {snapshot.name}, from {counted(count, 'cause')}."
+    )
+    here = snapshot.failures_at(debugger.position)
+    current = (group_of.get(index, index - len(group_of) + len(groups)) for index in here)
+    return outline("failures", [row((summary, "faint"))], count, head, details, current)
+
+
+def _elsewhere(debugger: Debugger) -> list[Row]:
+    function = debugger.function
+    rows = [row(("✓ ", "good"), f"No failure in {debugger.snapshot.name}.")]
+    if function.unchecked:
+        rows = [row(("? ", "warning"), f"Unchecked: {function.unchecked}", hang=2)]
+    for index, entry in enumerate(function.passes):
+        if entry.failures:
+            rows.append(
+                row(
+                    ("✗ ", "bad"),
+                    f"{counted(entry.failures, 'failure')} in {entry.name}",
+                    link=f"pass {index}",
+                )
+            )
+    if others := len(debugger.trace.failing) - bool(debugger.trace.functions[function.index].failures):
+        rows.append(
+            sentence(f"Failures in {counted(others, 'other function')}.", "warning", "info functions")
+        )
+    return rows

@@ -1,0 +1,77 @@
+"""The verdict of the whole run, and that of each pass."""
+
+from pathlib import Path
+
+from ra_engine.report import counted
+from ra_engine.trace.reader import Trace, TracedFunction
+from ra_engine.trace.records import PassEntry
+from radbg.debugger.answers import Answer, Row, Span, row
+from radbg.debugger.state import Debugger
+
+_UNCHECKED_SHOWN = 5
+
+
+def pass_mark(function: TracedFunction, entry: PassEntry) -> Span:
+    return ("✗", "bad") if entry.failures else ("?", "warning") if function.unchecked else ("✓", "good")
+
+
+def run_verdict(trace: Trace) -> Span:
+    if len(trace.failing) > 1:
+        return f"✗ {len(trace.failing):,} of {len(trace.functions):,} functions fail", "bad"
+    if trace.failing:
+        return f"✗ {counted(trace.functions[trace.failing[0]].failures, 'failure')}", "bad"
+    if trace.unchecked:
+        return f"? {counted(len(trace.unchecked), 'function')} unchecked", "warning"
+    return "✓ clean", "good"
+
+
+def file_name(trace: Trace) -> str:
+    return "standard input" if trace.name == "-" else Path(trace.name).name
+
+
+def run_description(trace: Trace) -> str:
+    options = "".join(f" --{flag} {value}".rstrip() for flag, value in trace.options.items())
+    return f"{trace.producer}{options}"
+
+
+def verdict_answer(debugger: Debugger) -> Answer:
+    trace, function = debugger.trace, debugger.function
+    size = counted(len(trace.functions), "function")
+    rows = [
+        row(
+            run_verdict(trace),
+            f" in {file_name(trace)}",
+            (f" ({run_description(trace)}; {size})", "faint"),
+            hang=2,
+        )
+    ]
+    if first := trace.functions[function.index].first_failing_pass:
+        rows.append(
+            row(f"  {function.name} first fails in ", (first, "strong"), ".", link="pass failing", hang=2)
+        )
+    for index in trace.unchecked[:_UNCHECKED_SHOWN]:
+        entry = trace.functions[index]
+        rows.append(row((f"  {entry.name} is unchecked: {entry.unchecked}", "warning"), hang=2))
+    if not trace.failing:
+        rows += [row((f"  note: {note}", "faint"), hang=8) for note in function.notes]
+    return Answer("verdict", rows)
+
+
+def passes_answer(debugger: Debugger) -> Answer:
+    function = debugger.function
+    width = max(len(entry.name) for entry in function.passes)
+
+    def make(index: int, entry: PassEntry) -> Row:
+        facts = [counted(entry.instructions, "instruction"), f"{counted(entry.checked, 'use')} checked"]
+        facts += [f"{entry.unchecked:,} not"] if entry.unchecked else []
+        facts += [counted(entry.decisions, "decision")] if entry.decisions else []
+        return row(
+            ("▸ " if index == debugger.cursor.snapshot else "  ", "link"),
+            pass_mark(function, entry),
+            f" {entry.name:<{width}}  ",
+            (f"{counted(entry.failures, 'failure')}, " if entry.failures else "", "bad"),
+            (", ".join(facts), "faint"),
+            link=f"pass {index}",
+        )
+
+    return Answer("passes", [make(*each) for each in enumerate(function.passes)], debugger.cursor.snapshot)

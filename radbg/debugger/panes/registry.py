@@ -1,0 +1,47 @@
+"""All that `info` can show. To add a pane, write its function and list it here: it gets a tab and a key."""
+
+from collections.abc import Callable
+
+from ra_engine.ir.errors import InputError
+from radbg.debugger import words
+from radbg.debugger.answers import Answer
+from radbg.debugger.panes.affinities import affinities_pane
+from radbg.debugger.panes.breakpoints import breakpoints_pane
+from radbg.debugger.panes.code import code_answer, log_answer
+from radbg.debugger.panes.decisions import decisions_pane
+from radbg.debugger.panes.failures import failures_pane
+from radbg.debugger.panes.functions import functions_pane
+from radbg.debugger.panes.merged import merged_pane
+from radbg.debugger.panes.overview import passes_answer, verdict_answer
+from radbg.debugger.panes.registers import registers_pane
+from radbg.debugger.panes.slots import slots_pane
+from radbg.debugger.pressure import pressure_answer
+from radbg.debugger.state import Debugger
+
+PANES: dict[str, Callable[[Debugger], Answer]] = {
+    "registers": registers_pane,
+    "slots": slots_pane,
+    "merged": merged_pane,
+    "affinities": affinities_pane,
+    "decisions": decisions_pane,
+    "failures": failures_pane,
+    "breakpoints": breakpoints_pane,
+    "functions": functions_pane,
+}
+# The rest of the screen.
+TOPICS = PANES | {
+    "code": code_answer,
+    "log": log_answer,
+    "passes": passes_answer,
+    "pressure": pressure_answer,
+    "verdict": verdict_answer,
+}
+
+
+def info(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        raise InputError(f"info needs one of {', '.join(TOPICS)}")
+    names = [name for name in TOPICS if name.startswith(text)]
+    if len(names) != 1:
+        raise words.unknown("pane", text, names or TOPICS)
+    return TOPICS[names[0]](debugger)._replace(view=names[0])

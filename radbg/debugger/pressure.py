@@ -1,0 +1,61 @@
+"""Register pressure against the limit, over a whole pass."""
+
+from functools import lru_cache
+
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import TracedFunction
+from radbg.debugger.answers import Answer, Span, Spans, row
+from radbg.debugger.state import Debugger
+
+_BARS = "▁▂▃▄▅▆▇█"
+_PLAIN_WIDTH = 60
+
+
+def limit(function: TracedFunction, file: str) -> int:
+    """As many registers as the compiler's statistics give, else as may be handed out."""
+    most = function.target.files[file].limit
+    return min(function.registers.get(file) or most, most)
+
+
+@lru_cache(16)
+def tightest_files(function: TracedFunction, snapshot: TracedSnapshot) -> list[str]:
+    """The register files in use, those that come nearest to their limits first."""
+    peaks = {name: each.peak for name, each in snapshot.pressure.items() if name in function.target.files}
+    files = [name for name, peak in peaks.items() if peak and limit(function, name)]
+    return sorted(files, key=lambda name: -peaks[name] / (limit(function, name) + 2))  # not a lone flag
+
+
+def column_start(column: int, width: int, count: int) -> int:
+    """The first of `count` positions that a column of a graph stands for."""
+    return column * count // width
+
+
+def column_of(position: int, width: int, count: int) -> int:
+    return min(width - 1, ((2 * position + 1) * width) // (2 * count))
+
+
+@lru_cache(16)
+def graph(function: TracedFunction, snapshot: TracedSnapshot, file: str, width: int) -> Spans:
+    """A bar for each column. A full one is at the limit, or at the peak where that is higher."""
+    pressure, most = snapshot.pressure[file], limit(function, file)
+    top, bars = max(most, pressure.peak), list[Span]()
+    for column in range(width):
+        first, last = (column_start(each, width, len(pressure.profile)) for each in (column, column + 1))
+        count = max(pressure.profile[first : max(last, first + 1)], default=0)
+        bar = _BARS[min(count * (len(_BARS) - 1) // top, len(_BARS) - 1)]
+        bars.append((bar, "bad" if count > most else "warning" if count == most else "link"))
+    return tuple(bars)
+
+
+def pressure_answer(debugger: Debugger) -> Answer:
+    function, snapshot = debugger.function, debugger.snapshot
+    rows = []
+    for file in tightest_files(function, snapshot):
+        pressure = snapshot.pressure[file]
+        figures = (
+            f"{pressure[debugger.position]} here, at most {pressure.peak}, limit {limit(function, file)}"
+        )
+        rows.append(
+            row((f"{file:<6}", "location"), *graph(function, snapshot, file, _PLAIN_WIDTH), f"  {figures}")
+        )
+    return Answer("pressure", rows or [row("No register is in use.")])

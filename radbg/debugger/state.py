@@ -1,0 +1,154 @@
+"""All that commands change: the cursor, the selection, breakpoints, bookmarks and notes.
+
+The cursor always stands on an instruction. The state that it shows is that before the instruction runs.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from ra_engine.ir.code import Instruction, Operand
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location, Target
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import Trace, TracedFunction
+
+
+class Cursor(NamedTuple):
+    function: int
+    snapshot: int
+    position: int
+
+
+class Subject(NamedTuple):
+    """What a question is about: a value, a register or slot, or an operand that has both."""
+
+    value: str | None = None
+    location: Location | None = None
+
+    @classmethod
+    def of(cls, operand: Operand) -> "Subject":
+        return cls(operand.value and operand.value.name, operand.location)
+
+    def is_in(self, operand: Operand) -> bool:
+        if self.value is not None:
+            return operand.value is not None and operand.value.name == self.value
+        return bool(self.location and operand.location and operand.location.overlaps(self.location))
+
+
+class Breakpoint(NamedTuple):
+    kind: str  # a key of `breakpoints.FINDERS`
+    what: str | int | Location | tuple[str, int] | None
+    text: str
+    function: int | None = None  # the only one that it holds in
+
+
+class Note(NamedTuple):
+    text: str
+    cursor: Cursor
+    instruction: int
+
+
+class Entry(NamedTuple):
+    """A command of a session."""
+
+    command: str
+    stop: str | None = None  # where it moved the cursor to, as `goto` takes it
+    line: int | None = None  # in the session's file
+
+
+class Source(NamedTuple):
+    """The file that was opened, as a session names it."""
+
+    path: Path
+    digest: str
+    function: str | None = None  # what `--function` picked
+
+
+class Session(NamedTuple):
+    source: Source  # with an empty digest, any content will do
+    entries: Sequence[Entry]
+
+
+class Debugger:
+    """`source` is None where the run came from a pipe. `functions` are those to start in; None is any."""
+
+    cursor: Cursor
+    function: TracedFunction
+    snapshot: TracedSnapshot
+
+    def __init__(self, trace: Trace, source: Source | None = None, functions: Sequence[int] | None = None):
+        self.trace, self.source = trace, source
+        self.kept: Session | None = None  # the last session on this file, for `resume`
+        self._start = _first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
+        self.restart()
+
+    def restart(self) -> None:
+        self.history: list[Entry] = []
+        self.breakpoints = {1: Breakpoint("failure", None, "any failure")}
+        self.breakpoints_made = 1
+        self.bookmarks: dict[str, Cursor] = {}
+        self.notes: list[Note] = []
+        self.trail: list[Cursor] = []  # where jumps came from
+        self.selection: Subject | None = None
+        self.search: str | None = None
+        self.concrete: tuple[Cursor, Mapping[Location | str, str]] | None = None  # what `execute` found
+        self.move(self._start)
+        self.is_at_rest = True  # nothing has run yet, so `continue` may stop on this very instruction
+
+    def move(self, cursor: Cursor, anchor: int | None = None) -> None:
+        """`anchor` is the id of the instruction to return to, where this pass lacks it."""
+        function = self.trace.function(cursor.function)
+        snapshot = function.snapshot(cursor.snapshot)
+        self.instruction: Instruction = snapshot.instructions[cursor.position]
+        self.cursor, self.function, self.snapshot = cursor, function, snapshot
+        self.anchor = self.instruction.id if anchor is None else anchor
+        self.is_at_rest = False
+
+    def jump(self, cursor: Cursor) -> None:
+        """Move so that `back` returns."""
+        origin = self.cursor
+        self.move(cursor)
+        if cursor != origin:
+            self.trail.append(origin)
+        if cursor.function != origin.function:
+            self.selection = None
+
+    @property
+    def position(self) -> int:
+        return self.cursor.position
+
+    @property
+    def target(self) -> Target:
+        return self.function.target
+
+    @property
+    def concrete_here(self) -> Mapping[Location | str, str]:
+        return self.concrete[1] if self.concrete and self.concrete[0] == self.cursor else {}
+
+    def at(self, position: int) -> Cursor:
+        return Cursor(self.cursor.function, self.cursor.snapshot, position)
+
+    def snapshots_nearest_first(self) -> Iterator[TracedSnapshot]:
+        """This pass, those before it, then those after it."""
+        here = self.cursor.snapshot
+        return map(
+            self.function.snapshot, chain(range(here, -1, -1), range(here + 1, len(self.function.passes)))
+        )
+
+
+def opening_pass(function: TracedFunction) -> int | None:
+    """The last that fails, else the last. None where the function has no code."""
+    passes = [(bool(each.failures), index) for index, each in enumerate(function.passes) if each.instructions]
+    return max(passes)[1] if passes else None
+
+
+def _first_cursor(trace: Trace, functions: Sequence[int]) -> Cursor:
+    for index in chain((each for each in trace.failing if each in functions), functions):
+        if (snapshot := opening_pass(trace.function(index))) is not None:
+            return Cursor(index, snapshot, 0)
+    entry = trace.functions[functions[0]]
+    raise InputError(
+        f"{entry.name} has no code to show" + (f": {entry.unchecked}" if entry.unchecked else "")
+    )

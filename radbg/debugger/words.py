@@ -1,0 +1,75 @@
+"""Commands' arguments: words as a shell splits them, numbers, values and locations."""
+
+import shlex
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location, Target
+from ra_engine.ir.text.parse_target import location_from_text
+from radbg.debugger.state import Debugger, Subject
+
+_NAMES_SHOWN = 20
+
+
+def split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise InputError("a quotation is not closed") from None
+
+
+def quote(word: str) -> str:
+    return word if word and not set(word) & set(" \t'\"\\") else shlex.quote(word)
+
+
+def phrase(text: str) -> str:
+    """A name that needs no quotes around its spaces, for nothing follows it."""
+    return " ".join(split(text))
+
+
+def is_number(word: str) -> bool:
+    return word.isascii() and word.isdigit() and len(word) <= 18
+
+
+def number(word: str, what: str) -> int:
+    if not is_number(word):
+        raise InputError(f"{what} must be a number, not {word!r}")
+    return int(word)
+
+
+def no_arguments(text: str) -> None:
+    if text:
+        raise InputError(f"this command takes no arguments, but got {text!r}")
+
+
+def unknown(noun: str, word: str, known: Iterable[str]) -> InputError:
+    names = list(islice(known, 1000))
+    if close := get_close_matches(word, names, 1, 0.7):
+        return InputError(f"there is no {noun} {word!r}; did you mean {close[0]}?")
+    listed = f"; there are {', '.join(names)}" if 0 < len(names) <= _NAMES_SHOWN else ""
+    return InputError(f"there is no {noun} {word!r}{listed}")
+
+
+def location_named(word: str, target: Target) -> Location | None:
+    try:
+        return target.names.get(f"${word}") or location_from_text(word, target)
+    except InputError:
+        return None
+
+
+def subject(debugger: Debugger, word: str) -> Subject:
+    """A value of any pass of this function, or a register or slot."""
+    location = location_named(word, debugger.target)
+    if location and location.size <= 1 << 12:
+        return Subject(location=location)
+    name = word.removeprefix("%")
+    if any(name in snapshot.values for snapshot in debugger.snapshots_nearest_first()):
+        return Subject(value=name)
+    noun = "value" if word.startswith("%") else "value, register or slot"
+    raise InputError(f"{debugger.function.name} has no {noun} {word}")
+
+
+def subject_name(about: Subject, target: Target) -> str:
+    return target.describe(about.location) if about.location and about.value is None else f"%{about.value}"

@@ -1,0 +1,31 @@
+"""The last command's answer."""
+
+from collections.abc import Callable, Sequence
+
+from radbg.debugger.answers import Answer, Spans
+from radbg.tui.panel import Line, framed, titled
+from radbg.tui.rows_panel import RowsPanel, RowsView
+
+
+class AnswerPanel(RowsPanel):
+    def __init__(self, follow: Callable[[RowsPanel, str], None]) -> None:
+        super().__init__(RowsView(wraps_all=True), follow)
+        self.answer = Answer("", ())
+
+    def show(self, answer: Answer) -> None:
+        self.answer = answer
+        self.view.top = self.view.picked = 0
+        self.view.show(answer.rows, answer.focus)
+        self.invalidate()
+
+    def lines_needed(self, width: int, most: int) -> int:
+        rows = range(len(self.view.rows))[:most]
+        return min(most, 2 + sum(len(self.view.lines_of(index, max(1, width - 4))) for index in rows))
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        body = self.view.lines(width - 2, height - 2, self.is_active)
+        name = self.answer.title
+        title: Spans = (
+            ((f" {name} ", "bad"),) if name in ("error", "failure") else titled(name, self.is_active)
+        )
+        return framed(width, height, title, body, self.is_active, bottom_right=self.view.extent)

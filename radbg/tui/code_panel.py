@@ -1,0 +1,152 @@
+"""The code round the cursor with its occupancy map, or the raw log."""
+
+from collections.abc import Callable, Sequence
+
+from textual import events
+
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Spans
+from radbg.debugger.here import selected
+from radbg.debugger.listing import CodeRow, lit, margin, number_width, rows_at
+from radbg.debugger.occupancy import COLUMN_WIDTH, Columns, choose_columns, header, map_cells
+from radbg.debugger.panes.code import log_answer
+from radbg.debugger.state import Cursor, Debugger, Subject
+from radbg.tui.panel import Cell, Line, Panel, framed, titled
+from radbg.tui.rows_panel import WHEEL_ROWS, RowsView
+from radbg.tui.text import shifted, span_at, width_of
+
+_MARGIN = 3  # rows kept between the cursor and an edge
+_MOST_COLUMNS = 12
+_TEXT_WIDTH = 56  # that the map leaves to the code, where it can
+
+
+class CodePanel(Panel):
+    def __init__(self, debugger: Debugger, run: Callable[[str], None]) -> None:
+        super().__init__()
+        self._debugger, self._run = debugger, run
+        self.is_active, self.shows_map, self.shows_log = True, True, False
+        self.shift = 0  # characters scrolled off to the left
+        self._top = 0  # the position of the first instruction in view
+        self._followed: Cursor | None = None
+        self._cursor_row = 0
+        self._columns: Columns = ()
+        self._rows: list[CodeRow] = []
+        self._log = RowsView()
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        if self.shows_log:
+            return self._draw_log(width, height)
+        debugger = self._debugger
+        self._follow_cursor(height - 2)
+        self._rows = self._rows_from(self._top, height - 2)
+        count = max(
+            3, min((width - _TEXT_WIDTH - 10) // COLUMN_WIDTH, width // 3 // COLUMN_WIDTH, _MOST_COLUMNS)
+        )
+        is_mapped = self.shows_map and width >= 40
+        self._columns = choose_columns(debugger, count, self._columns) if is_mapped else ()
+        about, digits = selected(debugger), number_width(debugger.snapshot)
+        body = [self._line(code, width - 2, about, digits) for code in self._rows]
+        block = debugger.snapshot.block_at(debugger.position)
+        depth = f", loop depth {block.loop_depth}" if block.loop_depth else ""
+        title = (*titled("code", self.is_active), (f"{block.name}{depth} ", "faint"))
+        return framed(width, height, title, body, self.is_active, header(self._columns, debugger.target))
+
+    def _line(self, code: CodeRow, width: int, about: Subject | None, digits: int) -> Line:
+        debugger = self._debugger
+        ground = "cursor" if code.is_instruction and code.position == debugger.position else "base"
+        spans = lit(debugger.snapshot, code, about)
+        text = (*margin(debugger, code, digits), *(shifted(spans, self.shift) if self.shift else spans))
+        cells: list[Cell] = []
+        if code.tag and len(code.tag) < width // 4:
+            cells.append((((f" {code.tag}", "move"),), len(code.tag) + 1, ground))
+        if self._columns:
+            glyphs = map_cells(debugger.snapshot, code, self._columns)
+            cells.append((((" ", "plain"), *glyphs), len(self._columns) * COLUMN_WIDTH + 1, ground))
+        return (text, width - sum([cell[1] for cell in cells]), ground), *cells
+
+    def _rows_from(self, top: int, height: int) -> list[CodeRow]:
+        function, snapshot = self._debugger.function, self._debugger.snapshot
+        rows: list[CodeRow] = []
+        for position in range(top, len(snapshot.instructions)):
+            if len(rows) >= height:
+                break
+            rows += rows_at(function, snapshot, position)
+        return rows[:height]
+
+    def _top_above(self, position: int, rows: int) -> int:
+        """The top from which the instruction is at most so many rows down."""
+        function, snapshot = self._debugger.function, self._debugger.snapshot
+        rows -= len(rows_at(function, snapshot, position)) - 1
+        while position and (rows := rows - len(rows_at(function, snapshot, position - 1))) >= 0:
+            position -= 1
+        return position
+
+    def _follow_cursor(self, height: int) -> None:
+        """A step scrolls as little as it can, a jump centres, and a change of pass keeps the cursor's row."""
+        cursor, last = self._debugger.cursor, len(self._debugger.snapshot.instructions) - 1
+        if cursor == self._followed and self._drawn_size[1] == height + 2:
+            return
+        edge = min(_MARGIN, (height - 1) // 3)
+        if self._followed is None or self._followed[:2] != cursor[:2]:
+            self._top, self._columns = self._top_above(cursor.position, self._cursor_row), ()
+        elif not self._top - edge <= cursor.position <= self._top + height + edge:
+            self._top = self._top_above(cursor.position, height // 2)
+        if self._top > cursor.position - edge:
+            self._top = min(self._top, self._top_above(cursor.position, edge))
+        if last - self._top < height:
+            self._top = min(self._top, self._top_above(last, height - 1))
+        self._top = max(
+            self._top, self._top_above(cursor.position, height - 1 - min(edge, last - cursor.position))
+        )
+        function, snapshot = self._debugger.function, self._debugger.snapshot
+        self._cursor_row = (
+            sum([len(rows_at(function, snapshot, at)) for at in range(self._top, cursor.position + 1)]) - 1
+        )
+        self._followed = cursor
+
+    def toggle_log(self) -> None:
+        self.shows_log, self._followed = not self.shows_log, None
+        self.invalidate()
+
+    def _draw_log(self, width: int, height: int) -> Sequence[Line]:
+        if self._followed != self._debugger.cursor:
+            answer = log_answer(self._debugger)
+            self._log.show(answer.rows, answer.focus)
+            self._followed = self._debugger.cursor
+        body = [
+            (((*spans[:2], *shifted(spans[2:], self.shift)), size, ground),)
+            for ((spans, size, ground),) in self._log.lines(width - 2, height - 2, shows_pick=True)
+        ]
+        title: Spans = (
+            *titled("raw log", self.is_active),
+            (f"{self._debugger.trace.source or ''} ", "faint"),
+        )
+        return framed(width, height, title, body, self.is_active, bottom_right=self._log.extent)
+
+    def on_click(self, event: events.Click) -> None:
+        if self.shows_log:
+            for index in self._log.in_view[event.y - 1 : event.y] if event.y else ():
+                self._run(self._log.rows[index].link or "info log")
+        elif 0 < event.y <= len(self._rows):
+            self._click_code(self._rows[event.y - 1], event.x - 1)
+
+    def _click_code(self, code: CodeRow, column: int) -> None:
+        """The cursor goes to the row, and a value or register under the pointer is selected."""
+        debugger = self._debugger
+        left = width_of(margin(debugger, code, number_width(debugger.snapshot)))
+        text, tone = span_at(shifted(code.spans, self.shift), column - left) or ("", "plain")
+        if not code.is_instruction or code.position != debugger.position:
+            self._run(code.link or addresses.link_at(debugger.snapshot, code.position))
+        if column >= left and tone in ("value", "name", "location"):
+            self._run(f"select {words.quote(text)}")
+
+    def _scroll(self, count: int) -> None:
+        self._log.scroll(count)
+        self._top = max(0, min(self._top + count, len(self._debugger.snapshot.instructions) - 1))
+        self.invalidate()
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll(WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll(-WHEEL_ROWS)

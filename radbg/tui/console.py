@@ -1,0 +1,180 @@
+"""Runs the user's commands and a replay's, one job at a time, and keeps the session. It draws nothing."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+from ra_engine.ir.errors import InputError, error_text
+from radbg.debugger import addresses
+from radbg.debugger.answers import Answer, Job, row, said
+from radbg.debugger.dispatch import begin
+from radbg.debugger.session import keep
+from radbg.debugger.state import Debugger, Session
+from radbg.tui.jobs import RunningJob
+from radbg.tui.narration import Narration
+
+_KEEP_SECONDS = 2.0
+
+
+class Display(Protocol):
+    def present(self, answer: Answer, *, is_replayed: bool = False, keeps_answer: bool = False) -> None: ...
+    def show_job(self, job: RunningJob | None) -> None: ...
+    def remark(self, text: str) -> None: ...
+
+
+def error_answer(error: Exception) -> Answer:
+    return Answer("error", [row((error_text(error), "warning"))])
+
+
+class Console:
+    def __init__(self, debugger: Debugger, display: Display, narration: Narration | None) -> None:
+        self.debugger, self.narration, self._display = debugger, narration, display
+        self.job: RunningJob | None = None
+        self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
+        self._keeping: asyncio.TimerHandle | None = None
+        self._playing: asyncio.TimerHandle | None = None
+        self._left_at = debugger.cursor  # where the replay was when the user took over
+
+    def run(self, line: str, keeps_answer: bool = False) -> None:
+        """With `keeps_answer`, a mere move leaves the last answer on the screen."""
+        recorded = len(self.debugger.history)
+
+        def present(answer: Answer) -> None:
+            if len(self.debugger.history) != recorded:
+                self._take_over()
+                self._keeping = self._keeping or asyncio.get_running_loop().call_later(
+                    _KEEP_SECONDS, self.keep
+                )
+            self._display.present(answer, keeps_answer=keeps_answer)
+
+        self._attempt(lambda: begin(self.debugger, line), present, error_answer)
+
+    def run_all(self, lines: Iterable[str]) -> None:
+        self._waiting.extend(lambda line=line: self.run(line) for line in lines)  # type: ignore[misc]
+        self._go_on()
+
+    def _go_on(self) -> None:
+        while self._waiting and not self.job:
+            self._waiting.popleft()()
+
+    def _attempt(
+        self,
+        start: Callable[[], Answer | Job],
+        present: Callable[[Answer], None],
+        explain: Callable[[Exception], Answer],
+    ) -> None:
+        try:
+            outcome = start()
+            if isinstance(outcome, Job):
+                self._start(outcome, present, explain)
+                return
+        except (InputError, OSError) as error:
+            outcome = explain(error)
+        present(outcome)
+
+    def _start(
+        self, job: Job, present: Callable[[Answer], None], explain: Callable[[Exception], Answer]
+    ) -> None:
+        if self.job:
+            raise InputError(f"{self.job.label} is still running; Esc cancels it")
+
+        def on_end(result: Any, error: Exception | None) -> None:
+            self.job = None
+            self._display.show_job(None)
+            self._attempt(lambda: explain(error) if error else job.finish(result), present, explain)
+            self._go_on()
+
+        self.job = RunningJob(job, lambda: self._display.show_job(self.job), on_end)
+        self._display.show_job(self.job)
+
+    def cancel(self) -> None:
+        if job := self.job:
+            job.cancel()
+            self.job = None
+            self._waiting.clear()
+            self._pause()
+            self._display.show_job(None)
+            self._display.present(said(f"Cancelled {job.label}.", "faint", job.label))
+
+    def keep(self) -> None:
+        """Only once the user has run a command, so that a replay alone writes nothing."""
+        if self._keeping and self.debugger.source:
+            self._keeping.cancel()
+            self._keeping = None
+            try:
+                keep(Session(self.debugger.source, self.debugger.history))
+            except (OSError, RuntimeError) as error:
+                self._display.remark(f"The session cannot be kept: {error_text(error)}")
+
+    def _take_over(self) -> None:
+        if self.narration and not self.narration.is_taken_over:
+            self._pause()
+            self._waiting.clear()
+            self.narration.is_taken_over = True
+
+    def start_replay(self) -> None:
+        if self.narration:
+            self._play_to(self.narration.stops[0])
+
+    def step_replay(self) -> None:
+        narration = self.narration
+        if narration is None or self.job or not narration.replay.upcoming:
+            return
+        if narration.is_taken_over and self.debugger.cursor != self._left_at:
+            self.run(f"goto {addresses.address(self.debugger.trace, self._left_at)}")
+        narration.is_taken_over = False
+        self._play_to(next(stop for stop in narration.stops if stop > narration.replay.played))
+
+    def _play_to(self, count: int) -> None:
+        assert self.narration
+        narration, replay = self.narration, self.narration.replay
+
+        def present(answer: Answer) -> None:
+            self._left_at = self.debugger.cursor
+            self._display.present(answer, is_replayed=True)
+
+        self._waiting.extend(
+            [lambda: self._attempt(replay.play, present, replay.failed)] * (count - replay.played)
+        )
+        self._waiting.append(lambda: self._play_on() if narration.is_playing else None)
+        self._go_on()
+
+    def rewind_replay(self) -> None:
+        """It starts over, so it would lose what the user has added."""
+        narration = self.narration
+        if narration is None or self.job:
+            return
+        if len(self.debugger.history) > narration.replay.played or narration.is_taken_over:
+            self._display.remark("The session has your own commands in it now, so it is not rewound.")
+            return
+        self._pause()
+        earlier = [stop for stop in narration.stops if stop < narration.replay.played] or narration.stops[:1]
+        for answer in narration.replay.skip_to(earlier[-1]):
+            self._display.present(answer, is_replayed=True)
+        self._left_at = self.debugger.cursor
+
+    def toggle_playing(self) -> None:
+        if self.narration and self.narration.is_playing:
+            self._pause()
+        elif self.narration and self.narration.replay.upcoming:
+            self.narration.is_playing = True
+            self.step_replay()
+
+    def _play_on(self) -> None:
+        assert self.narration
+        if self._playing:
+            self._playing.cancel()
+        if self.narration.replay.upcoming:
+            self._playing = asyncio.get_running_loop().call_later(
+                self.narration.reading_seconds, self.step_replay
+            )
+        else:
+            self._pause()
+
+    def _pause(self) -> None:
+        if self._playing:
+            self._playing.cancel()
+        if self.narration:
+            self.narration.is_playing = False
+            self.narration.invalidate()

@@ -1,0 +1,61 @@
+"""The last line: the command line, a job's progress, a remark, or the keys that matter now."""
+
+from collections.abc import Callable, Sequence
+
+from textual import events
+
+from radbg.debugger.answers import Span, Spans
+from radbg.tui.jobs import RunningJob
+from radbg.tui.panel import Line, Panel
+from radbg.tui.prompt import Prompt
+
+Hint = tuple[str, str]  # keys, and what they do
+
+_BAR_WIDTH = 20
+
+
+class Footer(Panel):
+    def __init__(self, prompt: Prompt, on_help: Callable[[], None]) -> None:
+        super().__init__()
+        self._prompt, self._on_help = prompt, on_help
+        self.hints: Sequence[Hint] = ()  # those that matter least come last but two
+        self.job: RunningJob | None = None
+        self.remark = ""
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        if self._prompt.is_open:
+            spans = self._prompt.spans(width)
+        elif self.job:
+            spans = _progress(self.job)
+        else:
+            spans = ((f" {self.remark}", "note"),) if self.remark else self._hints(width)
+        return [((spans, width, "bar"),)]
+
+    def _hints(self, width: int) -> Spans:
+        hints = list(self.hints)
+        while len(hints) > 3 and sum(len(keys) + len(text) + 3 for keys, text in hints) > width:
+            del hints[-3]
+        spans: list[Span] = []
+        for keys, text in hints:
+            spans += [(f" {keys} ", "heading"), (f"{text} ", "faint")]
+        return tuple(spans)
+
+    def on_click(self, event: events.Click) -> None:
+        if not self._prompt.is_open:
+            self._on_help()
+
+
+def _progress(job: RunningJob) -> Spans:
+    done = round(max(0.0, min(job.share or 0.0, 1.0)) * _BAR_WIDTH)
+    bar: Spans = (
+        ("━" * done, "link"),
+        ("━" * (_BAR_WIDTH - done), "frame"),
+        (f" {job.share or 0:.0%} ", "plain"),
+    )
+    return (
+        (f" {job.label} ", "heading"),
+        *(bar if job.share is not None else (("… ", "link"),)),
+        (" esc ", "heading"),
+        ("cancels  ", "faint"),
+        (job.text, "plain"),
+    )

@@ -1,0 +1,157 @@
+"""The table of keys. Help, the palette and the manual's reference come from it.
+
+A key issues a command, or changes only how things are shown.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from radbg.debugger import words
+from radbg.debugger.answers import Answer, Row, row, sentence
+from radbg.debugger.commands import command_rows
+from radbg.debugger.here import selected
+from radbg.debugger.panes.registry import PANES
+
+if TYPE_CHECKING:
+    from radbg.tui.screen import DebuggerScreen
+
+_PAGE = 20
+_SHIFT = 16
+_FAR = 1 << 40
+
+
+class Key(NamedTuple):
+    keys: str  # as Textual names them, or the characters that they type; spaces between
+    summary: str
+    does: "str | Callable[[DebuggerScreen], object]"  # a command; if it ends in a space, only its start
+    in_list: int = 0  # rows that it moves by instead, while a list has the focus
+
+
+def _toggle_breakpoint(screen: "DebuggerScreen") -> None:
+    debugger = screen.debugger
+    own = ("instruction", debugger.instruction.id, debugger.cursor.function)
+    numbers = [
+        n for n, point in debugger.breakpoints.items() if (point.kind, point.what, point.function) == own
+    ]
+    screen.console.run(f"delete {' '.join(map(str, numbers))}" if numbers else "break")
+
+
+def _watch(screen: "DebuggerScreen") -> None:
+    about = selected(screen.debugger)
+    if about and about.location:
+        screen.console.run(f"watch {words.quote(screen.debugger.target.describe(about.location))}")
+    else:
+        screen.ask("watch ")
+
+
+def _follow(screen: "DebuggerScreen") -> None:
+    if screen.active_list:
+        screen.active_list.follow_pick()
+    elif (about := selected(screen.debugger)) and about.value:
+        screen.console.run(f"goto {words.quote(f'%{about.value}')}")
+
+
+def _shift(screen: "DebuggerScreen", count: int) -> None:
+    screen.code.shift = max(0, screen.code.shift + count)
+    screen.code.invalidate()
+
+
+def _toggle_map(screen: "DebuggerScreen") -> None:
+    screen.code.shows_map = not screen.code.shows_map
+    screen.code.invalidate()
+
+
+KEYS: dict[str, tuple[Key, ...]] = {
+    "Move": (
+        Key("j down", "Step", "step", 1),
+        Key("k up", "Step back", "reverse-step", -1),
+        Key("pagedown ctrl+d", "Step a page", f"step {_PAGE}", _PAGE),
+        Key("pageup ctrl+u", "Step a page back", f"reverse-step {_PAGE}", -_PAGE),
+        Key("J", "Next block", "step block"),
+        Key("K", "Previous block", "reverse-step block"),
+        Key("g home", "First instruction", "goto start", -_FAR),
+        Key("G end", "Last instruction", "goto end", _FAR),
+        Key("l right", "Next pass", "pass next"),
+        Key("h left", "Previous pass", "pass previous"),
+        Key("F", "First pass that fails", "pass failing"),
+        Key("]", "Next function", "function next"),
+        Key("[", "Previous function", "function previous"),
+        Key("c", "Continue to the next failure or breakpoint", "continue"),
+        Key("C", "Continue backwards", "reverse-continue"),
+        Key("/", "Find a value, a location or text", "find "),
+        Key("n", "Find the next", "find"),
+        Key("N", "Find the previous", "reverse-find"),
+        Key("enter", "Follow the link; in the code, go to the selected value's definition", _follow),
+        Key("backspace ctrl+o", "Go back from a jump", "back"),
+    ),
+    "Ask": (
+        Key("w", "Why", "why"),
+        Key(".", "Select the next operand", "select next"),
+        Key(",", "Select the previous operand", "select previous"),
+        Key("p", "Follow the selected value through all passes", "print"),
+        Key("x", "Execute to the cursor", "execute"),
+        Key("B", "Bisect the failure", "bisect"),
+        Key("D", "Compare with the pass before, side by side", "diff"),
+        *(Key(str(key), f"Show {name}", f"info {name}") for key, name in enumerate(PANES, 1)),
+        Key(":", "Type a command; Tab completes, Up recalls", lambda screen: screen.ask("")),
+    ),
+    "Keep": (
+        Key("b", "Set or delete a breakpoint here", _toggle_breakpoint),
+        Key("W", "Watch the selected register or slot", _watch),
+        Key("m", "Bookmark this place", "bookmark "),
+        Key("a", "Add a note", "note "),
+        Key("y", "Copy the finding, for a bug report", "report"),
+        Key("S", "Save the session", "save "),
+        Key("R", "Resume the last session on this file", "resume"),
+    ),
+    "Look": (
+        Key("tab", "Focus the next of answer, pane and code", lambda screen: screen.cycle_focus(1)),
+        Key("shift+tab", "Focus the previous", lambda screen: screen.cycle_focus(-1)),
+        Key(
+            "escape",
+            "Cancel long work; else back to the code, and drop the selection",
+            lambda screen: screen.escape(),
+        ),
+        Key("z", "Zoom the focused panel", lambda screen: screen.toggle_zoom()),
+        Key("r", "Show or hide the raw log", lambda screen: screen.code.toggle_log()),
+        Key("o", "Show or hide the occupancy map", _toggle_map),
+        Key("> shift+right", "Scroll the code to the right", lambda screen: _shift(screen, _SHIFT)),
+        Key("< shift+left", "Scroll the code to the left", lambda screen: _shift(screen, -_SHIFT)),
+        Key("t", "Switch between dark and light", lambda screen: screen.radbg.toggle_palette()),
+        Key("ctrl+p", "Open the command palette", lambda screen: screen.radbg.action_command_palette()),
+        Key("?", "Help", lambda screen: screen.toggle_help()),
+        Key("q ctrl+c", "Quit", lambda screen: screen.leave()),
+    ),
+    "Replay": (
+        Key("space", "Play the session's next step", lambda screen: screen.console.step_replay()),
+        Key("-", "Go one step back in the session", lambda screen: screen.console.rewind_replay()),
+        Key("P", "Play or pause the session", lambda screen: screen.console.toggle_playing()),
+    ),
+}
+BY_NAME = {name: key for keys in KEYS.values() for key in keys for name in key.keys.split()}
+
+_LEGEND = (
+    "Margin: ✗ failure  ! its cause  ● breakpoint  ¶ note  ◆ bookmark",
+    "What this pass did: + added  ~ changed  - removed",
+    "Map: ┬ starts  │ live  ┼ read  ┴ last read  ╪ read and rewritten  · never read  "
+    "? live but undef or overdefined;  [3] is slot 3",
+    "Mouse: click a row, a value, a pass or a tab; drag the scrubber; the wheel scrolls",
+)
+
+
+def _help_rows() -> Iterator[Row]:
+    width = max(len(key.keys) for key in BY_NAME.values()) + 3
+    for group, keys in KEYS.items():
+        yield row((group, "heading"))
+        yield from (row((f" {key.keys}".ljust(width), "link"), key.summary, hang=width) for key in keys)
+        yield row()
+    yield row(("Marks", "heading"))
+    yield from (row(f" {line}", hang=3) for line in _LEGEND)
+    yield row()
+    yield row(("Commands", "heading"), ("  after :", "faint"))
+    yield from command_rows()
+    yield sentence("`help COMMAND` says more.", "faint")
+
+
+def help_answer() -> Answer:
+    return Answer("help", list(_help_rows()))

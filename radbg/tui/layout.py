@@ -1,0 +1,42 @@
+"""Where each panel goes. Below the code, a narrow screen has room for the answer or for the panes."""
+
+from typing import NamedTuple
+
+from textual.geometry import Region
+
+NARROWEST_WITH_SIDE = 110
+_HEADER = 2
+_LEAST_CODE = 7
+
+
+class Wishes(NamedTuple):
+    answer_lines: int  # that the answer needs, with its frame
+    narration_lines: int  # likewise; 0 outside a replay
+    files: int  # that have pressure to show
+    prefers_side: bool  # on a narrow screen
+    zoomed: str | None  # the panel that has all the room
+
+
+def regions(width: int, height: int, wishes: Wishes) -> dict[str, Region]:
+    """By the name of each panel that is shown."""
+    narration = min(wishes.narration_lines, height // 3)
+    bottom = max(_HEADER, height - 1 - narration)
+    placed = {"header": Region(0, 0, width, _HEADER), "footer": Region(0, height - 1, width, 1)}
+    if narration:
+        placed["narration"] = Region(0, bottom, width, narration)
+    room = bottom - _HEADER
+    if wishes.zoomed:
+        return placed | {wishes.zoomed: Region(0, _HEADER, width, room)}
+    is_wide = width >= NARROWEST_WITH_SIDE
+    lower = "side" if wishes.prefers_side and not is_wide else "answer"
+    scrubber = 1 if height < 30 else 1 + max(1, min(wishes.files, 1 if height < 44 else 2))
+    wanted = room // 2 if lower == "side" else max(min(6 + height // 16, room // 3), wishes.answer_lines)
+    below = max(3, min(wanted, room * 3 // 5, room - scrubber - _LEAST_CODE))
+    above = max(0, room - scrubber - below)
+    side = max(42, min(width * 7 // 20, 84)) if is_wide else 0
+    placed["code"] = Region(0, _HEADER, width - side, above)
+    placed["scrubber"] = Region(0, _HEADER + above, width, scrubber)
+    placed[lower] = Region(0, bottom - below, width, below)
+    if is_wide:
+        placed["side"] = Region(width - side, _HEADER, side, above)
+    return placed

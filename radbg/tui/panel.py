@@ -1,0 +1,108 @@
+"""The widget that all of the screen is made of. It uses the Line API, and draws only what is in view.
+
+A panel is drawn when Textual repaints, not when a key comes, so a held key builds up no backlog.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
+
+from rich.segment import Segment
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ra_engine.ir.errors import InputError
+from radbg.debugger.answers import Spans, Tone, row
+from radbg.tui.text import fitted, width_of, wrapped
+from radbg.tui.theme import Ground, PaletteName, style
+
+if TYPE_CHECKING:
+    from radbg.tui.app import RadbgApp
+
+Cell = tuple[Spans, int, Ground]  # a stretch of a line: its text, its width and its background
+Line = tuple[Cell, ...]
+
+
+@lru_cache(4096)
+def _segments(cell: Cell, name: PaletteName) -> list[Segment]:
+    spans, width, ground = cell
+    return [Segment(text, style(name, tone, ground)) for text, tone in fitted(spans, width)]
+
+
+@lru_cache(1024)
+def _strip(line: Line, name: PaletteName) -> Strip:
+    return Strip(
+        [segment for cell in line for segment in _segments(cell, name)], sum([cell[1] for cell in line])
+    )
+
+
+class Panel(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: Sequence[Line] | None = None
+        self._drawn_size = (0, 0)
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        """Lines of that width. Those that are left out are blank."""
+        raise NotImplementedError
+
+    def invalidate(self) -> None:
+        self._lines = None
+        self.refresh()
+
+    @property
+    def lines(self) -> Sequence[Line]:
+        width, height = self.outer_size
+        if self._lines is None or self._drawn_size != (width, height):
+            try:
+                lines = self.draw(width, height)
+            except InputError as error:  # a damaged chunk
+                lines = [((spans, width, "base"),) for spans in wrapped(row((str(error), "bad")), width)]
+            self._lines = [*lines, *[(((), width, "base"),)] * (height - len(lines))]
+            self._drawn_size = width, height
+        return self._lines
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """In place of Textual's styling of each line, which costs more than all the rest of a step."""
+        name = cast("RadbgApp", self.app).palette_name
+        strips = [_strip(line, name) for line in self.lines[crop.y : crop.bottom]]
+        return (
+            strips
+            if crop.width == self._drawn_size[0]
+            else [each.crop(crop.x, crop.right) for each in strips]
+        )
+
+
+def framed(
+    width: int,
+    height: int,
+    title: Spans,
+    body: Sequence[Line],
+    is_active: bool = False,
+    top_right: Spans = (),
+    bottom_right: Spans = (),
+) -> list[Line]:
+    """A box round `body`, whose lines are two narrower."""
+    tone: Tone = "link" if is_active else "frame"
+    side: Cell = ((("│", tone),), 1, "base")
+    blank: Line = (side, ((), width - 2, "base"), side)
+    inner = [(side, *line, side) for line in body[: height - 2]]
+    return [
+        _border("╭╮", width, title, top_right, tone),
+        *inner,
+        *[blank] * (height - 2 - len(inner)),
+        _border("╰╯", width, (), bottom_right, tone),
+    ]
+
+
+def _border(corners: str, width: int, left: Spans, right: Spans, tone: Tone) -> Line:
+    fill = "─" * max(0, width - 3 - width_of(left) - width_of(right))
+    spans: Spans = ((corners[0] + "─", tone), *left, (fill, tone), *right)
+    return (spans, width - 1, "base"), (((corners[1], tone),), 1, "base")
+
+
+def titled(text: str, is_active: bool = False) -> Spans:
+    return ((f" {text} ", "heading" if is_active else "faint"),)

@@ -1,0 +1,118 @@
+"""The whole pass in one line: pressure against the limit, with marks. Dragging it moves the cursor."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from textual import events
+
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import TracedFunction
+from radbg.debugger import addresses
+from radbg.debugger.answers import Span, Spans
+from radbg.debugger.breakpoints import nearest, stops
+from radbg.debugger.pressure import column_of, graph, limit, tightest_files
+from radbg.debugger.state import Breakpoint, Cursor, Debugger
+from radbg.tui.panel import Line, Panel
+
+_LABEL_WIDTH, _COUNT_WIDTH = 14, 16
+
+
+@lru_cache(8)
+def _marks(
+    function: TracedFunction, snapshot: TracedSnapshot, points: tuple[Breakpoint, ...], width: int
+) -> dict[int, tuple[Span, int]]:
+    """By column: the mark, and the position that it stands for."""
+    count = len(snapshot.instructions)
+    kinds: list[tuple[Span, Sequence[int]]] = [
+        (("●", "warning"), stops(each, function, snapshot)) for each in points
+    ]
+    marks = {}
+    for mark, positions in [*kinds, (("✗", "bad"), snapshot.failure_positions)]:
+        position = nearest(positions, 0)
+        while position is not None:
+            column = column_of(position, width, count)
+            marks[column] = mark, position
+            position = nearest(positions, max(position + 1, (column + 1) * count // width))
+    return marks
+
+
+def _joined(cells: Sequence[Span]) -> Spans:
+    spans: list[Span] = []
+    for text, tone in cells:
+        if spans and spans[-1][1] == tone:
+            text = spans.pop()[0] + text
+        spans.append((text, tone))
+    return tuple(spans)
+
+
+class Scrubber(Panel):
+    def __init__(self, debugger: Debugger, run: Callable[[str], None], preview: Callable[[], None]) -> None:
+        super().__init__()
+        self._debugger, self._run, self._preview = debugger, run, preview
+        self._dragged_from: Cursor | None = None
+
+    @property
+    def _track_width(self) -> int:
+        return max(1, self.outer_size.width - _LABEL_WIDTH - _COUNT_WIDTH)
+
+    def _marks(self) -> dict[int, tuple[Span, int]]:
+        debugger = self._debugger
+        points = tuple(each for each in debugger.breakpoints.values() if each.kind != "failure")
+        return _marks(debugger.function, debugger.snapshot, points, self._track_width)
+
+    def draw(self, width: int, height: int) -> Sequence[Line]:
+        """A graph for each file that fits, and a track with the marks; or in one line, both."""
+        debugger, size = self._debugger, self._track_width
+        function, snapshot, count = debugger.function, debugger.snapshot, len(debugger.snapshot.instructions)
+        rows: list[tuple[Spans, list[Span]]] = []
+        for file in tightest_files(function, snapshot)[: max(1, height - 1)]:
+            used, most = snapshot.pressure[file][debugger.position], limit(function, file)
+            label: Spans = (
+                (f" {file[:4]} ", "location"),
+                (f"{used}", "bad" if used > most else "plain"),
+                (f"/{most}", "faint"),
+            )
+            rows.append((label, list(graph(function, snapshot, file, size))))
+        if len(rows) < height:
+            rows.append(((), [("─", "frame")] * size))
+        track, at = rows[-1][1], column_of(debugger.position, size, count)
+        marks = self._marks()
+        for column, (mark, _) in marks.items():
+            track[column] = mark
+        track[at] = (marks[at][0][0], "tab") if at in marks else ("◆", "strong")
+        place: Spans = ((f"{debugger.position + 1:,}/{count:,} ".rjust(_COUNT_WIDTH), "faint"),)
+        return [
+            (
+                (label, _LABEL_WIDTH, "base"),
+                (_joined(cells), size, "base"),
+                (place if cells is track else (), _COUNT_WIDTH, "base"),
+            )
+            for label, cells in rows
+        ]
+
+    def _drag_to(self, x: int) -> None:
+        """A mark draws the cursor to itself."""
+        size, count = self._track_width, len(self._debugger.snapshot.instructions)
+        column = max(0, min(x - _LABEL_WIDTH, size - 1))
+        marks = self._marks()
+        position = marks[column][1] if column in marks else round(column * (count - 1) / max(1, size - 1))
+        self._debugger.move(self._debugger.at(position))
+        self._preview()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._dragged_from = self._debugger.cursor
+        self.capture_mouse()
+        self._drag_to(event.screen_x)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._dragged_from:
+            self._drag_to(event.screen_x)
+
+    def on_mouse_up(self) -> None:
+        """Only where the drag ends is a command, so that `back` and the session see one jump."""
+        self.release_mouse()
+        if origin := self._dragged_from:
+            link = addresses.link_at(self._debugger.snapshot, self._debugger.position)
+            self._debugger.move(origin)
+            self._dragged_from = None
+            self._run(link)

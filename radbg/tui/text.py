@@ -1,0 +1,83 @@
+"""Spans cut and wrapped to a width. Here users' text loses all that a terminal would act on."""
+
+import re
+from functools import lru_cache
+
+from rich.cells import cell_len, set_cell_size
+
+from ra_engine.report import printable
+from radbg.debugger.answers import Row, Span, Spans
+
+_WORDS = re.compile(r" +|[^ ]+")
+
+
+@lru_cache(8192)
+def shown(text: str) -> tuple[str, int]:
+    """The text as the screen shows it, and its width."""
+    if not text.isprintable():
+        text = printable(text.replace("\t", " "))
+    return text, len(text) if text.isascii() else cell_len(text)
+
+
+def width_of(spans: Spans) -> int:
+    return sum([shown(text)[1] for text, _ in spans])
+
+
+@lru_cache(4096)
+def fitted(spans: Spans, width: int) -> Spans:
+    """Exactly so wide: padded, or cut with an ellipsis."""
+    result: list[Span] = []
+    is_cut = width_of(spans) > width
+    room = width - is_cut
+    for raw, tone in spans:
+        if room <= 0:
+            break
+        text, size = shown(raw)
+        if size:
+            result.append((text if size <= room else set_cell_size(text, room), tone))
+            room -= size
+    if is_cut and width > 0:
+        result.append(("…", "faint"))
+    elif room > 0:
+        result.append((" " * room, "plain"))
+    return tuple(result)
+
+
+def shifted(spans: Spans, count: int) -> Spans:
+    """Without its first so many characters."""
+    for index, (text, tone) in enumerate(spans):
+        if count < len(text):
+            return ((text[count:], tone), *spans[index + 1 :]) if count or index else spans
+        count -= len(text)
+    return ()
+
+
+def span_at(spans: Spans, column: int) -> Span | None:
+    for span in spans:
+        column -= shown(span[0])[1]
+        if column < 0:
+            return span
+    return None
+
+
+@lru_cache(1024)
+def wrapped(row: Row, width: int) -> tuple[Spans, ...]:
+    """Broken at spaces. The last line may be too wide, where the row allows no more lines."""
+    if width_of(row.spans) <= width:
+        return (row.spans,)
+    hang = row.hang if row.hang < width // 2 else 2
+    lines: list[list[Span]] = [[]]
+    used = 0
+    for raw, tone in row.spans:
+        for word in _WORDS.findall(shown(raw)[0]):
+            for start in range(0, len(word), max(1, width - hang)):
+                piece = word[start : start + max(1, width - hang)]
+                size = shown(piece)[1]
+                if used + size > width and len(lines) < row.most_lines:
+                    if piece.isspace():
+                        continue
+                    lines.append([(" " * hang, "plain")])
+                    used = hang
+                lines[-1].append((piece, tone))
+                used += size
+    return tuple(map(tuple, lines))
