@@ -1,9 +1,12 @@
 """`radbg bisect`: name the pass, decision and instruction behind a failure."""
 
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from shutil import copyfileobj
 from tempfile import TemporaryDirectory
 
+from ra_engine.files import atomic_output
 from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
@@ -13,6 +16,7 @@ from radbg.debugger.bisect.boundary import Boundary, find_boundary
 from radbg.debugger.bisect.knob import Knob
 from radbg.debugger.bisect.passes import NothingFails, OnStep
 from radbg.debugger.bisect.telling import bisection_json, bisection_lines, boundary_lines
+from radbg.debugger.session import is_session
 
 _STEP_SECONDS = 60.0
 
@@ -46,6 +50,8 @@ def _seconds(text: str) -> float:
 
 def run(arguments: Namespace) -> int:
     _require_one_way(arguments)
+    if arguments.save:
+        _require_savable(arguments.file, Path(arguments.save))
     with Progress("bisecting") as progress:
 
         def on_step(text: str) -> None:
@@ -70,6 +76,18 @@ def _require_one_way(arguments: Namespace) -> None:
         raise InputError("--run needs --range LOW HIGH, with LOW below HIGH")
 
 
+def _require_savable(file: str | None, session: Path) -> None:
+    """Before the long work, not after it."""
+    if file is not None and (file == "-" or (Path(file).exists() and not Path(file).is_file())):
+        raise InputError(
+            "a session must name a file, and this run comes from a pipe: `radbg import` stores it"
+        )
+    if not session.parent.is_dir():
+        raise InputError(f"there is no folder {session.parent} for the session")
+    if session.is_file() and session.stat().st_size and not is_session(session):
+        raise InputError(f"{session} exists and is not a session, so it is not overwritten")
+
+
 def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
     with TemporaryDirectory(prefix="radbg-") as folder:
         knob = Knob(
@@ -87,6 +105,10 @@ def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
             return
         good = arguments.good or (None if boundary.clean is None else str(knob.logs[False]))
         log = str(knob.logs[True])
+        if arguments.save:  # a session needs its log
+            with atomic_output(f"{arguments.save}.log") as copy, Path(log).open("rb") as original:
+                copyfileobj(original, copy)
+            log = f"{arguments.save}.log"
         _conclude(bisect_file(log, good, arguments.function, on_step), log, arguments, extra)
 
 
@@ -101,3 +123,10 @@ def _conclude(
         say_json(bisection_json(result) | extra)
     else:
         say_all([*[""] * isinstance(result, Bisection), *bisection_lines(result)])
+    if arguments.save and isinstance(result, Bisection):
+        from radbg.debugger.bisect.saving import save_session  # the whole debugger comes with it
+
+        save_session(result, file, arguments.function, Path(arguments.save))
+        if not arguments.json:
+            command = shlex.join(["radbg", "replay", arguments.save])
+            say("", f"wrote {arguments.save}: `{command}` opens on the culprit")

@@ -1,6 +1,5 @@
 """The three levels in turn: passes, decisions, instructions."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -21,6 +20,7 @@ from radbg.debugger.bisect.passes import (
 from radbg.debugger.bisect.reruns import can_rerun
 from radbg.debugger.bisect.trigger import Search, search_decisions
 from radbg.debugger.diff.comparison import Divergence
+from radbg.debugger.diff.counterparts import Numbered, find_twin
 from radbg.debugger.diff.files import open_named
 
 
@@ -54,28 +54,20 @@ def bisect_file(
 
 
 def bisect_run(
-    run: Run, good: Run | None = None, on_step: OnStep = lambda _: None
+    run: Run, good: Run | None = None, on_step: OnStep = lambda _: None, first_number: int = 0
 ) -> Bisection | NothingFails:
-    """Follows the first function that fails."""
-    failing = first_failing(run.functions, on_step)
+    """Follows the first function that fails. The run's functions are numbered from `first_number`."""
+    failing = first_failing(run.functions, on_step, first_number)
     if isinstance(failing, NothingFails):
         return failing
-    against_good = _against(failing, _twin(failing, good.functions)) if good else None
+    against_good = (
+        _against(failing, find_twin(Numbered(failing.number, failing.function), good.functions))
+        if good
+        else None
+    )
     search = search_decisions(failing, run.options, on_step) if can_rerun(run, failing) else None
     last = failing if run.producer == "engine" else last_showing(failing)
     return Bisection(failing, last, damaging_decision(failing), search, against_good)
-
-
-def _twin(failing: Failing, functions: Iterable[Function]) -> Function:
-    """The function of that name, the nearest in place if there are several; else the one in its place."""
-    candidates = [
-        (function.name != failing.function.name, abs(number - failing.number), function)
-        for number, function in enumerate(functions)
-        if function.snapshots and (number == failing.number or function.name == failing.function.name)
-    ]
-    if not candidates:
-        raise InputError(f"the good run has no code for function {failing.function.name}")
-    return min(candidates, key=lambda each: each[:2])[2]
 
 
 def _against(failing: Failing, good: Function) -> AgainstGood:

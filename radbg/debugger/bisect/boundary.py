@@ -19,7 +19,7 @@ class Boundary:
 
 
 def find_boundary(low: int, high: int, fails: Callable[[int], bool | None]) -> Boundary:
-    """Either end may be the failing one. `fails` gives None for no verdict, and is asked once for a number."""
+    """Either end may be the failing one. `fails` gives None for no verdict; no number is tried twice."""
     verdicts: dict[int, bool | None] = {}
 
     def verdict(number: int) -> bool | None:
@@ -32,7 +32,7 @@ def find_boundary(low: int, high: int, fails: Callable[[int], bool | None]) -> B
         return Boundary(None, None, sorted(verdicts))
     last = next(each for each in _inwards(high, first) if verdict(each) is not None)
     if verdicts[first] == verdicts[last]:
-        return Boundary(*((None, first) if verdicts[first] else (last, None)), [])
+        return Boundary(None, first, []) if verdicts[first] else Boundary(last, None, [])
     blind = 0
     while True:
         skipped = sorted(each for each, found in verdicts.items() if first < each < last and found is None)
@@ -40,7 +40,7 @@ def find_boundary(low: int, high: int, fails: Callable[[int], bool | None]) -> B
         outer = [gap for gap in gaps if gap[0] == first or gap[1] == last]
         blind += not outer
         if not gaps or (not outer and blind > MAX_BLIND_TRIES):
-            return Boundary(*((last, first) if verdicts[first] else (first, last)), skipped)
+            return Boundary(last, first, skipped) if verdicts[first] else Boundary(first, last, skipped)
         middle = sum(max(outer or gaps, key=lambda gap: gap[1] - gap[0])) // 2
         if verdict(middle) == verdicts[first]:
             first = middle

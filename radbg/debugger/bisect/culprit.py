@@ -11,7 +11,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ra_engine.ir.code import Instruction, Operand
+from ra_engine.analysis.cost import lies_in_memory
+from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.validate.validator import Validator
@@ -29,8 +30,17 @@ def damaging_decision(failing: Failing) -> Decision | None:
     makers = [each for each in decisions if site.instruction in each.instructions]
     if cause is None:
         return makers[-1] if makers else None
-    own = makers or _about(cause.defs, failing) or _about(cause.uses, failing)
-    victims = _about(_newly_placed(_overwritten(failing, cause, code), failing), failing)
+    overwritten = _overwritten(failing, cause, code)
+    if (
+        failing.failure.path
+        and site == failing.failure.site
+        and cause.role is Role.OPERATION
+        and not overwritten
+    ):
+        return None  # it reads the wrong place, and decisions are about where results go
+    spills = [use for use in cause.uses if lies_in_memory(use, failing.function.target)]
+    own = makers or _about(cause.defs, failing) or _about(spills, failing)
+    victims = _about(_newly_placed(overwritten, failing), failing)
     return max([*own, *victims], key=lambda each: each.number, default=None)
 
 

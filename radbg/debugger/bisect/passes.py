@@ -6,6 +6,7 @@ Passes are validated in order, not halved: a failure may show in one pass and be
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from ra_engine.ir.code import Instruction
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.report import failure_keys
 from ra_engine.validate.validator import Validator
@@ -41,12 +42,16 @@ class Failing:
         return self.quote(site) if site else None
 
     def quote(self, site: Site) -> Quote:
-        """An instruction that is gone is quoted from the latest pass that has it."""
+        found = self.locate(site)
+        return Quote(site, self.side.text(found[1]) if found else f"instruction {site.instruction}")
+
+    def locate(self, site: Site) -> tuple[Snapshot, Instruction] | None:
+        """An instruction that is gone is found in the latest pass that has it."""
         for snapshot in reversed([*self.earlier, *[self.snapshot] * (not site.in_reference)]):
             for instruction in snapshot.instructions():
                 if instruction.id == site.instruction:
-                    return Quote(site, self.side.text(instruction))
-        return Quote(site, f"instruction {site.instruction}")
+                    return snapshot, instruction
+        return None
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,12 @@ class NothingFails:
     unchecked: list[str]  # why
 
 
-def first_failing(functions: Iterable[Function], on_step: OnStep) -> Failing | NothingFails:
+def first_failing(
+    functions: Iterable[Function], on_step: OnStep, first_number: int = 0
+) -> Failing | NothingFails:
     count, unchecked = 0, []
     for count, function in enumerate(functions, 1):
-        if failing := first_failing_pass(function, count - 1):
+        if failing := first_failing_pass(function, first_number + count - 1):
             names = [each.name for each in failing.earlier]
             marks = [f"{name} ✓" for name in (names if len(names) < 4 else [f"{names[0]} … {names[-1]}"])]
             on_step(f"{function.name}: {'  '.join([*marks, f'{failing.snapshot.name} ✗'])}")

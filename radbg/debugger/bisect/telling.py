@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ra_engine.ir.tables import Decision
 from ra_engine.report import counted
+from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.bisection import AgainstGood, Bisection
 from radbg.debugger.bisect.boundary import Boundary
 from radbg.debugger.bisect.passes import NothingFails
@@ -19,18 +20,27 @@ def bisection_lines(result: Bisection | NothingFails) -> Iterator[str]:
     if isinstance(result, NothingFails):
         yield from _nothing_lines(result)
         return
+    for label, lines in sections(result).items():
+        yield from (f"{'' if index else label:<{_LABEL_WIDTH}}{line}" for index, line in enumerate(lines))
+    yield from trigger_difference_lines(result)
+
+
+def sections(result: Bisection) -> dict[str, list[str]]:
+    """The answer's lines, by their labels."""
     failing = result.failing
     blame = "" if failing.earlier else " Nothing before it is recorded, so the input may be at fault."
-    yield from _labelled(
-        "pass", [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"]
-    )
-    yield from _labelled("failure", [f"{failing.failure.kind}: {failing.failure.message}"])
-    yield from _labelled("cause", list(_cause_lines(result)))
-    if result.good:
-        yield from _labelled("good run", list(_good_lines(result.good)))
-    yield from _labelled("decision", list(_damage_lines(result)))
-    if result.search:
-        yield from _labelled("trigger", list(_trigger_lines(result, result.search)))
+    found = {
+        "pass": [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"],
+        "failure": [f"{failing.failure.kind}: {failing.failure.message}"],
+        "cause": list(_cause_lines(result)),
+        "good run": list(_good_lines(result.good)) if result.good else [],
+        "decision": list(_damage_lines(result)),
+        "trigger": list(_trigger_lines(result, result.search)) if result.search else [],
+    }
+    return {label: lines for label, lines in found.items() if lines}
+
+
+def trigger_difference_lines(result: Bisection) -> Iterator[str]:
     if result.search and result.search.difference and result.search.trigger:
         number = result.search.trigger.number
         yield ""
@@ -44,10 +54,6 @@ def _nothing_lines(result: NothingFails) -> Iterator[str]:
         return
     yield "No pass fails, so there is nothing to bisect, but not all could be checked:"
     yield from (f"  {why}" for why in result.unchecked[:_UNCHECKED_SHOWN])
-
-
-def _labelled(label: str, lines: list[str]) -> Iterator[str]:
-    return (f"{'' if index else label:<{_LABEL_WIDTH}}{line}" for index, line in enumerate(lines))
 
 
 def _cause_lines(result: Bisection) -> Iterator[str]:
@@ -90,40 +96,43 @@ def _decision_lines(decision: Decision) -> Iterator[str]:
 
 
 def _trigger_lines(result: Bisection, search: Search) -> Iterator[str]:
+    name, trigger = result.failing.snapshot.name, search.trigger
     if search.outcome is Outcome.PASS_AT_FAULT:
-        yield f"None: it fails with no optimizing decision taken, so pass {result.failing.snapshot.name} itself is at fault."
-    elif search.trigger is None:
+        yield f"None: it fails with no optimizing decision taken, so pass {name} itself is at fault."
+    elif trigger is None:
         yield "Unknown: this engine does not repeat the failure on the recorded input and options."
     else:
-        number = search.trigger.number
-        yield from (
-            ["The same decision."] if search.trigger == result.decision else _decision_lines(search.trigger)
-        )
-        if search.trigger_pass != result.failing.snapshot.name:
-            yield f"It is taken in {search.trigger_pass}; the failure shows only in {result.failing.snapshot.name}."
-        yield f"--max-decisions {number} shows the failure and {number - 1} does not ({counted(search.runs, 'run')})."
+        yield from ["The same decision."] if trigger == result.decision else _decision_lines(trigger)
+        if search.trigger_pass != name:
+            yield f"It is taken in {search.trigger_pass}; the failure shows only in {name}."
+        limit, runs = trigger.number, counted(search.runs, "run")
+        yield f"--max-decisions {limit} shows the failure and {limit - 1} does not ({runs})."
 
 
 def boundary_lines(boundary: Boundary) -> Iterator[str]:
     if boundary.fails is None:
         yield "Both ends of the range are clean: there is nothing to bisect."
     elif boundary.clean is None:
-        yield f"Both ends of the range fail, so the knob is not to blame. This is the log of n = {boundary.fails}."
+        yield f"Both ends of the range fail: there is no boundary to find. This is n = {boundary.fails}."
     else:
         yield f"n = {boundary.fails} fails, and n = {boundary.clean} is clean."
         if between := abs(boundary.fails - boundary.clean) - 1:
-            tried = (
-                "none gives"
-                if len(boundary.skipped) == between
-                else f"none of {len(boundary.skipped)} tried gives"
-            )
-            yield f"It may turn at any of the {counted(between, 'number')} between them: {tried} a verdict."
+            tried = f"{len(boundary.skipped):,} of the {counted(between, 'number')} between them"
+            yield f"It may turn anywhere in between: {tried} ran, with no verdict."
 
 
 def named_cause(result: Bisection) -> Quote | None:
-    """With a good run, the differing instruction if the failing run has it."""
-    difference = result.good and result.good.difference
-    return (difference and difference.right) or result.last.cause
+    """With a good run, the instruction that differs. Lines are the last listing's, as in `check`."""
+    differing = result.good and result.good.difference and result.good.difference.right
+    if not differing:
+        return result.last.cause
+    sites = (
+        Site(each.id, block.name, each.line)
+        for block in result.last.snapshot.blocks
+        for each in block.instructions
+        if each.id == differing.site.instruction
+    )
+    return next(map(result.last.quote, sites), differing)
 
 
 def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:

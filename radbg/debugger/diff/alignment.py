@@ -106,9 +106,9 @@ def _do_names_agree(matchings: list[Matching[Entry]]) -> bool:
 
 
 def _pair_the_rest(matching: Matching[Entry], names_agree: bool) -> None:
-    matching.pair_in_gaps(lambda entry: (_deep(entry), _locations(entry)))
     if names_agree:
         matching.pair_unique(lambda entry: None if entry.instruction.is_move else _results(entry))
+    matching.pair_in_gaps(lambda entry: (_deep(entry), entry.instruction.is_move and _locations(entry)))
     matching.pair_in_gaps(_deep)
     matching.pair_in_gaps(lambda entry: (entry.fingerprint.shallow, _locations(entry)))
     matching.pair_in_gaps(lambda entry: entry.fingerprint.shallow)

@@ -52,14 +52,14 @@ class Comparison:
 
 
 def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = None) -> Comparison:
-    """With no right run, two passes of the left. Different allocators have only their last passes compared."""
+    """With no right run, two passes of the left."""
     if right is None:
         pairs: Iterator[tuple[Numbered | None, Numbered | None]] = (
             (Numbered(*each), Numbered(*each)) for each in enumerate(left.functions)
         )
     else:
         pairs = function_pairs(left.functions, right.functions)
-    only_last = right is not None and (left.producer == "engine") != (right.producer == "engine")
+    only_last = right is not None and are_unlike(left.producer, right.producer)
     count, differences, unchecked = 0, [], []
     for ours, theirs in pairs:
         count += 1
@@ -71,6 +71,11 @@ def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = 
             differences.append(_one_sided(ours, theirs))
     found = sorted(filter(None, differences), key=lambda each: each.number)
     return Comparison(count, found, list(dict.fromkeys(unchecked)))
+
+
+def are_unlike(producer: str, other: str) -> bool:
+    """The engine's passes and a compiler's do other work, even where they have one name."""
+    return (producer == "engine") != (other == "engine")
 
 
 def _one_sided(ours: Numbered | None, theirs: Numbered | None) -> FunctionDifference:
@@ -115,7 +120,7 @@ def compare_functions(
 
 
 def first_divergence(left: Function, right: Function, align: Align) -> Divergence | None:
-    """A pass that only one side has is no difference in itself: logs list more or less, as they were asked to."""
+    """A pass that only one side has is no difference in itself: logs list what they were asked to."""
     pairs = [(each, other) for each in left.snapshots if (other := counterpart(each, left, right))]
     pairs.append((left.snapshots[-1], right.snapshots[-1]))
     return next(filter(None, (_divergence(align, *pair) for pair in dict.fromkeys(pairs))), None)
@@ -175,7 +180,9 @@ def _came_and_went(
         return entry.instruction.id if entry else "gone"
 
     our_keys = [_identity(each, on_the_right(each)) for each in ours]
-    their_keys = [_identity(each, each.failure.site and each.failure.site.instruction) for each in theirs]
+    their_keys = [
+        _identity(each, each.failure.site.instruction if each.failure.site else None) for each in theirs
+    ]
     return _without(ours, our_keys, their_keys), _without(theirs, their_keys, our_keys)
 
 

@@ -17,7 +17,7 @@ class Numbered(NamedTuple):
 def function_pairs(
     left: Iterable[Function], right: Iterable[Function]
 ) -> Iterator[tuple[Numbered | None, Numbered | None]]:
-    """Those of one name, as soon as both are read; then the rest in order, for a name may hold a line number."""
+    """By name, as soon as both are read. The rest go in order, for a name may hold a line number."""
     waiting: list[dict[str, deque[Numbered]]] = [defaultdict(deque), defaultdict(deque)]
     for number, functions in enumerate(zip_longest(left, right)):
         for side, function in enumerate(functions):
@@ -30,6 +30,18 @@ def function_pairs(
         yield from zip(ours, theirs, strict=True)
     else:
         yield from [*((each, None) for each in ours), *((None, each) for each in theirs)]
+
+
+def find_twin(wanted: Numbered, functions: Iterable[Function]) -> Function:
+    """The function of that name, the nearest in place if there are several; else the one in its place."""
+    candidates = [
+        (function.name != wanted.function.name, abs(number - wanted.number), function)
+        for number, function in enumerate(functions)
+        if function.snapshots and (number == wanted.number or function.name == wanted.function.name)
+    ]
+    if not candidates:
+        raise InputError(f"the other run has no code for function {wanted.function.name}")
+    return min(candidates, key=lambda each: each[:2])[2]
 
 
 def counterpart(snapshot: Snapshot, function: Function, other: Function) -> Snapshot | None:

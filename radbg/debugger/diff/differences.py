@@ -97,7 +97,8 @@ class _Operands:
         (was, before), (now, after) = _home(one.value.name, self._left), _home(other.value.name, self._right)
         if before == after and self._is_same_value(was, now):
             return None
-        return f"{value_text(other.value.name)} as part of {value_text(was)}+{before} → {value_text(now)}+{after}"
+        homes = f"byte {before} of {value_text(was)} → byte {after} of {value_text(now)}"
+        return f"{value_text(other.value.name)}, which lives at {homes}"
 
     def _value_change(self, one: Operand, other: Operand) -> str | None:
         if not (one.value and other.value):

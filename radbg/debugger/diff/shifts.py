@@ -81,7 +81,7 @@ def _slots_used(side: Side) -> dict[str, int]:
     return {name: len(slots) for name, slots in used.items()}
 
 
-def side_by_side(left: dict[str, float], right: dict[str, float]) -> Iterable[tuple[str, float, float]]:
+def paired_measures(left: dict[str, float], right: dict[str, float]) -> Iterable[tuple[str, float, float]]:
     """The measures that either side has any of, with the cost last."""
     names = sorted(left | right, key=lambda name: name == "cost")
     found = ((name, left.get(name, 0), right.get(name, 0)) for name in names)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ra_engine.report import Finding, Report, counted, site_json
 from radbg.debugger.diff.comparison import Comparison, Divergence, FunctionDifference, Quote
-from radbg.debugger.diff.shifts import Shift, side_by_side
+from radbg.debugger.diff.shifts import Shift, paired_measures
 
 _SHOWN = 5  # of failures and of shifts
 _FUNCTIONS_SHOWN = 10
@@ -41,7 +41,7 @@ def difference_lines(difference: FunctionDifference) -> Iterator[str]:
     yield from _shift_lines(registers, "value", "another register")
     yield from _shift_lines(slots, "spill", "another slot")
     yield from _shift_lines(frame, "variable", "another place in the frame")
-    for name, was, now in side_by_side(*difference.measures):
+    for name, was, now in paired_measures(*difference.measures):
         change = f"  ({'+' * (now > was)}{_number(now - was)})" if was != now else ""
         yield f"  {name:<20}{_number(was):>10} → {_number(now)}{change}"
 
@@ -94,7 +94,7 @@ def _function_json(difference: FunctionDifference) -> dict[str, object]:
         "name": difference.name,
         "first": _first_json(difference),
         "moved": moved,
-        "figures": {name: [was, now] for name, was, now in side_by_side(*difference.measures)},
+        "figures": {name: [was, now] for name, was, now in paired_measures(*difference.measures)},
     }
 
 

@@ -19,6 +19,7 @@ from radbg.debugger.reduce.listing_case import ListingCase
 from radbg.debugger.reduce.shrinking import Program, Shrinker, instruction_count
 from radbg.debugger.reduce.small_target import small_target
 
+NOTHING_TO_REDUCE = "no pass fails, so there is nothing to reduce"
 _SAVE_SECONDS = 1.0
 
 
@@ -48,13 +49,12 @@ class Reduction:
     def of_file(
         cls, path: str, output: str, function: str | None = None, on_progress: OnProgress | None = None
     ) -> "Reduction":
-        if Path(output).exists() and Path(path).exists() and Path(output).samefile(path):
-            raise InputError(f"the output would replace {path}, the file that is reduced")
+        require_other_file(output, path)
         with open_run(path, function, on_progress, recover_tables=False) as run:
             failing = first_failing(run.functions, lambda _: None)
             if isinstance(failing, NothingFails):
                 why = "".join(f"; {each}" for each in failing.unchecked[:1])
-                raise InputError(f"no pass fails, so there is nothing to reduce{why}")
+                raise InputError(NOTHING_TO_REDUCE + why)
             source = run.source or (None if path == "-" else Path(path).name)
             return cls(replace(run, source=source), failing, output)
 
@@ -91,7 +91,8 @@ class Reduction:
         failing = self._failing
         if self._is_not_reproduced:
             yield "This engine does not repeat the failure, so the recorded code was cut down, not the input."
-        yield f"{failing.function.name}: {self.standing} of the {'engine' if self.is_of_input else 'validator'}"
+        judge = "engine" if self.is_of_input else "validator"
+        yield f"{failing.function.name}: {self.standing} of the {judge}"
         yield f"{self._output} still gives {self._case.kind} in pass {failing.snapshot.name}:"
         yield f"  {self.command}"
 
@@ -112,6 +113,11 @@ class Reduction:
     def _producer(self) -> str:
         """What is cut out of an engine's run cannot be run again."""
         return "ra" if self._run.producer == "engine" else self._run.producer
+
+
+def require_other_file(output: str, path: str) -> None:
+    if Path(output).exists() and Path(path).exists() and Path(output).samefile(path):
+        raise InputError(f"the output would replace {path}, the file that is reduced")
 
 
 def _flags(options: Mapping[str, str]) -> Iterator[str]:
