@@ -33,14 +33,18 @@ class Reserved:
                         self.bare[operand.location] = None
 
     def holders(self) -> dict[Location, list[Range]]:
-        """When each register holds lanes that are still to be reloaded."""
+        """When each register holds lanes that are still to be reloaded.
+
+        That includes all of the moves that store and reload them, whose parts may be lowered in any order.
+        """
         target = self._intervals.target
         ranges: dict[Location, list[Range]] = defaultdict(list)
         for value, slot in self.slots.items():
             file = target.files[slot.file]
             if file.holder:
                 holder = target.register(file.holder, slot.start // file.size // file.lanes)
-                ranges[holder] += self._intervals.ranges[value]
+                when = self._intervals.ranges[value]
+                ranges[holder] += ((start - start % STEP, end + -end % STEP) for start, end in when)
         return {holder: self.for_all_lanes(united(each)) for holder, each in ranges.items()}
 
     def for_all_lanes(self, ranges: list[Range]) -> list[Range]:
@@ -66,7 +70,8 @@ class Reserved:
         for source in lanes.reachable:
             for rejoin in lanes.successors[source]:
                 ways = wave.successors[source]
-                if rejoin in ways and set(ways) <= set(lanes.successors[source]):
+                same_ways = ways == lanes.successors[source]
+                if same_ways and len(wave.predecessors[rejoin]) == len(lanes.predecessors[rejoin]):
                     continue
                 points = [intervals.exit[source] - STEP, intervals.entry[rejoin]]
                 for name in _reached_before(rejoin, ways, wave):

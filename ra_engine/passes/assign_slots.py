@@ -17,6 +17,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from ra_engine.analysis.components import connected
 from ra_engine.analysis.intervals import Intervals, Range, united
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
@@ -32,13 +33,8 @@ Tie = tuple[Value, Value]  # a phi in memory and one of its sources
 
 
 def united_groups(spills: Iterable[Value], affinities: Sequence[Tie]) -> list[list[Value]]:
-    group_of = {value: [value] for value in spills}
-    for pair in affinities:
-        small, large = sorted((group_of[value] for value in pair), key=len)
-        if small is not large:
-            large += small
-            group_of.update(dict.fromkeys(small, large))
-    return list({id(group): group for group in group_of.values()}.values())
+    """Groups unite when an affinity links two."""
+    return connected(spills, affinities)
 
 
 def interfering_members(group: list[Value]) -> list[Value]:

@@ -15,6 +15,7 @@ from math import gcd
 
 from msgspec import structs
 
+from ra_engine.analysis.components import connected
 from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
@@ -127,18 +128,31 @@ def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]],
     return steps + constants, cycles
 
 
-def _untangled(pairs: list[Pair], target: Target) -> list[Pair]:
-    """Cut so small that a destination and a source are either the same bytes or apart."""
-    written: set[Location] = {result.location for result, _ in pairs if result.location}
-    sources: set[Location] = {source.location for _, source in pairs if source.location}
-    everything = sorted(written | sources)
-    if not any(one.overlaps(other) for one, other in pairwise(everything)):
-        return pairs
-    granule = gcd(
-        *(number for each in everything for number in (each.start, each.size, target.files[each.file].size))
+def _untangled(pairs: list[Pair], target: Target) -> Iterator[Pair]:
+    """Cut so small that any two locations are either the same bytes or apart."""
+    for tangle in _tangles(pairs):
+        locations = sorted({each.location for pair in tangle for each in pair if each.location})
+        if not any(one.overlaps(other) for one, other in pairwise(locations)):
+            yield from tangle
+            continue
+        granule = gcd(
+            *(n for each in locations for n in (each.start, each.size, target.files[each.file].size))
+        )
+        for result, source in tangle:
+            for offset in range(0, result.size, granule):
+                yield _part(result, offset, granule), _part(source, offset, granule)
+
+
+def _tangles(pairs: list[Pair]) -> list[list[Pair]]:
+    """The copies in groups, such that no two groups touch the same byte."""
+    touching = sorted(
+        (each.location, index) for index, pair in enumerate(pairs) for each in pair if each.location
     )
-    return [
-        (_part(result, offset, granule), _part(source, offset, granule))
-        for result, source in pairs
-        for offset in range(0, result.size, granule)
-    ]
+    neighbours = []
+    furthest: tuple[Location, int] | None = None
+    for location, index in touching:
+        if furthest and furthest[0].overlaps(location):
+            neighbours.append((furthest[1], index))
+        if not furthest or furthest[0].file != location.file or furthest[0].end < location.end:
+            furthest = location, index
+    return [[pairs[index] for index in sorted(group)] for group in connected(range(len(pairs)), neighbours)]

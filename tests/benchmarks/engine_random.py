@@ -22,9 +22,8 @@ def main(count=1000, first_seed=0):
             print(f"seed {seed}, {program.target.name}, {options.to_strings()}: {problem}", flush=True)
     print(f"{count - failed} of {count} programs are clean; by target: {dict(sorted(targets.items()))}")
     for prespill, label in ((True, "with the spill pass"), (False, "without it")):
-        print(
-            f"rounds {label}: { {n: programs for (kind, n), programs in sorted(rounds.items()) if kind == prespill} }"
-        )
+        counts = {number: programs for (kind, number), programs in sorted(rounds.items()) if kind == prespill}
+        print(f"programs by their count of rounds, {label}: {counts}")
     return 1 if failed else 0
 
 

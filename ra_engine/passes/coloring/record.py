@@ -9,7 +9,7 @@ from ra_engine.ir.target import Location, RegisterFile
 from ra_engine.passes.coloring.packing import Places
 from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.coloring.select import Choice, Selection
-from ra_engine.passes.coloring.walk import Stop, Walk, is_copy, place_name
+from ra_engine.passes.coloring.walk import Stop, Walk, place_name
 from ra_engine.passes.coloring.webs import Web
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import Edits, changed, move, placed, whole, with_instructions
@@ -121,7 +121,7 @@ class Record:
         moves = list(zip(values, stop.moves, strict=True))
         results = tuple(placed(whole(value), file.name, new) for value, (_, _, new) in moves)
         sources = tuple(placed(whole(value), file.name, old) for value, (_, old, _) in moves)
-        if instruction and is_copy(instruction):
+        if instruction and stop.at_once:
             role = Role.PARALLEL_COPY
             copy = changed(
                 instruction,

@@ -37,7 +37,8 @@ class Stop:
     point: int
     reads: Places
     writes: Places
-    moves: list[tuple[Web, int, int]]  # from and to; before the instruction, or within it if `is_copy`
+    moves: list[tuple[Web, int, int]]  # from and to
+    at_once: bool = False  # whether the moves are to be part of the instruction, a copy, or come before it
 
 
 class NoRoom(Exception):
@@ -48,7 +49,7 @@ class NoRoom(Exception):
         self.point = point
 
 
-def is_copy(instruction: Instruction | None) -> bool:
+def _is_copy(instruction: Instruction | None) -> bool:
     return instruction is not None and instruction.role in (Role.COPY, Role.PARALLEL_COPY)
 
 
@@ -111,7 +112,7 @@ class Walk:
                 if result and (web := self._webs.get(result)) and web in arriving:
                     places = {web: arriving[web]}
                     self.stops.append(Stop(block.name, instruction, point, places, places, []))
-            elif instruction is branch or (point == last_copy and is_copy(instruction)):
+            elif instruction is branch or (point == last_copy and _is_copy(instruction)):
                 self._step(block.name, instruction, point, required)
             else:
                 self._step(block.name, instruction, point, {})
@@ -128,16 +129,16 @@ class Walk:
         if not (reads or writes or required or self._used & (barred[0] | barred[1] | barred[2])):
             return
         before = {web: self._where[web] for web in reads if web in self._where}
-        needs = self._needs(instruction, point, reads + writes)
+        # A copy reads before it writes, so it can also move other values, unless they must be gone first.
+        at_once = _is_copy(instruction) and not self._used & barred[READ]
+        needs = self._needs(instruction, point, reads + writes, at_once)
         for web, start in before.items():
             self._used ^= span(start, web.size)
             del self._where[web]
-        current = {
-            web: start for web, start in before.items() if not (is_copy(instruction) and web in writes)
-        }
+        current = {web: start for web, start in before.items() if not (at_once and web in writes)}
         places = self._without_moves(needs, current, required, barred, before)
         if places is None:
-            needs |= dict.fromkeys(self._where, (WRITE,) if is_copy(instruction) else THROUGHOUT)
+            needs |= dict.fromkeys(self._where, (WRITE,) if at_once else THROUGHOUT)
             current |= self._where
             self._where, self._used = {}, 0
             places = self._with_moves(block, instruction, point, needs, current, required)
@@ -149,18 +150,19 @@ class Walk:
                 self._where[web] = start
                 self._used |= span(start, web.size)
         if not self.uncolored and (reads or writes or moves):
-            read = before if is_copy(instruction) else {web: places[web] for web in reads}
+            read = before if at_once else {web: places[web] for web in reads}
             self.stops.append(
-                Stop(block, instruction, point, read, {web: places[web] for web in writes}, moves)
+                Stop(block, instruction, point, read, {web: places[web] for web in writes}, moves, at_once)
             )
 
-    def _needs(self, instruction: Instruction | None, point: int, webs: list[Web]) -> dict[Web, Phases]:
-        """A copy reads before it writes, so it can also move the values around it: only its writes matter."""
+    def _needs(
+        self, instruction: Instruction | None, point: int, webs: list[Web], at_once: bool
+    ) -> dict[Web, Phases]:
         needs = {}
         for web in webs:
             if web in self.uncolored:
                 phases = _when_spilled(web, instruction)
-            elif is_copy(instruction):
+            elif at_once:
                 phases = (WRITE,) if covers(web.ranges, point + WRITE) else ()
             else:
                 phases = tuple(phase for phase in THROUGHOUT if covers(web.ranges, point + phase))
