@@ -21,7 +21,7 @@ StrPath = str | os.PathLike[str]
 OnProgress = Callable[[float], None]  # is told the share that is done, from 0 to 1
 
 UNPACKERS: dict[str, Callable[[Any], Any]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
-_MEASURE_AFTER_BYTES = 8 << 20
+_MEASURE_AFTER_BYTES = 1 << 19
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BufferedReader
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -140,7 +140,10 @@ def _with_tables(run: Run) -> Run:
 def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:
     from ra_engine.ir.text.parse import parse_ra
 
-    opening = []
+    first = list(islice(lines, 2))
+    if len(first) == 1 and "\r" in first[0]:
+        raise UnknownFormat("its lines end in CR alone; save it with LF or CRLF")
+    lines, opening = chain(first, lines), []
     for line in lines:
         opening.append(line)
         if not _BLANK_OR_COMMENT.fullmatch(line) or len(opening) == _PREAMBLE_LINES:

@@ -102,6 +102,7 @@ def test_functions_are_picked_by_name_or_by_index(kind, tmp_path):
         ("a.log", b"", "a.log: it is empty"),
         ("a.log", b"make: nothing to be done\n", "a.log: it is not a trace"),
         ("a.log", LOG.encode("utf-16"), "UTF-8"),
+        ("a.log", LOG.replace("\n", "\r").encode(), "a.log: its lines end in CR alone"),
         ("a.ra", b"\nfunction f\n", "a.ra:2: expected a target"),
         ("a", b"target plain\nfunction f\nb0:\n  %a@q0 = input\n", "a:4: "),
         ("a.log.xz", LOG.encode(), "a.log.xz: it cannot be unpacked"),
