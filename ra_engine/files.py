@@ -8,7 +8,7 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -72,6 +72,12 @@ class _Input(io.RawIOBase):
 def _require_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB")
+
+
+def require_other_file(output: str, source: str) -> None:
+    with suppress(OSError):  # one of them does not exist
+        if Path(output).samefile(source):
+            raise InputError("the output would replace its own input", file=output)
 
 
 @contextmanager

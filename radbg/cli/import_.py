@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ra_engine.files import require_other_file
 from ra_engine.report import Report
 from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
 from radbg.cli.check import say_report
-from radbg.cli.options import add_file, add_json, require_other_file
+from radbg.cli.options import add_file, add_json
 from radbg.cli.output import Progress, say
 
 

@@ -1,10 +1,6 @@
 """Arguments that several subcommands take, so that they read the same in all."""
 
 from argparse import ArgumentParser
-from contextlib import suppress
-from pathlib import Path
-
-from ra_engine.ir.errors import InputError
 
 FILE_HELP = "a trace, .ra text or a compiler's log, also as .xz, .gz or .bz2; - is standard input"
 
@@ -17,12 +13,6 @@ def add_file(parser: ArgumentParser) -> None:
 
 def add_function(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME|INDEX", help="only this function; indexes count from 0")
-
-
-def require_other_file(output: str, source: str) -> None:
-    with suppress(OSError):  # one of them does not exist
-        if Path(output).samefile(source):
-            raise InputError("the output would replace its own input", file=output)
 
 
 def add_json(parser: ArgumentParser) -> None:
