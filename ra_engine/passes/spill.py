@@ -100,10 +100,23 @@ class _Spiller:
                 self._keep_in_memory(value, reloads[value])
         for step, reload in self._reloads:  # after the stores that make room for them
             self._insert(step, reload)
-        reloaded = {value: structs.replace(value, mutable=True) for value in reloads if reloads[value]}
-        blocks = tuple(_with_values(block, reloaded) for block in self._edits.apply(snapshot.blocks))
-        snapshot = build_ssa(replace(snapshot, blocks=blocks), self._context)
-        return replace(snapshot, blocks=without_dead_moves(snapshot.blocks))
+        reloaded = [value for value, steps in reloads.items() if steps]
+        return replace(snapshot, blocks=without_dead_moves(self._in_ssa(snapshot, reloaded)))
+
+    def _in_ssa(self, snapshot: Snapshot, reloaded: list[Value]) -> list[Block]:
+        """Each reload gets a new name. The first definition keeps its own, so its readers do not change."""
+        mutable = {value: structs.replace(value, mutable=True) for value in reloaded}
+        edited = tuple(_with_values(block, mutable, {}) for block in self._edits.apply(snapshot.blocks))
+        renamed = build_ssa(replace(snapshot, blocks=edited), self._context)
+        originals = {each.id: each for each in snapshot.instructions()}
+        names = {
+            new.value: old.value
+            for each in renamed.instructions()
+            if each.id in originals
+            for new, old in zip(each.defs, originals[each.id].defs, strict=True)
+            if new.value and old.value and old.value in mutable and new.value.cls == old.value.cls
+        }
+        return [_with_values(block, names, originals) for block in renamed.blocks]
 
     def _id_of(self, value: Value) -> Value:
         if value not in self._ids:
@@ -222,11 +235,17 @@ def _distance(distance: int) -> str:
     )
 
 
-def _with_values(block: Block, twins: dict[Value, Value]) -> Block:
+def _with_values(block: Block, twins: dict[Value, Value], originals: dict[int, Instruction]) -> Block:
+    """An instruction that comes out as it originally was gets its text back."""
+
     def twin(operand: Operand) -> Operand:
         value = operand.value
         return structs.replace(operand, value=twins[value]) if value and value in twins else operand
 
     return with_instructions(
-        block, (changed(each, map(twin, each.defs), map(twin, each.uses)) for each in block.instructions)
+        block,
+        (
+            changed(originals.get(each.id, each), map(twin, each.defs), map(twin, each.uses))
+            for each in block.instructions
+        ),
     )
