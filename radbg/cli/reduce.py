@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from radbg.cli import exits
-from radbg.cli.options import add_file, add_json
+from radbg.cli.options import add_file, add_json, require_other_file
 from radbg.cli.output import Progress, say_all, say_json, warn
 from radbg.debugger.reduce.reduction import Reduction, Standing
 
@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    require_other_file(arguments.output, arguments.file)
     code = exits.OK
     with Progress(f"reading {arguments.file}") as progress:
 

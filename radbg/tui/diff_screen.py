@@ -106,7 +106,7 @@ class DiffPanel(Panel):
             row((pair.change, "warning") if pair.change else ("No difference here.", "faint"), hang=2)
         ]
         for half, spans, sign in zip((pair.left, pair.right), toned(pair), _SIGNS, strict=True):
-            rows += [row(sign, " ", *spans, hang=2)] if half else []
+            rows += [row(sign if pair.change else " ", " ", *spans, hang=2)] if half else []
         body: list[Line] = [
             ((((" ", "plain"), *spans), width - 2, "base"),)
             for each in rows

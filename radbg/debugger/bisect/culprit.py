@@ -16,15 +16,21 @@ from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.validate.validator import Validator
+from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.passes import Failing
 
 
 def damaging_decision(failing: Failing) -> Decision | None:
-    decisions, site = failing.snapshot.decisions, failing.failure.cause or failing.failure.site
-    if not decisions or site is None:
+    decisions, failure = failing.snapshot.decisions, failing.failure
+    if not decisions:
         return None
     if failing.snapshot.joins and (join := _damaging_join(failing, decisions)):
         return join
+    sites = dict.fromkeys(site for site in (failure.cause, failure.site) if site)
+    return next(filter(None, (_decision_at(site, failing, decisions) for site in sites)), None)
+
+
+def _decision_at(site: Site, failing: Failing, decisions: Sequence[Decision]) -> Decision | None:
     code = {each.id: each for one in (*failing.earlier[-1:], failing.snapshot) for each in one.instructions()}
     cause = code.get(site.instruction)
     makers = [each for each in decisions if site.instruction in each.instructions]

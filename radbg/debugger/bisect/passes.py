@@ -76,14 +76,22 @@ def first_failing(
 
 
 def first_failing_pass(function: Function, number: int = 0) -> Failing | None:
-    """Its failure is the first wrong read if it has one, for that comes with a path and a cause."""
     validator = Validator(function.target)
-    for snapshot in function.snapshots:
+    for index, snapshot in enumerate(function.snapshots):
         if failures := validator.check(snapshot, function.reference_of(snapshot)).failures:
-            return Failing(
-                number, function, snapshot, min(failures, key=lambda each: not each.path), failures
-            )
+            telling = _most_telling(failures, snapshot, function.snapshots[index - 1 : index])
+            return Failing(number, function, snapshot, telling, failures)
     return None
+
+
+def _most_telling(failures: Sequence[Failure], snapshot: Snapshot, previous: Sequence[Snapshot]) -> Failure:
+    """The first whose cause this pass has touched; and a wrong read if possible, for that has a path."""
+    before = {each.id: each for one in previous for each in one.instructions()}
+    untouched = {each.id for each in snapshot.instructions() if before.get(each.id) == each}
+    return min(
+        failures,
+        key=lambda each: (each.cause is not None and each.cause.instruction in untouched, not each.path),
+    )
 
 
 def last_showing(failing: Failing) -> Failing:

@@ -107,6 +107,8 @@ def _trigger_lines(result: Bisection, search: Search) -> Iterator[str]:
             yield f"It is taken in {search.trigger_pass}; the failure shows only in {name}."
         limit, runs = trigger.number, counted(search.runs, "run")
         yield f"--max-decisions {limit} shows the failure and {limit - 1} does not ({runs})."
+        if other := search.other_failure:
+            yield f"But {limit - 1} is not clean: it gives {other.failure.kind} in {other.snapshot.name}."
 
 
 def boundary_lines(boundary: Boundary) -> Iterator[str]:

@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from ra_engine.ir.run import Function
 from ra_engine.ir.tables import Decision
-from radbg.debugger.bisect.passes import Failing, OnStep
+from radbg.debugger.bisect.passes import Failing, OnStep, first_failing_pass
 from radbg.debugger.bisect.reruns import LIMIT_OPTION, Symptom, rerun
 from radbg.debugger.diff.comparison import FunctionDifference, compare_functions
 from radbg.debugger.diff.counterparts import Numbered
@@ -29,6 +29,7 @@ class Search:
     trigger: Decision | None = None
     trigger_pass: str | None = None
     difference: FunctionDifference | None = None  # from the run just before the trigger to the one with it
+    other_failure: Failing | None = None  # of the run just before
 
 
 def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnStep) -> Search:
@@ -66,4 +67,4 @@ def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnSt
     )
     trigger, pass_name = next(made, (None, None))
     difference = compare_functions(Numbered(failing.number, before), after)
-    return Search(Outcome.TRIGGER, len(limits), trigger, pass_name, difference)
+    return Search(Outcome.TRIGGER, len(limits), trigger, pass_name, difference, first_failing_pass(before))

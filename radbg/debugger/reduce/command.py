@@ -11,7 +11,7 @@ from radbg.debugger.answers import Job, Progress, row
 from radbg.debugger.bisect.command import Found, failing_function, landed
 from radbg.debugger.bisect.links import site_link
 from radbg.debugger.bisect.passes import first_failing_pass
-from radbg.debugger.reduce.reduction import NOTHING_TO_REDUCE, Reduction, require_other_file
+from radbg.debugger.reduce.reduction import NOTHING_TO_REDUCE, Reduction
 from radbg.debugger.state import Debugger
 
 _LINES_SHOWN = 200
@@ -22,8 +22,8 @@ def reduce(debugger: Debugger, text: str) -> Job:
     output = expanduser(words.phrase(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     if not output.endswith(".ra"):
         raise InputError("reduce needs the path of a .ra file to write")
-    if debugger.source:
-        require_other_file(output, str(debugger.source.path))
+    if debugger.source and Path(output).resolve() == debugger.source.path.resolve():
+        raise InputError("the output would replace the open file")
     if index is None:
         raise InputError(NOTHING_TO_REDUCE)
 

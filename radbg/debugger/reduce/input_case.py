@@ -29,9 +29,10 @@ _FAILURES_FOLLOWED = 3  # to their last pass, at the cost of a validation each
 
 
 class InputCase(Case):
-    """If the failure goes away without optimizing decisions, it must keep doing so.
+    """Two more rules keep an edit from asking for more registers than any allocator could find.
 
-    Otherwise a shortage of registers that a wrong decision caused could turn into a true one.
+    A run that got to its end must still do so, and a failure that goes away without optimizing
+    decisions must still go away.
     """
 
     stages = (_COARSE, _FINE, (*_FINE, FUSE))
@@ -43,6 +44,7 @@ class InputCase(Case):
         followed = replace(failing, failure=failing.failures[0])
         self._symptom = Symptom(failing.snapshot.name, [followed.failure])
         self.kind = last_showing(followed).failure.kind  # as `check` lists it
+        self._errors = _errors(failing.function)
         self._was_runnable = is_runnable(self.program[0].blocks)
         self.is_reproduced = bool(self._found(self.program[0]))
         self._needs_decisions = self.is_reproduced and not self._found(self.program[0], limit=0)
@@ -72,9 +74,16 @@ class InputCase(Case):
         self.runs += 1
         function = Function(self._function.name, self._function.target, (snapshot,))
         try:
-            return self._symptom.found_in(rerun(function, self._options, limit))[:_FAILURES_FOLLOWED]
+            result = rerun(function, self._options, limit)
         except InputError:  # such as a variable that is read out of its scope
             return []
+        if limit is None and not _errors(result) <= self._errors:
+            return []
+        return self._symptom.found_in(result)[:_FAILURES_FOLLOWED]
+
+
+def _errors(function: Function) -> set[str]:
+    return {error.kind for error in function.snapshots[-1].errors}
 
 
 def _without_text(snapshot: Snapshot) -> Snapshot:

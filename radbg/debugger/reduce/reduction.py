@@ -49,7 +49,6 @@ class Reduction:
     def of_file(
         cls, path: str, output: str, function: str | None = None, on_progress: OnProgress | None = None
     ) -> "Reduction":
-        require_other_file(output, path)
         with open_run(path, function, on_progress, recover_tables=False) as run:
             failing = first_failing(run.functions, lambda _: None)
             if isinstance(failing, NothingFails):
@@ -113,11 +112,6 @@ class Reduction:
     def _producer(self) -> str:
         """What is cut out of an engine's run cannot be run again."""
         return "ra" if self._run.producer == "engine" else self._run.producer
-
-
-def require_other_file(output: str, path: str) -> None:
-    if Path(output).exists() and Path(path).exists() and Path(output).samefile(path):
-        raise InputError(f"the output would replace {path}, the file that is reduced")
 
 
 def _flags(options: Mapping[str, str]) -> Iterator[str]:
