@@ -11,7 +11,7 @@ from ra_engine.validate.replay import Write
 from ra_engine.validate.scene import Reader, Scene
 from ra_engine.validate.terms import is_constant, is_result
 from ra_engine.validate.verdict import Site, Step
-from ra_engine.validate.wording import listed, operand_name
+from ra_engine.validate.wording import listed, operand_name, operand_name
 
 
 def blame(scene: Scene, value: str) -> Step:
@@ -228,7 +228,9 @@ def _missing_store(scene: Scene, reader: Reader, of_value: str) -> Step:
             if lines and lines > 0
             else _count(positions[late.instruction] - here, "instruction")
         )
-        return Step(f"The store to {where} is at {late}: it comes {distance} too late.", late)
+        return Step(
+            f"The store {_of_stored(scene, late)}to {where} is at {late}: it comes {distance} too late.", late
+        )
     if earlier and scene.is_shared_with_a_right_path(reader.time):
         aside = earlier[-1]
         return Step(
@@ -238,6 +240,12 @@ def _missing_store(scene: Scene, reader: Reader, of_value: str) -> Step:
         f"No store {of_value}to {where} comes before {reader.instruction.opcode} at {reader.site}.",
         reader.site,
     )
+
+
+def _of_stored(scene: Scene, site: Site) -> str:
+    store = next(instruction for instruction, _, each in scene.stage.definitions if each == site)
+    stored = [use for use in store.uses if use.value and not use.address] if store.is_move else []
+    return f"of {operand_name(stored[0], scene.stage.target)} " if stored else ""
 
 
 def _count(number: int, noun: str) -> str:

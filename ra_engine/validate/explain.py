@@ -49,7 +49,9 @@ class Explainer:
             kind = Kind.TORN_SLOT if _is_torn(scene) else Kind.UNWRITTEN_SLOT
             actual = actual if kind is Kind.TORN_SLOT or scene.chain else "undef"
             state = "part of a store of another extent" if kind is Kind.TORN_SLOT else actual
-            message = f"{subject} reloads {where}, but {on_path}that slot is {state}."
+            results = [operand_name(each, stage.target) for each in instruction.defs if each.value]
+            what = f"{results[0]} from {where}" if results else where
+            message = f"{subject} reloads {what}, but {on_path}that slot is {state}."
             steps = [*_caution(scene), blame(scene, expected)]
         else:
             kind = self._kind(scene)
@@ -165,13 +167,18 @@ def _writers(scene: Scene) -> Iterator[Step]:
             source = stage.where(write.source, write.term)
             verb = {Role.RELOAD: "reloaded", Role.SPILL: "stored"}.get(write.instruction.role, "copied")
             if source != where:
-                yield Step(f"{where} is {verb} from {source} by {by}.", write.site)
+                is_plain = write.instruction.opcode == write.instruction.role  # not "reloaded by reload"
+                yield Step(
+                    f"{where} is {verb} from {source} {f'at {write.site}' if is_plain else f'by {by}'}.",
+                    write.site,
+                )
         elif write.definition is None:
             yield Step(
                 f"{stage.where(scene.readers[depth].operand, write.cell)} is clobbered by {by}.", write.site
             )
         elif scene.written_name(write) or write.source:
-            yield Step(f"{where} gets {_content(scene, write)} from {by}.", write.site)
+            content = _content(scene, write).removeprefix("another part of ")
+            yield Step(f"{where} gets {content} from {by}.", write.site)
         else:
             yield Step(f"{where} is written by {by}.", write.site)
     if len(scene.readers) > len(scene.chain) and not scene.argument:
@@ -191,16 +198,19 @@ def _whereabouts(scene: Scene, value: str) -> Iterator[Step]:
         name = scene.written_name(first)
         subject = f"{value} comes from {name}, which" if name and name != value else value
         where = scene.holder_name(cell, time)
-        yield Step(f"{subject} is put in {where} by {first.instruction.opcode} at {first.site}.", first.site)
+        yield Step(
+            f"{subject} is put in {where} by {first.instruction.opcode} at {first.site}.", first.site, True
+        )
     if held := timeline.holders(len(scene.events)):
         places = listed(list(dict.fromkeys(scene.holder_name(cell, since) for cell, since in held.items())))
         cell, since = max(held.items(), key=lambda each: each[1])
-        yield Step(f"A copy survives in {places}.", scene.write_at(since, cell).site if since >= 0 else None)
+        site = scene.write_at(since, cell).site if since >= 0 else None
+        yield Step(f"At the read, a copy of {value} survives in {places}.", site, True)
     else:
         time, cell = timeline.losses[-1]
         where = scene.holder_name(cell, timeline.holders(time)[cell])
         site = scene.write_at(time, cell).site
-        yield Step(f"No copy survives: the last was in {where}, until {site}.", site)
+        yield Step(f"No copy of {value} survives: the last was in {where}, until {site}.", site, True)
 
 
 def _misplaced_definition(scene: Scene, value: str, reader: Site) -> Step:

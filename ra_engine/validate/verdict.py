@@ -53,6 +53,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
     text: str
     site: Site | None = None
+    of_expected: bool = False  # it tells where the right value went, not where the wrong data came from
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

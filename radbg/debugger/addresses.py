@@ -119,6 +119,12 @@ def counterpart(origin: TracedSnapshot, position: int, anchor: int, other: Trace
     )
 
 
+def first_pass_with(function: TracedFunction, snapshot: TracedSnapshot, instruction: int) -> TracedSnapshot:
+    while snapshot.index and instruction in (earlier := function.snapshot(snapshot.index - 1)).ids:
+        snapshot = earlier
+    return snapshot
+
+
 def site_at(snapshot: TracedSnapshot, position: int) -> Site:
     instruction = snapshot.instructions[position]
     return Site(instruction.id, snapshot.block_at(position).name, instruction.line)
@@ -136,7 +142,9 @@ def link_at(snapshot: TracedSnapshot, position: int) -> str:
     return link(snapshot, snapshot.instructions[position].id)
 
 
-def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site) -> str:
+def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None) -> str | None:
+    if site is None:
+        return None
     is_here = not site.in_reference and site.instruction in snapshot.ids
     return link(snapshot if is_here else function.reference_of(snapshot), site.instruction)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, overload
 
 Tone = Literal[
     "plain", "faint", "frame", "strong", "heading", "link", "tab", "good", "bad", "warning", "note",
-    "opcode", "move", "value", "location", "constant", "name", "selected", "related",
+    "opcode", "move", "value", "location", "constant", "name", "selected", "related", "graph",
     "hue0", "hue1", "hue2", "hue3", "hue4", "hue5",
 ]  # fmt: skip
 Span = tuple[str, Tone]

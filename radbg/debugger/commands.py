@@ -31,7 +31,7 @@ class Command(NamedTuple):
 
 def lazily(module: str, name: str) -> Run:
     """For a command whose module is slow to import, or imports this one."""
-    return lambda debugger, text: getattr(import_module(f"radbg.debugger.{module}"), name)(debugger, text)  # type: ignore[no-any-return]
+    return lambda debugger, text: getattr(import_module(f"radbg.debugger.{module}"), name)(debugger, text)
 
 
 def _help(_: Debugger, text: str) -> Answer:

@@ -1,4 +1,4 @@
-"""The recorded decisions behind an instruction, a value or a failure."""
+"""The recorded decisions behind an instruction or a value."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,9 +8,9 @@ from ra_engine.ir.code import Instruction
 from ra_engine.ir.tables import Decision
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from ra_engine.validate.verdict import Failure
 
 _MOST_PER_KEY = 8
+_ABOUT_THE_FIRST = ("color", "spill", "remat")  # the other values of these kinds are only rivals
 
 
 class Taken(NamedTuple):
@@ -30,7 +30,7 @@ class Taken(NamedTuple):
         decision = self.decision
         reason = f" Reason: {decision.reason.rstrip('.')}." if decision.reason else ""
         others = f" Alternatives: {decision.alternatives.rstrip('.')}." if decision.alternatives else ""
-        return f"In {self.snapshot.name}: {decision.text.rstrip('.')}.{reason}{others}"
+        return f"Pass {self.snapshot.name}: {decision.text.rstrip('.')}.{reason}{others}"
 
 
 def deciding(function: TracedFunction, last: int | None = None) -> Iterator[TracedSnapshot]:
@@ -71,9 +71,6 @@ def on_values(function: TracedFunction, last: int, names: Iterable[str]) -> list
     return [found[number] for number in sorted(found)]
 
 
-_ABOUT_THE_FIRST = ("color", "spill", "remat")  # their other values are only rivals
-
-
 def _representatives(snapshot: TracedSnapshot, names: Iterable[str]) -> Iterator[str]:
     if joins := snapshot.joins:
         yield from (joins[at][1].representative for name in names for at in joins.by_value.get(name) or ())
@@ -84,25 +81,6 @@ def behind(function: TracedFunction, last: int, instruction: Instruction) -> lis
     results = [each.value.name for each in instruction.defs[:_MOST_PER_KEY] if each.value]
     found = [*on_instruction(function, last, instruction.id), *on_values(function, last, results)]
     return list({each.decision.number: each for each in found}.values())
-
-
-def behind_failure(
-    function: TracedFunction, snapshot: TracedSnapshot, first: int, failure: Failure
-) -> list[Taken]:
-    """Those about the cause in `first`, the pass that broke it. Else those that made the cause."""
-    site = failure.cause or failure.site
-    if site is None:
-        return []
-    broken = function.snapshot(first)
-    holders = (broken, snapshot, function.reference_of(snapshot))
-    cause = next(filter(None, (each.instruction(site.instruction) for each in holders)), None)
-    if cause is None:
-        return []
-    sources = [each.value.name for each in cause.uses[:_MOST_PER_KEY] if each.value]
-    for candidates in (behind(function, first, cause), on_values(function, first, sources)):
-        if own := [each for each in candidates if each.snapshot.index == first]:
-            return own
-    return on_instruction(function, first, cause.id)
 
 
 def decision_positions(snapshot: TracedSnapshot, decision: Decision) -> Sequence[int]:

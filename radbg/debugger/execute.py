@@ -1,8 +1,9 @@
 """`execute`: run the interpreter to the cursor, for concrete values beside the symbolic ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
 
-from ra_engine.ir.code import Operand
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location
 from ra_engine.validate.wording import operand_name, path_text
@@ -12,71 +13,93 @@ from radbg.debugger.contents import all_contents
 from radbg.debugger.here import contents_text, instruction_row
 from radbg.debugger.state import Debugger
 
-Outcome = tuple[tuple[str, ...], list[tuple[str, str | None]], Mapping[Location | str, str]]
+_SEEDS_TRIED = 12
+
+
+class _Outcome(NamedTuple):
+    seed: int
+    path: tuple[str, ...]
+    operands: list[tuple[str, str | None]]  # the bytes of each use, and those that it has in the reference
+    everything: Mapping[Location | str, str]
 
 
 def execute(debugger: Debugger, text: str) -> Job:
-    seed = words.number(text or "0", "the seed")
+    """With no seed given, on a wrong read, it looks for one that shows it."""
+    seeds = [words.number(text, "the seed")] if text else range(_SEEDS_TRIED if _failing(debugger) else 1)
 
-    def finish(outcome: Outcome) -> Answer:
-        path, operands, everything = outcome
-        debugger.concrete = debugger.cursor, everything
-        return Answer(
-            "execute",
-            [
-                sentence(f"Ran {path_text(path)} with seed {seed}. Operations hash their operands.", "faint"),
-                instruction_row(debugger.snapshot, debugger.position),
-                *_operand_rows(debugger, operands),
-                sentence("`info registers` and `info slots` show the rest.", "faint", "info registers"),
-            ],
-        )
+    def finish(outcome: _Outcome) -> Answer:
+        debugger.concrete = debugger.cursor, outcome.everything
+        ran = f"Ran {path_text(outcome.path)} with seed {outcome.seed}. Unknown opcodes hash their operands."
+        rows = [
+            sentence(ran, "faint"),
+            instruction_row(debugger.snapshot, debugger.position),
+            *_operand_rows(debugger, outcome.operands),
+            sentence("`info registers` and `info slots` now show bytes too.", "faint", "info registers"),
+        ]
+        return Answer("execute", rows)
 
-    return Job("execute", lambda progress: _run(debugger, seed, progress), finish)
-
-
-def _uses(debugger: Debugger) -> list[tuple[int, Operand]]:
-    return [(index, use) for index, use in enumerate(debugger.instruction.uses) if use.value or use.location]
+    return Job("execute", lambda progress: _run(debugger, seeds, progress), finish)
 
 
-def _run(debugger: Debugger, seed: int, progress: Progress) -> Outcome:
+def _failing(debugger: Debugger) -> set[int]:
+    failures = (
+        debugger.snapshot.failures[index] for index in debugger.snapshot.failures_at(debugger.position)
+    )
+    return {each.operand for each in failures if each.operand is not None}
+
+
+def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outcome:
     from ra_engine.oracle.interpreter import hexadecimal, run_until  # slow to load, and seldom needed
 
-    snapshot, id = debugger.snapshot, debugger.instruction.id
+    snapshot, instruction, target = debugger.snapshot, debugger.instruction, debugger.target
     progress(None, "loading the pass")
     original = debugger.function.reference_of(snapshot)
     code = snapshot.load({})
     reference = code if original is snapshot else original.load({})
-    progress(None, "running")
-    state = run_until(debugger.target, code, id, seed, reference)
-    if state is None:
-        raise InputError("no path from the entry reaches this instruction")
-    paired = original.instruction(id) if original is not snapshot else None
-    right = run_until(debugger.target, reference, id, seed) if paired else None
-    # The reference took its own way there, and gives the right bytes only if that is the same way.
-    is_comparable = right and right.path == tuple(
-        each for each in state.path if each in original.block_indexes
-    )
-    operands: list[tuple[str, str | None]] = []
-    for index, use in _uses(debugger):
-        theirs = paired.uses[index : index + 1] if paired and is_comparable else ()
-        wanted = hexadecimal(right.operand(theirs[0])) if right and theirs and theirs[0].value else None
-        operands.append((hexadecimal(state.operand(use)), wanted))
-    everything: dict[Location | str, str] = {}
-    for location in (
-        *snapshot.registers,
-        *(each.location for each in all_contents(snapshot, debugger.position)),
-    ):
-        everything[location] = hexadecimal(state.location(location))
+    paired = original.instruction(instruction.id) if original is not snapshot and _failing(debugger) else None
+    for seed in seeds:
+        progress(None, f"seed {seed}")
+        state = run_until(target, code, instruction.id, seed, reference)
+        if state is None:
+            raise InputError("no path from the entry reaches this instruction")
+        right = run_until(target, reference, instruction.id, seed) if paired else None
+        # The reference took its own way there, and gives the right bytes only if that is the same way.
+        is_same_way = right and right.path == tuple(
+            each for each in state.path if each in original.block_indexes
+        )
+        theirs = (
+            [hexadecimal(right.operand(use)) if use.value else None for use in paired.uses]
+            if paired and right and is_same_way
+            else []
+        )
+        operands = list(
+            zip(
+                (hexadecimal(state.operand(use)) for use in instruction.uses),
+                chain(theirs, repeat(None)),
+                strict=False,
+            )
+        )
+        if any(
+            wanted not in (None, data) or "??" in data
+            for index, (data, wanted) in enumerate(operands)
+            if index in _failing(debugger)
+        ):
+            break
+    assert state is not None
+    places = (*snapshot.registers, *(each.location for each in all_contents(snapshot, debugger.position)))
+    everything: dict[Location | str, str] = {each: hexadecimal(state.location(each)) for each in places}
     for each in snapshot.state_before(debugger.position).live_values():
         everything[each.value.name] = hexadecimal(state.value(each.value))
-    return state.path, operands, everything
+    return _Outcome(seed, state.path, operands, everything)
 
 
 def _operand_rows(debugger: Debugger, operands: list[tuple[str, str | None]]) -> Iterator[Row]:
     snapshot, target = debugger.snapshot, debugger.target
     state = snapshot.state_before(debugger.position)
-    failing = {snapshot.failures[index].operand for index in snapshot.failures_at(debugger.position)}
-    for (index, use), (data, wanted) in zip(_uses(debugger), operands, strict=True):
+    failing = _failing(debugger)
+    for index, (use, (data, wanted)) in enumerate(zip(debugger.instruction.uses, operands, strict=True)):
+        if not (use.value or use.location):
+            continue
         place = target.describe(use.location) if use.location else ""
         held = contents_text(state.read(use.location)) if use.location else operand_name(use, target)
         remark = ""

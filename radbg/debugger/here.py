@@ -29,8 +29,8 @@ def here(debugger: Debugger, *remarks: Row) -> Answer:
     else:
         rows += _traffic(debugger)
     for note in debugger.notes:
-        if (note.cursor.function, note.instruction) == (debugger.cursor.function, debugger.instruction.id):
-            rows.append(row(("  note    ", "faint"), (note.text, "note"), hang=10))
+        if note.cursor == debugger.cursor:
+            rows.append(row(("  note    ", "faint"), (note.text, "note"), hang=10)._replace(most_lines=2))
     return Answer("failure" if failures else "instruction", rows)
 
 

@@ -28,8 +28,10 @@ def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
     operands = (*instruction.defs, *instruction.uses)
     names = {operand.value.name for operand in operands if operand.value}
     values = [_value_in(word, names) for word in pieces[1::2]]
+    places = [*(each.location for each in operands if each.location), *instruction.clobbers]
     locations = [
-        None if value else _location(word, target) for word, value in zip(pieces[1::2], values, strict=True)
+        None if value else _operand_location(word, gap, places, target)
+        for word, gap, value in zip(pieces[1::2], pieces[2::2], values, strict=True)
     ]
     unnamed = [each for each in operands if each.value and each.location and each.value.name not in values]
     unplaced = {
@@ -58,6 +60,15 @@ def _value_in(word: str, names: set[str]) -> str | None:
         return None
     name = word.removeprefix("%")
     return next((each for each in (name, name.partition(".")[0]) if each in names), None)
+
+
+def _operand_location(word: str, gap: str, places: list[Location], target: Target) -> Location | None:
+    """A class may be spelled like a register, as in ACO's `v2: %5`."""
+    location = _location(word, target)
+    is_register = word in target.names or (
+        location and not gap.startswith(": ") and any(map(location.overlaps, places))
+    )
+    return location if is_register else None
 
 
 def _location(word: str, target: Target) -> Location | None:

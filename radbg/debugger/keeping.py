@@ -29,7 +29,7 @@ def bookmark(debugger: Debugger, text: str) -> Answer:
 def note(debugger: Debugger, text: str) -> Answer:
     if not text:
         raise InputError("note needs some text")
-    debugger.notes.append(Note(text, debugger.cursor, debugger.instruction.id))
+    debugger.notes.append(Note(text, debugger.cursor))
     return Answer("note", [row(("¶ ", "note"), (text, "note"), hang=2)])
 
 

@@ -127,15 +127,11 @@ def mark(debugger: Debugger, position: int) -> Span:
     is_set = any(point.kind != "failure" for point in debugger.breakpoints.values())
     if is_set and any(stopping_at(debugger, position)):
         return "●", "bad"
-    if debugger.notes:
-        place = debugger.cursor.function, snapshot.instructions[position].id
-        if any((note.cursor.function, note.instruction) == place for note in debugger.notes):
-            return "¶", "note"
-    return (
-        ("◆", "note")
-        if debugger.bookmarks and debugger.at(position) in debugger.bookmarks.values()
-        else (" ", "plain")
-    )
+    if debugger.notes and debugger.at(position) in (note.cursor for note in debugger.notes):
+        return "¶", "note"
+    if debugger.bookmarks and debugger.at(position) in debugger.bookmarks.values():
+        return "◆", "note"
+    return " ", "plain"
 
 
 @lru_cache(1024)

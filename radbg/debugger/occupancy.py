@@ -4,9 +4,9 @@
 · written and never read     ? live, but undef or overdefined     ✗ a wrong read     ! its cause
 """
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from zlib import crc32
 
 from ra_engine.ir.code import Instruction, Operand, Role
@@ -21,12 +21,11 @@ from radbg.debugger.state import Debugger
 Column = Location | str  # a whole register or slot, or a value's name
 Columns = tuple[Column, ...]
 
-COLUMN_WIDTH = 4
+_LONGEST_LABEL = 7
 _HUES: tuple[Tone, ...] = ("hue0", "hue1", "hue2", "hue3", "hue4", "hue5")
 _REGISTERS_PER_OPERAND = 4
 _REACH = 24  # instructions on either side of the cursor that may bring columns
 _SPOILED = (Held.UNDEF, Held.OVERDEFINED, Held.CLOBBERED)
-_BLANK: Span = (" " * COLUMN_WIDTH, "plain")
 
 
 def _registers(location: Location, target: Target) -> Iterator[Location]:
@@ -48,25 +47,35 @@ def touched(snapshot: TracedSnapshot, position: int) -> Columns:
     return tuple(dict.fromkeys(column for _, column in sorted(columns, key=lambda each: each[0])))
 
 
-def choose_columns(debugger: Debugger, count: int, present: Columns = ()) -> Columns:
-    """Those of the cursor's instruction and its neighbours. `present` stay while they will do."""
-    snapshot, position = debugger.snapshot, debugger.position
+def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Columns:
+    """Those of the cursor's instruction and its neighbours that fit. `present` stay while they will do."""
+    snapshot, position, target = debugger.snapshot, debugger.position, debugger.target
     watched = [
         register
         for point in debugger.breakpoints.values()
-        if isinstance(point.what, Location) and point.what.file in debugger.target.files
-        for register in _registers(point.what, debugger.target)
+        if isinstance(point.what, Location) and point.what.file in target.files
+        for register in _registers(point.what, target)
     ]
-    wanted = list(dict.fromkeys([*watched, *touched(snapshot, position)]))[:count]
-    if present and len(present) <= count and set(wanted) <= set(present):
+    wanted = [*watched, *touched(snapshot, position)]
+    if present and set(_fitting(snapshot, wanted, room)) <= set(present):
         return present
-    chosen = dict.fromkeys(wanted)
-    for distance in range(1, _REACH):
-        for at in (position + distance, position - distance):
-            if len(chosen) < count and 0 <= at < len(snapshot.instructions):
-                chosen.update(dict.fromkeys(touched(snapshot, at)))
-    chosen.update(dict.fromkeys(snapshot.registers[:count]))
-    return tuple(sorted(list(chosen)[:count], key=lambda column: _order(column, snapshot.target)))
+    near = (at for distance in range(1, _REACH) for at in (position + distance, position - distance))
+    others = (
+        column for at in near if 0 <= at < len(snapshot.instructions) for column in touched(snapshot, at)
+    )
+    chosen = _fitting(snapshot, chain(wanted, others, snapshot.registers), room)
+    return tuple(sorted(chosen, key=lambda column: _order(column, target)))
+
+
+def _fitting(snapshot: TracedSnapshot, columns: Iterable[Column], room: int) -> list[Column]:
+    chosen: list[Column] = []
+    for column in columns:
+        if column not in chosen:
+            room -= len(_label(snapshot, column))
+            if room < 0:
+                break
+            chosen.append(column)
+    return chosen
 
 
 def _order(column: Column, target: Target) -> tuple[int, int, int, str]:
@@ -75,39 +84,41 @@ def _order(column: Column, target: Target) -> tuple[int, int, int, str]:
     return 1 + target.files[column.file].is_memory, list(target.files).index(column.file), column.start, ""
 
 
-def label(column: Column, target: Target) -> str:
-    """At most as wide as a column. A slot is its number in brackets."""
+@lru_cache(4096)
+def _label(snapshot: TracedSnapshot, column: Column) -> str:
+    """With a space before it, and as wide as its column. A slot is its number in brackets."""
     if isinstance(column, str):
-        return f"%{column}" if len(column) < COLUMN_WIDTH else column[-COLUMN_WIDTH:].lstrip("_.")
-    file, name = target.files[column.file], target.describe(column).lstrip("$%")
-    if file.is_memory:
-        number = re.findall(r"\d+", name)[-1:] or ["?"]
-        return f"[{number[0]}]" if len(number[0]) <= COLUMN_WIDTH - 2 else f"[{number[0]}"[:COLUMN_WIDTH]
-    return name if len(name) <= COLUMN_WIDTH else name[0] + name[1 - COLUMN_WIDTH :].replace("_", "")
+        name = f"%{column}" if column.isascii() and column.isprintable() else "%?"
+    else:
+        file, name = snapshot.target.files[column.file], snapshot.target.describe(column).lstrip("$")
+        if file.is_memory and len(name) > _LONGEST_LABEL:
+            number = column.start // file.size
+            name = f"[{number % file.lanes if file.holder else number}]"
+    return f" {name if len(name) <= _LONGEST_LABEL else f'{name[:3]}…{name[-3:]}':<2}"
 
 
-def header(columns: Columns, target: Target) -> Spans:
-    """Neighbours differ in tone, since long labels touch."""
+def header(snapshot: TracedSnapshot, columns: Columns) -> Spans:
     return tuple(
-        (f"{label(column, target):^{COLUMN_WIDTH}}", "location" if index % 2 else "strong")
-        for index, column in enumerate(columns)
+        (_label(snapshot, each), "name" if isinstance(each, str) else "location") for each in columns
     )
 
 
 @lru_cache(1024)
-def cells(snapshot: TracedSnapshot, position: int, is_instruction: bool, columns: Columns) -> Spans:
-    if is_instruction:
-        return tuple([_cell(snapshot, position, column) for column in columns])
-    state = snapshot.state_before(position)
-    return tuple([_passing(state, column) for column in columns])
+def _cells(snapshot: TracedSnapshot, position: int, is_instruction: bool, columns: Columns) -> Spans:
+    spans = []
+    for column in columns:
+        glyph, tone = (
+            _cell(snapshot, position, column)
+            if is_instruction
+            else _passing(snapshot.state_before(position), column)
+        )
+        width = len(_label(snapshot, column))
+        spans.append((f"{glyph:>{width // 2 + 1}}".ljust(width), tone))
+    return tuple(spans)
 
 
 def map_cells(snapshot: TracedSnapshot, code: CodeRow, columns: Columns) -> Spans:
-    return cells(snapshot, code.position, code.is_instruction, columns)
-
-
-def _glyph(glyph: str, tone: Tone) -> Span:
-    return f" {glyph}".ljust(COLUMN_WIDTH), tone
+    return _cells(snapshot, code.position, code.is_instruction, columns)
 
 
 def _is_live(state: State, column: Column) -> bool:
@@ -124,9 +135,9 @@ def _hue(state: State, column: Column) -> Tone:
 
 def _passing(state: State, column: Column) -> Span:
     if not _is_live(state, column):
-        return _BLANK
+        return " ", "plain"
     hue = _hue(state, column)
-    return _glyph("?" if hue == "warning" else "│", hue)
+    return ("?" if hue == "warning" else "│", hue)
 
 
 def _names(operands: Sequence[Operand], column: Column) -> bool:
@@ -146,9 +157,9 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     ):
         return trouble
     if is_written:
-        return _glyph("╪" if is_read else "┬" if _is_live(after, column) else "·", _hue(after, column))
+        return ("╪" if is_read else "┬" if _is_live(after, column) else "·", _hue(after, column))
     if is_read:
-        return _glyph("┼" if _is_live(after, column) else "┴", _hue(snapshot.state_before(position), column))
+        return ("┼" if _is_live(after, column) else "┴", _hue(snapshot.state_before(position), column))
     return _passing(after, column)
 
 
@@ -158,7 +169,7 @@ def _trouble(
     for index in snapshot.failures_at(position):
         failure = snapshot.failures[index]
         if isinstance(column, Location) and failure.location and failure.location.overlaps(column):
-            return _glyph("✗", "bad")
+            return ("✗", "bad")
         if failure.operand is not None and _names(instruction.uses[failure.operand :][:1], column):
-            return _glyph("✗", "bad")
-    return _glyph("!", "bad") if is_written and instruction.id in causes(snapshot) else None
+            return ("✗", "bad")
+    return ("!", "bad") if is_written and instruction.id in causes(snapshot) else None

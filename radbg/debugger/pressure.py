@@ -43,7 +43,7 @@ def graph(function: TracedFunction, snapshot: TracedSnapshot, file: str, width: 
         first, last = (column_start(each, width, len(pressure.profile)) for each in (column, column + 1))
         count = max(pressure.profile[first : max(last, first + 1)], default=0)
         bar = _BARS[min(count * (len(_BARS) - 1) // top, len(_BARS) - 1)]
-        bars.append((bar, "bad" if count > most else "warning" if count == most else "link"))
+        bars.append((bar, "bad" if count > most else "warning" if count == most else "graph"))
     return tuple(bars)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ra_engine.ir.code import Instruction, Operand, Role, transfers
 from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.records import BlockEntry
 from radbg.debugger.state import Subject
 
 LONGEST_CHAIN = 8
@@ -67,28 +68,41 @@ def _definitions(snapshot: TracedSnapshot, about: Subject) -> Sequence[int]:
     return sites.definitions if sites else ()
 
 
-def _last_write(
-    snapshot: TracedSnapshot, position: int, about: Subject
-) -> tuple[int, tuple[str, ...]] | None:
-    """Breadth first against the edges that the content follows."""
-    definitions, is_physical = _definitions(snapshot, about), _is_physical(snapshot, position, about.location)
+def _blocks_behind(
+    snapshot: TracedSnapshot, position: int, is_physical: bool
+) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+    """Breadth first against the edges: the start and end of each stretch of code, and a path from there."""
     first = snapshot.block_at(position)
-    work: deque[tuple[int, int, str, tuple[str, ...]]] = deque([(first.start, position, first.name, ())])
+    work: deque[tuple[BlockEntry, int, tuple[str, ...]]] = deque([(first, position, ())])
     seen: set[str] = set()
     while work and len(seen) < _MOST_BLOCKS:
-        start, end, name, later = work.popleft()
-        blocks = (name, *later) if len(later) < 16 else (name, later[0], "…", *later[-8:])
-        if (index := bisect_left(definitions, end)) and definitions[index - 1] >= start:
-            return definitions[index - 1], blocks
-        links = snapshot.blocks[snapshot.block_indexes.get(name) or 0].predecessors
+        block, end, later = work.popleft()
+        path = (block.name, *later) if len(later) < 16 else (block.name, later[0], "…", *later[-8:])
+        yield block.start, end, path
+        links = block.predecessors
         for link in [each for each in links if (each.physical if is_physical else each.logical)] or links:
             if link.block not in seen:
                 seen.add(link.block)
-                block = snapshot.blocks[snapshot.block_indexes.get(link.block) or 0]
-                work.append((block.start, block.end, block.name, blocks))
-    if about.location is None and len(definitions) == 1:
-        return definitions[0], ()
-    return None
+                earlier = snapshot.blocks[snapshot.block_indexes.get(link.block) or 0]
+                work.append((earlier, earlier.end, path))
+
+
+def path_from_entry(snapshot: TracedSnapshot, position: int) -> tuple[str, ...]:
+    """A shortest one. Empty where there is none, or it is too far."""
+    entry = snapshot.blocks[0].name
+    return next((path for _, _, path in _blocks_behind(snapshot, position, True) if path[0] == entry), ())
+
+
+def _last_write(
+    snapshot: TracedSnapshot, position: int, about: Subject
+) -> tuple[int, tuple[str, ...]] | None:
+    definitions = _definitions(snapshot, about)
+    for start, end, path in _blocks_behind(
+        snapshot, position, _is_physical(snapshot, position, about.location)
+    ):
+        if (index := bisect_left(definitions, end)) and definitions[index - 1] >= start:
+            return definitions[index - 1], path
+    return (definitions[0], ()) if len(definitions) == 1 and about.location is None else None
 
 
 def _is_physical(snapshot: TracedSnapshot, position: int, location: Location | None) -> bool:

@@ -29,7 +29,7 @@ class Subject(NamedTuple):
 
     @classmethod
     def of(cls, operand: Operand) -> "Subject":
-        return cls(operand.value and operand.value.name, operand.location)
+        return cls(operand.value.name if operand.value else None, operand.location)
 
     def is_in(self, operand: Operand) -> bool:
         if self.value is not None:
@@ -47,7 +47,6 @@ class Breakpoint(NamedTuple):
 class Note(NamedTuple):
     text: str
     cursor: Cursor
-    instruction: int
 
 
 class Entry(NamedTuple):

@@ -1,17 +1,16 @@
 """`why`: a failure's story, or that of an instruction, an operand, a register or a slot."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ra_engine.ir.code import Role
 from ra_engine.report import counted
-from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.trace.reader import TracedFunction
 from ra_engine.validate.verdict import Failure
 from radbg.debugger import addresses, decisions, words
-from radbg.debugger.answers import Answer, Row, aligned, prose, row, sentence
+from radbg.debugger.answers import Answer, Row, aligned, row, sentence
 from radbg.debugger.here import instruction_row
 from radbg.debugger.provenance import writes_behind
 from radbg.debugger.state import Debugger, Subject
+from radbg.debugger.why_failure import decided, failure_rows
 from radbg.debugger.why_held import (
     Told,
     explain_location,
@@ -49,7 +48,8 @@ def _is_about(debugger: Debugger, failure: Failure, about: Subject) -> bool:
 
 
 def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
-    for failure in failures[:_FAILURES_TOLD]:
+    for index, failure in enumerate(failures[:_FAILURES_TOLD]):
+        yield from [row()] * bool(index)
         yield from failure_rows(debugger.function, debugger.snapshot, failure)
     if rest := failures[_FAILURES_TOLD:]:
         yield sentence(
@@ -57,71 +57,10 @@ def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
         )
 
 
-def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Failure) -> Iterator[Row]:
-    """The validator's sentences; then the pass that broke it, and the decisions behind the cause."""
-    link = failure.site and addresses.site_link(function, snapshot, failure.site)
-    yield row(("✗ ", "bad"), *prose(failure.message, "strong"), link=link, hang=2)
-    steps: list[Told] = []
-    if len(failure.path) == 1:
-        steps.append(("path", f"It happens on every run, in the entry block {failure.path[0]}.", None))
-    for step in failure.steps:
-        link = step.site and addresses.site_link(function, snapshot, step.site)
-        label = str(step.site or "")
-        steps.append(
-            (f"cause, {label}" if step is failure.steps[-1] and failure.cause else label, step.text, link)
-        )
-    first = first_failing_pass(function, snapshot, failure)
-    steps.append(_since(function, first, failure))
-    steps += _decided(decisions.behind_failure(function, snapshot, first, failure))
-    yield from aligned(steps)
-
-
-def first_failing_pass(function: TracedFunction, snapshot: TracedSnapshot, failure: Failure) -> int:
-    """The index of the first pass that shows this failure, or one with its cause."""
-    for index, entry in enumerate(function.passes[: snapshot.index]):
-        if entry.failures and any(
-            _is_same(failure, other) for other in _near(function.snapshot(index), failure)
-        ):
-            return index
-    return snapshot.index
-
-
-def _near(snapshot: TracedSnapshot, failure: Failure) -> Iterable[Failure]:
-    position = snapshot.ids.get(failure.site.instruction) if failure.site else None
-    indexes = () if position is None else snapshot.failures_at(position)
-    return (snapshot.failures[index] for index in (*indexes, *range(len(snapshot.failures))[:64]))
-
-
-def _is_same(failure: Failure, other: Failure) -> bool:
-    if failure.cause and other.cause and failure.cause.instruction == other.cause.instruction:
-        return True
-    if failure.site is None or other.site is None:
-        return failure.message == other.message
-    if failure.site.instruction != other.site.instruction:
-        return False
-    return failure.kind == other.kind if failure.operand is None else failure.operand == other.operand
-
-
-def _since(function: TracedFunction, first: int, failure: Failure) -> Told:
-    snapshot = function.snapshot(first)
-    text = f"It first fails in {snapshot.name}"
-    if first and not function.passes[first - 1].failures:
-        text += f"; {function.passes[first - 1].name} is clean"
-    elif not first and len(function.passes) > 1:
-        text += ", the first listing: nothing that ran later is to blame"
-    if failure.site and failure.site.instruction in snapshot.ids:
-        return "pass", f"{text}.", addresses.link(snapshot, failure.site.instruction)
-    return "pass", f"{text}.", f"pass {addresses.pass_word(snapshot)}"
-
-
-def _decided(taken: list[decisions.Taken]) -> list[Told]:
-    return [(each.label, each.explanation, each.link) for each in taken[:_DECISIONS_TOLD]]
-
-
 def _instruction(debugger: Debugger) -> list[Row]:
     function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
     taken = decisions.behind(function, snapshot.index, instruction)
-    steps = [*_birth(debugger, bool(taken)), *_decided(taken)]
+    steps = [*_birth(debugger, bool(taken)), *decided(taken[:_DECISIONS_TOLD])]
     if instruction.role is not Role.PHI:
         uses = [use for use in instruction.uses if (use.value or use.location) and not use.undefined]
         steps += [source_step(debugger, use) for use in uses[:_OPERANDS_TOLD]]
@@ -133,14 +72,14 @@ def _instruction(debugger: Debugger) -> list[Row]:
 
 def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Told]:
     function, instruction = debugger.function, debugger.instruction
-    first = debugger.snapshot
-    while first.index and instruction.id in (earlier := function.snapshot(first.index - 1)).ids:
-        first = earlier
+    first = addresses.first_pass_with(function, debugger.snapshot, instruction.id)
     noun = (
         instruction.opcode if instruction.role is Role.OPERATION else instruction.role.value.replace("-", " ")
     )
     text = (
-        f"This {noun} was added by {first.name}." if first.index else f"This {noun} is in the first listing."
+        f"This {noun} was added by pass {first.name}."
+        if first.index
+        else f"This {noun} is already in the first pass."
     )
     if first.index and not is_decided:
         is_recorded = function.passes[first.index].decisions is not None
@@ -164,7 +103,7 @@ def _subject(debugger: Debugger, about: Subject) -> list[Row]:
         headline, steps = explain_location(debugger, about.location)
     names = [about.value] if about.value is not None else _names_in(debugger, about)
     taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
-    return [sentence(headline, "strong"), *aligned([*steps, *_decided(taken[-_DECISIONS_TOLD:])])]
+    return [sentence(headline, "strong"), *aligned([*steps, *decided(taken[-_DECISIONS_TOLD:])])]
 
 
 def _names_in(debugger: Debugger, about: Subject) -> list[str]:

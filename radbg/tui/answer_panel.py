@@ -28,4 +28,7 @@ class AnswerPanel(RowsPanel):
         title: Spans = (
             ((f" {name} ", "bad"),) if name in ("error", "failure") else titled(name, self.is_active)
         )
-        return framed(width, height, title, body, self.is_active, bottom_right=self.view.extent)
+        more = titled(f"↓ {self.view.hidden_below:,} more") if self.view.hidden_below else ()
+        return framed(
+            width, height, title, body, self.is_active, bottom_right=more, thumb=self.view.thumb(height - 2)
+        )

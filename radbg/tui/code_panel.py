@@ -8,16 +8,17 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Spans
 from radbg.debugger.here import selected
 from radbg.debugger.listing import CodeRow, lit, margin, number_width, rows_at
-from radbg.debugger.occupancy import COLUMN_WIDTH, Columns, choose_columns, header, map_cells
+from radbg.debugger.occupancy import Columns, choose_columns, header, map_cells
 from radbg.debugger.panes.code import log_answer
 from radbg.debugger.state import Cursor, Debugger, Subject
 from radbg.tui.panel import Cell, Line, Panel, framed, titled
 from radbg.tui.rows_panel import WHEEL_ROWS, RowsView
 from radbg.tui.text import shifted, span_at, width_of
+from radbg.tui.theme import Ground
 
 _MARGIN = 3  # rows kept between the cursor and an edge
-_MOST_COLUMNS = 12
-_TEXT_WIDTH = 56  # that the map leaves to the code, where it can
+_MAP_WIDTHS = 14, 48
+_TEXT_WIDTH = 74  # that the map leaves to the code, where it can
 
 
 class CodePanel(Panel):
@@ -30,6 +31,7 @@ class CodePanel(Panel):
         self._followed: Cursor | None = None
         self._cursor_row = 0
         self._columns: Columns = ()
+        self._map_width = 0
         self._rows: list[CodeRow] = []
         self._log = RowsView()
 
@@ -39,29 +41,28 @@ class CodePanel(Panel):
         debugger = self._debugger
         self._follow_cursor(height - 2)
         self._rows = self._rows_from(self._top, height - 2)
-        count = max(
-            3, min((width - _TEXT_WIDTH - 10) // COLUMN_WIDTH, width // 3 // COLUMN_WIDTH, _MOST_COLUMNS)
-        )
-        is_mapped = self.shows_map and width >= 40
-        self._columns = choose_columns(debugger, count, self._columns) if is_mapped else ()
+        room = max(_MAP_WIDTHS[0], min(width - _TEXT_WIDTH, width // 3, _MAP_WIDTHS[1]))
+        present = self._columns if self._drawn_size[0] == width else ()
+        self._columns = choose_columns(debugger, room, present) if self.shows_map and width >= 50 else ()
+        labels = (*header(debugger.snapshot, self._columns), (" " * bool(self._columns), "plain"))
+        self._map_width = width_of(labels)
         about, digits = selected(debugger), number_width(debugger.snapshot)
         body = [self._line(code, width - 2, about, digits) for code in self._rows]
         block = debugger.snapshot.block_at(debugger.position)
         depth = f", loop depth {block.loop_depth}" if block.loop_depth else ""
         title = (*titled("code", self.is_active), (f"{block.name}{depth} ", "faint"))
-        return framed(width, height, title, body, self.is_active, header(self._columns, debugger.target))
+        return framed(width, height, title, body, self.is_active, labels)
 
     def _line(self, code: CodeRow, width: int, about: Subject | None, digits: int) -> Line:
         debugger = self._debugger
-        ground = "cursor" if code.is_instruction and code.position == debugger.position else "base"
+        ground: Ground = "cursor" if code.is_instruction and code.position == debugger.position else "base"
         spans = lit(debugger.snapshot, code, about)
         text = (*margin(debugger, code, digits), *(shifted(spans, self.shift) if self.shift else spans))
         cells: list[Cell] = []
         if code.tag and len(code.tag) < width // 4:
             cells.append((((f" {code.tag}", "move"),), len(code.tag) + 1, ground))
         if self._columns:
-            glyphs = map_cells(debugger.snapshot, code, self._columns)
-            cells.append((((" ", "plain"), *glyphs), len(self._columns) * COLUMN_WIDTH + 1, ground))
+            cells.append((map_cells(debugger.snapshot, code, self._columns), self._map_width, ground))
         return (text, width - sum([cell[1] for cell in cells]), ground), *cells
 
     def _rows_from(self, top: int, height: int) -> list[CodeRow]:
@@ -121,7 +122,7 @@ class CodePanel(Panel):
             *titled("raw log", self.is_active),
             (f"{self._debugger.trace.source or ''} ", "faint"),
         )
-        return framed(width, height, title, body, self.is_active, bottom_right=self._log.extent)
+        return framed(width, height, title, body, self.is_active, thumb=self._log.thumb(height - 2))
 
     def on_click(self, event: events.Click) -> None:
         if self.shows_log:

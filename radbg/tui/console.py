@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Protocol
 
 from ra_engine.ir.errors import InputError, error_text
@@ -51,7 +52,7 @@ class Console:
         self._attempt(lambda: begin(self.debugger, line), present, error_answer)
 
     def run_all(self, lines: Iterable[str]) -> None:
-        self._waiting.extend(lambda line=line: self.run(line) for line in lines)  # type: ignore[misc]
+        self._waiting.extend(partial(self.run, line) for line in lines)
         self._go_on()
 
     def _go_on(self) -> None:

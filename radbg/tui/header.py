@@ -45,13 +45,16 @@ class Header(Panel):
         ]
 
     def _strip(self, width: int) -> Spans:
-        """The current pass and as many neighbours as fit have names. The others are only marks."""
+        """The current pass, the first that fails, and as many others as fit have names; the rest, marks."""
         function, current = self._debugger.function, self._debugger.cursor.snapshot
         marks = [pass_mark(function, entry) for entry in function.passes]
         names = [_cut(entry.name, _LONGEST_NAME) for entry in function.passes]
-        nearest = sorted(range(len(names)), key=lambda index: abs(index - current))
+        first_failing = next((index for index, entry in enumerate(function.passes) if entry.failures), None)
+        nearest = sorted(
+            range(len(names)), key=lambda at: 0.5 if at == first_failing != current else abs(at - current)
+        )
         in_view = nearest[: max(1, (width - _LONGEST_NAME) // 2)]
-        room, named = width - 2 * len(in_view) - 4, set()
+        room, named = width - 2 * len(in_view) - 4, set[int]()
         for index in in_view:
             room -= len(names[index]) + 3
             if room < 0 and named:

@@ -26,7 +26,7 @@ class Everything(Provider):
             )
             yield command.usage, command.summary, action
         for key in (key for keys in KEYS.values() for key in keys):
-            if key.does not in (command.name for command in COMMANDS):
+            if key.does not in [command.name for command in COMMANDS]:
                 yield key.summary, f"key {key.keys.split()[0]}", partial(screen.press, key)
 
     async def discover(self) -> Hits:

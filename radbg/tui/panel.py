@@ -61,7 +61,8 @@ class Panel(Widget):
                 lines = self.draw(width, height)
             except InputError as error:  # a damaged chunk
                 lines = [((spans, width, "base"),) for spans in wrapped(row((str(error), "bad")), width)]
-            self._lines = [*lines, *[(((), width, "base"),)] * (height - len(lines))]
+            blank: Line = (((), width, "base"),)
+            self._lines = [*lines, *[blank] * (height - len(lines))]
             self._drawn_size = width, height
         return self._lines
 
@@ -83,18 +84,20 @@ def framed(
     body: Sequence[Line],
     is_active: bool = False,
     top_right: Spans = (),
+    bottom_left: Spans = (),
     bottom_right: Spans = (),
+    thumb: range = range(0),
 ) -> list[Line]:
-    """A box round `body`, whose lines are two narrower."""
+    """A box round `body`, whose lines are two narrower. The lines in `thumb` get the scroll bar."""
     tone: Tone = "link" if is_active else "frame"
     side: Cell = ((("│", tone),), 1, "base")
-    blank: Line = (side, ((), width - 2, "base"), side)
-    inner = [(side, *line, side) for line in body[: height - 2]]
+    bar: Cell = ((("┃", "link" if is_active else "faint"),), 1, "base")
+    blank: Line = (((), width - 2, "base"),)
+    inner = [*body[: height - 2], *[blank] * (height - 2 - len(body))]
     return [
         _border("╭╮", width, title, top_right, tone),
-        *inner,
-        *[blank] * (height - 2 - len(inner)),
-        _border("╰╯", width, (), bottom_right, tone),
+        *[(side, *line, bar if index in thumb else side) for index, line in enumerate(inner)],
+        _border("╰╯", width, bottom_left, bottom_right, tone),
     ]
 
 

@@ -78,13 +78,12 @@ class RowsView:
                 self.in_view.append(index)
         return lines
 
-    @property
-    def extent(self) -> Spans:
-        """For a frame: how much is out of view."""
-        parts = [f"↑ {self.top:,}"] * bool(self.top) + [f"↓ {self.hidden_below:,} more"] * bool(
-            self.hidden_below
-        )
-        return ((f" {'  '.join(parts)} ", "faint"),) if parts else ()
+    def thumb(self, height: int) -> range:
+        if not (self.top or self.hidden_below):
+            return range(0)
+        size = max(1, height * (len(self.rows) - self.top - self.hidden_below) // len(self.rows))
+        start = (height - size) * self.top // (self.top + self.hidden_below)
+        return range(start, start + size)
 
 
 class RowsPanel(Panel):

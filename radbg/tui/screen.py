@@ -83,9 +83,10 @@ class DebuggerScreen(Screen[None]):
         super().__init__()
         self.debugger, self._commands = debugger, commands
         self.narration = Narration(replay) if replay else None
-        self.console = Console(debugger, self, self.narration)
+        self.console: Console = Console(debugger, self, self.narration)
         self.prompt = Prompt(lambda line: complete(debugger, line))
-        self.code, self.header = CodePanel(debugger, self.console.run), Header(debugger, self.console.run)
+        self.code: CodePanel = CodePanel(debugger, self.console.run)
+        self.header = Header(debugger, self.console.run)
         self.side, self.answer = SidePanel(debugger, self._follow), AnswerPanel(self._follow)
         self.scrubber = Scrubber(debugger, self.console.run, lambda: self.present(here(debugger)))
         self.footer = Footer(self.prompt, self.toggle_help)

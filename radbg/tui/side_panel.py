@@ -1,6 +1,7 @@
 """The panes, under their tabs. Only the one in front is worked out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from textual import events
@@ -12,6 +13,15 @@ from radbg.tui.panel import Line, framed
 from radbg.tui.rows_panel import RowsPanel, RowsView
 from radbg.tui.text import span_at, width_of
 
+_SHORT_NAMES = {
+    "registers": "regs",
+    "affinities": "affin.",
+    "decisions": "decis.",
+    "failures": "fails",
+    "breakpoints": "breaks",
+    "functions": "funcs",
+}
+
 
 class SidePanel(RowsPanel):
     def __init__(self, debugger: Debugger, follow: Callable[[RowsPanel, str], None]) -> None:
@@ -20,7 +30,7 @@ class SidePanel(RowsPanel):
         super().__init__(self._views[self.pane], follow)
         self._debugger = debugger
         self._is_stale = True
-        self._tabs: Spans = ()
+        self._tabs: tuple[Spans, Spans] = (), ()
 
     def open(self, pane: str) -> None:
         self.pane, self.view = pane, self._views[pane]
@@ -46,19 +56,37 @@ class SidePanel(RowsPanel):
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         self._update()
-        choices = (self._tabs_cut_to(letters) for letters in (None, 5, 4, 3, 2))
-        self._tabs = next((tabs for tabs in choices if width_of(tabs) <= width - 3), self._tabs_cut_to(0))
+        top, bottom = self._tabs = _tabs(self.pane, width - 3)
         body = self.view.lines(width - 2, height - 2, self.is_active)
-        return framed(width, height, self._tabs, body, self.is_active, bottom_right=self.view.extent)
-
-    def _tabs_cut_to(self, letters: int | None) -> Spans:
-        """Each starts with its key."""
-        tabs: list[Span] = []
-        for key, (name, following) in enumerate(pairwise([*PANES, self.pane]), 1):
-            short = f" {key} {name[:letters]}".rstrip() + " " * (following == self.pane)
-            tabs.append((f" {key} {name} ", "tab") if name == self.pane else (short, "faint"))
-        return tuple(tabs)
+        return framed(
+            width, height, top, body, self.is_active, bottom_left=bottom, thumb=self.view.thumb(height - 2)
+        )
 
     def on_click(self, event: events.Click) -> None:
-        if event.y == 0 and (tab := span_at(self._tabs, event.x - 2)):
-            self._follow(self, f"info {list(PANES)[self._tabs.index(tab)]}")
+        tabs = {0: self._tabs[0], self.outer_size.height - 1: self._tabs[1]}.get(event.y, ())
+        if tab := span_at(tabs, event.x - 2):
+            self._follow(self, f"info {list(PANES)[int(tab[0].split()[0]) - 1]}")
+
+
+@lru_cache(32)
+def _tabs(current: str, room: int) -> tuple[Spans, Spans]:
+    """For the top border, and for the bottom one where that is too short. Each tab starts with its key."""
+
+    def tabs(names: Sequence[str], shortened: Mapping[str, str]) -> Spans:
+        spans: list[Span] = []
+        for name, following in pairwise([*names, current]):
+            key = list(PANES).index(name) + 1
+            short = f" {key} {shortened.get(name, name)}".rstrip() + " " * (following == current)
+            spans.append((f" {key} {name} ", "tab") if name == current else (short, "faint"))
+        return tuple(spans)
+
+    def fitting(names: Sequence[str]) -> Spans:
+        choices = (tabs(names, each) for each in ({}, _SHORT_NAMES, {name: name[:3] for name in names}))
+        return next(
+            (each for each in choices if width_of(each) <= room), tabs(names, dict.fromkeys(names, ""))
+        )
+
+    names, half = list(PANES), len(PANES) // 2
+    if width_of(tabs(names, {})) <= room:
+        return tabs(names, {}), ()
+    return fitting(names[:half]), fitting(names[half:])

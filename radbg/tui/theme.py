@@ -32,6 +32,7 @@ _TONES: dict[Tone, tuple[str, str, str, str]] = {
     "constant": ("#b5d98f", "#4c7a12", "", ""),
     "selected": ("#7fd8e8", "#00718a", "bold reverse", "bold underline"),
     "related": ("#7fd8e8", "#00718a", "bold underline", "underline"),
+    "graph": ("#4a5f94", "#9db1e0", "", "dim"),
     "hue0": ("#82aaff", "#2456c4", "", ""),
     "hue1": ("#8fd68a", "#1f7a35", "", ""),
     "hue2": ("#c9a0ff", "#7a3bc9", "", ""),

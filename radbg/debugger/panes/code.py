@@ -6,16 +6,16 @@ from radbg.debugger.occupancy import choose_columns, header, map_cells
 from radbg.debugger.state import Debugger
 
 _REACH = 10  # instructions or lines on either side of the cursor, in a plain answer
-_COLUMNS = 8
+_MAP_WIDTH = 28
 
 
 def code_answer(debugger: Debugger) -> Answer:
-    columns, snapshot = choose_columns(debugger, _COLUMNS), debugger.snapshot
+    columns, snapshot = choose_columns(debugger, _MAP_WIDTH), debugger.snapshot
     rows = [
-        row(*map_cells(snapshot, code, columns), *each.spans, link=each.link)
+        row(*map_cells(snapshot, code, columns), " ", *each.spans, link=each.link)
         for code, each in code_rows(debugger, _REACH)
     ]
-    return Answer("code", [row(*header(columns, debugger.target)), *rows])
+    return Answer("code", [row(*header(snapshot, columns)), *rows])
 
 
 def log_answer(debugger: Debugger) -> Answer:

@@ -67,7 +67,11 @@ def _content_rows(
         plain = content_row(snapshot, position, content, concrete)
         if any(map(content.location.overlaps, changed)):
             after = contents_text(snapshot.state_after(position).read(content.location))
-            change: list[Span] = [(content.label, content_tone(content)), (" → ", "good"), (after, "good")]
+            change: list[Span] = [
+                (content.label, content_tone(content)),
+                (" → ", "good"),
+                (after, "warning" if after == "undef" else "good"),
+            ]
             return row(
                 ("▸ ", "good"), (plain.spans[1][0], "strong"), *change, *plain.spans[3:-1], link=plain.link
             )

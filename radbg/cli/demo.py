@@ -1,0 +1,76 @@
+"""`radbg demo`: allocate a real shader and open its trace, or replay one of the shipped sessions."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import radbg
+from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.ir.run import Run
+from ra_engine.pipeline import Options, allocate
+from ra_engine.sources import open_run
+from ra_engine.trace.writer import write_trace
+from radbg.cli import exits
+from radbg.cli.debugging import has_keyboard, has_terminal, open_debugger
+from radbg.cli.output import say, say_all
+from radbg.cli.replay import replay_file
+from radbg.debugger.answers import Row, sentence
+from radbg.debugger.panes.overview import passes_answer
+from radbg.debugger.session import state_folder
+
+SESSIONS = {
+    "miscompile": "a real bug in Mesa's ACO, from its log to the cause",
+    "affinities": "a chain of spills that should share one slot, and does not",
+    "failed-round": "a coloring round that fails, and its merged definitions",
+}
+_SHADER, _REGISTERS = "vectors.log.xz", "v=12"
+
+
+def demo_folder() -> Path:
+    """In a wheel the traces lie in the package, and in a checkout beside it."""
+    package = Path(radbg.__file__).parent
+    return (package if (package / "traces").is_dir() else package.parent) / "traces" / "demos"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", nargs="?", choices=SESSIONS, help="a session to replay")
+    parser.add_argument("--batch", action="store_true", help="print the result, and open no screen")
+    sessions = "\n".join(f"  {name:<14}{about}" for name, about in SESSIONS.items())
+    parser.epilog = (
+        f"With no NAME, the engine allocates a real shader. The sessions teach the tool:\n{sessions}"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.name:
+        return replay_file(demo_folder() / f"{arguments.name}.session", arguments.batch)
+    if not arguments.batch and has_terminal() and has_keyboard(_SHADER):
+        from radbg.tui.app import run_app
+
+        state_folder().mkdir(parents=True, exist_ok=True)  # it stays, so that a session can name it
+        with open_debugger(_allocate(state_folder())) as debugger:
+            code = run_app(debugger, remarks=_introduction()[:1])
+    else:
+        with TemporaryDirectory() as folder, open_debugger(_allocate(Path(folder))) as debugger:
+            say(_introduction()[0].text)
+            say_all(passes_answer(debugger).lines())
+            code = exits.FAILS if debugger.trace.failing else exits.OK
+    say("", *(each.text for each in _introduction()[1:]))
+    return code
+
+
+def _allocate(folder: Path) -> str:
+    trace = str(folder / "demo.trace")
+    options = Options.from_strings({"regs": _REGISTERS})
+    with open_run(demo_folder() / _SHADER, recover_tables=False) as log:
+        functions = (allocate(allocator_input(function), options) for function in log.functions)
+        write_trace(Run("engine", functions, log.source, options.to_strings()), trace)
+    return trace
+
+
+def _introduction() -> list[Row]:
+    return [
+        sentence(f"radbg's engine has just allocated a compute shader from Mesa's ACO, with {_REGISTERS}."),
+        sentence("These sessions teach the tool:"),
+        *(sentence(f"  radbg demo {name:<14}{about}") for name, about in SESSIONS.items()),
+    ]
