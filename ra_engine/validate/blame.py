@@ -11,7 +11,7 @@ from ra_engine.validate.replay import Write
 from ra_engine.validate.scene import Reader, Scene
 from ra_engine.validate.terms import is_constant, is_result
 from ra_engine.validate.verdict import Site, Step
-from ra_engine.validate.wording import listed, operand_name, operand_name
+from ra_engine.validate.wording import listed, operand_name
 
 
 def blame(scene: Scene, value: str) -> Step:
@@ -48,14 +48,14 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
         return True  # a phi's own copy
     if not timeline.gains or move.time <= timeline.gains[0][0]:
         return False
+    wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
+    if wanted and written and wanted.name == written.name:
+        return True
     own_loss = timeline.last_loss(reader.cell, reader.time)
     source_loss = timeline.last_loss(source.cell, source.time)
     if own_loss == move.time and (source_loss is None or not scene.stage.is_memory(source.cell)):
         return False  # it is the move that overwrites the value
     if scene.is_shared_with_a_right_path(move.time):
-        return True
-    wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
-    if wanted and written and wanted.name == written.name:
         return True
     makers = [each.instruction for each in scene.stage.definitions_of(reader.operand)]
     if written and makers and not any(each.role is Role.PHI and not _is_copy(scene, each) for each in makers):

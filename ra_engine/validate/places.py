@@ -101,6 +101,13 @@ class Places(Machine):
         super().copy(pairs, state)
         state.update(lanes)
 
+    def lane_cells_lost_to(self, definition: Operand) -> list[int]:
+        """Of a write by the whole wave: what it destroys in lanes' own registers."""
+        effects = self.side_effects[definition.location] if definition.location else {}
+        if not effects or not self.cells_of(definition)[0] & PHYSICAL:
+            return []
+        return [cell for cell in effects if not cell & PHYSICAL]
+
     def is_inline(self, edge: Edge) -> bool:
         return edge.copies_before is not None
 
@@ -149,7 +156,9 @@ class Places(Machine):
 
     def _move_and_clobber(self, move: Instruction, state: State) -> None:
         self.move(move, state)
-        written = {cell: state[cell] for definition in move.defs for cell in self.cells_of(definition)}
+        written = {
+            cell: state.get(cell, cell) for definition in move.defs for cell in self.cells_of(definition)
+        }
         state.update(self.side_effects.lost_to(move.clobbers))
         state.update(written)
 

@@ -49,6 +49,7 @@ class SideEffects(dict[Location, State]):
         twofold = [cell for cell in self._cells.within(location) if cell in self._twofold]
         effects = dict.fromkeys([*twofold, *(cell + PHYSICAL for cell in twofold)], GARBAGE)
         effects.update(dict.fromkeys(self._lanes_lost_with(location), GARBAGE))
+        effects.update(dict.fromkeys(self._holder_cells(location), GARBAGE))
         if self._marks and self._target.files[location.file].is_memory:
             marked = [cell + MARK for cell in self._cells.of_location(location)]
             effects.update(zip(marked, self._terms.store_marks(len(marked)), strict=True))
@@ -77,6 +78,13 @@ class SideEffects(dict[Location, State]):
         for file, registers in self._holders(location):
             size = file.lanes * file.size
             yield from self._cells_in(Location(file.name, registers.start * size, len(registers) * size))
+
+    def _holder_cells(self, lanes: Location) -> list[int]:
+        """A write to a lane spoils its register for ordinary values, but not for the holder."""
+        file = self._target.files[lanes.file]
+        if file.holder is None:
+            return []
+        return self._cells.within(self._target.register(file.holder, lanes.start // (file.lanes * file.size)))
 
     def _holders(self, location: Location) -> Iterator[tuple[RegisterFile, range]]:
         size = self._target.files[location.file].size

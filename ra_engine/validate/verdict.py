@@ -18,6 +18,7 @@ class Kind(StrEnum):
     UNDEFINED_VALUE = "undefined-value"
     REDEFINED_VALUE = "redefined-value"
     MISNAMED_OPERAND = "misnamed-operand"
+    SLEEPING_CLOBBER = "sleeping-clobber"
     PHI_LOCATION = "phi-location"
     PHI_SOURCES = "phi-sources"
     BOUNDS = "bounds"

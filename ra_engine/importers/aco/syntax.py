@@ -23,6 +23,7 @@ _UNDEF = re.compile(r" *(?:\(\w+\))* *(?:s|v|lv)([1-9]\d?)(b?): undef\S*")
 _CONSTANT = re.compile(
     r"(?:-?(?:neg|hi|lo)\(|-?\||\(\w+\))*(1/\(2\*PI\)|-?\d+\.\d+|(-?0x[0-9a-f]{1,16}|-?\d{1,20}))"
 )
+_SWIZZLE = re.compile(r"\.([xy]{2})")
 _OPCODE = re.compile(r"exp|[a-z][a-z0-9]*_\w+")
 _PREDECESSORS = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/")
 _NOT_INSTRUCTIONS = ("live in:", "live out:", "demand:", "/")
@@ -184,12 +185,7 @@ class Syntax:
     def _use(self, token: str, line: int) -> Operand | None:
         match = _TEMPORARY.search(token)
         if match is None:
-            constant = _CONSTANT.match(token)
-            if constant is None:
-                return None
-            return Operand(
-                4, constant=int(constant[2], 16 if "x" in constant[2] else 10) if constant[2] else constant[1]
-            )
+            return _constant(token)
         name, register, bit = match.groups()
         if name == "0":
             size = (self.mask_size or 8) if register in ("exec", "vcc") else 4
@@ -200,3 +196,17 @@ class Syntax:
         if register is None:
             return Operand(value.size, value, late=late)
         return self._placed(value, self._location(register, bit, value.size, line), False, late)
+
+
+def _constant(token: str) -> Operand | None:
+    match = _CONSTANT.match(token)
+    if match is None:
+        return None
+    if not match[2]:
+        return Operand(4, constant=match[1])
+    number = int(match[2], 16 if "x" in match[2] else 10)
+    # A packed literal picks its halves, and the allocator may apply that when it shortens the encoding.
+    if "x" in match[2] and (swizzle := _SWIZZLE.match(token, match.end())):
+        low, high = (number >> 16 * (half == "y") & 0xFFFF for half in swizzle[1])
+        number = high << 16 | low
+    return Operand(4, constant=number)

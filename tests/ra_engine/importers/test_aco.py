@@ -147,3 +147,11 @@ def test_undoing_spill_code_leaves_a_valid_program_that_computes_the_same(name):
     assert not last_failures(undone)
     assert disagreement(function.target, program, function.snapshots[1]) is None
     assert undone.target.files["v"].limit == function.registers["v"]
+
+
+@pytest.mark.parametrize(("literal", "is_right"), [("0x4b804b80", True), ("0x4b80", False)])
+def test_a_packed_literal_may_have_its_swizzle_applied_by_the_allocator(literal, is_right):
+    listing = "After {}:\nBB0\n\t v1: %1:v[0] = p_startpgm\n\t v1: %2{} = {}\n\ts_endpgm\n\n"
+    before = listing.format("Spilling", "", "v_pk_fma_f16 0x4b80.xx, %1, %1")
+    after = listing.format("RA", ":v[0]", f"v_pk_fmac_f16 {literal}, %1:v[0], %1:v[0]")
+    assert (not last_failures(functions(before + after)[0])) == is_right

@@ -610,3 +610,44 @@ def test_the_cause_of_a_lost_swap_in_a_loop_is_the_copy_that_overwrites():
       -> b1
     """
     assert {failure.cause.instruction for failure in failures(program)} == {8}
+
+
+def test_a_write_to_a_lane_destroys_an_ordinary_value_in_its_register():
+    program = "b0:\n %x@v1, %s@s0 = input\n @{}.lane3 = spill %s@s0\n use %x@v1"
+    assert kinds(program.format("v1"), "amd") == ["wrong-value"]
+    assert kinds(program.format("v2"), "amd") == []
+
+
+def test_a_write_to_a_lane_reaches_the_lanes_that_wait_for_the_other_leg():
+    program = """
+    b0:
+      %x@v1, %s@s0 = input
+      branch -> then, else logical
+    then:
+      @{}.lane3 = spill %s@s0
+      -> else physical, end logical
+    else:
+      use %x@v1
+      -> end
+    end:
+      ret
+    """
+    assert kinds(program.format("v1"), "amd") == ["sleeping-clobber"]
+    assert kinds(program.format("v2"), "amd") == []
+
+
+def test_an_early_result_may_overlap_the_undefined_bytes_of_an_input():
+    program = (
+        "b0:\n %a@r0 = input\n %t@r[0-1] = collect %a@r0, {}\n -> b1\nb1:\n early %d@r1 = multiply %t@r[0-1]"
+    )
+    assert kinds(program.format("undef")) == []
+    assert kinds(program.format("0")) == ["early-clobber"]
+
+
+def test_a_move_that_clobbers_may_have_an_undefined_source():
+    assert kinds("b0:\n %a@r0, %b@r1 = remat 0, undef ; clobbers(r2)\n use %a@r0, %b@r1") == []
+
+
+def test_a_missing_store_is_the_cause_although_the_reload_overwrites_the_value_itself():
+    program = TWO_LEGS.format("").replace("@r1 = reload", "%y@r0 = reload").replace("use %x@r1", "use %y@r0")
+    assert [failure.cause.instruction for failure in failures(program)] == [20]
