@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ra_engine.ir.target import Location, RegisterFile
 
 Part = tuple[int, int]  # offset and size
 
 
-class Shape(NamedTuple):
+class Shape(Struct, frozen=True, cache_hash=True, gc=False):
     """The values of a register class. A tuple whose registers are not adjacent has several elements."""
 
     file: str

@@ -1,4 +1,4 @@
-"""Operations that were rematerialized together with their inputs, and which of the reference's each repeats."""
+"""Operations that were rematerialized with their inputs, and which of the reference's each repeats."""
 
 from collections import defaultdict, deque
 from functools import cached_property
@@ -20,18 +20,25 @@ class _Original(NamedTuple):
 
 
 class Clones:
-    def __init__(self, reference: list[ListedBlock], origins: Origins, renamed: bool) -> None:
+    def __init__(
+        self, reference: list[ListedBlock], origins: Origins, renamed: bool, loose: list[Line]
+    ) -> None:
+        """`loose` are the lines that may be clones."""
+        self._unnamed = [
+            line.form for line in loose if not line.form.effect and not origins.knows_all(line.form)
+        ]
+        self._keys = {line.form.key for line in loose}
         self._reference = reference
         self._origins = origins
         self._renamed = renamed
 
-    def learn_from_unmistakable(self, lines: list[Line]) -> None:
+    def learn_from_unmistakable(self) -> None:
         """Clones stand in any order, so look-alikes must be told apart by names that the others teach.
 
         %81 = LEA %80, 8     is %a + 8 or %b + 8?
         %82 = LEA %80, 24    the reference has only %b + 24, so %80 stands for %b
         """
-        forms = [line.form for line in lines if not line.form.effect]
+        forms = self._unnamed
         for _ in range(_SWEEPS):
             forms = [form for form in forms if not self._origins.knows_all(form)]
             for form in forms:
@@ -70,7 +77,7 @@ class Clones:
         originals: dict[_Clue, list[_Original]] = defaultdict(list)
         for block in self._reference:
             for line in block.lines:
-                if line.form.key and not line.form.effect:
+                if line.form.key in self._keys and not line.form.effect:
                     for clue in self._clues(line.form):
                         originals[clue].append(_Original(block.name, line))
         return originals

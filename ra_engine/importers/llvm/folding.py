@@ -7,6 +7,8 @@ ADD64mr %stack.2, $rax        is  %stack.2 = ADD64rr %stack.2, $rax
 import re
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ra_engine.importers.llvm.constants import is_unchanging
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.storage import STACK
@@ -21,7 +23,7 @@ _HAS_THREE_IN_ANY_ORDER = re.compile(r"VFN?M(?:ADD|SUB)|VPTERNLOG|VPERM[IT]2")
 _PICKS_PART = re.compile(r"V?(?:INSERTPS|MOV[LH]P[SD])")  # addresses just the element that it needs
 
 
-class Explicit(NamedTuple):
+class Explicit(Struct, gc=False):
     """An instruction's explicit operands, one for each of its model's."""
 
     defs: list[Operand]

@@ -6,7 +6,6 @@ partner. All else is an operation.
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -40,7 +39,7 @@ class Form(Struct, frozen=True, gc=False):
     repeatable: bool = False
 
 
-class _Opcode(NamedTuple):
+class _Opcode(Struct, frozen=True, gc=False):
     stem: str
     spills: bool
     reloads: bool

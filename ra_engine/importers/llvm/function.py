@@ -9,11 +9,11 @@ from ra_engine.importers.llvm.machines import KNOWN, architecture_of
 from ra_engine.importers.llvm.machines.riscv import narrowed
 from ra_engine.importers.llvm.passes import Passes
 from ra_engine.importers.llvm.rounds import Round, rounds_of, what_is_missing
-from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.storage import OTHER, Storage
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Block, Edge, Instruction, Role
 from ra_engine.ir.run import Function, Snapshot
-from ra_engine.ir.target import Target
+from ra_engine.ir.target import RegisterClass, Target
 
 _CANNOT_SHOW = (
     "An LLVM log cannot show faults from before allocation or after slot coloring, "
@@ -23,6 +23,7 @@ _SHORT_MASKS = (
     "Register masks are cut short, so calls are taken to follow the C convention; "
     "add -print-regmask-num-regs=-1 to have them checked as they are."
 )
+_NO_TARGET = Target("llvm", {OTHER.name: OTHER}, {OTHER.name: RegisterClass(OTHER.name, OTHER.name, 8, 8)})
 _NO_COLORING = f"Slot coloring is not listed; add -print-after={SLOT_COLORING} to have it checked."
 
 
@@ -45,7 +46,7 @@ def function_of(
         except Unsupported as error:
             unchecked = f"line {error.line}: {error.what}"
     snapshots = tuple(_text_only(listing, number) for number, listing in enumerate(shown, 1))
-    return Function(log.name, Target("llvm", {}, {}), snapshots, (), unchecked, excerpt=excerpt), architecture
+    return Function(log.name, _NO_TARGET, snapshots, (), unchecked, excerpt=excerpt), architecture
 
 
 def _allocation(

@@ -30,13 +30,15 @@ def _instruction(line: Line, defs: Operands, uses: Operands, commutes: tuple[int
         form.opcode,
         defs,
         uses,
-        clobbers=form.clobbers,
-        effect=(line.model or form).effect,
-        branch=form.branch,
-        commutes=commutes,
-        origin=line.origin,
-        text=form.text,
-        line=line.number,
+        (),
+        form.clobbers,
+        (line.model or form).effect,
+        form.branch,
+        commutes,
+        line.origin,
+        "",
+        form.text,
+        line.number,
     )
 
 
@@ -67,15 +69,16 @@ class Instructions:
 
     def _operation(self, line: Line, model: Form, earlier: Instruction | None) -> Instruction:
         form = line.form
-        given_defs, given_uses, commutes = explicit_operands(model, form, self._forms)
-        defs = list(map(_placed, model.defs, given_defs))
-        uses = list(map(_placed, model.uses, given_uses))
+        given = explicit_operands(model, form, self._forms)
+        commutes = given.commutes
+        defs = list(map(_placed, model.defs, given.defs))
+        uses = list(map(_placed, model.uses, given.uses))
         if len(model.defs) > len(defs) or form.side_defs:
             defs += _implicit_defs(model, form)
         if len(model.uses) > len(uses):
             uses += _implicit_uses(model, form)
         for index in commutes:  # position does not tell which value these hold
-            uses[index] = self._named(given_uses[index], (earlier.uses if earlier else given_uses)[index])
+            uses[index] = self._named(given.uses[index], (earlier.uses if earlier else given.uses)[index])
         if self._shares_undefined and any(each.early for each in defs):
             uses = [Operand(use.size, undefined=True) if use.undefined else use for use in uses]
         return _instruction(line, tuple(defs), tuple(uses), commutes)

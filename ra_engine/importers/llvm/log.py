@@ -95,7 +95,7 @@ def _starts_anew(function: FunctionLog, listing: Listing) -> bool:
 
 def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Listing]]:
     listing: Listing | None = None
-    name, banner = "", None
+    name = banner = ""
     held: list[str] = []
     for number, line in lines:
         if "# " not in line:
@@ -108,11 +108,10 @@ def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Listing]]
             listing, held = None, []
         if is_start:
             name, _, properties = line.removeprefix(START).rpartition(":")
-            when, pass_name = banner.groups() if banner else ("", "")
-            listing = Listing(pass_name, when == "Before", properties, number, held, [])
-            banner, held = None, listing.lines
+            listing = Listing(*_pass_of(banner), properties, number, held, [])
+            banner, held = "", listing.lines
         elif is_banner:
-            banner = _PASS.search(line)
+            banner = line
         held.append(line)
         if listing and line.startswith(_END):
             listing.complete = True
@@ -120,5 +119,13 @@ def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Listing]]
             listing, held = None, []
     if listing:
         yield name, listing
-    elif banner:
-        yield name, Listing(banner[2], banner[1] == "Before", "NoVRegs", number, held[:-1], held[-1:])
+    elif banner:  # the log ends just below it, so the listing may be the same function's or the next one's
+        pass_name, before = _pass_of(banner)
+        is_next = pass_name not in (REWRITER, SLOT_COLORING) and (before or not pass_name)
+        torn = Listing(pass_name, before, "" if is_next else "NoVRegs", number, held[:-1], held[-1:])
+        yield "(no name)" if is_next else name, torn
+
+
+def _pass_of(banner: str) -> tuple[str, bool]:
+    found = _PASS.search(banner)
+    return (found[2], found[1] == "Before") if found else ("", False)

@@ -1,5 +1,7 @@
 """An instruction's operands, sorted into what it reads and writes."""
 
+from functools import cache, partial
+
 from msgspec import Struct, structs
 
 from ra_engine.importers.llvm.architecture import without
@@ -35,13 +37,8 @@ class Mentions:
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._results: dict[str, Mention | None] = {}
-        self._operands: dict[str, Mention | None] = {}
-
-    def of(self, token: str) -> Mention | None:
-        if token not in self._operands:
-            self._operands[token] = self._read(token, False)
-        return self._operands[token]
+        self._result_of = cache(partial(_mention, storage, True))
+        self.of = cache(partial(_mention, storage, False))
 
     def spelled(self, tokens: list[str]) -> list[str]:
         """Explicit operands without their flags. It does not matter which register an undefined one is."""
@@ -56,18 +53,15 @@ class Mentions:
         found = Sorted([], [], [], [], [])
         def_at: dict[int, int] = {}  # by the number of an operand, its index among the definitions
         for number, token in enumerate(statement.results):
-            if token not in self._results:
-                self._results[token] = self._read(token, True)
-            if result := self._results[token]:
+            if result := self._result_of(token):
                 def_at[number] = len(found.defs)
                 found.defs += result.operands
         # An asm's flags are an operand too, but no comma sets them off.
         first = len(statement.results) + statement.opcode.startswith("INLINEASM")
-        known = self._operands
         for number, token in enumerate(statement.operands, first):
-            mention = known[token] if token in known else self.of(token)
+            mention = self.of(token)
             if mention is None:
-                if token.startswith("<regmask"):
+                if token[:8] == "<regmask":
                     found.clobbers = self._storage.lost_in_call(token)
                 else:
                     found.words.append(token)
@@ -84,25 +78,29 @@ class Mentions:
                 found.defs += mention.operands
         return found
 
-    def _read(self, token: str, is_result: bool) -> Mention | None:
-        register = register_of(token)
-        if register is None:
-            return None
-        flags, architecture = register.flags, self._storage.architecture
-        is_def = is_result or "def" in flags or "implicit-def" in flags
-        is_physical, undefined = register.name[0] == "$", "undef" in flags
-        operands: tuple[Operand, ...] = ()
-        if register.name != "$noreg":
-            operands = self._storage.operands(register, undefined and not is_def, "early-clobber" in flags)
-        is_input = bool(operands) and not undefined
-        if is_def and undefined and not is_physical:
+
+def _mention(storage: Storage, is_result: bool, token: str) -> Mention | None:
+    register = register_of(token)
+    if register is None:
+        return None
+    flags, name = register.flags, register.name
+    if not flags and name[0] == "%":
+        operands = storage.operands(register, False, False)
+        return Mention(name, operands, is_result, False, register.tied, True)
+    is_def = is_result or "def" in flags or "implicit-def" in flags
+    implicit, undefined = "implicit" in flags or "implicit-def" in flags, "undef" in flags
+    if name == "$noreg":
+        return Mention(name, (), is_def, implicit, None, False)
+    operands = storage.operands(register, undefined and not is_def, "early-clobber" in flags)
+    architecture, is_input = storage.architecture, not undefined
+    if name[0] == "%":
+        if is_def and undefined:
             operands = (structs.replace(operands[0], undefined=True), *operands[1:])
-        elif not is_def and is_physical and register.name[1:] in architecture.zeros:
-            operands, is_input = (Operand(operands[0].size, constant=0),), False
-        elif is_physical and register.name[1:] in architecture.ambient:
-            is_input = False
-        implicit = "implicit" in flags or "implicit-def" in flags
-        return Mention(register.name, operands, is_def, implicit, register.tied, is_input)
+    elif name[1:] in architecture.zeros and not is_def:
+        operands, is_input = (Operand(operands[0].size, constant=0),), False
+    elif name[1:] in architecture.ambient:
+        is_input = False
+    return Mention(name, operands, is_def, implicit, register.tied, is_input)
 
 
 def _tied(uses: tuple[Operand, ...], first: int, defs: int) -> tuple[Operand, ...]:

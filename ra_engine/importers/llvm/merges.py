@@ -7,6 +7,7 @@ the pieces that the allocator split it into.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from msgspec import structs
 
@@ -49,20 +50,15 @@ def after_splitting(blocks: list[ListedBlock], origins: Origins) -> Groups:
 
 def still_present(groups: Groups, ids: Mapping[int, object]) -> Groups:
     """Without the definitions that a pass deleted."""
+    is_present = ids.__contains__
 
-    def present(definitions: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(filter(ids.__contains__, definitions))
+    def pruned(group: MergedGroup) -> MergedGroup:
+        if all(map(is_present, chain(group.own, *(each.definitions for each in group.members)))):
+            return group
+        members = [Member(m.value, m.offset, tuple(filter(is_present, m.definitions))) for m in group.members]
+        return structs.replace(group, own=tuple(filter(is_present, group.own)), members=tuple(members))
 
-    return tuple(
-        structs.replace(
-            group,
-            own=present(group.own),
-            members=tuple(
-                Member(each.value, each.offset, present(each.definitions)) for each in group.members
-            ),
-        )
-        for group in groups
-    )
+    return tuple(map(pruned, groups))
 
 
 def _groups(own: dict[str, list[int]], members: dict[str, list[Member]]) -> Groups:

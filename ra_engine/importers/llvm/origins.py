@@ -63,7 +63,7 @@ class Origins:
     def web_of(self, operand: Operand) -> str | None:
         """The set of names that the reference's copies connect. It is certain even where a name is not."""
         origin = self.of(operand)
-        return origin and self._webs.get(origin.name, origin.name)
+        return self._webs.get(origin.name, origin.name) if origin else None
 
     def doubts(self, model: Form, form: Form) -> int:
         """How much in its registers speaks against an instruction being that of the reference."""

@@ -39,8 +39,8 @@ def pair_with_reference(reference: list[ListedBlock], blocks: list[ListedBlock],
         for model, block in pairs:
             _pair_moves(model, block, origins)
     origins.spread()
-    clones = Clones(reference, origins, renamed)
-    clones.learn_from_unmistakable([line for gap in gaps for line in gap.lines])
+    clones = Clones(reference, origins, renamed, [line for gap in gaps for line in gap.lines])
+    clones.learn_from_unmistakable()
     for gap in gaps:
         _pair_loose(gap, origins, clones)
     return origins

@@ -43,7 +43,7 @@ def rounds_of(function: FunctionLog) -> list[Round]:
         is_open = bool(rounds) and not rounds[-1].has_registers
         if listing.pass_name in ALLOCATORS:
             if is_open:
-                # It was announced by its Before listing, or is x86's run for AMX tiles, which has no rewriter.
+                # That was its Before listing, or x86's run for AMX tiles, which no rewriter follows.
                 rounds.pop()
             if listing.before:
                 rounds.append(Round(listing.pass_name, listing, []))
@@ -96,7 +96,8 @@ def what_is_missing(function: FunctionLog, rounds: list[Round], colors_slots: bo
         passes = final.allocator
         if passes != FAST_ALLOCATOR:
             passes += f",{REWRITER},{SLOT_COLORING}"
-        return f"line {end}: the listings stop before the result; unless the compiler did, {_add('after', passes)}"
+        advice = _add("after", passes)
+        return f"line {end}: the log ends before allocation does; if it is whole, {advice}"
     if colors_slots and function.is_last and final.results[-1].follows(REWRITER):
         return f"line {end}: the log is cut short before {SLOT_COLORING}"
     return None

@@ -19,8 +19,7 @@ class Storage:
         self.architecture = architecture
         self.has_short_masks = False
         self._classes: dict[str, RegisterClass] = {}
-        self._values: dict[tuple[str, Shape], Value] = {}
-        self._shapes: dict[str, Shape] = {}  # by virtual register, for mentions that leave out the class
+        self._values: dict[str, tuple[Value, Shape]] = {}
         self._names: dict[str, Location] = {}
         self._others = 0
         self._slots: set[Location] = set()
@@ -28,11 +27,11 @@ class Storage:
     def operands(self, register: Register, undefined: bool, early: bool) -> tuple[Operand, ...]:
         """One operand for each run of adjacent bytes."""
         if register.name[0] == "$":
-            return tuple(
-                Operand(location.size, None, location, undefined=undefined, early=early)
-                for location in self._locations(register.name)
-            )
-        value, shape = self._value(register)
+            locations = self._locations(register.name)
+            return tuple([Operand(at.size, None, at, undefined=undefined, early=early) for at in locations])
+        value, shape = self._values.get(register.name) or self._new_value(register)
+        if shape.count == 1 and not register.index:
+            return (Operand(value.size, value, None, 0, None, None, None, undefined, early),)
         if register.index:
             parts = self.architecture.parts_of(register.index, shape.element)
             if not parts or any(offset + size > value.size or not size for offset, size in parts):
@@ -84,20 +83,17 @@ class Storage:
                 self._locations(f"${member}")
         return locations
 
-    def _value(self, register: Register) -> tuple[Value, Shape]:
+    def _new_value(self, register: Register) -> tuple[Value, Shape]:
         """The allocator narrows and widens classes. A value keeps the first that it was seen with."""
-        name = register.name[1:]
-        shape = _shape_of(self.architecture, register.cls) if register.cls else self._shapes.get(name)
-        if shape is None or shape.element * shape.count > STACK.size:
-            raise Unsupported(f"the register class {register.cls or 'of ' + register.name} is unknown")
-        self._shapes[name] = shape
-        value = self._values.get((name, shape))
-        if value is None:
-            cls, size = register.cls or "", shape.element * shape.count
-            if cls not in self._classes:
-                self._classes[cls] = RegisterClass(cls, shape.file, size, 1)
-            value = self._values[name, shape] = Value(name, cls, size, True)
-        return value, shape
+        cls = register.cls
+        shape = _shape_of(self.architecture, cls) if cls else None
+        if cls is None or shape is None or shape.element * shape.count > STACK.size:
+            raise Unsupported(f"the register class {cls or 'of ' + register.name} is unknown")
+        size = shape.element * shape.count
+        if cls not in self._classes:
+            self._classes[cls] = RegisterClass(cls, shape.file, size, 1)
+        known = self._values[register.name] = Value(register.name[1:], cls, size, True), shape
+        return known
 
 
 @lru_cache(maxsize=1024)

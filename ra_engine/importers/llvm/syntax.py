@@ -1,15 +1,14 @@
 """One instruction's text, taken apart."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _QUOTED = re.compile(r'"[^"]*"')
 _TRAILER = re.compile(r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections) .*")
-_OPERATION = re.compile(r"(?:[a-z-]+ )*([a-z0-9]*[A-Z]\w*)(?: |$)")
 _REGISTER = re.compile(
-    r"((?:[a-z-]+ )*)(%\d+|\$[a-z]\w*)(?:\.(\w+))?(?::(\w+))?(?:\((?!tied)[^()]*\))?(?:\(tied-def (\d{1,4})\))?"
-    r"(?:\([^()]*\))?"
+    r"((?:[a-z-]+ )*)(%\d+|\$[a-z]\w*)(?:\.(\w+))?(?::(\w+))?"  # flags, name, sub-register and class
+    r"(?:\(tied-def (\d{1,4})\)|\([^()]*\))*"  # a tie, or a type such as (s32)
 )
 
 
@@ -22,14 +21,14 @@ class Unsupported(Exception):
         self.line = line
 
 
-class Statement(NamedTuple):
+class Statement(Struct, gc=False):
     results: list[str]
     opcode: str
     operands: list[str]
     memory: str  # the notes after `::`
 
 
-class Register(NamedTuple):
+class Register(Struct, gc=False):
     name: str  # %12 or $eax
     index: str | None  # of a sub-register
     cls: str | None
@@ -41,20 +40,22 @@ def statement_of(text: str) -> Statement:
     if '"' in text:
         # What is quoted must not be taken for punctuation, and must still tell two strings apart.
         text = _QUOTED.sub(lambda quoted: re.sub("[ ;]", "_", quoted[0]), text)
-    text, _, memory = text.partition(";")[0].removesuffix(" {").partition(" :: ")
+    if ";" in text or "{" in text:
+        text = text.partition(";")[0].removesuffix(" {")
+    text, _, memory = text.partition(" :: ")
     if "debug-" in text or "-symbol " in text or "pcsections" in text:
         text = _TRAILER.sub("", text)
     results, _, operation = text.rpartition(" = ")
-    found = _OPERATION.match(operation)
-    if found is None:
+    opcode, _, operands = operation.partition(" ")
+    while opcode.islower():  # a flag, such as nsw
+        opcode, _, operands = operands.partition(" ")
+    if not opcode.isidentifier():
         raise Unsupported("this is no machine instruction")
-    operands = operation[found.end() :].rstrip()
     return Statement(
-        results.split(", ") if results else [], found[1], operands.split(", ") if operands else [], memory
+        results.split(", ") if results else [], opcode, operands.split(", ") if operands else [], memory
     )
 
 
-@lru_cache(maxsize=1 << 14)
 def register_of(token: str) -> Register | None:
     found = _REGISTER.fullmatch(token)
     if found is None:
