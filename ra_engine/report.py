@@ -47,7 +47,7 @@ class Report:
     checked_uses: int = 0  # in each function's last pass
     unchecked_uses: int = 0
     unchecked_functions: list[tuple[str, str]] = field(default_factory=list)  # name and reason
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)  # each once, in order
     error: str | None = None  # why the file, or the rest of it, could not be read
 
     @property
@@ -63,7 +63,7 @@ class Report:
         self.functions += 1
         self.passes += len(verdicts)
         self.findings += _findings(function, verdicts)
-        self.notes = list(dict.fromkeys([*self.notes, *function.notes]))
+        self.notes |= dict.fromkeys(function.notes)
         if function.unchecked is not None:
             self.unchecked_functions.append((function.name, function.unchecked))
         if verdicts:
@@ -77,7 +77,7 @@ class Report:
             "uses": {"checked": self.checked_uses, "unchecked": self.unchecked_uses},
             "failures": [_finding_json(finding) for finding in self.findings],
             "unchecked": [{"function": name, "reason": why} for name, why in self.unchecked_functions],
-            "notes": self.notes,
+            "notes": list(self.notes),
             "error": self.error,
         }
 

@@ -126,9 +126,8 @@ class Effects:
         writes: list[_Write] = []
         moves: list[_Move] = []
         is_move = instruction.is_move
-        for lost in instruction.clobbers:
-            writes += self.filling(lost, _lost_at(instruction, block), 0)
-            writes += self._lost_lanes(lost, instruction, block)
+        if instruction.clobbers:
+            writes += self._clobbering(instruction, block)
         for index, definition in enumerate(instruction.defs):
             if location := definition.location:
                 if not is_move:
@@ -151,6 +150,14 @@ class Effects:
             (register, low, high, ((low, high, origin, offset + within),))
             for register, low, high, within in self._places.spans(location)
         ]
+
+    def _clobbering(self, instruction: Instruction, block: str) -> list[_Write]:
+        origin, writes = _lost_at(instruction, block), []
+        for lost in instruction.clobbers:
+            writes += self.filling(lost, origin, 0)
+            if self._places.lanes:
+                writes += self._lost_lanes(lost, instruction, block)
+        return writes
 
     def _emptying(self, location: Location) -> list[_Write]:
         return [(register, low, high, ()) for register, low, high, _ in self._places.spans(location)]
@@ -220,7 +227,7 @@ class Effects:
                 yield lane, 0, self._places.registers[lane].size, taken[number], 0
 
     def _lost_lanes(self, location: Location, instruction: Instruction, block: str) -> Iterator[_Write]:
-        for register, *_ in self._places.spans(location) if self._places.lanes else ():
+        for register, *_ in self._places.spans(location):
             for lane in self._places.lanes.get(register, {}).values():
                 yield from self.filling(self._places.registers[lane], _lost_at(instruction, block), 0)
 

@@ -51,6 +51,7 @@ class Flow:
     ) -> None:
         self._places, self._segments, self._effects = places, segments, effects
         self._initial, self._live_in, self._named_at = initial, live_in, named_at
+        self._whole = [(0, register.size) for register in places.registers]
         self._order = reverse_postorder(segments)
         self._rank = {index: rank for rank, index in enumerate(self._order)}
         self._entries: dict[int, Contents] = {}
@@ -98,20 +99,46 @@ class Flow:
             return first
         contents = first.copy()
         disputes = dict(self._loop_disputes.get(index, ()))
-        arriving = [self._exits[link.segment] for link in links]
-        logical, physical = (
-            [self._exits[link.segment] for link in followed_links(links, kind)] for kind in (False, True)
-        )
-        for register in {register for other in arriving[1:] for register in differing(first, other)}:
-            is_physical = logical != physical and self._follows_physical(register, arriving)
-            contents[register], *others = (
-                state[register] for state in (physical if is_physical else logical)
-            )
-            for other in others:
-                _dispute(disputes, register, contents[register], other)
+        if len({(link.logical, link.physical) for link in links}) > 1:
+            self._meet_by_kind(links, contents, disputes)
+        else:
+            for link in links[1:]:
+                other = self._exits[link.segment]
+                self._dispute(disputes, differing(first, other), first, other)
         if disputes:
             self._settle(index, contents, disputes)
         return contents
+
+    def _meet_by_kind(self, links: Sequence[Link], contents: Contents, disputes: _Disputes) -> None:
+        """Each register takes only what arrives along its own kind of edge."""
+        arriving = [self._exits[link.segment] for link in links]
+        registers: dict[bool, list[int]] = {False: [], True: []}
+        for register in {register for other in arriving[1:] for register in differing(arriving[0], other)}:
+            registers[self._follows_physical(register, arriving)].append(register)
+        for physical, following in registers.items():
+            first, *others = (self._exits[link.segment] for link in followed_links(links, physical))
+            for register in following:
+                contents[register] = first[register]
+            for other in others:
+                self._dispute(disputes, (r for r in following if first[r] != other[r]), first, other)
+
+    def _dispute(
+        self, disputes: _Disputes, registers: Iterable[int], first: Contents, second: Contents
+    ) -> None:
+        """Widen these registers' disputed bytes to all pieces that the two states do not share."""
+        for register in registers:
+            whole, known = self._whole[register], disputes.get(register)
+            if known == whole:
+                continue
+            ours, theirs = first[register], second[register]
+            if (ours and ours[0][:2] == whole) or (theirs and theirs[0][:2] == whole):
+                disputes[register] = whole
+                continue
+            low, high = known or (whole[1], 0)
+            for piece in ours + theirs:
+                if piece not in ours or piece not in theirs:
+                    low, high = min(low, piece[0]), max(high, piece[1])
+            disputes[register] = (low, high)
 
     def _follows_physical(self, register: int, states: Iterable[Contents]) -> bool:
         file = self._places.target.files[self._places.registers[register].file]
@@ -120,16 +147,18 @@ class Flow:
     def _settle(self, index: int, contents: Contents, disputes: _Disputes) -> None:
         block = self._segments[index].block
         overdefined = Origin(Held.OVERDEFINED, block=block.name, line=block.line)
-        writes = []
-        for register, (low, high) in disputes.items():
-            new: Pieces = ((low, high, overdefined, low),)
-            if self._places.is_live(self._places.registers[register], self._live_in[index]):
+        marks = {(low, high): ((low, high, overdefined, low),) for low, high in set(disputes.values())}
+        live = self._places.live_registers(self._live_in[index])
+        for register, extent in disputes.items():
+            new: Pieces = marks[extent]
+            low, high = extent
+            if register in live:
                 if index not in self._names:
                     self._names[index] = self._named_pieces(block.name)
                 for piece in cut(self._names[index].get(register, ()), low, high - low, low):
                     new = overlay(new, piece[0], piece[1], (piece,))
-            writes.append((register, low, high, new))
-        apply((writes, ()), contents)
+            is_whole = extent == self._whole[register]
+            contents[register] = new if is_whole else overlay(contents[register], low, high, new)
 
     def _named_pieces(self, block: str) -> dict[int, Pieces]:
         named: dict[int, Pieces] = {}
@@ -144,9 +173,12 @@ class Flow:
         before = dict(disputes)
         for link in self._backward[header]:
             returning = self._exits[link.segment]
-            for register in differing(entry, returning):
-                if link.physical if self._follows_physical(register, (entry, returning)) else link.logical:
-                    _dispute(disputes, register, entry[register], returning[register])
+            registers = differing(entry, returning)
+            if link.logical != link.physical:
+                registers = [
+                    r for r in registers if self._follows_physical(r, (entry, returning)) == link.physical
+                ]
+            self._dispute(disputes, registers, entry, returning)
         return disputes != before
 
     def _dispute_whole_nests(self, unsettled: set[int]) -> set[int]:
@@ -157,7 +189,7 @@ class Flow:
                 for writes, moves in chain.from_iterable(self._effects[index] for index in members):
                     written.update((write[0] for write in writes), (move[0] for move in moves))
                 for header in headers:
-                    self._loop_disputes[header] |= {r: (0, self._places.registers[r].size) for r in written}
+                    self._loop_disputes[header] |= {r: self._whole[r] for r in written}
                 widened.update(headers)
         return widened
 
@@ -173,15 +205,3 @@ class Flow:
             if rank == end:
                 yield headers, self._order[start : end + 1]
                 headers = []
-
-
-def _dispute(disputes: _Disputes, register: int, first: Pieces, second: Pieces) -> None:
-    """Widen a register's disputed bytes to all pieces that the two do not share."""
-    if first == second:
-        return
-    low, high = disputes.get(register, (1 << 32, 0))
-    for piece in first + second:
-        if (piece[0] < low or piece[1] > high) and not (piece in first and piece in second):
-            low, high = min(low, piece[0]), max(high, piece[1])
-    if low < high:
-        disputes[register] = (low, high)

@@ -56,6 +56,10 @@ class Places:
     def is_live(self, location: Location, live: set[Key]) -> bool:
         return any(atom in live or ~atom in live for atom in self.atoms_in(location))
 
+    def live_registers(self, live: set[Key]) -> set[int]:
+        atoms = (self.atoms[key if key >= 0 else ~key] for key in live if isinstance(key, int))
+        return {span[0] for atom in atoms for span in self.spans(atom)}
+
     def keys(self, operands: Iterable[Operand], written: bool = False) -> list[Key]:
         """What these uses keep alive, or with `written`, what these definitions replace."""
         keys: list[Key] = []

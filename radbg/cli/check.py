@@ -2,6 +2,8 @@
 
 import os
 import signal
+import threading
+import traceback
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
@@ -53,7 +55,7 @@ def run(arguments: Namespace) -> int:
                 say_report(report, arguments.json)
             else:
                 say_all(report.lines(notes=False))
-                notes |= dict.fromkeys(report.notes if report.verdict == "clean" else ())
+                notes |= report.notes if report.verdict == "clean" else {}
     if not arguments.json and not is_alone:
         say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(skipped)))
     if verdicts["fails"]:
@@ -114,6 +116,9 @@ def _check(job: _Job, on_progress: OnProgress | None = None) -> Report | None:
         report.error = error_text(error)
     except MemoryError:
         report.error = f"{job.file}: out of memory"
+    except Exception as error:  # it must neither stop the other files nor exit as if the allocation failed
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        report.error = f"{job.file}: a bug in radbg: {error!r} at {Path(frame.filename).name}:{frame.lineno}"
     return report
 
 
@@ -157,6 +162,16 @@ def _parallel_reports(jobs: list[_Job], cores: int, progress: Progress) -> Itera
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed outright cannot end its workers, and they would wait for work for ever."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(exits.INTERRUPTED)
 
 
 def _size(job: _Job) -> int:

@@ -115,6 +115,12 @@ def test_a_failure_before_an_error_in_the_same_file_still_counts(radbg):
     assert code == 1 and "both.ra:21: " in output
 
 
+def test_a_bug_in_radbg_is_an_error_and_not_a_failure_of_the_allocation(radbg, monkeypatch):
+    monkeypatch.setattr("ra_engine.checking.validate_function", lambda function: {}[0])
+    code, output = radbg("check", "clean.ra")
+    assert code == 125 and "clean.ra: a bug in radbg: KeyError(0)" in output
+
+
 def test_standard_input_is_read_beside_files(radbg, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FAILING.encode())))
     assert "✗ -: 2 failures" in radbg("check", "clean.ra", "-")[1]
