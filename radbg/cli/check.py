@@ -1,8 +1,6 @@
 """`radbg check`: validate every pass afresh, one file on each core."""
 
 import os
-import signal
-import threading
 import traceback
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -137,41 +135,20 @@ def _show_share(progress: Progress, done: int, files: int, share: float) -> None
 
 
 def _parallel_reports(jobs: list[_Job], cores: int, progress: Progress) -> Iterator[Report | None]:
-    # These take longer to import than a small file takes to check.
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
-    from multiprocessing import active_children
+    from radbg.cli.workers import Workers  # slower to import than a small file is to check
 
-    with ProcessPoolExecutor(cores, initializer=_start_worker) as pool:
-        try:
-            # The largest go first, or one of them would be left running alone at the end.
-            order = sorted((job for job in set(jobs) if job.file != "-"), key=_size, reverse=True)
-            futures = {job: pool.submit(_check, job) for job in order}
-            for job in jobs:
-                while job in futures and wait([futures[job]], timeout=0.1).not_done:
-                    progress(sum(future.done() for future in futures.values()) / len(futures))
-                try:
-                    yield futures[job].result() if job in futures else _check(job)
-                except BrokenExecutor:
-                    yield Report(job.file, error=f"{job.file}: not checked, for a worker process was killed")
-        except BaseException:
-            for worker in active_children():
-                worker.kill()
-            raise
+    # The largest go first, or one of them would be left running alone at the end.
+    files = sorted((job for job in dict.fromkeys(jobs) if job.file != "-"), key=_size, reverse=True)
+    with closing(Workers(_check, _lost, files, cores)) as workers:
+        for job in jobs:
+            while job.file != "-" and job not in workers.results:
+                workers.advance(0.1)
+                progress(len(workers.results) / len(files))
+            yield _check(job) if job.file == "-" else workers.results[job]
 
 
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    """A parent that is killed outright cannot end its workers, and they would wait for work for ever."""
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        os._exit(exits.INTERRUPTED)
+def _lost(job: _Job) -> Report | None:
+    return Report(job.file, error=f"{job.file}: the process that was checking it was killed")
 
 
 def _size(job: _Job) -> int:
