@@ -1,5 +1,6 @@
 """The engine's passes, in order."""
 
+import gc
 import traceback
 from dataclasses import replace
 from functools import partial
@@ -83,6 +84,7 @@ class _Passes:
             result = replace(
                 last, errors=(PassError(Kind.CRASH, f"Pass {name} raised {_described(crash)}."),)
             )
+        gc.collect(1)  # a pass's graphs are cyclic, and the next pass can use their memory
         decisions = self._context.take_decisions()
         self.snapshots.append(
             replace(result, name=name, reference=self.reference, decisions=decisions, line=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
+from sys import intern
 from typing import Any, TypeVar, cast
 
 from ra_engine.ir.code import Instruction, Value
@@ -85,7 +86,9 @@ class Context:
         self._decided += 1
         names = tuple(value.name for value in values)
         self._pending.append(
-            Decision(self._decided, kind, text, alternatives, reason, names, tuple(instructions))
+            Decision(
+                self._decided, kind, text, intern(alternatives), intern(reason), names, tuple(instructions)
+            )
         )
 
     def take_decisions(self) -> tuple[Decision, ...]:
