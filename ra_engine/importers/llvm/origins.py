@@ -47,7 +47,9 @@ class Origins:
         known = self._of
         for wanted, given in _side_by_side(model, form):
             new, old = given.value, wanted.value
-            if new and new.name not in known and old and old.size == new.size and not wanted.location:
+            if not new or new.name in known or not old or wanted.location:
+                continue
+            if old.size == new.size or new.cls == STACK.name:
                 known[new.name] = old
                 self._unspread.append(new.name)
 
@@ -88,7 +90,7 @@ class Origins:
 def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:
     if model.explicit_defs != form.explicit_defs:
         return ()
-    if model.opcode == form.opcode and len(model.defs) == len(form.defs):
+    if (model.opcode == form.opcode or form.key is None) and len(model.defs) == len(form.defs):
         return zip(model.defs + model.uses, form.defs + form.uses, strict=False)
     # With an operand folded, the uses may have changed places.
     return zip(model.defs[: model.explicit_defs], form.defs, strict=False)

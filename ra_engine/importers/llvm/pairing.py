@@ -113,7 +113,9 @@ def _by_register(moves: list[Line], side: str) -> dict[Operand, list[Line]]:
 
 
 def _are_alike(model: Form, form: Form) -> bool:
-    return model.opcode == form.opcode and len(model.defs) == len(form.defs)
+    """A copy may have become a spill, a reload or a constant. One that became a KILL reads nothing."""
+    is_same = model.opcode == form.opcode or model.role is not form.role
+    return is_same and len(model.defs) == len(form.defs)
 
 
 def _pair_loose(gap: _Gap, origins: Origins, clones: Clones) -> None:

@@ -11,7 +11,7 @@ from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 
 # Slots have no addresses yet and never overlap, so each gets room for the widest register.
 STACK = RegisterFile("stack", None, 128)
-OTHER = RegisterFile("other", 256, 8)  # registers that overlap nothing and are never allocated
+OTHER = RegisterFile("other", 256, 8, allocatable=0)  # registers that overlap nothing
 
 
 class Storage:

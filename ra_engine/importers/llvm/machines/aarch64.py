@@ -9,7 +9,7 @@ from ra_engine.ir.target import RegisterFile
 _GENERAL = RegisterFile("x", 33, 8)  # the stack pointer and the zero register come last
 _VECTOR = RegisterFile("v", 32, 32)
 _PREDICATE = RegisterFile("p", 16, 4)
-_FLAGS = RegisterFile("flags", 1, 4)
+_FLAGS = RegisterFile("flags", 1, 4, allocatable=0)
 
 _SIZES = {"b": 1, "h": 2, "s": 4, "d": 8, "q": 16, "z": 32}
 _GENERAL_PARTS = {"sub_32": (0, 4), "sube32": (0, 4), "subo32": (4, 4), "sube64": (0, 8), "subo64": (8, 8)}

@@ -8,7 +8,7 @@ from ra_engine.ir.target import Location, RegisterFile
 
 _SCALAR = RegisterFile("sgpr", 128)
 _VECTOR = RegisterFile("vgpr", 512)
-_FLAGS = RegisterFile("flags", 1)
+_FLAGS = RegisterFile("flags", 1, allocatable=0)
 _PAIRS = {"vcc": 106, "exec": 126}
 
 

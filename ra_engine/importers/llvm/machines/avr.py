@@ -6,7 +6,7 @@ from ra_engine.importers.llvm.architecture import Architecture, Shape, numbered,
 from ra_engine.ir.target import Location, RegisterFile
 
 _GENERAL = RegisterFile("r", 32, 1)
-_FLAGS = RegisterFile("flags", 1, 1)
+_FLAGS = RegisterFile("flags", 1, 1, allocatable=0)
 
 
 @cache

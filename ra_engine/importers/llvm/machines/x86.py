@@ -10,7 +10,7 @@ _VECTOR = RegisterFile("zmm", 32, 64)
 _MASK = RegisterFile("k", 8, 8)
 _X87 = RegisterFile("fp", 8, 10)
 _MMX = RegisterFile("mm", 8, 8)
-_FLAGS = RegisterFile("flags", 1, 4)
+_FLAGS = RegisterFile("flags", 1, 4, allocatable=0)
 
 _PLAIN_MOVE = (
     r"(?:MOV(?:8|16|32|64)|V?MOV(?:S[SDH]|[AU]P[SD]|DQ[AU](?:8|16|32|64)?|DI2SS|SS2DI|64toSD|SDto64"
