@@ -7,6 +7,7 @@ from ra_engine.files import OnProgress
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Run
 from ra_engine.ir.tables import Decision
+from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.culprit import damaging_decision
 from radbg.debugger.bisect.good_run import relevant_difference
 from radbg.debugger.bisect.passes import (
@@ -27,6 +28,7 @@ from radbg.debugger.diff.files import open_named
 @dataclass(frozen=True)
 class AgainstGood:
     difference: Divergence | None  # the first that the failure depends on
+    place: Site | None  # of that difference in the failing pass
     also_fails_in: str | None  # a pass of the run that was to be good
 
 
@@ -72,4 +74,4 @@ def bisect_run(
 
 def _against(failing: Failing, good: Function) -> AgainstGood:
     also = first_failing_pass(good)
-    return AgainstGood(relevant_difference(failing, good), also.snapshot.name if also else None)
+    return AgainstGood(*relevant_difference(failing, good), also.snapshot.name if also else None)

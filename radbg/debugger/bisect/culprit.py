@@ -46,6 +46,8 @@ def _decision_at(site: Site, failing: Failing, decisions: Sequence[Decision]) ->
         return None  # it reads the wrong place, and decisions are about where results go
     spills = [use for use in cause.uses if lies_in_memory(use, failing.function.target)]
     own = makers or _about(cause.defs, failing) or _about(spills, failing)
+    if cause.is_move and not own:
+        return None  # whoever made the move is to blame, and did not record it
     victims = _about(_newly_placed(overwritten, failing), failing)
     return max([*own, *victims], key=lambda each: each.number, default=None)
 

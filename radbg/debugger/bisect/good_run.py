@@ -5,10 +5,12 @@ bring the right value along the same path in the good run. The last finds a copy
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from ra_engine.ir.code import Instruction, Operand, Role, transfers
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Location
+from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.passes import Failing
 from radbg.debugger.diff.alignment import Alignment, Entry, Side
 from radbg.debugger.diff.comparison import Divergence, divergence_at
@@ -16,7 +18,8 @@ from radbg.debugger.diff.counterparts import counterpart
 from radbg.debugger.diff.differences import Row, rows
 
 
-def relevant_difference(failing: Failing, good: Function) -> Divergence | None:
+def relevant_difference(failing: Failing, good: Function) -> tuple[Divergence | None, Site | None]:
+    """With its place in the failing run: of an instruction that is gone, the one that it stood before."""
     snapshot = counterpart(failing.snapshot, failing.function, good) or good.snapshots[-1]
     alignment = Alignment(Side(good, snapshot), failing.side)
     failure = failing.failure
@@ -30,10 +33,12 @@ def relevant_difference(failing: Failing, good: Function) -> Divergence | None:
         theirs.update(
             references.instructions[each].instruction.id for each in gone & references.instructions.keys()
         )
-    for row in rows(alignment):
+    following = rows(alignment)
+    for row in following:
         if (_id(row.right) in ours or _id(row.left) in theirs) and _matters(row, failing):
-            return divergence_at(row, alignment)
-    return None
+            present = (each.right.site for each in chain([row], following) if each.right)
+            return divergence_at(row, alignment), next(present, None)
+    return None, None
 
 
 def _id(entry: Entry | None) -> int | None:

@@ -14,10 +14,8 @@ def site_link(failing: Failing, site: Site | None, function: int) -> str:
 
 def culprit_link(result: Bisection, function: int) -> str:
     failing = result.failing
-    differing = result.good and result.good.difference and result.good.difference.right
-    return site_link(
-        failing, differing.site if differing else failing.failure.cause or failing.failure.site, function
-    )
+    differing = result.good.place if result.good else None
+    return site_link(failing, differing or failing.failure.cause or failing.failure.site, function)
 
 
 def links(result: Bisection, function: int) -> dict[str, str]:

@@ -71,6 +71,7 @@ def _good_lines(good: AgainstGood) -> Iterator[str]:
     if good.difference:
         yield "The first difference from it (-) that the failure depends on:"
         yield from divergence_lines(good.difference)
+        yield from [f"It belongs before {good.place}."] if good.place and not good.difference.right else []
     else:
         yield "It does not differ in any instruction that the failure depends on."
     if good.also_fails_in:
@@ -123,18 +124,19 @@ def boundary_lines(boundary: Boundary) -> Iterator[str]:
             yield f"It may turn anywhere in between: {tried} ran, with no verdict."
 
 
-def named_cause(result: Bisection) -> Quote | None:
+def _named_cause(result: Bisection) -> Quote | None:
     """With a good run, the instruction that differs. Lines are the last listing's, as in `check`."""
-    differing = result.good and result.good.difference and result.good.difference.right
-    if not differing:
-        return result.last.cause
+    good, cause = result.good, result.last.cause
+    if not (good and good.difference and good.place) or (cause and cause.site.in_reference):
+        return cause
     sites = (
         Site(each.id, block.name, each.line)
         for block in result.last.snapshot.blocks
         for each in block.instructions
-        if each.id == differing.site.instruction
+        if each.id == good.place.instruction
     )
-    return next(map(result.last.quote, sites), differing)
+    site, gone = next(sites, good.place), None if good.difference.right else good.difference.left
+    return Quote(site, gone.text) if gone else result.last.quote(site)
 
 
 def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
@@ -148,7 +150,7 @@ def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
         "function": result.failing.function.name,
         "pass": result.failing.snapshot.name,
         "kind": result.failing.failure.kind,
-        "cause": quote_json(named_cause(result)),
+        "cause": quote_json(_named_cause(result)),
         "decision": _decision_json(result.decision),
         "trigger": _decision_json(search.trigger if search else None),
         "difference": divergence_json(difference) if difference else None,

@@ -108,14 +108,14 @@ class _Operands:
         if self._is_same_value(one.value.name, other.value.name):
             return None
         was = self._alignment.values.get(one.value.name, one.value.name)
-        now = other.value.name
-        return f"{value_text(was)} → {value_text(now)}" if was != now else f"another {value_text(now)}"
+        return f"{value_text(was)} → {value_text(other.value.name)}"
 
     def _is_same_value(self, ours: str, theirs: str) -> bool:
+        """A value whose definition has no counterpart can only go by its name."""
         if ours == theirs and self._left.function is self._right.function:
             return True
         if ours in self._defined[0] or theirs in self._defined[1]:
-            return self._alignment.values.get(ours) == theirs
+            return self._alignment.values.get(ours, ours) == theirs
         return True
 
 

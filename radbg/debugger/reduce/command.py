@@ -4,6 +4,7 @@ from dataclasses import replace
 from os.path import expanduser
 from pathlib import Path
 
+from ra_engine.files import require_other_file
 from ra_engine.ir.errors import InputError
 from ra_engine.report import printable
 from radbg.debugger import words
@@ -22,8 +23,8 @@ def reduce(debugger: Debugger, text: str) -> Job:
     output = expanduser(words.phrase(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     if not output.endswith(".ra"):
         raise InputError("reduce needs the path of a .ra file to write")
-    if debugger.source and Path(output).resolve() == debugger.source.path.resolve():
-        raise InputError("the output would replace the open file")
+    if debugger.source:
+        require_other_file(output, str(debugger.source.path))
     if index is None:
         raise InputError(NOTHING_TO_REDUCE)
 

@@ -4,12 +4,13 @@ Instructions are removed from the listings and their references alike, and none 
 then fails for want of what was removed is marked as undefined in the reference, so any content will do.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
 
-from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Tables
 from ra_engine.validate.validator import Validator
@@ -40,23 +41,30 @@ class ListingCase(Case):
         failures = self._failures(self.program)
         self._wanted = self._own(failures)
         self._known = [{(_key(each), each.kind) for each in found} for found in failures]
-        self.stages = [
-            (removal(self._kept), bypassing(only_plain=False), JOIN_BLOCKS, cutting(only_plain=False))
-        ]
+        likely = self._kept.union(*map(_likely_needed, ends))
+        of_blocks = bypassing(only_plain=False), JOIN_BLOCKS, cutting(only_plain=False)
+        self.stages = [(removal(likely), *of_blocks), (removal(self._kept), *of_blocks)]
 
     def accepted(self, program: Program) -> Program | None:
+        """Other failures of the original may stay, where they cannot be silenced without ours."""
         if self._kept_in(program) != self._present:
             return None
-        program = tuple(map(self._without_stale_rows, program))
+        program, best = tuple(map(self._without_stale_rows, program)), None
         for _ in range(_REPAIRS):
             failures = self._failures(program)
-            if self._own(failures) != self._wanted:
-                return None
+            own = self._own(failures)
+            # Among very many failures ours may go unexplained, so at first it need only be there.
+            if list(map(bool, own)) != list(map(bool, self._wanted)):
+                break
             others = zip(failures, self._known, strict=True)
-            if all((_key(each), each.kind) in known for found, known in others for each in found):
-                return program
+            if own == self._wanted and all(
+                (_key(f), f.kind) in known for found, known in others for f in found
+            ):
+                best = program
+            if not any(each.operand is not None and _key(each) != self._key for f in failures for each in f):
+                break
             program = self._silenced(program, failures)
-        return None
+        return best
 
     def _failures(self, program: Program) -> list[tuple[Failure, ...]]:
         self.runs += 1
@@ -149,6 +157,24 @@ def _essential(failing: Failing) -> Iterator[int]:
             )
         if failure.cause and not failure.involved and (cause := code.get(failure.cause.instruction)):
             yield from _origins(cause, makers) if cause.role is Role.SPILL else ()
+
+
+def _likely_needed(failing: Failing) -> Iterator[int]:
+    """What the explanation names, and in the reference all that passes the right value on."""
+    failure = failing.failure
+    yield from (*failure.involved, *(step.site.instruction for step in failure.steps if step.site))
+    makers: dict[Hashable, list[Instruction]] = defaultdict(list)
+    work: list[Operand] = []
+    for instruction in failing.side.reference.instructions():
+        for result in instruction.defs:
+            makers[result.value or result.location].append(instruction)
+        if failure.site and instruction.id == failure.site.instruction and failure.operand is not None:
+            work += instruction.uses[failure.operand : failure.operand + 1]
+    while work:
+        use = work.pop()
+        for maker in makers.pop(use.value or use.location, ()):
+            yield maker.id
+            work += maker.uses if maker.role is not Role.OPERATION else ()
 
 
 def _origins(store: Instruction, makers: dict[str, Instruction]) -> Iterator[int]:

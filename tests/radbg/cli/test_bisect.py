@@ -35,7 +35,6 @@ if [ "$LIMIT" -ge 6 ]; then cat bad.ra; else cat good.ra; fi >&2
 @pytest.fixture(autouse=True)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     Path("good.ra").write_text(ALLOCATION.format(register="r1"))
     Path("bad.ra").write_text(ALLOCATION.format(register="r0"))
     Path("compiler.sh").write_text(COMPILER)

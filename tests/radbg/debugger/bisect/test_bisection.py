@@ -217,5 +217,8 @@ def test_a_good_run_shows_the_copy_that_is_gone_and_not_what_else_differs():
           3: store %x@r1
     """
     good = parse_ra(text.format(other="r5", copy="4: %x@r1 = copy %x@r0"))
-    difference = bisect_run(parse_ra(text.format(other="r6", copy="")), good).good.difference
+    result = bisect_run(parse_ra(text.format(other="r6", copy="")), good)
+    difference = result.good.difference
+    assert "It belongs before line 15." in text_of(result)
+    assert bisection_json(result)["cause"]["line"] == 15
     assert (difference.left.text, difference.right) == ("%x@r1 = copy %x@r0", None)

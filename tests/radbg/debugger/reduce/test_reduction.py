@@ -90,6 +90,7 @@ def test_a_run_that_cannot_be_repeated_has_its_recorded_code_cut_down(tmp_path, 
         "aco/slot_shared.spill_sgpr_small.mesa25.gfx1100.w64",
         "aco/tied_operand.saxpy.mesa25.gfx1100.w64",
         "ir3/slot-shared.tiny_spill.a630.spillall",
+        "llvm/reload_wrong_slot.tinyspill.llvm22.x86_64",
         "nv50/bad-join.tiny_swap.nvc0",
     ],
 )
