@@ -2,6 +2,7 @@
 
 import gc
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,8 @@ __all__ = ["Options", "allocate"]
 
 MAX_ROUNDS = 12
 
+OnPass = Callable[[str], None]  # is told the name of each pass before it runs
+
 # Each of these changes what the program computes with, so its snapshot is its own reference.
 REWRITING_PASSES: tuple[tuple[str, Pass], ...] = (
     ("match-addresses", match_addresses),
@@ -40,14 +43,14 @@ REWRITING_PASSES: tuple[tuple[str, Pass], ...] = (
 )
 
 
-def allocate(function: Function, options: Options) -> Function:
+def allocate(function: Function, options: Options, on_pass: OnPass | None = None) -> Function:
     """Allocate a function's first snapshot. A pass that gives up or raises is the last, and has `errors`."""
     _require_supported(function)
     target = function.target.with_registers(options.registers)
     program = replace(function.snapshots[0], name="input", reference=None, tables=Tables(), decisions=None)
     faults = [FAULTS[options.fault]] if options.fault else []
     replacements = {fault.piece: fault.replacement for fault in faults}
-    passes = _Passes(program, Context(program, target, options.max_decisions, replacements))
+    passes = _Passes(program, Context(program, target, options.max_decisions, replacements), on_pass)
     for name, rewrite in REWRITING_PASSES:
         passes.run(name, rewrite)
     passes.reference = passes.snapshots[-1].name
@@ -63,15 +66,17 @@ def allocate(function: Function, options: Options) -> Function:
 
 
 class _Passes:
-    def __init__(self, program: Snapshot, context: Context) -> None:
+    def __init__(self, program: Snapshot, context: Context, on_pass: OnPass | None) -> None:
         self.snapshots = [program]
         self.reference: str | None = None
-        self._context = context
+        self._context, self._on_pass = context, on_pass
 
     def run(self, name: str, function: Pass) -> None:
         last = self.snapshots[-1]
         if last.errors:
             return
+        if self._on_pass:
+            self._on_pass(name)
         try:
             result = function(last, self._context)
         except OutOfRegisters as shortage:

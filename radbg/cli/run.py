@@ -2,10 +2,12 @@
 
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from ra_engine.analysis.cost import figures
 from ra_engine.faults.registry import FAULTS
+from ra_engine.files import require_other_file
 from ra_engine.importers.undo_spills import allocator_input
 from ra_engine.ir.run import Function, Run
 from ra_engine.pipeline import Options, allocate
@@ -49,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     flags = {name.replace("_", "-"): text for name, text in vars(arguments).items() if isinstance(text, str)}
     options = Options.from_strings(flags)
+    require_other_file(arguments.output, arguments.file)
     report = Report(arguments.file)
     summaries: list[str] = []
     with (
@@ -56,18 +59,31 @@ def run(arguments: Namespace) -> int:
         open_run(arguments.file, arguments.function, progress, recover_tables=False) as opened,
     ):
         source = opened.source or (None if arguments.file == "-" else Path(arguments.file).name)
-        recorded = Run("engine", _allocated(opened, options, summaries), source, options.to_strings())
-        write_trace(recorded, arguments.output, report, lambda *_: progress())
+        recorded = Run(
+            "engine", _allocated(opened, options, summaries, progress), source, options.to_strings()
+        )
+        write_trace(
+            recorded,
+            arguments.output,
+            report,
+            lambda function, snapshot: _show(progress, f"checking {function.name}", snapshot.name),
+        )
     say_report(report, arguments.json)
     if not arguments.json:
         say(*summaries[:_FUNCTIONS_SHOWN], f"wrote {arguments.output}")
     return exits.FAILS if report.findings else exits.OK
 
 
-def _allocated(opened: Run, options: Options, summaries: list[str]) -> Iterator[Function]:
+def _show(progress: Progress, work: str, pass_name: str) -> None:
+    progress.label = f"{work}: {pass_name}"
+    progress()
+
+
+def _allocated(opened: Run, options: Options, summaries: list[str], progress: Progress) -> Iterator[Function]:
     for function in opened.functions:
         is_input = opened.producer == "engine" or not _has_registers(function)
-        result = allocate(function if is_input else allocator_input(function), options)
+        program = function if is_input else allocator_input(function)
+        result = allocate(program, options, partial(_show, progress, f"allocating {function.name}"))
         if not result.snapshots[-1].errors:
             rounds = sum(snapshot.name.startswith("color") for snapshot in result.snapshots)
             text = summary(figures(result.snapshots[-1], result.target))

@@ -95,15 +95,13 @@ class Walk:
                             self._bases[web.bundle] = start - web.offset
 
     def _walk(self, block: Block) -> None:
+        required = self._required_at_end(block.name)
         arriving = self._on_entry.get(block.name, {})
         first = self._intervals.entry[block.name] + STEP
         self._where = {
             w: start for w, start in arriving.items() if w not in self.uncolored and covers(w.ranges, first)
         }
         self._used = sum(span(start, web.size) for web, start in self._where.items())
-        required: Places = {}
-        for successor in self._flow.successors[block.name]:
-            required |= self._on_entry.get(successor, {})
         exit_, branch = self._intervals.exit[block.name], branch_of(block)
         last_copy = exit_ - STEP * (2 if branch else 1)
         for point, instruction in self._intervals.points(block):
@@ -118,6 +116,16 @@ class Walk:
                 self._step(block.name, instruction, point, {})
         if branch is None:
             self._step(block.name, None, exit_, required)
+
+    def _required_at_end(self, block: str) -> Places:
+        """Successors can disagree only where logical edges that cannot be split lead to two merges."""
+        required: Places = {}
+        for successor in self._flow.successors[block]:
+            for web, start in self._on_entry.get(successor, {}).items():
+                if required.setdefault(web, start) != start:
+                    reason = f"the successors of {block} expect it in different registers"
+                    self.uncolored.setdefault(web, (self._intervals.exit[block], reason))
+        return {web: start for web, start in required.items() if web not in self.uncolored}
 
     def _mentioned(self, operands: Iterable[Operand]) -> list[Web]:
         return [web for each in operands if each.value and (web := self._webs.get(each.value))]

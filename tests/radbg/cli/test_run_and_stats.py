@@ -37,8 +37,9 @@ def test_a_run_with_a_fault_exits_with_1_and_its_trace_holds_the_options(capsys,
 
 def test_a_trace_is_allocated_again_from_its_input(capsys, trace):
     main(["run", SWAP, "-o", trace, "--fault", "lost-swap"])
-    code, report = answer(capsys, "run", trace, "-o", trace)
+    code, report = answer(capsys, "run", trace, "-o", f"{trace}.again")
     assert (code, report["verdict"]) == (0, "clean")
+    assert main(["run", trace, "-o", trace]) == 2
 
 
 def test_too_few_registers_leave_a_trace_that_fails(capsys, trace):
