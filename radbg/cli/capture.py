@@ -9,7 +9,7 @@ from collections import deque
 from pathlib import Path
 from typing import IO
 
-from ra_engine.files import atomic_output
+from ra_engine.files import atomic_output, require_other_file
 from ra_engine.ir.errors import InputError
 from ra_engine.lines import clean_lines
 from ra_engine.report import Report
@@ -41,6 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     log = Path(f"{arguments.output}.log")
+    for word in arguments.command:
+        require_other_file(arguments.output, word)
     called = invocation(arguments.command, arguments.compiler, os.environ)
     with atomic_output(log) as file:
         status = _call(called, file, arguments.json)

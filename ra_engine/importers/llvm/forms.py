@@ -80,10 +80,11 @@ class Forms:
         form = self.known[text] = self._form(text, statement_of(text))
         return form
 
-    def is_slot(self, token: str) -> bool:
+    def _is_slot(self, token: str) -> bool:
         return token.startswith("%stack.") and token.split(".")[1] not in self._program_objects
 
-    def slot_at(self, operands: list[str], index: int, size: int, offset: int = 0) -> Operand:
+    def _slot_at(self, operands: list[str], index: int, size: int, offset: int = 0) -> Operand:
+        """The displacement follows the slot, on x86 after a scale and an index."""
         place = index + (3 if self._architecture.folds_addresses else 1)
         number, displacement = operands[index].split(".")[1], "".join(operands[place : place + 1])
         if not re.fullmatch(r"\d{1,9}", number):
@@ -102,7 +103,7 @@ class Forms:
         if opcode in ("IMPLICIT_DEF", "KILL"):
             return _move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
         if "%stack." in text:
-            slot = next((at for at, token in enumerate(statement.operands) if self.is_slot(token)), None)
+            slot = next((at for at, token in enumerate(statement.operands) if self._is_slot(token)), None)
             if slot is not None:
                 return self._slot_access(text, statement, found, facts, slot)
         if len(found.defs) == 1 and not found.has_inputs and not facts.impure:
@@ -123,9 +124,9 @@ class Forms:
             stored = found.uses[:before] or found.uses
             return _move(text, Role.SPILL, opcode, found, self._slots(operands, at, stored, facts), stored)
         if (stored_integer := self.constants.stored_by(statement, found)) is not None:
-            slot = self.slot_at(operands, at, stored_integer.size)
+            slot = self._slot_at(operands, at, stored_integer.size)
             return _move(text, Role.SPILL, opcode, found, [slot], [stored_integer])
-        found.uses.insert(before, self.slot_at(operands, at, _FOLDED_SIZE))
+        found.uses.insert(before, self._slot_at(operands, at, _FOLDED_SIZE))
         found.words.remove(operands[at])
         return _operation(text, statement, found, facts)
 
@@ -133,7 +134,9 @@ class Forms:
         """The registers of a tuple lie side by side in its slot."""
         slots, offset = [], 0
         for register in registers:
-            slots.append(self.slot_at(operands, at, min(register.size, facts.width or register.size), offset))
+            slots.append(
+                self._slot_at(operands, at, min(register.size, facts.width or register.size), offset)
+            )
             offset += register.size
         return slots
 
@@ -154,13 +157,9 @@ def _undefined(like: Operand) -> Operand:
 def _move(
     text: str, role: Role, opcode: str, found: Sorted, defs: list[Operand], uses: list[Operand]
 ) -> Form:
-    if len(defs) != len(uses):
-        if any(use.value or use.location for use in uses):
-            raise Unsupported(f"the two sides of this {opcode} differ in shape")
-        uses = [Operand(each.size, constant=0) if uses else _undefined(each) for each in defs]
-    uses = [
-        use if use.tied is None else Operand(use.size, use.value, use.location, use.offset) for use in uses
-    ]
+    uses = uses or [_undefined(each) for each in defs]
+    if len(defs) != len(uses) or any(use.tied is not None for use in uses):
+        raise Unsupported(f"the two sides of this {opcode} differ in shape")
     if not found.implicit_defs:
         return Form(text, role, opcode, tuple(defs), tuple(uses))
     beside, rest = split_implicit_defs(found)

@@ -111,3 +111,10 @@ def test_a_flag_that_llvm_takes_only_once_is_not_added_again():
 
 def test_naming_a_driver_sets_only_its_variables():
     assert set(invocation(["app"], "nv50", {}).variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}
+
+
+def test_the_trace_does_not_replace_a_file_of_the_command(tmp_path, capfd):
+    command = printing(tmp_path, "source")
+    assert main(["capture", "-o", command[-1], "--", *command]) == 2
+    assert "would replace" in capfd.readouterr().err
+    assert Path(command[-1]).read_text() == "source"
