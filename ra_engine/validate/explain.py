@@ -198,14 +198,18 @@ def _whereabouts(scene: Scene, value: str) -> Iterator[Step]:
         name = scene.written_name(first)
         subject = f"{value} comes from {name}, which" if name and name != value else value
         where = scene.holder_name(cell, time)
-        yield Step(
-            f"{subject} is put in {where} by {first.instruction.opcode} at {first.site}.", first.site, True
-        )
+        made = "defined" if where == f"the place of {name}" else f"put in {where}"
+        yield Step(f"{subject} is {made} by {first.instruction.opcode} at {first.site}.", first.site, True)
     if held := timeline.holders(len(scene.events)):
         places = listed(list(dict.fromkeys(scene.holder_name(cell, since) for cell, since in held.items())))
         cell, since = max(held.items(), key=lambda each: each[1])
         site = scene.write_at(since, cell).site if since >= 0 else None
-        yield Step(f"At the read, a copy of {value} survives in {places}.", site, True)
+        fate = (
+            f"{value} is intact"
+            if places == f"the place of {value}"
+            else f"a copy of {value} survives in {places}"
+        )
+        yield Step(f"At the read, {fate}.", site, True)
     else:
         time, cell = timeline.losses[-1]
         where = scene.holder_name(cell, timeline.holders(time)[cell])

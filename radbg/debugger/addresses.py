@@ -63,7 +63,7 @@ def _described(place: str) -> str:
     if words.is_number(place):
         return f"instruction on line {place}"
     if place.startswith("%"):
-        return f"definition of {place}"
+        return f"value {place}"
     return f"instruction {place}" if ":" in place else f"block or bookmark {place!r}"
 
 
@@ -100,7 +100,7 @@ def _position(snapshot: TracedSnapshot, place: str) -> int | None:
     if ":" in place and words.is_number(number := place.rpartition(":")[2]):
         return snapshot.ids.get(int(number))
     sites = snapshot.values.get(place.removeprefix("%"))
-    return sites.definitions[0] if sites and sites.definitions else None
+    return (sites.definitions or sites.uses)[0] if sites else None
 
 
 def counterpart(origin: TracedSnapshot, position: int, anchor: int, other: TracedSnapshot) -> int:
@@ -145,8 +145,10 @@ def link_at(snapshot: TracedSnapshot, position: int) -> str:
 def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None) -> str | None:
     if site is None:
         return None
-    is_here = not site.in_reference and site.instruction in snapshot.ids
-    return link(snapshot if is_here else function.reference_of(snapshot), site.instruction)
+    if site.in_reference and site.instruction in (reference := function.reference_of(snapshot)).ids:
+        return link(reference, site.instruction)
+    earlier = map(function.snapshot, range(snapshot.index, -1, -1))
+    return next((link(each, site.instruction) for each in earlier if site.instruction in each.ids), None)
 
 
 @lru_cache(16)

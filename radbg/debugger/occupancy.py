@@ -21,7 +21,7 @@ from radbg.debugger.state import Debugger
 Column = Location | str  # a whole register or slot, or a value's name
 Columns = tuple[Column, ...]
 
-_LONGEST_LABEL = 7
+_LONGEST_LABEL, _LONGEST_SLOT_LABEL = 7, 6
 _HUES: tuple[Tone, ...] = ("hue0", "hue1", "hue2", "hue3", "hue4", "hue5")
 _REGISTERS_PER_OPERAND = 4
 _REACH = 24  # instructions on either side of the cursor that may bring columns
@@ -91,7 +91,7 @@ def _label(snapshot: TracedSnapshot, column: Column) -> str:
         name = f"%{column}" if column.isascii() and column.isprintable() else "%?"
     else:
         file, name = snapshot.target.files[column.file], snapshot.target.describe(column).lstrip("$")
-        if file.is_memory and len(name) > _LONGEST_LABEL:
+        if file.is_memory and len(name) > _LONGEST_SLOT_LABEL:
             number = column.start // file.size
             name = f"[{number % file.lanes if file.holder else number}]"
     return f" {name if len(name) <= _LONGEST_LABEL else f'{name[:3]}…{name[-3:]}':<2}"

@@ -22,7 +22,8 @@ def tightest_files(function: TracedFunction, snapshot: TracedSnapshot) -> list[s
     """The register files in use, those that come nearest to their limits first."""
     peaks = {name: each.peak for name, each in snapshot.pressure.items() if name in function.target.files}
     files = [name for name, peak in peaks.items() if peak and limit(function, name)]
-    return sorted(files, key=lambda name: -peaks[name] / (limit(function, name) + 2))  # not a lone flag
+    files.sort(key=lambda name: -peaks[name] / limit(function, name))
+    return [name for name in files if limit(function, name) > 1 or peaks[name] > 1] or files  # no lone flag
 
 
 def column_start(column: int, width: int, count: int) -> int:

@@ -68,10 +68,16 @@ def _path(snapshot: TracedSnapshot, failure: Failure) -> list[Step]:
 
 
 def _place(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None) -> list[Step]:
-    """For an instruction that has no line, the nearest one that has."""
-    position = None if site is None or site.line else snapshot.ids.get(site.instruction)
-    if site is None or position is None:
+    """Where to look for an instruction that the failure gives no line for."""
+    if site is None or site.line:
         return []
+    holders = (function.snapshot(index) for index in range(snapshot.index, -1, -1))
+    holder = next((each for each in holders if site.instruction in each.ids), None)
+    if holder is None or (position := holder.ids.get(site.instruction)) is None:
+        return []
+    if holder is not snapshot:
+        gone = f"{holder.instructions[position].opcode} at {addresses.site_at(holder, position)}"
+        return [Step(f"Instruction {site.instruction} is {gone}, last seen in pass {holder.name}.", site)]
     block, born = snapshot.block_at(position), addresses.first_pass_with(function, snapshot, site.instruction)
     for side, near in (
         ("after", range(position, block.start - 1, -1)),

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from itertools import islice
 
 from ra_engine.ir.errors import InputError
+from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.parse_target import location_from_text
 from radbg.debugger.state import Debugger, Subject
@@ -53,6 +54,10 @@ def unknown(noun: str, word: str, known: Iterable[str]) -> InputError:
 
 
 def location_named(word: str, target: Target) -> Location | None:
+    """As `Target.describe` or the compiler spells it, or by number."""
+    first, last = (target.names.get(each) for each in word.partition("..")[::2])
+    if first and last and first.file == last.file and first.start < last.end:
+        return Location(first.file, first.start, last.end - first.start)
     try:
         return target.names.get(f"${word}") or location_from_text(word, target)
     except InputError:
@@ -62,7 +67,7 @@ def location_named(word: str, target: Target) -> Location | None:
 def subject(debugger: Debugger, word: str) -> Subject:
     """A value of any pass of this function, or a register or slot."""
     location = location_named(word, debugger.target)
-    if location and location.size <= 1 << 12:
+    if location and location.size <= MAX_OPERAND_BYTES:
         return Subject(location=location)
     name = word.removeprefix("%")
     if any(name in snapshot.values for snapshot in debugger.snapshots_nearest_first()):

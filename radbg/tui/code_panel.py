@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual import events
 
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Spans
+from radbg.debugger.answers import Span, Spans
 from radbg.debugger.here import selected
 from radbg.debugger.listing import CodeRow, lit, margin, number_width, rows_at
 from radbg.debugger.occupancy import Columns, choose_columns, header, map_cells
@@ -13,11 +13,11 @@ from radbg.debugger.panes.code import log_answer
 from radbg.debugger.state import Cursor, Debugger, Subject
 from radbg.tui.panel import Cell, Line, Panel, framed, titled
 from radbg.tui.rows_panel import WHEEL_ROWS, RowsView
-from radbg.tui.text import shifted, span_at, width_of
+from radbg.tui.text import shifted, span_at, squeezed, width_of
 from radbg.tui.theme import Ground
 
 _MARGIN = 3  # rows kept between the cursor and an edge
-_MAP_WIDTHS = 14, 48
+_MAP_WIDTHS = 17, 48
 _TEXT_WIDTH = 74  # that the map leaves to the code, where it can
 
 
@@ -56,14 +56,14 @@ class CodePanel(Panel):
     def _line(self, code: CodeRow, width: int, about: Subject | None, digits: int) -> Line:
         debugger = self._debugger
         ground: Ground = "cursor" if code.is_instruction and code.position == debugger.position else "base"
-        spans = lit(debugger.snapshot, code, about)
-        text = (*margin(debugger, code, digits), *(shifted(spans, self.shift) if self.shift else spans))
         cells: list[Cell] = []
         if code.tag and len(code.tag) < width // 4:
             cells.append((((f" {code.tag}", "move"),), len(code.tag) + 1, ground))
         if self._columns:
             cells.append((map_cells(debugger.snapshot, code, self._columns), self._map_width, ground))
-        return (text, width - sum([cell[1] for cell in cells]), ground), *cells
+        room, spans = width - sum([cell[1] for cell in cells]), lit(debugger.snapshot, code, about)
+        spans = shifted(spans, self.shift) if self.shift else squeezed(spans, room - digits - 5)
+        return ((*margin(debugger, code, digits), *spans), room, ground), *cells
 
     def _rows_from(self, top: int, height: int) -> list[CodeRow]:
         function, snapshot = self._debugger.function, self._debugger.snapshot
@@ -129,17 +129,15 @@ class CodePanel(Panel):
             for index in self._log.in_view[event.y - 1 : event.y] if event.y else ():
                 self._run(self._log.rows[index].link or "info log")
         elif 0 < event.y <= len(self._rows):
-            self._click_code(self._rows[event.y - 1], event.x - 1)
+            self._click_code(self._rows[event.y - 1], span_at(self.lines[event.y][1][0], event.x - 1))
 
-    def _click_code(self, code: CodeRow, column: int) -> None:
+    def _click_code(self, code: CodeRow, span: Span | None) -> None:
         """The cursor goes to the row, and a value or register under the pointer is selected."""
         debugger = self._debugger
-        left = width_of(margin(debugger, code, number_width(debugger.snapshot)))
-        text, tone = span_at(shifted(code.spans, self.shift), column - left) or ("", "plain")
         if not code.is_instruction or code.position != debugger.position:
             self._run(code.link or addresses.link_at(debugger.snapshot, code.position))
-        if column >= left and tone in ("value", "name", "location"):
-            self._run(f"select {words.quote(text)}")
+        if span and span[1] in ("value", "name", "location", "selected", "related"):
+            self._run(f"select {words.quote(span[0])}")
 
     def _scroll(self, count: int) -> None:
         self._log.scroll(count)

@@ -12,6 +12,38 @@ from radbg.tui.prompt import Prompt
 Hint = tuple[str, str]  # keys, and what they do
 
 _BAR_WIDTH = 20
+_LAST_HINTS = (("?", "help"), ("q", "quit"))
+CODE_HINTS = (
+    ("j/k", "step"),
+    ("h/l", "pass"),
+    ("c/C", "continue"),
+    ("w", "why"),
+    ("1-8", "panes"),
+    (":", "command"),
+    ("tab", "links"),
+    ("/", "find"),
+    ("b", "break"),
+    (",/.", "operand"),
+    ("r", "raw log"),
+    ("y", "copy"),
+    *_LAST_HINTS,
+)
+LIST_HINTS = (
+    ("j/k", "pick"),
+    ("enter", "go there"),
+    ("backspace", "back"),
+    ("esc", "code"),
+    ("z", "zoom"),
+    *_LAST_HINTS,
+)
+HELP_HINTS = (("j/k", "scroll"), ("pagedown", "page"), ("esc", "close"))
+REPLAY_HINTS = (
+    ("space", "next"),
+    ("-", "previous"),
+    ("P", "play"),
+    ("any command", "take over"),
+    *_LAST_HINTS,
+)
 
 
 class Footer(Panel):

@@ -36,7 +36,8 @@ class Everything(Provider):
     async def search(self, query: str) -> Hits:
         matcher = self.matcher(query)
         for name, summary, action in self._entries():
-            if score := 2 * matcher.match(name) + (query.lower() in summary.lower()):
+            title, wanted = name.partition(" [")[0].lower(), query.lower()
+            if score := 100 * title.startswith(wanted) + matcher.match(title) + (wanted in summary.lower()):
                 yield Hit(score, _entry(name, summary), action, name)
 
 

@@ -3,8 +3,10 @@
 A panel is drawn when Textual repaints, not when a key comes, so a held key builds up no backlog.
 """
 
+import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
+from select import select
 from typing import TYPE_CHECKING, cast
 
 from rich.segment import Segment
@@ -14,7 +16,7 @@ from textual.widget import Widget
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger.answers import Spans, Tone, row
-from radbg.tui.text import fitted, width_of, wrapped
+from radbg.tui.text import fitted, joined, width_of, wrapped
 from radbg.tui.theme import Ground, PaletteName, style
 
 if TYPE_CHECKING:
@@ -23,11 +25,14 @@ if TYPE_CHECKING:
 Cell = tuple[Spans, int, Ground]  # a stretch of a line: its text, its width and its background
 Line = tuple[Cell, ...]
 
+_TERMINAL = 2  # Textual draws on standard error
+_RETRY_SECONDS = 0.01
+
 
 @lru_cache(4096)
 def _segments(cell: Cell, name: PaletteName) -> list[Segment]:
     spans, width, ground = cell
-    return [Segment(text, style(name, tone, ground)) for text, tone in fitted(spans, width)]
+    return [Segment(text, style(name, tone, ground)) for text, tone in joined(fitted(spans, width))]
 
 
 @lru_cache(1024)
@@ -44,6 +49,7 @@ class Panel(Widget):
         super().__init__()
         self._lines: Sequence[Line] | None = None
         self._drawn_size = (0, 0)
+        self._is_held_back = False
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """Lines of that width. Those that are left out are blank."""
@@ -51,7 +57,18 @@ class Panel(Widget):
 
     def invalidate(self) -> None:
         self._lines = None
-        self.refresh()
+        if not self._is_held_back:
+            self._refresh_when_free()
+
+    def _refresh_when_free(self) -> None:
+        """A terminal that has not yet taken the last frame is not sent another."""
+        self._is_held_back = (
+            self.is_mounted and not self.app.is_headless and not select([], [_TERMINAL], [], 0)[1]
+        )
+        if self._is_held_back:
+            asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._refresh_when_free)
+        else:
+            self.refresh()
 
     @property
     def lines(self) -> Sequence[Line]:

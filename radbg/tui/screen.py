@@ -21,7 +21,7 @@ from radbg.debugger.state import Debugger
 from radbg.tui.answer_panel import AnswerPanel
 from radbg.tui.code_panel import CodePanel
 from radbg.tui.console import Console, error_answer
-from radbg.tui.footer import Footer, Hint
+from radbg.tui.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer, Hint
 from radbg.tui.header import Header
 from radbg.tui.jobs import RunningJob
 from radbg.tui.keys import BY_NAME, Key, help_answer
@@ -39,39 +39,8 @@ if TYPE_CHECKING:
 # For an answer's `view`: the module and class of a screen, which is made with the answer's `payload`.
 SCREENS: dict[str, tuple[str, str]] = {"diff": ("radbg.tui.diff_screen", "DiffScreen")}
 
+_NARROWEST = 30  # columns in which a panel can be drawn
 _FOCUS_ORDER = ("code", "answer", "side")
-_LAST_HINTS = (("?", "help"), ("q", "quit"))
-_CODE_HINTS = (
-    ("j/k", "step"),
-    ("h/l", "pass"),
-    ("c/C", "continue"),
-    ("w", "why"),
-    ("1-8", "panes"),
-    (":", "command"),
-    ("tab", "links"),
-    ("/", "find"),
-    ("b", "break"),
-    (",/.", "operand"),
-    ("r", "raw log"),
-    ("y", "copy"),
-    *_LAST_HINTS,
-)
-_LIST_HINTS = (
-    ("j/k", "pick"),
-    ("enter", "go there"),
-    ("backspace", "back"),
-    ("esc", "code"),
-    ("z", "zoom"),
-    *_LAST_HINTS,
-)
-_HELP_HINTS = (("j/k", "scroll"), ("pagedown", "page"), ("esc", "close"))
-_REPLAY_HINTS = (
-    ("space", "next"),
-    ("-", "previous"),
-    ("P", "play"),
-    ("any command", "take over"),
-    *_LAST_HINTS,
-)
 
 
 class DebuggerScreen(Screen[None]):
@@ -299,7 +268,7 @@ class DebuggerScreen(Screen[None]):
             self._regions = placed
             for name, panel in self.panels.items():
                 region = placed.get(name, Region())
-                panel.display = region.width > 2 and region.height > 0
+                panel.display = region.width >= _NARROWEST and region.height > 0
                 panel.styles.offset = region.x, region.y
                 panel.styles.width, panel.styles.height = region.size
         if (hints := self._hints()) != self.footer.hints:
@@ -308,8 +277,8 @@ class DebuggerScreen(Screen[None]):
 
     def _hints(self) -> Sequence[Hint]:
         if self._behind_help:
-            return _HELP_HINTS
+            return HELP_HINTS
         if self.active != "code":
-            return _LIST_HINTS
+            return LIST_HINTS
         is_replaying = self.narration and self.narration.replay.upcoming and not self.narration.is_taken_over
-        return _REPLAY_HINTS if is_replaying else _CODE_HINTS
+        return REPLAY_HINTS if is_replaying else CODE_HINTS

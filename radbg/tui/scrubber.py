@@ -13,8 +13,9 @@ from radbg.debugger.breakpoints import nearest, stops
 from radbg.debugger.pressure import column_of, graph, limit, tightest_files
 from radbg.debugger.state import Breakpoint, Cursor, Debugger
 from radbg.tui.panel import Line, Panel
+from radbg.tui.text import joined
 
-_LABEL_WIDTH, _COUNT_WIDTH = 14, 16
+_LABEL_WIDTH = 12
 
 
 @lru_cache(8)
@@ -36,15 +37,6 @@ def _marks(
     return marks
 
 
-def _joined(cells: Sequence[Span]) -> Spans:
-    spans: list[Span] = []
-    for text, tone in cells:
-        if spans and spans[-1][1] == tone:
-            text = spans.pop()[0] + text
-        spans.append((text, tone))
-    return tuple(spans)
-
-
 class Scrubber(Panel):
     def __init__(self, debugger: Debugger, run: Callable[[str], None], preview: Callable[[], None]) -> None:
         super().__init__()
@@ -53,7 +45,8 @@ class Scrubber(Panel):
 
     @property
     def _track_width(self) -> int:
-        return max(1, self.outer_size.width - _LABEL_WIDTH - _COUNT_WIDTH)
+        count_width = 2 * len(f"{len(self._debugger.snapshot.instructions):,}") + 3
+        return max(1, self.outer_size.width - _LABEL_WIDTH - count_width)
 
     def _marks(self) -> dict[int, tuple[Span, int]]:
         debugger = self._debugger
@@ -68,7 +61,7 @@ class Scrubber(Panel):
         for file in tightest_files(function, snapshot)[: max(1, height - 1)]:
             used, most = snapshot.pressure[file][debugger.position], limit(function, file)
             label: Spans = (
-                (f" {file[:4]} ", "location"),
+                (f" {file[:3]} ", "location"),
                 (f"{used}", "bad" if used > most else "plain"),
                 (f"/{most}", "faint"),
             )
@@ -80,12 +73,13 @@ class Scrubber(Panel):
         for column, (mark, _) in marks.items():
             track[column] = mark
         track[at] = (marks[at][0][0], "tab") if at in marks else ("◆", "strong")
-        place: Spans = ((f"{debugger.position + 1:,}/{count:,} ".rjust(_COUNT_WIDTH), "faint"),)
+        rest = max(0, width - size - _LABEL_WIDTH)
+        place: Spans = ((f"{debugger.position + 1:,}/{count:,} ".rjust(rest), "faint"),)
         return [
             (
                 (label, _LABEL_WIDTH, "base"),
-                (_joined(cells), size, "base"),
-                (place if cells is track else (), _COUNT_WIDTH, "base"),
+                (joined(cells), size, "base"),
+                (place if cells is track else (), rest, "base"),
             )
             for label, cells in rows
         ]

@@ -77,7 +77,11 @@ def _tabs(current: str, room: int) -> tuple[Spans, Spans]:
         for name, following in pairwise([*names, current]):
             key = list(PANES).index(name) + 1
             short = f" {key} {shortened.get(name, name)}".rstrip() + " " * (following == current)
-            spans.append((f" {key} {name} ", "tab") if name == current else (short, "faint"))
+            spans.append(
+                (f" {key} {_SHORT_NAMES.get(name, name) if shortened else name} ", "tab")
+                if name == current
+                else (short, "faint")
+            )
         return tuple(spans)
 
     def fitting(names: Sequence[str]) -> Spans:

@@ -1,6 +1,7 @@
 """Spans cut and wrapped to a width. Here users' text loses all that a terminal would act on."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
@@ -9,6 +10,8 @@ from ra_engine.report import printable
 from radbg.debugger.answers import Row, Span, Spans
 
 _WORDS = re.compile(r" +|[^ ]+")
+_SOLID = ("tab", "selected", "related")  # tones in which even a space shows
+_FLAGS = re.compile(r"(?:\([a-z_]{4,}\))+|(?<![\w(%$.-])[a-z-]{6,}(?: [a-z-]{4,})*(?= )")
 
 
 @lru_cache(8192)
@@ -43,6 +46,19 @@ def fitted(spans: Spans, width: int) -> Spans:
     return tuple(result)
 
 
+def joined(spans: Iterable[Span]) -> Spans:
+    """Neighbours that look alike as one, for each costs the terminal an escape sequence."""
+    result: list[Span] = []
+    for text, tone in spans:
+        if result and (
+            tone == result[-1][1] or (text.isspace() and tone not in _SOLID and result[-1][1] not in _SOLID)
+        ):
+            result[-1] = result[-1][0] + text, result[-1][1]
+        else:
+            result.append((text, tone))
+    return tuple(result)
+
+
 def shifted(spans: Spans, count: int) -> Spans:
     """Without its first so many characters."""
     for index, (text, tone) in enumerate(spans):
@@ -50,6 +66,20 @@ def shifted(spans: Spans, count: int) -> Spans:
             return ((text[count:], tone), *spans[index + 1 :]) if count or index else spans
         count -= len(text)
     return ()
+
+
+@lru_cache(2048)
+def squeezed(spans: Spans, width: int) -> Spans:
+    """Where operands would be cut off, an ellipsis takes the place of flags such as `killed renamable`."""
+    last = max(
+        (index for index, (_, tone) in enumerate(spans) if tone in ("value", "name", "location")), default=0
+    )
+    if width_of(spans[: last + 2]) <= width:
+        return spans
+    return tuple(
+        (_FLAGS.sub("…", text) if tone == "faint" and index < last else text, tone)
+        for index, (text, tone) in enumerate(spans)
+    )
 
 
 def span_at(spans: Spans, column: int) -> Span | None:

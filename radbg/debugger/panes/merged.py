@@ -1,9 +1,9 @@
 """Each representative, with its own definitions and those that were merged into it."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from ra_engine.report import counted
-from radbg.debugger import words
 from radbg.debugger.answers import Answer, LazyRows, Row, Tone, chained, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, ranges_text, recorded, site_spans
 from radbg.debugger.state import Debugger
@@ -24,7 +24,10 @@ def merged_pane(debugger: Debugger) -> Answer:
             (f"{group.state} ", _STATES[group.state]),
             ("+ ", "faint"),
             (names_text([member.value for member in group.members]), "name"),
-            link=f"goto {words.quote(f'%{group.representative}')}",
+            link=next(
+                (f"goto :{id}" for id in chain(group.own, *(each.definitions for each in group.members))),
+                None,
+            ),
         )
 
     def details(index: int) -> Sequence[Row]:

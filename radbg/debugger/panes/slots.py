@@ -23,11 +23,11 @@ def slots_pane(debugger: Debugger) -> Answer:
         slot = table[index]
         contents = state.read(slot.location)
         return row(
-            (f"{target.describe(slot.location):<10} ", "location"),
+            (f"{target.describe(slot.location):<9} ", "location"),
             ("now ", "faint"),
-            (f"{contents_text(contents):<9} ", content_tone(contents[0])),
+            (f"{contents_text(contents):<8} ", content_tone(contents[0])),
             (f"{concrete[slot.location]} " if slot.location in concrete else "", "constant"),
-            ("owned by ", "faint"),
+            ("owner ", "faint"),
             (names_text(slot.owners) or "nobody", "name" if slot.owners else "bad"),
             (f"  {counted(len(slot.stores), 'store')}, {counted(len(slot.reloads), 'reload')}", "faint"),
             link=next((f"goto :{id}" for id in chain(slot.stores, slot.reloads)), None),
