@@ -8,11 +8,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from ra_engine.ir.run import Run
 from ra_engine.sources import open_trace
 from ra_engine.trace.writer import write_trace
-from ra_engine.validate.validator import validate_function
+from ra_engine.validate.validator import Validator
 from tests.benchmarks.measuring import allocated
 
 ROWS = 50
@@ -21,6 +22,20 @@ ROWS = 50
 def timed(action, *arguments):
     start = time.process_time()
     return action(*arguments), time.process_time() - start
+
+
+def write_and_time_validation(function, path):
+    """Writing validates, so the two are told apart within one run."""
+    analyze, seconds = Validator.analyze, []
+
+    def timed_analyze(*arguments):
+        validation, taken = timed(analyze, *arguments)
+        seconds.append(taken)
+        return validation
+
+    with mock.patch.object(Validator, "analyze", timed_analyze):
+        write_trace(Run("engine", [function]), path)
+    return sum(seconds)
 
 
 def read_a_screen(path):
@@ -43,8 +58,7 @@ def main():
         path = Path(folder, "run.trace")
         for size in [int(word) for word in sys.argv[1:]] or (100, 5_000, 50_000):
             function, allocating = timed(allocated, size)
-            _, validating = timed(validate_function, function)
-            _, both = timed(write_trace, Run("engine", [function]), path)
+            validating, both = timed(write_and_time_validation, function, path)
             total = sum(len(block.instructions) for each in function.snapshots for block in each.blocks)
             del function
             read_a_screen(path)  # so that imports do not count
