@@ -14,7 +14,7 @@ from radbg.cli import exits
 from radbg.cli.debugging import has_keyboard, has_terminal, open_debugger
 from radbg.cli.output import say, say_all
 from radbg.cli.replay import replay_file
-from radbg.debugger.answers import Row, sentence
+from radbg.debugger.answers import sentence
 from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.session import state_folder
 
@@ -24,6 +24,7 @@ SESSIONS = {
     "failed-round": "a coloring round that fails, and its merged definitions",
 }
 _SHADER, _REGISTERS = "vectors.log.xz", "v=12"
+_DONE = f"The engine has just allocated a real compute shader, with {_REGISTERS}."
 
 
 def demo_folder() -> Path:
@@ -35,10 +36,8 @@ def demo_folder() -> Path:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", nargs="?", choices=SESSIONS, help="a session to replay")
     parser.add_argument("--batch", action="store_true", help="print the result, and open no screen")
-    sessions = "\n".join(f"  {name:<14}{about}" for name, about in SESSIONS.items())
-    parser.epilog = (
-        f"With no NAME, the engine allocates a real shader. The sessions teach the tool:\n{sessions}"
-    )
+    summary = "With no NAME, the engine allocates a real shader. These sessions teach the tool:"
+    parser.epilog = "\n".join([summary, *_lessons()])
 
 
 def run(arguments: Namespace) -> int:
@@ -49,13 +48,19 @@ def run(arguments: Namespace) -> int:
 
         state_folder().mkdir(parents=True, exist_ok=True)  # it stays, so that a session can name it
         with open_debugger(_allocate(state_folder())) as debugger:
-            code = run_app(debugger, remarks=_introduction()[:1])
+            code = run_app(
+                debugger,
+                remarks=[
+                    sentence(_DONE),
+                    sentence(f"For a lesson, run `radbg demo` with {' or '.join(SESSIONS)}."),
+                ],
+            )
     else:
         with TemporaryDirectory() as folder, open_debugger(_allocate(Path(folder))) as debugger:
-            say(_introduction()[0].text)
+            say(_DONE)
             say_all(passes_answer(debugger).lines())
             code = exits.FAILS if debugger.trace.failing else exits.OK
-    say("", *(each.text for each in _introduction()[1:]))
+    say("", "These sessions teach the tool:", *_lessons())
     return code
 
 
@@ -68,9 +73,5 @@ def _allocate(folder: Path) -> str:
     return trace
 
 
-def _introduction() -> list[Row]:
-    return [
-        sentence(f"radbg's engine has just allocated a compute shader from Mesa's ACO, with {_REGISTERS}."),
-        sentence("These sessions teach the tool:"),
-        *(sentence(f"  radbg demo {name:<14}{about}") for name, about in SESSIONS.items()),
-    ]
+def _lessons() -> list[str]:
+    return [f"  radbg demo {name:<14}{about}" for name, about in SESSIONS.items()]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 Tone = Literal[
-    "plain", "faint", "frame", "strong", "heading", "link", "tab", "good", "bad", "warning", "note",
+    "plain", "faint", "frame", "strong", "heading", "link", "command", "tab", "good", "bad", "warning", "note",
     "opcode", "move", "value", "location", "constant", "name", "selected", "related", "graph",
     "hue0", "hue1", "hue2", "hue3", "hue4", "hue5",
 ]  # fmt: skip
@@ -38,7 +38,7 @@ def prose(text: str, tone: Tone = "plain") -> list[Span]:
     spans: list[Span] = []
     end = 0
     for found in _IN_PROSE.finditer(text):
-        spans += [(text[end : found.start()], tone), (found[0], "value" if found[1] else "link")]
+        spans += [(text[end : found.start()], tone), (found[0], "value" if found[1] else "command")]
         end = found.end()
     return [*spans, (text[end:], tone)]
 

@@ -1,6 +1,7 @@
 """The Textual app."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
@@ -28,12 +29,12 @@ def _palette_entries() -> "type[Provider]":
 
 def _welcome(debugger: Debugger, remarks: Sequence[Row]) -> Answer:
     rows = [*verdict_answer(debugger).rows]
-    advice = "`j` and `k` step through the code, and `h` and `l` through the passes. `w` asks why."
+    advice = "Step with `j` and `k`, change pass with `h` and `l`, and ask why with `w`."
     if debugger.trace.failing:
-        advice = "`c` continues to the first failure, and `w` says why it fails."
+        advice = "Press `c` to continue to the first failure, then `w` to ask why."
     more = [*remarks, sentence(advice, link="continue" if debugger.trace.failing else "help")]
     if debugger.kept:
-        more.append(sentence("`R` resumes your last session on this file.", link="resume"))
+        more.append(sentence("Press `R` to resume your last session on this file.", link="resume"))
     at = next((index for index, each in enumerate(rows) if each.text.startswith("  note")), len(rows))
     return Answer(
         "verdict",
@@ -85,6 +86,8 @@ def run_app(
 ) -> int:
     """The exit code. A signal ends it the usual way, which restores the terminal and keeps the session."""
     app = RadbgApp(debugger, commands, replay, remarks)
+    gc.freeze()
+    gc.set_threshold(5000, 10, 1000)  # many short pauses, none of which a key would notice
     loop = asyncio.new_event_loop()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, app.exit, None, 128 + number)

@@ -17,8 +17,8 @@ from radbg.tui.text import shifted, span_at, squeezed, width_of
 from radbg.tui.theme import Ground
 
 _MARGIN = 3  # rows kept between the cursor and an edge
-_MAP_WIDTHS = 17, 48
-_TEXT_WIDTH = 74  # that the map leaves to the code, where it can
+_MAP_WIDTHS = 17, 42
+_TEXT_WIDTH = 78  # that the map leaves to the code, where it can
 
 
 class CodePanel(Panel):
@@ -41,12 +41,15 @@ class CodePanel(Panel):
         debugger = self._debugger
         self._follow_cursor(height - 2)
         self._rows = self._rows_from(self._top, height - 2)
-        room = max(_MAP_WIDTHS[0], min(width - _TEXT_WIDTH, width // 3, _MAP_WIDTHS[1]))
+        about, digits = selected(debugger), number_width(debugger.snapshot)
+        longest = max(
+            (width_of(code.spans) + len(code.tag) for code in self._rows if code.is_instruction), default=0
+        )
+        room = max(_MAP_WIDTHS[0], min(width - min(longest + digits + 12, _TEXT_WIDTH), _MAP_WIDTHS[1]))
         present = self._columns if self._drawn_size[0] == width else ()
         self._columns = choose_columns(debugger, room, present) if self.shows_map and width >= 50 else ()
         labels = (*header(debugger.snapshot, self._columns), (" " * bool(self._columns), "plain"))
         self._map_width = width_of(labels)
-        about, digits = selected(debugger), number_width(debugger.snapshot)
         body = [self._line(code, width - 2, about, digits) for code in self._rows]
         block = debugger.snapshot.block_at(debugger.position)
         depth = f", loop depth {block.loop_depth}" if block.loop_depth else ""

@@ -6,7 +6,7 @@ from textual.geometry import Region
 
 NARROWEST_WITH_SIDE = 110
 _HEADER = 2
-_LEAST_CODE = 7
+_LEAST_CODE, _TALL_ANSWER = 7, 16
 
 
 class Wishes(NamedTuple):
@@ -31,7 +31,9 @@ def regions(width: int, height: int, wishes: Wishes) -> dict[str, Region]:
     lower = "side" if wishes.prefers_side and not is_wide else "answer"
     scrubber = 1 if height < 30 else 1 + max(1, min(wishes.files, 1 if height < 44 else 2))
     wanted = room // 2 if lower == "side" else max(min(6 + height // 16, room // 3), wishes.answer_lines)
-    below = max(3, min(wanted, room * 3 // 5, room - scrubber - _LEAST_CODE))
+    below = max(
+        3, min(wanted, room * 3 // 5, max(_TALL_ANSWER, room * 2 // 5), room - scrubber - _LEAST_CODE)
+    )
     above = max(0, room - scrubber - below)
     side = max(42, min(width * 7 // 20, 84)) if is_wide else 0
     placed["code"] = Region(0, _HEADER, width - side, above)

@@ -15,15 +15,16 @@ _FLAGS = re.compile(r"(?:\([a-z_]{4,}\))+|(?<![\w(%$.-])[a-z-]{6,}(?: [a-z-]{4,}
 
 
 @lru_cache(8192)
-def shown(text: str) -> tuple[str, int]:
-    """The text as the screen shows it, and its width."""
+def _shown(span: Span) -> tuple[str, int]:
+    """The text as the screen shows it, and its width. A command's tone takes the place of its backquotes."""
+    text = span[0].strip("`") if span[1] == "command" else span[0]
     if not text.isprintable():
         text = printable(text.replace("\t", " "))
     return text, len(text) if text.isascii() else cell_len(text)
 
 
 def width_of(spans: Spans) -> int:
-    return sum([shown(text)[1] for text, _ in spans])
+    return sum([_shown(span)[1] for span in spans])
 
 
 @lru_cache(4096)
@@ -35,7 +36,7 @@ def fitted(spans: Spans, width: int) -> Spans:
     for raw, tone in spans:
         if room <= 0:
             break
-        text, size = shown(raw)
+        text, size = _shown((raw, tone))
         if size:
             result.append((text if size <= room else set_cell_size(text, room), tone))
             room -= size
@@ -84,7 +85,7 @@ def squeezed(spans: Spans, width: int) -> Spans:
 
 def span_at(spans: Spans, column: int) -> Span | None:
     for span in spans:
-        column -= shown(span[0])[1]
+        column -= _shown(span)[1]
         if column < 0:
             return span
     return None
@@ -99,10 +100,10 @@ def wrapped(row: Row, width: int) -> tuple[Spans, ...]:
     lines: list[list[Span]] = [[]]
     used = 0
     for raw, tone in row.spans:
-        for word in _WORDS.findall(shown(raw)[0]):
+        for word in _WORDS.findall(_shown((raw, tone))[0]):
             for start in range(0, len(word), max(1, width - hang)):
                 piece = word[start : start + max(1, width - hang)]
-                size = shown(piece)[1]
+                size = _shown((piece, tone))[1]
                 if used + size > width and len(lines) < row.most_lines:
                     if piece.isspace():
                         continue

@@ -19,6 +19,7 @@ _TONES: dict[Tone, tuple[str, str, str, str]] = {
     "strong": ("#eef2fb", "#11162a", "bold", "bold"),
     "heading": ("#82aaff", "#2456c4", "bold", "bold"),
     "link": ("#82aaff", "#2456c4", "", ""),
+    "command": ("#82aaff", "#2456c4", "bold", "bold"),
     "tab": ("#82aaff", "#2456c4", "bold reverse", "bold reverse"),
     "good": ("#8fd68a", "#1f7a35", "", ""),
     "bad": ("#ff7a85", "#c4222f", "bold", "bold"),

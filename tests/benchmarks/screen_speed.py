@@ -105,7 +105,7 @@ def main(paths=()):
     with TemporaryDirectory() as folder:
         for path in paths:
             measure(path, folder)
-        for instructions in () if paths else (1000, 70_000):
+        for instructions in () if paths else (1000, 80_000):
             path = Path(folder, f"generated-{instructions}.trace")
             write_trace(Run("engine", [allocated(instructions)]), path)
             measure(path, folder)

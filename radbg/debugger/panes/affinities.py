@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from ra_engine.ir.target import Location
 from radbg.debugger import words
@@ -11,7 +12,7 @@ from radbg.debugger.state import Debugger
 
 
 def affinities_pane(debugger: Debugger) -> Answer:
-    _, table, intro = recorded(debugger, "affinities", lambda snapshot: snapshot.affinities)
+    owner, table, intro = recorded(debugger, "affinities", lambda snapshot: snapshot.affinities)
     if not table:
         return Answer("affinities", intro)
     target = debugger.target
@@ -42,7 +43,7 @@ def affinities_pane(debugger: Debugger) -> Answer:
                 (f"    {'%' + name:<12} ", "value"),
                 (slot_name(slot), "bad" if is_astray else "location" if slot else "faint"),
                 (" ✗ disagrees" if is_astray else "", "bad"),
-                link=f"goto {words.quote(f'%{name}')}",
+                link=f"goto {words.quote(f'%{name}')}" if name in owner.values else head(index).link,
             )
 
         def link(at: int) -> Row:
@@ -58,4 +59,9 @@ def affinities_pane(debugger: Debugger) -> Answer:
 
         return chained(LazyRows(len(members), member), LazyRows(len(group.links), link))
 
-    return outline("affinities", intro, len(table), head, details, about_cursor(debugger, table))
+    slots = owner.slots
+    used = (slots[at] for at in slots.by_instruction.get(debugger.instruction.id) or ()) if slots else ()
+    by_slot = (at for slot in used for name in slot.owners for at in table.by_value.get(name) or ())
+    return outline(
+        "affinities", intro, len(table), head, details, chain(about_cursor(debugger, table), by_slot)
+    )

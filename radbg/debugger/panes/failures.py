@@ -37,7 +37,7 @@ def failures_pane(debugger: Debugger) -> Answer:
         failure = snapshot.failures[index]
         if not (failure.cause and failure.steps):
             link = addresses.link_at(snapshot, snapshot.failure_positions[index])
-            return row(("✗ ", "bad"), *prose(failure.message), link=link)
+            return row(("✗ ", "bad"), *prose(failure.message), link=link, hang=4)
         link = addresses.site_link(function, snapshot, failure.cause)
         count = f" ×{len(members(group))}" if len(members(group)) > 1 else ""
         return row((f"!{count} ", "warning"), *prose(failure.steps[-1].text), link=link, hang=4)
@@ -48,8 +48,8 @@ def failures_pane(debugger: Debugger) -> Answer:
             ("    ✗ ", "bad"),
             (f"{failure.site or addresses.site_at(snapshot, position)} ", "link"),
             (failure.kind, "bad"),
-            (f" {failure.where or ''}", "location"),
-            (f": expected {failure.expected}, actual {failure.actual}" if failure.actual else "", "faint"),
+            (f" in {failure.where}" if failure.where else "", "location"),
+            (f"  expected {failure.expected}, actual {failure.actual}" if failure.actual else "", "faint"),
             link=addresses.link_at(snapshot, position),
             hang=6,
         )
@@ -64,7 +64,7 @@ def failures_pane(debugger: Debugger) -> Answer:
     )
     here = snapshot.failures_at(debugger.position)
     current = (group_of.get(index, index - len(group_of) + len(groups)) for index in here)
-    return outline("failures", [row((summary, "faint"))], count, head, details, current)
+    return outline("failures", [row((summary, "faint"), hang=2)], count, head, details, current)
 
 
 def _elsewhere(debugger: Debugger) -> list[Row]:

@@ -51,7 +51,7 @@ def merged_pane(debugger: Debugger) -> Answer:
                 link=f"goto :{id}",
             )
 
-        summary = row((f"    {', '.join(facts)}", "faint"), link=head(index).link)
+        summary = row((f"    {', '.join(facts)}", "faint"), link=head(index).link, hang=4)
         return chained([summary], LazyRows(len(definitions), make))
 
     return outline("merged", intro, len(table), head, details, about_cursor(debugger, table))

@@ -1,11 +1,13 @@
 """What the panes of tables share: a row for each item, with those about the cursor unfolded."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
 from ra_engine.ir.tables import Ranges
 from ra_engine.trace.read_snapshot import Table, TracedSnapshot
+from ra_engine.validate.verdict import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
 from radbg.debugger.state import Debugger
@@ -89,9 +91,17 @@ def site_spans(shown: TracedSnapshot, owner: TracedSnapshot, id: int) -> tuple[S
     """An instruction of a table, as the cursor's pass has it, or else the table's own."""
     for snapshot in (shown, owner):
         if (position := snapshot.ids.get(id)) is not None:
-            site, opcode = addresses.site_at(snapshot, position), snapshot.instructions[position].opcode
-            return (str(site), "link"), (f" {opcode}", "faint")
+            block, line = snapshot.block_at(position).name, _line_at(snapshot, position)
+            return (str(Site(id, block, line)), "link"), (f" in {block}" if line else "", "faint")
     return (f":{id}", "link"), (" deleted", "bad")
+
+
+def _line_at(snapshot: TracedSnapshot, position: int) -> int | None:
+    """From the index of lines, since scattered instructions would each need a chunk of code decoded."""
+    last, _ = next(snapshot.lines.items_before(1 << 62), (0, 0))
+    first = bisect_left(range(last), position, key=lambda each: next(snapshot.lines.items(each))[1])
+    line, found = next(snapshot.lines.items(first), (None, None))
+    return line if found == position else None
 
 
 def ranges_text(ranges: Ranges) -> str:

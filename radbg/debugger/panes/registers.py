@@ -16,7 +16,7 @@ from radbg.debugger.here import content_tone, contents_text
 from radbg.debugger.pressure import limit
 from radbg.debugger.state import Debugger
 
-_NEAR = 300  # instructions; of a dead register that paths spoiled further away, only `why` gives the paths
+_NEAR = 64  # instructions; of a dead register that paths spoiled further away, only `why` gives the paths
 _PLACE_WIDTH, _NAME_WIDTH = 9, 9
 
 

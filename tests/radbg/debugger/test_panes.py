@@ -37,13 +37,13 @@ def test_registers_that_hold_one_value_share_a_row():
 def test_slots_show_owner_occupant_stores_and_reloads(clean):
     assert "slot0 now undef owner %x" in squashed(ask(clean, "info slots"))
     answer = squashed(ask(clean, "goto b1", "info slots"))
-    assert "slot0 now %x owner %x 1 store, 1 reload\n store line 20 spill\n reload line 27 reload" in answer
+    assert "slot0 now %x owner %x 1 store, 1 reload\n store line 20 in b0\n reload line 27 in b2" in answer
 
 
 def test_merged_shows_own_and_merged_definitions(clean):
     answer = squashed(ask(clean, "info merged"))
     assert "%i committed + %j" in answer
-    assert "weight 2.5, live 4-6\n own %i +0 line 23 phi\n merged %j +0 line 24 sub" in answer
+    assert "weight 2.5, live 4-6\n own %i +0 line 23 in b1\n merged %j +0 line 24 in b1" in answer
 
 
 def test_affinities_mark_members_that_disagree(tmp_path):

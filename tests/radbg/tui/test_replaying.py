@@ -115,7 +115,7 @@ def test_r_resumes_the_session_that_was_kept(broken):
         await pilot.press("j", "b", "c")
 
     async def resume(pilot):
-        assert "resumes your last session" in shown(pilot.app)
+        assert "resume your last session" in shown(pilot.app)
         await pilot.press("R")
 
     drive(RadbgApp(broken), work)
@@ -129,7 +129,7 @@ def test_each_note_of_a_shipped_session_fits_the_smallest_screen(name):
     async def user(pilot):
         while True:
             if debugger.notes:
-                assert debugger.notes[-1].text.split()[-1] in shown(pilot.app, "narration")
+                assert debugger.notes[-1].text.split()[-1].replace("`", "") in shown(pilot.app, "narration")
             assert "▸" in shown(pilot.app, "code")
             if not replay.upcoming:
                 break
