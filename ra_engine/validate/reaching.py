@@ -120,6 +120,7 @@ class Effects:
         names_of: Callable[[Instruction], Sequence[str]],
     ) -> None:
         self._places, self._origin_of, self._names_of = places, origin_of, names_of
+        self._moves: dict[tuple[Location, Location], list[_Move]] = {}
 
     def of(self, instruction: Instruction, block: str) -> Effect | None:
         """None where it touches no location."""
@@ -138,7 +139,7 @@ class Effects:
                     or location.size != instruction.uses[index].size
                 ):
                     writes += self._emptying(location)
-                if self._places.lanes:
+                if location.file in self._places.holder_files:
                     writes += self._lost_lanes(location, instruction, block)
         if is_move:
             for transfer in transfers(instruction):
@@ -155,7 +156,7 @@ class Effects:
         origin, writes = _lost_at(instruction, block), []
         for lost in instruction.clobbers:
             writes += self.filling(lost, origin, 0)
-            if self._places.lanes:
+            if lost.file in self._places.holder_files:
                 writes += self._lost_lanes(lost, instruction, block)
         return writes
 
@@ -193,7 +194,9 @@ class Effects:
         elif location := source.location:
             if location.size != transfer.size:
                 location = location.part(transfer.source_offset, transfer.size)
-            moves += self._moving(location, destination)
+            if (location, destination) not in self._moves:
+                self._moves[location, destination] = list(self._moving(location, destination))
+            moves += self._moves[location, destination]
         elif source.value:
             offset = source.offset + transfer.source_offset
             writes += self.filling(destination, self._origin_of(source.value.name), offset)

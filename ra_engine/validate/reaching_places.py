@@ -37,6 +37,7 @@ class Places:
                 number, lane = divmod(slot.start // file.size, file.lanes)
                 for holder, *_ in self.spans(target.register(file.holder, number)):
                     self.lanes.setdefault(holder, {})[lane] = index
+        self.holder_files = {registers[holder].file for holder in self.lanes}
 
     def spans(self, location: Location) -> tuple[Span, ...]:
         if (spans := self._spans.get(location)) is None:
