@@ -100,6 +100,8 @@ class Forms:
         found, facts = self.mentions.sort(statement), _opcode(self._architecture, opcode)
         if opcode == "COPY" or self._is_copy(" ".join([opcode, *found.words])):
             return _move(text, Role.COPY, opcode, found, found.defs, found.uses)
+        if opcode.startswith("S_OR_SAVEEXEC") and found.words == ["-1"] and found.defs and found.ambient_uses:
+            return _all_lanes_on(text, opcode, found)
         if opcode in ("IMPLICIT_DEF", "KILL"):
             return _move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
         if "%stack." in text:
@@ -150,6 +152,16 @@ def _kept_by_kill(found: Sorted) -> list[Operand]:
     ]
 
 
+def _all_lanes_on(text: str, opcode: str, found: Sorted) -> Form:
+    """AMDGPU wraps copies of whole-wave registers in these, between the allocator and the rewriter."""
+    saved, mask = found.defs[0], found.ambient_uses[0].location
+    lanes = Operand(saved.size, None, mask and mask.part(0, saved.size))
+    beside = [each.location for each in split_implicit_defs(found)[0]]
+    lost = tuple(location for location in beside if location and location != mask)
+    ones = Operand(saved.size, constant=-1)
+    return Form(text, Role.PARALLEL_COPY, opcode, (saved, lanes), (lanes, ones), lost)
+
+
 def _undefined(like: Operand) -> Operand:
     return Operand(like.size, undefined=True)
 
@@ -181,12 +193,14 @@ def _operation(text: str, statement: Statement, found: Sorted, facts: _Opcode) -
         or "volatile" in memory
         or "[sideeffect]" in words
     )
+    # A clone counts as the same under another $exec: each lane that reads it has just computed it.
+    ambient = found.ambient_uses if effect or beside else ()
     return Form(
         text,
         Role.OPERATION,
         statement.opcode,
         (*found.defs, *beside, *rest),
-        (*found.uses, *found.implicit_uses),
+        (*found.uses, *found.implicit_uses, *ambient),
         found.clobbers,
         len(found.defs),
         len(found.uses),

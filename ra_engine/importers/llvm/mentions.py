@@ -30,6 +30,7 @@ class Sorted(Struct, gc=False):
     words: list[str]  # the operands that are no registers
     clobbers: tuple[Location, ...] = ()
     has_inputs: bool = False
+    ambient_uses: tuple[Operand, ...] = ()  # implicit, but not among `implicit_uses`
 
 
 class Mentions:
@@ -58,6 +59,7 @@ class Mentions:
                 found.defs += result.operands
         # An asm's flags are an operand too, but no comma sets them off.
         first = len(statement.results) + statement.opcode.startswith("INLINEASM")
+        ambient = self._storage.architecture.ambient
         for number, token in enumerate(statement.operands, first):
             mention = self.of(token)
             if mention is None:
@@ -65,6 +67,8 @@ class Mentions:
                     found.clobbers = self._storage.lost_in_call(token)
                 else:
                     found.words.append(token)
+            elif mention.implicit and mention.name[1:] in ambient and not mention.is_def:
+                found.ambient_uses += mention.operands
             elif not mention.is_def:
                 uses = mention.operands
                 if mention.tied in def_at:

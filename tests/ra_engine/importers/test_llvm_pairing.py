@@ -176,6 +176,32 @@ def test_a_clone_must_find_its_input_unchanged():
     assert_told_apart(before, after, clone + shift, shift + clone)
 
 
+def test_a_clone_may_run_under_another_exec_mask():
+    code = """
+        bb.0:
+        successors: %bb.1
+        {}
+        $exec = S_MOV_B64_term $sgpr0_sgpr1
+        bb.1:
+        {}
+        S_ENDPGM 0, implicit %1:vgpr_32"""
+    add = "%1:vgpr_32 = V_ADD_U32_e32 24, %0:vgpr_32, implicit $exec"
+    first = "%0:vgpr_32 = COPY $vgpr0\n"
+    assert_told_apart(code.format(first + add, ""), code.format(first, add), "COPY $vgpr0", "COPY $vgpr1")
+
+
+def test_exec_is_saved_and_restored_around_a_whole_wave_copy():
+    before = """
+        %0:vgpr_32 = COPY $vgpr0
+        S_ENDPGM 0, implicit %0:vgpr_32, implicit $exec"""
+    after = """
+        $sgpr4_sgpr5 = S_OR_SAVEEXEC_B64 -1, implicit-def $exec, implicit-def dead $scc, implicit $exec
+        $vgpr1 = COPY $vgpr0
+        $exec = S_MOV_B64 killed $sgpr4_sgpr5
+        S_ENDPGM 0, implicit $vgpr1, implicit $exec"""
+    assert_told_apart(before, after, "killed $sgpr4_sgpr5", "killed $sgpr6_sgpr7")
+
+
 def test_a_call_keeps_only_the_bytes_that_its_mask_lists():
     code = """
         {0} = COPY {1}

@@ -47,7 +47,7 @@ def amdgpu() -> Architecture:
         reloads=r"SI_SPILL_\w+_RESTORE",
         reserved="exec sgpr32",
         ambient=frozenset({"exec", "mode"}),
-        copies=r"WWM_COPY|PRED_COPY",
+        copies=r"WWM_COPY|PRED_COPY|S_MOV_B(?:32|64)",
         repeatable=r"[SV]_\w+",
         shares_undefined=True,
     )
