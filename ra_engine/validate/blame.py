@@ -51,6 +51,8 @@ def _was_meant_to_bring_it(scene: Scene, depth: int) -> bool:
     wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
     if wanted and written and wanted.name == written.name:
         return True
+    if scene.stage.is_memory(source.cell) and depth + 1 == len(scene.chain):
+        return True  # a reload that nothing has stored for is never a bystander
     own_loss = timeline.last_loss(reader.cell, reader.time)
     source_loss = timeline.last_loss(source.cell, source.time)
     if own_loss == move.time and (source_loss is None or not scene.stage.is_memory(source.cell)):

@@ -651,3 +651,9 @@ def test_a_move_that_clobbers_may_have_an_undefined_source():
 def test_a_missing_store_is_the_cause_although_the_reload_overwrites_the_value_itself():
     program = TWO_LEGS.format("").replace("@r1 = reload", "%y@r0 = reload").replace("use %x@r1", "use %y@r0")
     assert [failure.cause.instruction for failure in failures(program)] == [20]
+
+
+def test_a_store_that_comes_after_its_reload_is_the_cause_although_the_reload_overwrites_the_value():
+    program = "b0:\n %x = input\n use %x\npass p\nb0:\n @r0 = input\n @r1 = copy @r0\n"
+    [failure] = failures(program + " @r0 = reload @slot0\n 9: @slot0 = spill @r1\n use @r0")
+    assert failure.cause.instruction == 9
