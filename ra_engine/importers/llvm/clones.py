@@ -63,15 +63,6 @@ class Clones:
         self._origins.learn(model.form, form)
         return True
 
-    def require_known(self, line: Line) -> None:
-        """A wrong clone is for the validator to find. A new opcode is a rewrite that we don't know."""
-        if line.form.opcode not in self._opcodes:
-            raise Unsupported(f"this {line.form.opcode} matches nothing from before allocation", line.number)
-
-    @cached_property
-    def _opcodes(self) -> set[str]:
-        return {line.form.opcode for block in self._reference for line in block.lines}
-
     @cached_property
     def _originals(self) -> dict[_Clue, list[_Original]]:
         originals: dict[_Clue, list[_Original]] = defaultdict(list)

@@ -1,17 +1,30 @@
 """Carry the pairing on from one listing to the next, through passes that only substitute and delete."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ra_engine.importers.llvm.listing import Line, ListedBlock
+from ra_engine.importers.llvm.syntax import Unsupported
 
 
 def follow(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
+    strangers = []
     for block in blocks:
         if block.name in previous:
             for line, earlier in zip(block.lines, _counterparts(previous[block.name], block), strict=True):
                 if earlier:
                     line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
+                elif line.form.key:
+                    strangers.append(line)
+    require_known_opcodes(strangers, previous.values())
+
+
+def require_known_opcodes(strangers: list[Line], earlier: Iterable[ListedBlock]) -> None:
+    """A wrong operation is for the validator to find. A new opcode is a rewrite that we don't know."""
+    opcodes = {line.form.opcode for block in earlier for line in block.lines} if strangers else set()
+    for line in strangers:
+        if line.form.opcode not in opcodes:
+            raise Unsupported(f"this {line.form.opcode} matches nothing in the listing before", line.number)
 
 
 def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:

@@ -12,6 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ra_engine.importers.llvm.clones import Clones
+from ra_engine.importers.llvm.following import require_known_opcodes
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.origins import RULED_OUT, Origins
@@ -43,6 +44,7 @@ def pair_with_reference(reference: list[ListedBlock], blocks: list[ListedBlock],
     clones.learn_from_unmistakable()
     for gap in gaps:
         _pair_loose(gap, origins, clones)
+    require_known_opcodes([line for gap in gaps for line in gap.lines if line.model is None], reference)
     return origins
 
 
@@ -127,8 +129,6 @@ def _pair_loose(gap: _Gap, origins: Origins, clones: Clones) -> None:
             partner = None
         elif partner is None:
             partner = _resembling(list(islice(models, _LOOKAHEAD)), form, origins)
-            if partner is None:
-                clones.require_known(line)
         if partner:
             while models.popleft() is not partner:
                 pass

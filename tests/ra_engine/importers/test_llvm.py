@@ -201,3 +201,9 @@ def test_other_output_between_and_within_listings_is_skipped():
     functions = read(text)
     assert [function.unchecked for function in functions] == [None] * 4
     assert failures_of(functions) == []
+
+
+def test_a_rewrite_by_an_unknown_pass_before_the_rewriter_is_unchecked():
+    head, banner, rest = text_of(TINYSPILL).partition("After Virtual Register Rewriter")
+    function = read(head + banner + rest.replace("SUB64rm", "SUB64rm_ND"))[0]
+    assert function.unchecked == "line 84: this SUB64rm_ND matches nothing in the listing before"
