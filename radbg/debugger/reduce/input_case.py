@@ -14,7 +14,7 @@ from radbg.debugger.bisect.reruns import Symptom, rerun
 from radbg.debugger.reduce.code_edits import DROP_OPERANDS, FORWARD, FUSE, MAKE_OPAQUE, UNCONSTRAIN, removal
 from radbg.debugger.reduce.flow_edits import JOIN_BLOCKS, MAKE_UNIFORM, bypassing, cutting, is_runnable
 from radbg.debugger.reduce.mending import with_undefined
-from radbg.debugger.reduce.shrinking import Case, Program
+from radbg.debugger.reduce.shrinking import Case, Program, Stage
 
 _COARSE = (
     removal(keeps_forks=True),
@@ -25,6 +25,7 @@ _COARSE = (
     FORWARD,
 )
 _FINE = (*_COARSE, UNCONSTRAIN, DROP_OPERANDS, MAKE_OPAQUE)
+_FEW = 40  # instructions
 _FAILURES_FOLLOWED = 3  # to their last pass, at the cost of a validation each
 
 
@@ -35,7 +36,14 @@ class InputCase(Case):
     decisions must still go away.
     """
 
-    stages = (_COARSE, _FINE, (*_FINE, FUSE))
+    # Fusing makes a program harder to read, so it comes early only where many values must stay live.
+    stages = (
+        Stage(_COARSE, most_shares=16),
+        Stage((FUSE, *_COARSE), most_shares=64, above=_FEW),
+        Stage(_COARSE),
+        Stage(_FINE),
+        Stage((*_FINE, FUSE)),
+    )
 
     def __init__(self, failing: Failing, options: Mapping[str, str]) -> None:
         self.program = (_without_text(failing.function.snapshots[0]),)

@@ -19,7 +19,7 @@ from radbg.debugger.bisect.passes import Failing, last_showing
 from radbg.debugger.reduce.code_edits import removal
 from radbg.debugger.reduce.flow_edits import JOIN_BLOCKS, bypassing, cutting
 from radbg.debugger.reduce.mending import with_undefined
-from radbg.debugger.reduce.shrinking import Case, Program
+from radbg.debugger.reduce.shrinking import Case, Program, Stage
 
 _REPAIRS = 4  # a read that is silenced may uncover the next
 _MOVES_KEPT = 8
@@ -43,7 +43,7 @@ class ListingCase(Case):
         self._known = [{(_key(each), each.kind) for each in found} for found in failures]
         likely = self._kept.union(*map(_likely_needed, ends))
         of_blocks = bypassing(only_plain=False), JOIN_BLOCKS, cutting(only_plain=False)
-        self.stages = [(removal(likely), *of_blocks), (removal(self._kept), *of_blocks)]
+        self.stages = [Stage((removal(kept), *of_blocks)) for kept in (likely, self._kept)]
 
     def accepted(self, program: Program) -> Program | None:
         """Other failures of the original may stay, where they cannot be silenced without ours."""

@@ -1,8 +1,9 @@
 """The search: apply each kind of edit to ever smaller shares of its items, and keep what still fails."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ra_engine.ir.code import Block
 from ra_engine.ir.run import Snapshot
@@ -20,11 +21,19 @@ class Edit:
     apply: Callable[[Blocks, Set[Any]], Blocks]
 
 
+class Stage(NamedTuple):
+    """It is repeated until none of its edits helps."""
+
+    edits: Sequence[Edit]
+    most_shares: float = math.inf  # that the items of an edit are divided into
+    above: int = 0  # it is only for programs of more instructions than this
+
+
 class Case(Protocol):
     """What must stay true of a program."""
 
     program: Program  # to start from
-    stages: Sequence[Sequence[Edit]]  # each is used until none of its edits helps
+    stages: Sequence[Stage]
     kind: str  # of the failure
     runs: int  # of the engine, or of the validator for a listing
 
@@ -45,16 +54,16 @@ class Shrinker:
         self._rejected: set[int] = set()
 
     def run(self) -> None:
-        for edits in self._case.stages:
+        for stage in self._case.stages:
             before = None
-            while self._size != before:
+            while self._size != before and instruction_count(self.best) > stage.above:
                 before = self._size
-                self._cycle(edits)
+                self._cycle(stage)
 
-    def _cycle(self, edits: Sequence[Edit]) -> None:
+    def _cycle(self, stage: Stage) -> None:
         """The edits take turns, so that none works item by item on a program that another could halve."""
-        shares = 1
-        while edits:
+        edits, shares = stage.edits, 1
+        while edits and shares <= stage.most_shares and instruction_count(self.best) > stage.above:
             edits = [edit for edit in edits if self._sweep(edit, shares) > 1]
             shares *= 2
 
