@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 Tone = Literal[
-    "plain", "faint", "frame", "strong", "heading", "link", "command", "tab", "good", "bad", "warning", "note",
-    "opcode", "move", "value", "location", "constant", "name", "selected", "related", "graph",
+    "plain", "faint", "frame", "strong", "heading", "link", "command", "tab", "good", "bad", "warning",
+    "note", "opcode", "move", "value", "location", "constant", "name", "selected", "related", "graph",
     "hue0", "hue1", "hue2", "hue3", "hue4", "hue5",
 ]  # fmt: skip
 Span = tuple[str, Tone]

@@ -15,7 +15,7 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, said
 from radbg.debugger.decisions import decision_positions
 from radbg.debugger.pressure import tightest_files
-from radbg.debugger.renames import family
+from radbg.debugger.renames import Named, family, named
 from radbg.debugger.state import Breakpoint, Debugger
 
 KINDS = ("failure", "line", "block", "value", "opcode", "decision", "pressure")
@@ -40,8 +40,8 @@ def _block(_: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[i
     return () if index is None else (min(snapshot.block_starts[index], len(snapshot.instructions) - 1),)
 
 
-def value_positions(function: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[int]:
-    sites = filter(None, map(snapshot.values.get, family(function, snapshot, name)))
+def value_positions(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> Sequence[int]:
+    sites = filter(None, map(snapshot.values.get, family(function, snapshot, value)))
     return sorted({position for each in sites for position in (*each.definitions, *each.uses)})
 
 
@@ -143,7 +143,9 @@ def _on_block(debugger: Debugger, name: str) -> Breakpoint:
 
 def _on_value(debugger: Debugger, word: str) -> Breakpoint:
     name = words.subject(debugger, f"%{word.removeprefix('%')}").value
-    return Breakpoint("value", name, f"definitions and uses of %{name}", debugger.cursor.function)
+    return Breakpoint(
+        "value", named(debugger, name or ""), f"definitions and uses of %{name}", debugger.cursor.function
+    )
 
 
 def _on_opcode(debugger: Debugger, opcode: str) -> Breakpoint:

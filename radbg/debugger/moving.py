@@ -6,7 +6,8 @@ from radbg.debugger.answers import Answer, Row, aligned, row, sentence
 from radbg.debugger.here import here
 from radbg.debugger.panes.functions import functions_pane
 from radbg.debugger.panes.overview import passes_answer
-from radbg.debugger.state import Cursor, Debugger
+from radbg.debugger.renames import family, named
+from radbg.debugger.state import Cursor, Debugger, Subject
 
 _DIRECTIONS = {"next": 1, "previous": -1}
 
@@ -41,6 +42,9 @@ def change_pass(debugger: Debugger, text: str) -> Answer:
     if not other.instructions:
         raise InputError(f"pass {other.name} has no instructions")
     position = addresses.counterpart(origin, debugger.position, debugger.anchor, other)
+    if debugger.selection and (name := debugger.selection.value):
+        names = family(function, other, named(debugger, name))
+        debugger.selection = debugger.selection if name in names else Subject(names[0]) if names else None
     is_at_rest = debugger.is_at_rest
     debugger.move(Cursor(function.index, index, position), debugger.anchor)
     debugger.is_at_rest = is_at_rest and not position

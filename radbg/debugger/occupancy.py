@@ -48,7 +48,7 @@ def touched(snapshot: TracedSnapshot, position: int) -> Columns:
 
 
 def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Columns:
-    """Those of the cursor's instruction and its neighbours that fit. `present` stay while they will do."""
+    """Those of the cursor, of its failure's cause and of its neighbours. `present` stay while they do."""
     snapshot, position, target = debugger.snapshot, debugger.position, debugger.target
     watched = [
         register
@@ -56,7 +56,12 @@ def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Colu
         if isinstance(point.what, Location) and point.what.file in target.files
         for register in _registers(point.what, target)
     ]
-    wanted = [*watched, *touched(snapshot, position)]
+    causing = (snapshot.failures[index].cause for index in snapshot.failures_at(position)[:1])
+    places = (
+        position,
+        *(snapshot.ids.get(each.instruction) for each in causing if each and not each.in_reference),
+    )
+    wanted = [*watched, *(column for at in places if at is not None for column in touched(snapshot, at))]
     if present and set(_fitting(snapshot, wanted, room)) <= set(present):
         return present
     near = (at for distance in range(1, _REACH) for at in (position + distance, position - distance))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from ra_engine.ir.code import Instruction, Role
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
+from radbg.debugger.state import Debugger
 
 MOST_NAMES = 64
 _RENAMING = (Role.COPY, Role.PARALLEL_COPY, Role.SPILL, Role.RELOAD)
@@ -22,27 +24,57 @@ def first_name(snapshot: TracedSnapshot, name: str) -> str:
     return name
 
 
-@lru_cache(64)
-def family(function: TracedFunction, snapshot: TracedSnapshot, name: str) -> tuple[str, ...]:
+class Named(NamedTuple):
+    """A value by its name in one pass. A pass that starts a new reference may give that name to another."""
+
+    name: str
+    snapshot: int
+
+
+def named(debugger: Debugger, name: str) -> Named:
+    """As the nearest pass that has the name means it."""
+    owners = (each.index for each in debugger.snapshots_nearest_first() if name in each.values)
+    return Named(name, next(owners, debugger.cursor.snapshot))
+
+
+def family(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> tuple[str, ...]:
     """The names that this pass has for the value, in the order of their definitions."""
-    names = dict.fromkeys(_seeds(function, snapshot, name))
-    work = list(names)
-    while work and len(names) < MOST_NAMES:
-        for other in _relatives(function, snapshot, work.pop(0)):
-            if other not in names and len(names) < MOST_NAMES:
-                names[other] = None
-                work.append(other)
+    direction = 1 if snapshot.index > value.snapshot else -1
+    names = _spread(function, value.snapshot, (value.name,))
+    for index in range(value.snapshot, snapshot.index, direction):
+        names = _spread(function, index + direction, _carried(function, index, index + direction, names))
     sites = {each: found for each in names if (found := snapshot.values.get(each))}
     return tuple(sorted(sites, key=lambda each: (sites[each].definitions or sites[each].uses)[0]))
 
 
-def _seeds(function: TracedFunction, snapshot: TracedSnapshot, name: str) -> tuple[str, ...]:
-    """A pass that lacks the name may have another that some pass gives the same value."""
-    if name in snapshot.values:
-        return (name,)
-    nearest = sorted(range(len(function.passes)), key=lambda index: abs(index - snapshot.index))
-    owner = next((each for each in map(function.snapshot, nearest) if name in each.values), None)
-    return family(function, owner, name) if owner else ()
+@lru_cache(256)
+def _spread(function: TracedFunction, index: int, seeds: tuple[str, ...]) -> tuple[str, ...]:
+    names = list(seeds)
+    for name in names:  # which grows
+        if len(names) < MOST_NAMES:
+            names += dict.fromkeys(
+                each for each in _relatives(function, function.snapshot(index), name) if each not in names
+            )
+    return tuple(names[:MOST_NAMES])
+
+
+@lru_cache(256)
+def _carried(function: TracedFunction, source: int, target: int, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Into a neighbouring pass. Those with one reference share names; all share instructions."""
+    ours, theirs = function.snapshot(source), function.snapshot(target)
+    carried = list(names if function.reference_of(ours).index == function.reference_of(theirs).index else ())
+    for name in names:
+        sites = ours.values.get(name)
+        for position in (
+            sites.definitions[:1] if sites and not (name in carried and name in theirs.values) else ()
+        ):
+            definition = ours.instructions[position]
+            if (same := theirs.instruction(definition.id)) and len(same.defs) == len(definition.defs):
+                pairs = zip(definition.defs, same.defs, strict=True)
+                carried += [
+                    new.value.name for old, new in pairs if old.value and old.value.name == name and new.value
+                ]
+    return tuple(dict.fromkeys(carried))
 
 
 def _relatives(function: TracedFunction, snapshot: TracedSnapshot, name: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from radbg.debugger.answers import Answer, Job, Progress, Row, row, sentence
 from radbg.debugger.breakpoints import nearest, stopping_at, stops, value_positions
 from radbg.debugger.here import selected
 from radbg.debugger.moving import arrive
+from radbg.debugger.renames import named
 from radbg.debugger.state import Cursor, Debugger, Subject, opening_pass
 
 _SEARCHED_AT_ONCE = 2000  # instructions; a longer search is a job
@@ -139,7 +140,7 @@ def _subject(debugger: Debugger, text: str) -> Subject | None:
 def _find_subject(debugger: Debugger, about: Subject, backwards: bool) -> Answer:
     snapshot, name = debugger.snapshot, words.subject_name(about, debugger.target)
     if about.value is not None:
-        positions = value_positions(debugger.function, snapshot, about.value)
+        positions = value_positions(debugger.function, snapshot, named(debugger, about.value))
     else:
         assert about.location is not None
         sites = snapshot.location_sites(about.location)

@@ -12,7 +12,7 @@ from radbg.debugger.answers import Answer, LazyRows, Row, aligned, chained, row,
 from radbg.debugger.breakpoints import value_positions
 from radbg.debugger.here import here, instruction_row, selected, subjects
 from radbg.debugger.panes.registers import content_row
-from radbg.debugger.renames import family
+from radbg.debugger.renames import family, named
 from radbg.debugger.state import Debugger
 from radbg.debugger.why_held import explain_value
 
@@ -44,7 +44,7 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
     if about.value is None and about.location:
         return Answer(title, list(_location_rows(debugger, about.location)))
     name, snapshot = about.value or "", debugger.snapshot
-    positions = value_positions(debugger.function, snapshot, name)
+    positions = value_positions(debugger.function, snapshot, named(debugger, name))
     head = [
         sentence(explain_value(debugger, name)[0], "strong"),
         *aligned(_through_passes(debugger, name)),
@@ -63,11 +63,11 @@ def _location_rows(debugger: Debugger, location: Location) -> Iterator[Row]:
 
 def _through_passes(debugger: Debugger, name: str) -> Iterator[tuple[str, str, str | None]]:
     """A step for each run of passes in which it has the same names and places."""
-    function = debugger.function
+    function, value = debugger.function, named(debugger, name)
     snapshots = map(function.snapshot, range(len(function.passes)))
-    for text, run in groupby(snapshots, lambda each: _homes(each, family(function, each, name))):
+    for text, run in groupby(snapshots, lambda each: _homes(each, family(function, each, value))):
         first, *others = run
-        names = family(function, first, name)
+        names = family(function, first, value)
         link = f"goto {words.quote(f'%{names[0]}')} in {addresses.pass_word(first)}" if names else None
         yield first.name + (f" … {others[-1].name}" if others else ""), text, link
 

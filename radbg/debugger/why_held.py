@@ -13,7 +13,7 @@ from radbg.debugger.breakpoints import nearest
 from radbg.debugger.contents import all_contents
 from radbg.debugger.here import contents_text
 from radbg.debugger.provenance import Write, place_of, writes_behind
-from radbg.debugger.renames import family
+from radbg.debugger.renames import family, named
 from radbg.debugger.state import Debugger, Subject
 
 Told = tuple[str, str, str | None]  # a label, a sentence and a link
@@ -178,18 +178,41 @@ def explain_result(debugger: Debugger, result: Operand) -> Story:
     ]
 
 
+def _holders(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) -> list[Location]:
+    """The state knows a copy or a part by the definition that it came from."""
+    wanted = []
+    for name in names[:_PARTS_TOLD]:
+        sites = snapshot.values.get(name)
+        for at in sites.definitions[:_PARTS_TOLD] if sites else ():
+            for result in snapshot.instructions[at].defs:
+                if result.location and result.value and result.value.name == name:
+                    wanted += snapshot.state_after(at).read(result.location)
+    holders = []
+    for held in all_contents(snapshot, position):
+        if held.origin.name.removeprefix("%") in names:
+            holders.append(held.location)
+            continue
+        for each in wanted:
+            start = each.offset - held.offset
+            is_defined = each.origin.kind in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT)
+            if (
+                is_defined
+                and held.origin == each.origin
+                and 0 <= start <= held.location.size - each.location.size
+            ):
+                holders.append(held.location.part(start, each.location.size))
+    return list(dict.fromkeys(holders))
+
+
 def explain_value(debugger: Debugger, name: str) -> Story:
     """One that the cursor's instruction does not mention."""
     snapshot, target = debugger.snapshot, debugger.target
-    names = family(debugger.function, snapshot, name)
+    names = family(debugger.function, snapshot, named(debugger, name))
     if not names:
         return f"Pass {snapshot.name} has no %{name}.", [
             ("passes", "See what became of it.", f"print %{name}")
         ]
-    labels, state = {f"%{each}" for each in names}, snapshot.state_before(debugger.position)
-    holders = [
-        each.location for each in all_contents(snapshot, debugger.position) if each.origin.name in labels
-    ]
+    state, holders = snapshot.state_before(debugger.position), _holders(snapshot, debugger.position, names)
     if holders:
         steps = list(_chain(snapshot, debugger.position, Subject(location=holders[0])))
         return f"Here %{name} is in {listed([target.describe(each) for each in holders])}.", steps

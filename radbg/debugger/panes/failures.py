@@ -36,8 +36,8 @@ def failures_pane(debugger: Debugger) -> Answer:
         index = members(group)[0]
         failure = snapshot.failures[index]
         if not (failure.cause and failure.steps):
-            link = addresses.link_at(snapshot, snapshot.failure_positions[index])
-            return row(("✗ ", "bad"), *prose(failure.message), link=link, hang=4)
+            place = addresses.link_at(snapshot, snapshot.failure_positions[index])
+            return row(("✗ ", "bad"), *prose(failure.message), link=place, hang=4)
         link = addresses.site_link(function, snapshot, failure.cause)
         count = f" ×{len(members(group))}" if len(members(group)) > 1 else ""
         return row((f"!{count} ", "warning"), *prose(failure.steps[-1].text), link=link, hang=4)

@@ -107,6 +107,25 @@ def test_print_follows_a_value_through_its_names_in_every_pass(clean):
     assert re.search(r"input +%x\n +allocate +%x in r1, %x.1 in r2", answer)
 
 
+def test_a_value_is_followed_through_a_pass_that_renumbers_all():
+    with open_debugger(str(MISCOMPILE)) as debugger:
+        assert re.search(r"After Instruction Selection +not there", ask(debugger, "continue", "print %304"))
+        original = ask(debugger, "goto 1131", "select %13", "pass first", "print")
+        name = debugger.instruction.defs[0].value.name
+        assert name != "13"
+        assert re.search(rf"Selection +%{name}\n +After Spilling +%13\n", original)
+
+
+def test_a_phi_is_followed_into_memory_and_back():
+    with open_debugger(str(FAULT_PROGRAMS.parent / "demos" / "affinities.trace")) as debugger:
+        assert re.search(r"lower-copies +.*%e\.1 in r\d", ask(debugger, "print %e"))
+
+
+def test_a_part_of_a_value_is_found_where_it_was_stored():
+    with open_debugger(str(MISCOMPILE)) as debugger:
+        assert ask(debugger, "goto 1175", "why %306").startswith("Here %306 is in scratch2.")
+
+
 def test_execute_finds_a_run_that_shows_the_wrong_bytes(broken):
     answer = ask(broken, "continue", "execute")
     assert "b0 → b1 → b2" in answer
