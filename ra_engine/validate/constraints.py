@@ -143,8 +143,11 @@ class _Rules:
                 and use.location
                 and (result.file, result.start) != (use.location.file, use.location.start)
             ):
+                defined = instruction.defs[use.tied or 0].value
+                to = f"%{defined.name} to " if defined else ""
+                of = f"%{use.value.name} from " if use.value else ""
                 predicate = (
-                    f"writes {self._describe(result)} and reads {self._describe(use.location)}, "
+                    f"writes {to}{self._describe(result)} and reads {of}{self._describe(use.location)}, "
                     "but the two are tied and must be one register"
                 )
                 yield Kind.TIED, use.location, index, predicate

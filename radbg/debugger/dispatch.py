@@ -19,8 +19,8 @@ def parse(line: str) -> tuple[Command, str]:
         raise InputError("the command is empty; `help` lists the commands")
     if any(character < " " or "\ud800" <= character <= "\udfff" for character in line):
         raise InputError("a command is one line of text, without control characters")
-    name, _, text = line.partition(" ")
-    return find_command(name), text.strip()
+    name, *text = line.split(None, 1)
+    return find_command(name), "".join(text)
 
 
 def begin(debugger: Debugger, line: str) -> Answer | Job:
