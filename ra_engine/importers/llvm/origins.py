@@ -16,7 +16,8 @@ from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand, Role, Value
 
-RULED_OUT = 1000  # doubts
+RESULT_DOUBT = 1  # the least: a result often takes the name of the register that it is copied to
+RULED_OUT = 1000
 
 
 class Origins:
@@ -70,7 +71,7 @@ class Origins:
     def doubts(self, model: Form, form: Form) -> int:
         """How much in its registers speaks against an instruction being that of the reference."""
         doubts = 0
-        for wanted, given in _side_by_side(model, form):
+        for position, (wanted, given) in enumerate(_side_by_side(model, form)):
             if given.undefined and wanted.undefined:
                 continue
             if wanted.value is None:
@@ -83,7 +84,7 @@ class Origins:
             ):
                 if given.value.name not in self._guessed or self.web_of(given) != self.web_of(wanted):
                     return RULED_OUT
-                doubts += 1
+                doubts += RESULT_DOUBT if position < len(model.defs) else 2 * RESULT_DOUBT
         return doubts
 
 

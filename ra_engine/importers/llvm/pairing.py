@@ -15,7 +15,7 @@ from ra_engine.importers.llvm.clones import Clones
 from ra_engine.importers.llvm.following import require_known_opcodes
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
-from ra_engine.importers.llvm.origins import RULED_OUT, Origins
+from ra_engine.importers.llvm.origins import RESULT_DOUBT, RULED_OUT, Origins
 from ra_engine.ir.code import Operand, Role
 
 _LOOKAHEAD = 256  # deleted operations in a row that a match may skip
@@ -125,7 +125,7 @@ def _pair_loose(gap: _Gap, origins: Origins, clones: Clones) -> None:
     for line in gap.lines:
         form = line.form
         partner, doubts = _likeliest(models, form, origins)
-        if doubts and clones.adopt(line, gap.block, position, doubts):
+        if doubts > RESULT_DOUBT and clones.adopt(line, gap.block, position, doubts - RESULT_DOUBT):
             partner = None
         elif partner is None:
             partner = _resembling(list(islice(models, _LOOKAHEAD)), form, origins)

@@ -157,6 +157,24 @@ def test_clones_of_two_copies_of_one_register_are_told_apart():
     assert_told_apart(before, after, "%13:gpr = ADDI %11", "%13:gpr = ADDI %0")
 
 
+def test_an_operation_in_its_own_place_is_not_taken_for_a_clone_of_its_twin():
+    code = """
+        bb.0:
+        successors: %bb.1, %bb.2
+        %0:gpr = COPY $x10
+        bb.1:
+        successors: %bb.3
+        {merged} = ADDI %0:gpr, 8
+        bb.2:
+        successors: %bb.3
+        {own} = ADDI %0:gpr, 8
+        {merged} = COPY {own}
+        bb.3:
+        PseudoRET implicit {merged}"""
+    before, after = code.format(merged="%1:gpr", own="%2:gpr"), code.format(merged="%11:gpr", own="%12:gpr")
+    assert_told_apart(before, after, "COPY %12", "COPY %0")
+
+
 def test_a_clone_must_find_its_input_unchanged():
     before = """
         bb.0:
