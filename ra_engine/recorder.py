@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 from ra_engine.files import StrPath, atomic_output
 from ra_engine.importers.recover import with_recovered_tables
@@ -23,6 +23,8 @@ from ra_engine.report import Report
 from ra_engine.trace.records import Header
 from ra_engine.trace.writer import FunctionWriter, TraceWriter
 from ra_engine.validate.verdict import Kind, Verdict
+
+T = TypeVar("T")
 
 
 class Recorder:
@@ -92,8 +94,11 @@ class Recorder:
 
     def block(self, name: str, successors: Iterable[str] = ()) -> None:
         """Begin a block. A successor is an edge as in `.ra` text: `b1`, `b2 physical`."""
+        if not isinstance(name, str):
+            raise InputError(f"a block's name is a string such as 'b0', not {name!r}")
         self._open_pass().add(f"{word(name)}:")
-        if edges := ", ".join(successors):
+        self._open_pass().has_block = True
+        if edges := ", ".join(map(str, _listed(successors, f"{name}: successors are a list of blocks"))):
             self._open_pass().add(f"-> {edges}")
 
     def instruction(
@@ -107,10 +112,16 @@ class Recorder:
         text: str | None = None,
     ) -> None:
         """Operands and `properties` are as in `.ra` text: `%x`, `%x@r1`, `@slot0`, 42; `clobbers(r0, r1)`."""
-        if isinstance(defs, str) or isinstance(uses, str):
-            raise InputError(f"{opcode}: defs and uses are lists of operands, not one string")
+        if not self._open_pass().has_block:
+            raise InputError(f"{opcode}: call block first")
+        defs = _listed(defs, f"{opcode}: defs and uses are lists of operands")
+        uses = _listed(uses, f"{opcode}: defs and uses are lists of operands")
+        if not isinstance(id, int | None):
+            raise InputError(f"{opcode}: an id is an integer, not {id!r}")
+        if not isinstance(properties, str):
+            raise InputError(f"{opcode}: properties are one string, such as 'effect clobbers(r0)'")
         line = "" if id is None else f"{id}: "
-        if results := ", ".join(defs):
+        if results := ", ".join(map(str, defs)):
             line += f"{results} = "
         line += f"{word(opcode)} {', '.join(map(str, uses))}"
         if properties or text is not None:
@@ -129,11 +140,15 @@ class Recorder:
     ) -> None:
         """A choice that this pass made, with the values that it is about and the ids of what it changed."""
         decisions, function = self._open_pass().decisions, self._open_function()
+        if not all(isinstance(each, str) for each in (kind, text, reason, alternatives)):
+            raise InputError("a decision's kind, text, reason and alternatives are strings")
+        values = _listed(values, "a decision's values are a list of names")
+        ids = _listed(instructions, "a decision's instructions are a list of ids")
+        if not all(isinstance(each, int) for each in ids):
+            raise InputError(f"a decision's instructions are integer ids, not {ids!r}")
         function.decisions += 1
-        names = tuple(value.removeprefix("%") for value in values)
-        decisions.append(
-            Decision(function.decisions, kind, text, alternatives, reason, names, tuple(instructions))
-        )
+        names = tuple(str(value).removeprefix("%") for value in values)
+        decisions.append(Decision(function.decisions, kind, text, alternatives, reason, names, ids))
 
     def _open_function(self) -> "_FunctionDraft":
         if self._function is None or self._writer is None:
@@ -146,9 +161,17 @@ class Recorder:
         raise InputError("call begin_pass first")
 
 
+def _listed(items: Iterable[T], rule: str) -> tuple[T, ...]:
+    """A string would pass for a list of its letters."""
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise InputError(f"{rule}, not {items!r}")
+    return tuple(items)
+
+
 class _PassDraft:
     def __init__(self, name: str, header: str, function: Function) -> None:
         self.name = name
+        self.has_block = False
         self.decisions: list[Decision] = []
         self._lines = [f"pass {header}"]
         with self._quoting_errors():

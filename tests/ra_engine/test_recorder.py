@@ -107,3 +107,40 @@ def test_a_mistake_in_the_calls_is_named_and_leaves_no_trace(mistake, message, t
         record_input(recorder)
         mistake(recorder)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_clobber_that_only_the_input_states_is_checked():
+    with Recorder("plain") as recorder:
+        recorder.begin_function("f")
+        for name, value, properties in ("input", "%a", "clobbers(r0)"), ("allocate", "%a@r0", ""):
+            recorder.begin_pass(name)
+            recorder.block("b0")
+            recorder.instruction("input", [value])
+            recorder.instruction("call", properties=properties)
+            recorder.instruction("ret", uses=[value])
+    assert recorder.report.verdict == "fails"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda recorder: recorder.block(1), "name is a string"),
+        (lambda recorder: recorder.block("b1", "b0"), "list of blocks"),
+        (lambda recorder: recorder.instruction("nop", None), "lists of operands"),
+        (lambda recorder: recorder.instruction("nop", [None]), "expected an operand"),
+        (lambda recorder: recorder.instruction("nop", id="a"), "an id is an integer"),
+        (lambda recorder: recorder.instruction("nop", properties=["effect"]), "one string"),
+        (lambda recorder: (recorder.begin_pass("p"), recorder.instruction("nop")), "call block first"),
+        (lambda recorder: recorder.decision("a", "b", values="%ab"), "list of names"),
+        (lambda recorder: recorder.decision("a", "b", alternatives=["r1"]), "are strings"),
+        (lambda recorder: recorder.decision("a", "b", instructions=["1"]), "integer ids"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    def record():
+        with Recorder("plain") as recorder:
+            record_input(recorder)
+            call(recorder)
+
+    with pytest.raises(InputError, match=message):
+        record()

@@ -12,7 +12,7 @@ from ra_engine.ir.code import Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.parse_target import parse_byte_range, parse_location
-from ra_engine.ir.text.tokens import Tokens
+from ra_engine.ir.text.tokens import WORD, Tokens
 
 T = TypeVar("T")
 
@@ -85,6 +85,8 @@ def parse_instruction(tokens: Tokens, target: Target) -> InstructionDraft:
     draft = InstructionDraft(tokens, number, opcode, ROLE_OF_OPCODE.get(opcode, Role.OPERATION), defs)
     if tokens.peek() not in ("", ";", "->"):
         draft.uses = _separated(tokens, lambda: _use(tokens, target, draft))
+        if tokens.peek() not in ("", ";", "->"):
+            tokens.expected("the end of the line", _trailing_hint(tokens))
     if tokens.accept(";"):
         while tokens.peek() not in ("", "->"):
             _property(tokens, target, draft)
@@ -92,6 +94,12 @@ def parse_instruction(tokens: Tokens, target: Target) -> InstructionDraft:
         draft.edges = parse_edges(tokens)
     tokens.finish()
     return draft
+
+
+def _trailing_hint(tokens: Tokens) -> str:
+    if tokens.peek() == ".":
+        return 'a constant that is no integer goes in quotes: "1.5"'
+    return "a comma goes between operands, and a semicolon before properties"
 
 
 def parse_edges(tokens: Tokens) -> list[Edge]:
@@ -145,13 +153,26 @@ def _operand(tokens: Tokens, target: Target) -> OperandDraft:
         elif tokens.peek().startswith('"'):
             draft.fields["constant"] = tokens.name("a constant")
         elif tokens.peek() != "@" and not draft.fields.keys() & {"undefined", "unchecked"}:
-            tokens.expected("an operand such as %x, %x@r0, @r0, 42 or undef")
+            tokens.expected("an operand such as %x, %x@r0, @r0, 42 or undef", _operand_hint(tokens, target))
         if tokens.accept(":"):
             draft.size = tokens.number("a size in bytes", 1, MAX_OPERAND_BYTES)
             tokens.require("b")
     if tokens.accept("@"):
         draft.location = parse_location(tokens, target)
     return draft
+
+
+def _operand_hint(tokens: Tokens, target: Target) -> str:
+    found = tokens.peek()
+    if found in ("[", "("):
+        return "operands have no brackets: write `load %p, 8` or `phi %a from b0, %b from b1`"
+    if not WORD.fullmatch(found) or len(found) > 40:
+        return ""
+    if found in target.names or (found not in target.files and found.rstrip("0123456789") in target.files):
+        return f"a location is written @{found}"
+    if tokens.peek(1) == "@" or tokens.holds("="):
+        return f"a value is written %{found}"
+    return f'write %{found} for a value, "{found}" for a symbol, or -> {found} for an edge'
 
 
 def _operand_word(tokens: Tokens, target: Target, draft: OperandDraft) -> None:
@@ -169,7 +190,10 @@ def _operand_word(tokens: Tokens, target: Target, draft: OperandDraft) -> None:
 def _class_and_size(tokens: Tokens, target: Target, draft: OperandDraft) -> None:
     draft.cls = tokens.name("a class")
     if draft.cls not in target.classes:
-        tokens.fail(f"target {target.name} has no class {draft.cls!r}; it has {', '.join(target.classes)}")
+        message = f"target {target.name} has no class {draft.cls!r}; it has {', '.join(target.classes)}"
+        if draft.cls.rstrip("0123456789") in target.files:
+            message += f"; a location is written @{draft.cls}"
+        tokens.fail(message)
     draft.size = target.classes[draft.cls].size
     if tokens.accept("*"):
         count = tokens.number("a tuple's size", 1, MAX_OPERAND_BYTES)

@@ -13,6 +13,7 @@ from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Decision, Tables
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.parse_instruction import InstructionDraft, OperandDraft, parse_edges, parse_instruction
+from ra_engine.ir.text.rules import with_rules_of
 from ra_engine.ir.text.tokens import Tokens
 
 TABLE_NAMES = ("intervals", "merged", "affinities", "slots", "frame")
@@ -43,8 +44,11 @@ class PassParser:
             header.fail(f"this function already has a pass {self._name!r}")
         self._reference = self._parse_reference(header)
         self._phi_copies = header.accept("phi-copies")
+        self._own_rules = header.accept("own-rules")
         self._joins: dict[str, Join] | None = {} if header.accept("joined") else None
         self._decisions: list[Decision] | None = [] if header.accept("decisions") else None
+        if header.peek() not in ("", "line"):
+            header.expected("the end of the line", 'write pass NAME, with no colon, or pass "two words"')
         self._line = self._parse_line(header)
 
     def _parse_reference(self, header: Tokens) -> Snapshot | None:
@@ -70,6 +74,8 @@ class PassParser:
         if tokens.peek(1) == ":" and not tokens.at_integer() and not tokens.holds("="):
             name = tokens.name("a block's name")
             tokens.take()
+            if self._blocks and self._blocks[0].name == name:
+                tokens.fail(f"there are two blocks named {name}; is a `pass` line missing above?")
             self._blocks.append(_BlockDraft(name, self._parse_line(tokens)))
         elif tokens.accept("."):
             self._add_record(tokens)
@@ -106,6 +112,7 @@ class PassParser:
     def finish(self) -> Snapshot:
         if not self._blocks:
             self._header.fail(f"pass {self._name!r} has no block")
+        self._require_colons()
         values = self._values()
         self._number_instructions()
         predecessors = defaultdict(list)
@@ -133,7 +140,18 @@ class PassParser:
         )
         lines = {draft.id or 0: draft.tokens.line for draft in self._drafts()}
         require_well_formed(snapshot, self._target, lambda number: lines.get(number, self._header.line))
+        if self._reference and not self._own_rules:
+            return with_rules_of(self._reference, snapshot)
         return snapshot
+
+    def _require_colons(self) -> None:
+        """A label without its colon reads as an operation, and the edges to it would get the blame."""
+        edges = [edge for block in self._blocks for edge in block.edges]
+        edges += [edge for draft in self._drafts() for edge in draft.edges]
+        missing = {edge.target for edge in edges} - {block.name for block in self._blocks}
+        for draft in self._drafts() if missing else ():
+            if draft.opcode in missing and not (draft.defs or draft.uses or draft.edges):
+                draft.tokens.fail(f"a block's name ends in a colon: write `{draft.opcode}:`")
 
     def _drafts(self) -> Iterator[InstructionDraft]:
         for block in self._blocks:

@@ -13,6 +13,7 @@ from ra_engine.ir.text.tokens import Tokens
 
 TARGET_KEYWORDS = ("file", "class", "name")
 _LANES = re.compile(r"(\D+)(\d{1,12})\.(\D+)")
+_SPAN = re.compile(r"([A-Za-z_]+)(\d+)-\1?(\d+)")
 _NUMBERED = re.compile(r"(.*\D)(\d{1,12})")
 
 
@@ -137,9 +138,12 @@ def parse_location(tokens: Tokens, target: Target) -> Location:
         prefix = lanes[3]
     file = target.files.get(prefix) or next((f for f in target.files.values() if f.halves == prefix), None)
     if file is None:
-        tokens.fail(
+        message = (
             f"{name!r} is no register or slot of target {target.name} (files: {', '.join(target.files)})"
         )
+        if span := _SPAN.fullmatch(name):
+            message += f"; a range is written {span[1]}[{span[2]}-{span[3]}]"
+        tokens.fail(message)
     stride = file.size if prefix == file.name else file.size // 2
     if numbered:
         location = Location(file.name, int(numbered[2]) * stride, stride)

@@ -43,10 +43,11 @@ class Tokens:
     def fail(self, message: str) -> NoReturn:
         raise InputError(message, self.line)
 
-    def expected(self, what: str) -> NoReturn:
-        self.fail(
-            f"expected {what}, found {repr(self.peek()[:40]) if self.peek() else 'the end of the line'}"
-        )
+    def expected(self, what: str, hint: str = "") -> NoReturn:
+        found = repr(self.peek()[:40]) if self.peek() else "the end of the line"
+        if self.peek() == self.peek(1) == "/":
+            hint = "a comment starts with #"
+        self.fail(f"expected {what}, found {found}" + (f"; {hint}" if hint else ""))
 
     def peek(self, ahead: int = 0) -> str:
         """A coming token, or an empty string past the end of the line."""

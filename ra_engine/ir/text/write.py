@@ -17,6 +17,7 @@ from ra_engine.ir.text.parse_instruction import (
 )
 from ra_engine.ir.text.parse_pass import TABLE_NAMES
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
+from ra_engine.ir.text.rules import with_rules_of
 from ra_engine.ir.text.tokens import WORD, escaped, quoted, word
 
 _PLAIN_VALUE = re.compile(r"[\w$.#]+", re.ASCII)
@@ -93,21 +94,23 @@ def _function(function: Function, lines: bool) -> Iterator[str]:
         yield f"  excerpt {function.excerpt.first_line}"
         yield from (f"  | {quoted(line)}" for line in function.excerpt.lines)
     for snapshot in function.snapshots:
-        yield " ".join(_pass_header(snapshot, snapshot is function.snapshots[0], lines))
+        yield " ".join(_pass_header(snapshot, function, lines))
         declared: set[str] = set()
         for block in snapshot.blocks:
             yield from _block(block, function.target, declared, lines)
         yield from _records(snapshot)
 
 
-def _pass_header(snapshot: Snapshot, first: bool, lines: bool) -> Iterator[str]:
+def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterator[str]:
     yield f"pass {word(snapshot.name)}"
     if snapshot.reference is not None:
         yield f"reference {quoted('self') if snapshot.reference == 'self' else word(snapshot.reference)}"
-    elif not first:
+    elif snapshot is not function.snapshots[0]:
         yield "reference self"
     if snapshot.phi_copies:
         yield "phi-copies"
+    if with_rules_of(function.reference_of(snapshot), snapshot) is not snapshot:
+        yield "own-rules"
     if snapshot.joins is not None:
         yield "joined"
     if snapshot.decisions is not None:

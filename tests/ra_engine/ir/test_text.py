@@ -87,3 +87,45 @@ def test_bad_text_is_refused_with_its_line(body, line, message):
 def test_a_newer_version_asks_for_a_newer_radbg():
     with pytest.raises(InputError, match="newer radbg"):
         parse_ra("ra 2\ntarget plain")
+
+
+@pytest.mark.parametrize(
+    ("body", "hint"),
+    [
+        ("b0:\n use r4", "a location is written @r4"),
+        ("b0:\n use %x:r4", "a location is written @r4"),
+        ("b0:\n x = input", "a value is written %x"),
+        ("b0:\n call sin", '"sin" for a symbol'),
+        ("b0:\n use 1.5", "goes in quotes"),
+        ("b0:\n use [%p]", "no brackets"),
+        ("b0:\n use %x // why", "a comment starts with #"),
+        ("b0:\n call %x clobbers(r0)", "a semicolon before properties"),
+        ("b0:\n call ; clobbers(r0-r3)", "a range is written r[0-3]"),
+        ("b0:\n -> b1\nb1\n ret", "write `b1:`"),
+        ("b0:\n ret\nb0:\n ret", "is a `pass` line missing"),
+        ("pass input:\nb0:", "with no colon"),
+    ],
+)
+def test_a_common_slip_gets_a_hint(body, hint):
+    with pytest.raises(InputError) as raised:
+        parse_function(f"target plain\nfunction f\n{body}")
+    assert hint in raised.value.message
+
+
+@pytest.mark.parametrize("flag", ["", " own-rules"])
+def test_an_operation_keeps_its_rules_unless_the_pass_has_its_own(flag):
+    run = parse_ra(f"""
+    target plain
+    function f
+    b0:
+      early %a, %b = call fixed(r0) %x, tied(1) %y, late %z ; clobbers(r1)
+    pass allocate{flag}
+    b0:
+      %a@r2, %b@r3 = call %x@r0, %y@r3, %z@r4
+    """)
+    text = "\n".join(write_ra(run))
+    assert ("own-rules" in text) == bool(flag)
+    [call] = parse_function(text).snapshots[1].instructions()
+    x, y, z = call.uses
+    rules = [call.clobbers, call.defs[0].early, x.fixed, y.tied, z.late]
+    assert [bool(rule) for rule in rules] == [not flag] * 5
