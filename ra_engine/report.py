@@ -49,6 +49,7 @@ class Report:
     unchecked_functions: list[tuple[str, str]] = field(default_factory=list)  # name and reason
     notes: dict[str, None] = field(default_factory=dict)  # each once, in order
     error: str | None = None  # why the file, or the rest of it, could not be read
+    _has_unreachable: bool = field(default=False, init=False, repr=False)
 
     @property
     def verdict(self) -> Literal["clean", "fails", "unchecked", "error"]:
@@ -69,6 +70,11 @@ class Report:
         if verdicts:
             self.checked_uses += verdicts[-1].checked
             self.unchecked_uses += verdicts[-1].unchecked
+            if (blocks := verdicts[-1].unreachable) and not self._has_unreachable:
+                self._has_unreachable = True
+                self.notes[
+                    f"No edge leads to {blocks[0]} of {function.name}. Such blocks are not checked."
+                ] = None
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -107,7 +113,7 @@ class Report:
         }[self.verdict]
         sizes = f"{counted(self.functions, 'function')}, {counted(self.passes, 'pass')}"
         uses = f"{counted(self.checked_uses, 'use')} checked"
-        unchecked = f", {self.unchecked_uses:,} not" if self.unchecked_uses else ""
+        unchecked = f", {self.unchecked_uses:,} unchecked" if self.unchecked_uses else ""
         return f"{mark} {self.file}: {verdict} ({sizes}, {uses}{unchecked})"
 
 

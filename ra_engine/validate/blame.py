@@ -34,6 +34,12 @@ def blame(scene: Scene, value: str) -> Step:
         return Step(
             f"{write.instruction.opcode} at {write.site} makes {made} where {value} is needed.", write.site
         )
+    if depth < len(scene.chain) and _is_unknown_move(scene, reader, scene.chain[depth]):
+        write = scene.chain[depth]
+        new = f"{write.instruction.opcode} at {write.site} is an operation that the reference lacks"
+        return Step(
+            f"{new}, so its result is not {value}. If it is a move, give it the role of one.", write.site
+        )
     if loss is not None and not _reads_where_it_no_longer_lives(scene, reader, loss):
         return _clobber(scene, scene.write_at(loss, reader.cell), reader, value)
     if scene.stage.is_memory(reader.cell):
@@ -83,6 +89,16 @@ def _is_wrong_constant(scene: Scene, reader: Reader, write: Write, loss: int | N
     return not _survivors(scene, reader, in_memory=False)
 
 
+def _is_unknown_move(scene: Scene, reader: Reader, write: Write) -> bool:
+    """An unpaired operation claims to define the very value that the reader names."""
+    if write.instruction.role is not Role.OPERATION or scene.stage.places.partner(
+        write.instruction, write.site.block
+    ):
+        return False
+    claimed = write.definition and write.definition.value
+    return bool(claimed and reader.operand and reader.operand.value == claimed)
+
+
 def _is_copy(scene: Scene, phi: Instruction) -> bool:
     return scene.stage.places.snapshot.is_copy(phi)
 
@@ -106,6 +122,10 @@ def _never_computed(scene: Scene, origin: Write, value: str) -> Step:
     site = next((site for _, _, site in scene.stage.definitions if site.instruction == number), None)
     if site and any(event.instruction and event.instruction.id == number for event in scene.events):
         return Step(f"{opcode} at {site} computes {value}, but writes another result over it.", site)
+    if site is None and number in scene.stage.positions:
+        now = next(each for each in scene.stage.places.snapshot.instructions() if each.id == number)
+        site = Site(number, origin.site.block, now.line)
+        return Step(f"{opcode} at {site} should compute {value}, but has no result.", site)
     if site:
         return Step(f"{opcode} at {site} computes {value} only after it is read.", site)
     return Step(f"{opcode} at {origin.site} of the reference computes {value}, but was deleted.", origin.site)
@@ -136,6 +156,19 @@ def _holder_names(scene: Scene, held: dict[int, int]) -> str:
 def _wrong_place(scene: Scene, reader: Reader, value: str) -> Step:
     where = scene.stage.where(reader.operand, reader.cell)
     reads = f"{reader.instruction.opcode} at {reader.site} reads {where}"
+    unplaced = [each for each in scene.stage.definitions_of(reader.operand) if each.operand.location is None]
+    if reader.operand and reader.operand.location and unplaced and scene.stage.places.snapshot.joins is None:
+        maker, _, site = unplaced[0]
+        return Step(f"{maker.opcode} at {site} gives {value} no location, but it is read from {where}.", site)
+    if (
+        reader.operand
+        and reader.operand.location is None
+        and not unplaced
+        and scene.stage.definitions_of(reader.operand)
+    ):
+        return Step(
+            f"{reader.instruction.opcode} at {reader.site} gives no location for {value}.", reader.site
+        )
     phi = reader.instruction
     if phi.role is Role.PHI and not _is_copy(scene, phi):  # it emits no code, so it is not to blame
         for maker, result, site in scene.stage.definitions_of(phi.uses[scene.read.use])[-1:]:
@@ -215,7 +248,8 @@ def _missing_store(scene: Scene, reader: Reader, of_value: str) -> Step:
     where, positions = scene.stage.where(reader.operand, reader.cell), scene.stage.positions
     here = positions[reader.site.instruction]
     passed = {event.instruction.id for event in scene.events[: reader.time] if event.instruction}
-    stores = [site for site in _stores_to(scene, reader) if site.instruction not in passed]
+    every_store = _stores_to(scene, reader)
+    stores = [site for site in every_store if site.instruction not in passed]
     earlier = [site for site in stores if positions[site.instruction] < here]
     later = [site for site in stores if positions[site.instruction] > here]
     if (
@@ -238,9 +272,14 @@ def _missing_store(scene: Scene, reader: Reader, of_value: str) -> Step:
         return Step(
             f"The store to {where} at {aside} is in {aside.block}, which this path does not pass.", aside
         )
+    since = (
+        f" after {scene.origin.instruction.opcode} has made it"
+        if scene.origin and len(stores) < len(every_store)
+        else ""
+    )
+    reload = f"{reader.instruction.opcode} at {reader.site}"
     return Step(
-        f"No store {of_value}to {where} comes before {reader.instruction.opcode} at {reader.site}.",
-        reader.site,
+        f"No store {of_value}to {where} comes{since}{' and' if since else ''} before {reload}.", reader.site
     )
 
 

@@ -10,7 +10,7 @@ from ra_engine.validate.obligations import Obligations, Pair
 from ra_engine.validate.places import Places, Read
 from ra_engine.validate.replay import Write
 from ra_engine.validate.scene import Scene, Stage
-from ra_engine.validate.terms import is_constant
+from ra_engine.validate.terms import GARBAGE, is_constant
 from ra_engine.validate.verdict import Failure, Kind, Site, Step
 from ra_engine.validate.wording import listed, operand_name, path_text
 
@@ -107,13 +107,9 @@ class Explainer:
                     elif (crossing.source, before) not in seen:
                         seen.add((crossing.source, before))
                         work.append((crossing.source, before))
-        return (
-            Kind.OVERDEFINED
-            if len(origins) > 1
-            else Kind.UNDEF
-            if origins == {None} and not scene.argument
-            else Kind.WRONG_VALUE
-        )
+        if len(origins) > 1:
+            return Kind.OVERDEFINED
+        return Kind.UNDEF if origins == {None} and not scene.argument else Kind.WRONG_VALUE
 
 
 def _is_torn(scene: Scene) -> bool:
@@ -149,9 +145,14 @@ def _content(scene: Scene, write: Write) -> str:
     name = scene.written_name(write)
     if write.definition is None or name is None:
         return f"what {write.instruction.opcode} at {write.site} left"
+    if write.term == GARBAGE and write.instruction.role is Role.OPERATION:
+        return f"what {write.instruction.opcode} at {write.site} computed"
     if write.term == scene.right_term:
         return f"an earlier iteration's {name}"
-    if scene.origin and scene.origin.instruction.id == write.instruction.id:
+    is_same_instruction = scene.origin and scene.origin.instruction.id == write.instruction.id
+    if name == operand_name(scene.read.expected, scene.stage.target) and not is_same_instruction:
+        return f"an older {name}"
+    if is_same_instruction:
         return f"another part of {name}" if len(write.instruction.defs) == 1 else name
     return name
 
@@ -176,7 +177,7 @@ def _writers(scene: Scene) -> Iterator[Step]:
             yield Step(
                 f"{stage.where(scene.readers[depth].operand, write.cell)} is clobbered by {by}.", write.site
             )
-        elif scene.written_name(write) or write.source:
+        elif (scene.written_name(write) and write.term != GARBAGE) or write.source:
             content = _content(scene, write).removeprefix("another part of ")
             yield Step(f"{where} gets {content} from {by}.", write.site)
         else:

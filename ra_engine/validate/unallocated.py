@@ -24,6 +24,8 @@ def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
     for block in snapshot.blocks:
         for edge in block.successors:
             entering[edge.target].append((block.name, edge))
+    if not _all_are_reached(snapshot):
+        return None
     scan = _Scan({name for name, cls in target.classes.items() if cls.physical})
     if not all(scan.add(block, entering[block.name]) for block in snapshot.blocks):
         return None
@@ -43,6 +45,14 @@ def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
         if _is_live_into(snapshot.blocks[0].name, exposed, predecessors, scan.defined):
             return None
     return scan.uses
+
+
+def _all_are_reached(snapshot: Snapshot) -> bool:
+    unreached = {block.name: block for block in snapshot.blocks[1:]}
+    work = [snapshot.blocks[0]]
+    while work:
+        work += [unreached.pop(edge.target) for edge in work.pop().successors if edge.target in unreached]
+    return not unreached
 
 
 class _Scan:

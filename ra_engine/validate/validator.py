@@ -52,7 +52,16 @@ class Validation:
             ]
             if places.is_own_reference:
                 failures += unreached_uses(snapshot, flow, self._obligations.undefined_at_start)
-        self.verdict = Verdict(_in_listing_order(failures, survey), places.checked, places.unchecked)
+        skipped = [block for block in snapshot.blocks if block.instructions and block.name not in flow.order]
+        unread = sum(
+            bool(use.value or use.location) for b in skipped for each in b.instructions for use in each.uses
+        )
+        self.verdict = Verdict(
+            _in_listing_order(failures, survey),
+            places.checked,
+            places.unchecked + unread,
+            tuple(block.name for block in skipped),
+        )
 
     def _commuted_reads(self) -> list[Read]:
         """For each instruction whose uses commute, those of the order that fits best."""

@@ -76,3 +76,4 @@ class Verdict(Struct, frozen=True):
     failures: tuple[Failure, ...]  # in listing order
     checked: int  # uses
     unchecked: int
+    unreachable: tuple[str, ...] = ()  # blocks with code that no edge leads to; their uses are unchecked

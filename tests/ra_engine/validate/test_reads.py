@@ -1,5 +1,7 @@
 """Each rule about what a read must find, failing and passing."""
 
+import pytest
+
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.validate.validator import Validator, validate_function
 
@@ -657,3 +659,23 @@ def test_a_store_that_comes_after_its_reload_is_the_cause_although_the_reload_ov
     program = "b0:\n %x = input\n use %x\npass p\nb0:\n @r0 = input\n @r1 = copy @r0\n"
     [failure] = failures(program + " @r0 = reload @slot0\n 9: @slot0 = spill @r1\n use @r0")
     assert failure.cause.instruction == 9
+
+
+@pytest.mark.parametrize(
+    ("allocated", "actual", "cause"),
+    [
+        ("%x@r0 = one\n %x@r1 = two\n use %x@r0", "an older %x", "but %x is in r1"),
+        ("%x@r0 = one\n %x@r0 = two\n %x@r1 = mov %x@r0\n use %x@r1", "what mov at line 11 computed", "role"),
+        ("%x@r0 = one\n two ; pure\n use %x@r1", "undef", "has no result"),
+    ],
+)
+def test_a_slip_in_printing_a_pass_is_explained_as_what_it_is(allocated, actual, cause):
+    [failure] = failures(f"b0:\n mutable %x = one\n %x = two\n use %x\npass p\nb0:\n {allocated}")
+    assert failure.actual == actual
+    assert cause in failure.steps[-1].text
+
+
+def test_an_operand_that_lacks_its_location_is_the_cause():
+    program = "b0:\n %x = input\n use %x\npass p\nb0:\n %x{} = input\n use %x{}"
+    assert [failure.cause.instruction for failure in failures(program.format("@r0", ""))] == [1]
+    assert [failure.cause.instruction for failure in failures(program.format("", "@r0"))] == [0]

@@ -74,8 +74,9 @@ def test_an_error_that_the_allocator_reports_is_a_failure():
     assert kinds('ret\n . error {"kind": "out-of-registers", "message": "No room."}') == ["out-of-registers"]
 
 
-def test_an_unreachable_block_is_skipped():
-    assert kinds("ret\nb1:\n use %x@r9") == []
+def test_an_unreachable_block_is_named_and_its_uses_are_unchecked():
+    [verdict] = validate_function(parse_function(TARGET + "%x = input\nb1:\n use %x"))
+    assert (verdict.failures, verdict.checked, verdict.unchecked, verdict.unreachable) == ((), 0, 1, ("b1",))
 
 
 def test_a_schedule_may_differ_but_not_read_before_it_writes():

@@ -204,3 +204,13 @@ main(["--help"]), main(["check", {str(MISCOMPILE)!r}])
 sys.exit("textual" in sys.modules or "rich" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0 and all(f"  {name} " in done.stdout for name in SUBCOMMANDS)
+
+
+def test_a_forgotten_edge_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "f.ra").write_text(
+        "target plain\nfunction f\nb0:\n %x = input\nb1:\n use %x\n", encoding="utf-8"
+    )
+    assert main(["check", str(tmp_path / "f.ra")]) == 0
+    printed = capsys.readouterr().out
+    assert "0 uses checked, 1 unchecked" in printed
+    assert "No edge leads to b1 of f." in printed
