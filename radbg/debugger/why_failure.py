@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ra_engine.ir.code import Instruction
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from ra_engine.validate.verdict import Failure, Site, Step
 from ra_engine.validate.wording import path_text
 from radbg.debugger import addresses, decisions
 from radbg.debugger.answers import Row, aligned, prose, row
+from radbg.debugger.collisions import had_a_choice, overwritten
 from radbg.debugger.provenance import path_from_entry
 from radbg.debugger.why_held import Told
 
@@ -153,6 +155,8 @@ def _decisions(function: TracedFunction, first: TracedSnapshot, failure: Failure
     cause = site and next(filter(None, (each.instruction(site.instruction) for each in holders)), None)
     if not cause:
         return []
+    if collision := _collision(function, first, failure, cause):
+        return collision
     sources = [each.value.name for each in cause.uses[:8] if each.value]
     named = _VALUE.findall(failure.message)
     candidates = (
@@ -163,3 +167,18 @@ def _decisions(function: TracedFunction, first: TracedSnapshot, failure: Failure
         if own := [each for each in found if each.snapshot.index == first.index]:
             return sorted(own, key=lambda each: each.decision.number)
     return decisions.on_instruction(function, first.index, cause.id) or candidates[1][:_DECISIONS_TOLD]
+
+
+def _collision(
+    function: TracedFunction, first: TracedSnapshot, failure: Failure, cause: Instruction
+) -> list[decisions.Taken]:
+    """The one decision to blame, where the cause overwrites a value that this pass placed."""
+    before = function.snapshot(max(0, first.index - 1))
+    holders = (first.instruction(each) for each in failure.involved)
+    placed = (each for each in holders if each and each != before.instruction(each.id))
+    victims = overwritten(cause, placed, failure.location)
+    found = decisions.on_values(function, first.index, (each.value.name for each in victims if each.value))
+    if found and had_a_choice(cause, victims):
+        found += decisions.behind(function, first.index, cause)
+    own = (each for each in found if each.snapshot.index == first.index)
+    return sorted(own, key=lambda each: each.decision.number)[-1:]

@@ -1,23 +1,17 @@
-"""The recorded decision that did the damage, among those of the first failing pass.
-
-Of two values that collide, the one that was placed later should have avoided the other:
-
-    decision 7: r2 for %x          %x@r2 = load
-    decision 3: r2 for %y          %y@r2 = add       the cause, but 7 is the decision
-                                   store %x@r2
-"""
+"""The recorded decision that did the damage, among those of the first failing pass."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ra_engine.analysis.cost import lies_in_memory
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.validate.validator import Validator
 from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.passes import Failing
+from radbg.debugger.collisions import had_a_choice, overwritten
 
 
 def damaging_decision(failing: Failing) -> Decision | None:
@@ -36,19 +30,17 @@ def _decision_at(site: Site, failing: Failing, decisions: Sequence[Decision]) ->
     makers = [each for each in decisions if site.instruction in each.instructions]
     if cause is None:
         return makers[-1] if makers else None
-    overwritten = _overwritten(failing, cause, code)
-    if (
-        failing.failure.path
-        and site == failing.failure.site
-        and cause.role is Role.OPERATION
-        and not overwritten
-    ):
+    holders = (code[each] for each in failing.failure.involved if each in code)
+    lost = overwritten(cause, holders, failing.failure.location)
+    if failing.failure.path and site == failing.failure.site and cause.role is Role.OPERATION and not lost:
         return None  # it reads the wrong place, and decisions are about where results go
     spills = [use for use in cause.uses if lies_in_memory(use, failing.function.target)]
     own = makers or _about(cause.defs, failing) or _about(spills, failing)
     if cause.is_move and not own:
         return None  # whoever made the move is to blame, and did not record it
-    victims = _about(_newly_placed(overwritten, failing), failing)
+    victims = _about(_newly_placed(lost, failing), failing)
+    if victims and not had_a_choice(cause, lost):
+        return victims[-1]
     return max([*own, *victims], key=lambda each: each.number, default=None)
 
 
@@ -59,18 +51,6 @@ def _about(operands: Sequence[Operand], failing: Failing) -> list[Decision]:
     representatives = {joins[name].representative for name in names if name in joins}
     named = [each for each in decisions if names.intersection(each.values)]
     return named or [each for each in decisions if representatives.intersection(each.values)]
-
-
-def _overwritten(failing: Failing, cause: Instruction, code: dict[int, Instruction]) -> list[Operand]:
-    """The definitions that held the right value where the cause writes."""
-    written = [each.location for each in cause.defs if each.location] + list(cause.clobbers)
-    holders = (code[number] for number in failing.failure.involved if number in code and number != cause.id)
-    return [
-        definition
-        for holder in holders
-        for definition in holder.defs
-        if definition.location and any(map(definition.location.overlaps, written))
-    ]
 
 
 def _newly_placed(definitions: list[Operand], failing: Failing) -> list[Operand]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ra_engine.ir.code import Block, Instruction, Operand
+from ra_engine.ir.code import Block, Instruction, Operand, transfers
 from ra_engine.ir.text.write import value_text
 from radbg.debugger.diff.alignment import Alignment, Entry, Side
 from radbg.debugger.diff.matching import Match
@@ -58,10 +58,7 @@ class _Operands:
     def __init__(self, alignment: Alignment) -> None:
         self._alignment = alignment
         self._left, self._right = alignment.left, alignment.right
-        self._defined = [
-            {each.value.name for one in side.snapshot.instructions() for each in one.defs if each.value}
-            for side in (self._left, self._right)
-        ]
+        self._originals = [_originals(side) for side in (self._left, self._right)]
 
     def changes(self, ours: Instruction, theirs: Instruction) -> Iterator[Change]:
         if ours.opcode != theirs.opcode and (ours.role != theirs.role or not ours.is_move):
@@ -107,6 +104,8 @@ class _Operands:
             return f"byte {one.offset} → {other.offset} of {value_text(other.value.name)}"
         if self._is_same_value(one.value.name, other.value.name):
             return None
+        if one.location and self._is_other_name(one.value.name, other.value.name):
+            return None
         was = self._alignment.values.get(one.value.name, one.value.name)
         return f"{value_text(was)} → {value_text(other.value.name)}"
 
@@ -114,9 +113,29 @@ class _Operands:
         """A value whose definition has no counterpart can only go by its name."""
         if ours == theirs and self._left.function is self._right.function:
             return True
-        if ours in self._defined[0] or theirs in self._defined[1]:
+        if ours in self._originals[0] or theirs in self._originals[1]:
             return self._alignment.values.get(ours, ours) == theirs
         return True
+
+    def _is_other_name(self, ours: str, theirs: str) -> bool:
+        """Of a copy of the same value. One that has lost its definition was copied in place."""
+        if ours not in self._originals[0] or theirs not in self._originals[1]:
+            return True
+        return self._is_same_value(self._originals[0][ours], self._originals[1][theirs])
+
+
+def _originals(side: Side) -> dict[str, str]:
+    """For each value that is defined, the one that it is a whole copy of, else itself."""
+    found: dict[str, str] = {}
+    for instruction in side.snapshot.instructions():
+        for move in transfers(instruction) if instruction.is_move else ():
+            result, source = move.definition.value, move.source.value
+            if result and source and move.size == result.size == source.size:
+                found.setdefault(result.name, found.get(source.name, source.name))
+        for each in instruction.defs:
+            if each.value:
+                found.setdefault(each.value.name, each.value.name)
+    return found
 
 
 def _home(name: str, side: Side) -> tuple[str, int]:

@@ -41,7 +41,7 @@ def shifts(alignment: Alignment) -> Shifts:
             name = value_text(value.name) if value else f"{theirs.instruction.opcode} at {theirs.site}"
             shift = Shift(name, left.describe(one.location), right.describe(other.location))
             (found.slots if is_slot else found.registers).append(shift)
-    return found
+    return Shifts(*(list(dict.fromkeys(each)) for each in found))  # a mutable value has many definitions
 
 
 def frame_shifts(alignment: Alignment) -> Iterator[Shift]:

@@ -18,6 +18,7 @@ from radbg.debugger.bisect import trigger
 from radbg.debugger.bisect.bisection import bisect_file, bisect_run
 from radbg.debugger.bisect.passes import first_failing_pass
 from radbg.debugger.bisect.telling import bisection_json, bisection_lines
+from tests.debugging import ask, debugging
 
 ROOT = Path(__file__).parents[4]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -144,26 +145,36 @@ def test_a_failure_that_the_engine_no_longer_has_is_said_not_to_repeat():
     assert "does not repeat the failure" in text_of(result)
 
 
-def test_of_two_colliding_values_the_one_placed_later_is_to_blame():
-    result = bisect_run(
-        parse_ra("""
-        target plain
+@pytest.mark.parametrize(
+    ("result", "first", "second", "blamed"),
+    [
+        ("%y@r2 = call ; effect", "y", "x", 2),
+        ("%y@r2 = call ; effect", "x", "y", 2),
+        ("%y@r3 = call ; effect clobbers(r2)", "x", "y", 1),
+    ],
+)
+def test_bisect_and_why_blame_the_later_of_two_colliding_values_or_a_clobbers_victim(
+    tmp_path, result, first, second, blamed
+):
+    text = f"""
         function f
         pass input
         b0:
           0: %x = load ; effect
-          1: %y = load ; effect
-          2: store %x, %y
+          1: %y = call ; effect
+          2: store %x
         pass color reference input decisions
         b0:
           0: %x@r2 = load ; effect
-          1: %y@r2 = load ; effect
-          2: store %x@r2, %y@r2
-          . decision {"number":1,"kind":"color","text":"r2 for %y","values":["y"],"instructions":[1]}
-          . decision {"number":2,"kind":"color","text":"r2 for %x","values":["x"],"instructions":[0]}
-        """)
-    )
-    assert (result.failing.cause.site.instruction, result.decision.number) == (1, 2)
+          3: %x@r3 = copy %x@r2
+          1: {result}
+          2: store %x@r2
+          . decision {{"number":1,"kind":"color","text":"place %{first}","values":["{first}"]}}
+          . decision {{"number":2,"kind":"color","text":"place %{second}","values":["{second}"]}}
+    """
+    with debugging(tmp_path, text) as debugger:
+        assert re.findall(r"decision +(\d)", ask(debugger, "continue", "why")) == [str(blamed)]
+        assert re.findall(r"decision +(\d)", ask(debugger, "bisect")) == [str(blamed)]
 
 
 def test_the_real_miscompile_is_there_after_spilling():

@@ -62,6 +62,19 @@ def test_an_added_reload_is_one_difference_and_shows_in_the_cost():
     assert found.measures[1]["cost"] - found.measures[0]["cost"] == 4
 
 
+def test_reading_a_value_by_its_copys_name_is_no_difference_but_reading_another_is():
+    copied = PROGRAM.replace("b1:\n", "b1:\n  %e@r3 = copy %d@r3\n")
+    assert differences(copied, copied.replace("store %d@r3", "store %e@r3")) == []
+    [found] = differences(copied, copied.replace("store %d@r3", "store %b@r3"))
+    assert found.first.description == "reads %d → %b"
+
+
+def test_a_value_with_several_definitions_moves_once():
+    twice = PROGRAM.replace("b1:\n", "b1:\n  %c@slot0 = spill %c@r2\n")
+    [found] = differences(twice, twice.replace("slot0", "slot1"))
+    assert found.shifts.slots == [Shift("%c", "slot0", "slot1")]
+
+
 def test_an_instruction_that_is_scheduled_elsewhere_is_still_itself():
     first, second = "  %c@r2 = add %a@r0, 1\n", "  %d@r3 = add %b@r1, 1\n"
     [found] = differences(PROGRAM, PROGRAM.replace(first + second, second + first))
