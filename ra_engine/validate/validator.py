@@ -15,7 +15,7 @@ from ra_engine.validate.phis import phi_reads
 from ra_engine.validate.places import Places, Read
 from ra_engine.validate.sleeping import sleeping_clobbers
 from ra_engine.validate.structure import misnamed_operands, structure_failures, unreached_uses
-from ra_engine.validate.terms import GARBAGE
+from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses
 from ra_engine.validate.verdict import Failure, Kind, Verdict
 
@@ -41,10 +41,10 @@ class Validation:
         self._obligations = Obligations(places, flow, self._vouched)
         failures = [*structure_failures(places, flow), *constraint_failures(snapshot, names.target, flow)]
         if not any(failure.kind == Kind.CONTROL_FLOW for failure in failures):
-            reads += places.reads + self._commuted_reads()
+            reads += places.reads + commuted_reads(places, flow, self._vouched)
             self._obligations.solve(reads)
             failures += self._wrong_reads(reads, survey, failures)
-            failures = [each for each in failures if not self._overlaps_nothing_defined(each)]
+            failures = [each for each in failures if not overlaps_nothing_defined(each, places, flow)]
             failures += sleeping_clobbers(places, flow, self._obligations)
             failing = {(failure.site, failure.operand) for failure in failures}
             failures += [
@@ -62,46 +62,6 @@ class Validation:
             places.unchecked + unread,
             tuple(block.name for block in skipped),
         )
-
-    def _commuted_reads(self) -> list[Read]:
-        """For each instruction whose uses commute, those of the order that fits best."""
-        trial = Obligations(self._places, self._flow, self._vouched)
-        trial.solve(read for orders in self._places.alternatives for reads in orders for read in reads)
-
-        def wrong(reads: list[Read]) -> int:
-            return sum(trial.first_wrong_cell(read) is not None for read in reads)
-
-        return [read for orders in self._places.alternatives for read in min(orders, key=wrong)]
-
-    def _overlaps_nothing_defined(self, failure: Failure) -> bool:
-        """An early result may lie over those bytes of an input that are undefined on every path."""
-        if (
-            failure.kind != Kind.EARLY_CLOBBER
-            or not failure.site
-            or failure.operand is None
-            or not failure.location
-        ):
-            return False
-        block, index, start = failure.site.block, failure.operand, failure.location.start
-        instruction = next(
-            each for each in self._flow.blocks[block].instructions if each.id == failure.site.instruction
-        )
-        partner = self._places.partner(instruction, block)
-        if partner is None or index >= len(partner.reads) or partner.instruction.uses[index].undefined:
-            return False
-        grain, results = self._places.grain, [each.location for each in instruction.defs if each.location]
-        names = [
-            name
-            for piece, name in enumerate(partner.reads[index])
-            if any(
-                Location(failure.location.file, start + piece * grain, grain).overlaps(each)
-                for each in results
-            )
-        ]
-        read = Read(block, instruction, index, partner.instruction.uses[index], names, [GARBAGE] * len(names))
-        trial = Obligations(self._places, self._flow, {})
-        trial.solve([read] if names else [])
-        return bool(names) and trial.first_wrong_cell(read) is None
 
     def _wrong_reads(self, reads: list[Read], survey: Survey, known: list[Failure]) -> list[Failure]:
         wrong = [(read, found) for read in reads if (found := self._obligations.first_wrong_cell(read))]
