@@ -1,5 +1,6 @@
 """`radbg run`: allocate a program with the engine, and record every pass."""
 
+import gc
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -66,7 +67,7 @@ def run(arguments: Namespace) -> int:
             recorded,
             arguments.output,
             report,
-            lambda function, snapshot: _show(progress, f"checking {function.name}", snapshot.name),
+            lambda function, snapshot: _before_pass(progress, f"checking {function.name}", snapshot.name),
         )
     say_report(report, arguments.json)
     if not arguments.json:
@@ -74,7 +75,8 @@ def run(arguments: Namespace) -> int:
     return exits.FAILS if report.findings else exits.OK
 
 
-def _show(progress: Progress, work: str, pass_name: str) -> None:
+def _before_pass(progress: Progress, work: str, pass_name: str) -> None:
+    gc.collect(1)  # what validated the last pass is cyclic, and would pile up over a large function's passes
     progress.label = f"{work}: {pass_name}"
     progress()
 
@@ -83,7 +85,7 @@ def _allocated(opened: Run, options: Options, summaries: list[str], progress: Pr
     for function in opened.functions:
         is_input = opened.producer == "engine" or not _has_registers(function)
         program = function if is_input else allocator_input(function)
-        result = allocate(program, options, partial(_show, progress, f"allocating {function.name}"))
+        result = allocate(program, options, partial(_before_pass, progress, f"allocating {function.name}"))
         if not result.snapshots[-1].errors:
             rounds = sum(snapshot.name.startswith("color") for snapshot in result.snapshots)
             text = summary(figures(result.snapshots[-1], result.target))

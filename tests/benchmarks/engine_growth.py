@@ -42,7 +42,8 @@ def measure(shape, size):
     registers = {file: count + SPARE_REGISTERS for file, count in fewest_registers(program).items()}
     result, allocating = timed(allocate, program, Options(registers))
     with tempfile.TemporaryDirectory() as folder:
-        _, recording = timed(write_trace, Run("engine", [result]), Path(folder, "run.trace"))
+        run, path = Run("engine", [result]), Path(folder, "run.trace")
+        _, recording = timed(write_trace, run, path, None, lambda *_: gc.collect(1))  # as `radbg run` does
     peak = peak_megabytes()
     verdicts, validating = timed(validate_function, result)
     assert not any(verdict.failures for verdict in verdicts)
