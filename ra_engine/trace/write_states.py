@@ -64,11 +64,12 @@ class States:
         self._segment_starts = [segment.start for segment in segments]
         self._values: dict[str, tuple[Value, Origin]] = {}
         self._names: dict[int, tuple[str, ...]] = {}
-        self._effects = Effects(places, lambda name: self._value(name)[1], self._names_of)
+        # Not kept: it refers back to this, and the cycle would hold a whole pass's analysis in memory.
+        model = Effects(places, lambda name: self._value(name)[1], self._names_of)
         self.liveness = Liveness(places, segments, instructions, sites.unplaced.values())
-        effects = self._effects_by_segment()
+        effects = self._effects_by_segment(model)
         self._entries = Flow(
-            places, segments, effects, self._initial(), self.liveness.live_in, self._named_at
+            places, segments, effects, self._initial(model), self.liveness.live_in, self._named_at
         ).entries()
 
     def chunk(self, segments: range) -> StateChunk:
@@ -102,39 +103,41 @@ class States:
         if name not in self._values:
             value = self._sites.unplaced[name]
             origin = Origin(Held.DEFINITION, f"%{name}", value.size)
-            for position in self._sites.values[name][0][:1]:
-                instruction = self._instructions[position]
-                block = self._segments[bisect_right(self._segment_starts, position) - 1].block
-                origin = value_origin(value, instruction, block.name)
+            definitions, _ = self._sites.values[name]
+            if definitions:
+                block = self._segments[self._segment_at(definitions[0])].block
+                origin = value_origin(value, self._instructions[definitions[0]], block.name)
             self._values[name] = value, origin
         return self._values[name]
+
+    def _segment_at(self, position: int) -> int:
+        return bisect_right(self._segment_starts, position) - 1
 
     def _names_of(self, instruction: Instruction) -> tuple[str, ...]:
         if any(names := self._reference.names_of(instruction)):
             self._names[instruction.id] = names
         return names
 
-    def _effects_by_segment(self) -> list[list[Effect]]:
+    def _effects_by_segment(self, model: Effects) -> list[list[Effect]]:
         effects: list[list[Effect]] = [[] for _ in self._segments]
         for position in sorted(set[int]().union(*(writes for writes, _ in self._sites.locations.values()))):
-            index = bisect_right(self._segment_starts, position) - 1
-            if effect := self._effects.of(self._instructions[position], self._segments[index].block.name):
+            index = self._segment_at(position)
+            if effect := model.of(self._instructions[position], self._segments[index].block.name):
                 effects[index].append(effect)
         return effects
 
-    def _initial(self) -> Contents:
+    def _initial(self, model: Effects) -> Contents:
         contents: Contents = [()] * len(self._places.registers)
         target = self._places.target
         for location in self._own_names:
             origin = Origin(Held.ENTRY, target.describe(location), location.size)
-            apply((self._effects.filling(location, origin, 0), ()), contents)
+            apply((model.filling(location, origin, 0), ()), contents)
         return contents
 
     def _named_at(self, block: str) -> Iterator[tuple[Location, Origin, int]]:
         target = self._places.target
-        if (
-            self._blocks is self._reference.snapshot.blocks
-        ):  # then such a register holds itself, whoever wrote it
+        if self._blocks is self._reference.snapshot.blocks:
+            # In the reference, a register that is its own name holds itself, whoever wrote it.
             for place in self._own_names:
                 yield place, Origin(Held.MERGED, target.describe(place), place.size, block), 0
         for place, name, physical, holds in self._validation.live_in(block):

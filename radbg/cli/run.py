@@ -1,6 +1,5 @@
 """`radbg run`: allocate a program with the engine, and record every pass."""
 
-import gc
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -76,7 +75,6 @@ def run(arguments: Namespace) -> int:
 
 
 def _before_pass(progress: Progress, work: str, pass_name: str) -> None:
-    gc.collect(1)  # what validated the last pass is cyclic, and would pile up over a large function's passes
     progress.label = f"{work}: {pass_name}"
     progress()
 

@@ -43,7 +43,7 @@ def measure(shape, size):
     result, allocating = timed(allocate, program, Options(registers))
     with tempfile.TemporaryDirectory() as folder:
         run, path = Run("engine", [result]), Path(folder, "run.trace")
-        _, recording = timed(write_trace, run, path, None, lambda *_: gc.collect(1))  # as `radbg run` does
+        _, recording = timed(write_trace, run, path)
     peak = peak_megabytes()
     verdicts, validating = timed(validate_function, result)
     assert not any(verdict.failures for verdict in verdicts)
