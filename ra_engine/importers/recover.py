@@ -2,18 +2,17 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec import structs
 
+from ra_engine.importers.graphs import components
 from ra_engine.importers.slot_flow import Content, Meeting, SlotFlow, Store
-from ra_engine.ir.code import Operand, Role, Transfer, transfers
+from ra_engine.ir.code import Role, Transfer, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Affinity, AffinityGroup, Member, MergedGroup, Slot
 from ra_engine.ir.target import Location, Target
-
-T = TypeVar("T", bound=Hashable)
 
 
 def with_recovered_tables(snapshot: Snapshot, target: Target) -> Snapshot:
@@ -35,12 +34,9 @@ def with_recovered_tables(snapshot: Snapshot, target: Target) -> Snapshot:
 
 def _stored_name(store: Store) -> str:
     instruction = store.instruction
-    moved = (
-        [each.source for each in transfers(instruction) if each.definition is store.slot]
-        if instruction.is_move
-        else []
-    )
-    value = next((each.value for each in (*moved, store.slot) if each.value), None)
+    moved = transfers(instruction) if instruction.is_move else ()
+    sources = [each.source for each in moved if each.definition is store.slot]
+    value = next((each.value for each in (*sources, store.slot) if each.value), None)
     return value.name if value else f"store.{instruction.line or instruction.id}"
 
 
@@ -69,19 +65,17 @@ def _affinities(flow: SlotFlow) -> tuple[AffinityGroup, ...]:
         (meeting, source) for meeting in flow.meetings for source in meeting.sources.values() if source
     ]
     groups = []
-    for members in _components(neighbours):
+    for members in components(neighbours):
         meetings = [each for each in members if isinstance(each, Meeting)]
         names = {each: _stored_name(each) for each in members if isinstance(each, Store)}
         if len(set(names.values())) < len(names):  # one value, spilled on several legs
             names = {
                 each: f"{name}.{each.instruction.line or each.instruction.id}" for each, name in names.items()
             }
-        links = [
-            Affinity(first, other, meeting.block)
-            for meeting in meetings
-            for first, *others in [list(dict.fromkeys(_first_stores(meeting, names))) or [""]]
-            for other in others
-        ]
+        links = []
+        for meeting in meetings:
+            stores = list(dict.fromkeys(_first_stores(meeting, names)))
+            links += [Affinity(stores[0], other, meeting.block) for other in stores[1:]]
         if links:
             groups.append(AffinityGroup(dict.fromkeys(names.values(), meetings[0].slot), tuple(links)))
     return tuple(groups)
@@ -99,22 +93,6 @@ def _first_stores(meeting: Meeting, names: dict[Store, str]) -> Iterator[str]:
             yield names[behind]
 
 
-def _components(pairs: Iterable[tuple[T, T]]) -> Iterator[list[T]]:
-    neighbours: dict[T, list[T]] = defaultdict(list)
-    for first, second in pairs:
-        neighbours[first].append(second)
-        neighbours[second].append(first)
-    seen = set()
-    for start in neighbours:
-        if start not in seen:
-            seen.add(start)
-            members = [start]
-            for member in members:
-                members += [each for each in dict.fromkeys(neighbours[member]) if each not in seen]
-                seen.update(neighbours[member])
-            yield members
-
-
 def _merged(snapshot: Snapshot, target: Target) -> tuple[MergedGroup, ...]:
     """Values are merged where a phi or move between them needs no copy. The widest represents them."""
     definitions: dict[str, list[int]] = defaultdict(list)
@@ -130,7 +108,7 @@ def _merged(snapshot: Snapshot, target: Target) -> tuple[MergedGroup, ...]:
         elif instruction.is_move:
             pairs += _in_place(transfers(instruction))
     groups = []
-    for names in _components(pair for pair in pairs if pair[0] != pair[1] and homes.keys() >= set(pair)):
+    for names in components(pair for pair in pairs if pair[0] != pair[1] and homes.keys() >= set(pair)):
         leader = max(names, key=lambda name: homes[name].size)
         members = tuple(
             Member(name, homes[name].start - homes[leader].start, tuple(definitions[name]))
@@ -142,13 +120,10 @@ def _merged(snapshot: Snapshot, target: Target) -> tuple[MergedGroup, ...]:
 
 
 def _in_place(moved: Iterable[Transfer]) -> Iterator[tuple[str, str]]:
-    def address(operand: Operand, offset: int) -> tuple[str, int] | None:
-        return (operand.location.file, operand.location.start + offset) if operand.location else None
-
     for each in moved:
         source, result = each.source, each.definition
-        stays = source.location and address(source, each.source_offset) == address(
-            result, each.definition_offset
-        )
-        if stays and source.value and result.value:
+        if not (source.value and source.location and result.value and result.location):
+            continue
+        start = source.location.part(each.source_offset, 0)
+        if start == result.location.part(each.definition_offset, 0):
             yield source.value.name, result.value.name

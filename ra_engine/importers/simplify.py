@@ -30,12 +30,9 @@ class Simplifier:
                 self._readers[name].append(each.id)
         self._orphans = {name for each in self._spill_code for name in _names(each.uses)}
         # Mesa 25 leaves a spilled phi in place, with no sources and no readers.
-        hollow = (
-            each
-            for each in self._code.values()
-            if each.role is Role.PHI and all(u.undefined for u in each.uses)
-        )
-        self._orphans.update(name for phi in hollow for name in _names(phi.defs))
+        for each in self._code.values():
+            if each.role is Role.PHI and all(use.undefined for use in each.uses):
+                self._orphans.update(_names(each.defs))
         lanes = {name for name, file in target.files.items() if file.holder}
         self._holders = {
             name

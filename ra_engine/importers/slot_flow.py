@@ -126,7 +126,8 @@ class SlotFlow:
             if meeting not in self._same_as and len(sources) <= 1:
                 only = self._same_as[meeting] = next(iter(sources), None)
                 work += users[meeting]
-                users[only] += users.pop(meeting) if isinstance(only, Meeting) else ()
+                if isinstance(only, Meeting):
+                    users[only] += users.pop(meeting)
         self.meetings = [meeting for meeting in self.meetings if meeting not in self._same_as]
         for meeting in self.meetings:
             meeting.sources = {name: self._resolved(source) for name, source in meeting.sources.items()}

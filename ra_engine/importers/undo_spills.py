@@ -85,24 +85,18 @@ class _Unspiller:
             if isinstance(content, Store):
                 source = next(transfers(content.instruction)).source
                 copies[content.instruction.id] = _copy(content.instruction, result, source)
-        return [
-            replace(
-                block,
-                instructions=(
-                    *phis[block.name],
-                    *filter(None, (copies.get(i.id, i) for i in block.instructions)),
-                ),
-            )
-            for block in self._snapshot.blocks
-        ]
+        blocks = []
+        for block in self._snapshot.blocks:
+            kept = filter(None, (copies.get(each.id, each) for each in block.instructions))
+            blocks.append(replace(block, instructions=(*phis[block.name], *kept)))
+        return blocks
 
     def _value_of(self, content: Content, like: Value) -> Operand:
         if content is None:
             return Operand(like.size, undefined=True)
         if content not in self._values:
-            self._values[content] = Operand(
-                like.size, replace(like, name=f"{like.name}.slot{len(self._values)}")
-            )
+            value = replace(like, name=f"{like.name}.slot{len(self._values)}")
+            self._values[content] = Operand(like.size, value)
             if isinstance(content, Meeting):
                 self._unbuilt.append(content)
         return self._values[content]

@@ -18,9 +18,8 @@ class Copies:
                 if statement.opcode in _COPIES:
                     pairs = list(zip(statement.defs, statement.uses, strict=False))
                 elif statement.opcode in PHIS:
-                    pairs = [
-                        (each, use) for each in statement.defs for use in statement.uses if not use.undefined
-                    ][:1]
+                    defined = [use for use in statement.uses if not use.undefined]
+                    pairs = list(zip(statement.defs[:1], defined, strict=False))
                 else:
                     continue
                 for definition, source in pairs:

@@ -38,15 +38,10 @@ def read_programs(lines: Iterable[tuple[int, str]]) -> Iterator[Program]:
     lines = iter(lines)
     for number, line in lines:
         while name := HEADINGS.get(line.rstrip()):
-            if (
-                not waiting
-                or waiting[-1].title
-                or NAMES.index(name) <= max(map(NAMES.index, waiting[-1].listings))
-            ):
-                done = (
-                    len(waiting) if any(each.registers for each in waiting) else len(waiting) - _MOST_STAGES
-                )
-                yield from (waiting.pop(0) for _ in range(done))
+            if not waiting or not _may_follow(waiting[-1], name):
+                has_statistics = any(each.registers for each in waiting)
+                while len(waiting) > (0 if has_statistics else _MOST_STAGES):
+                    yield waiting.pop(0)
                 waiting.append(Program(number))
             waiting[-1].text.append(line)
             listing = waiting[-1].listings[name] = Listing(name, number)
@@ -64,6 +59,11 @@ def read_programs(lines: Iterable[tuple[int, str]]) -> Iterator[Program]:
         elif counted and "GPRs: " in line and (statistic := _STATISTIC.fullmatch(line)):
             counted.registers[statistic[1].lower()] = int(statistic[2])
     yield from waiting
+
+
+def _may_follow(program: Program, name: str) -> bool:
+    """A program's listings come in the order of their passes, and its title after them."""
+    return not program.title and NAMES.index(name) > max(map(NAMES.index, program.listings))
 
 
 def _is_counted_as(program: Program, title: str) -> bool:

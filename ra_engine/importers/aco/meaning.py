@@ -41,6 +41,8 @@ def _operation(number: int, statement: Statement, block: RawBlock, slots: Slots)
     tied, effect, branches = _traits(opcode)
     if tied is not None and defs and tied < len(uses) and uses[tied].value:
         uses = (*uses[:tied], replace(uses[tied], tied=0), *uses[tied + 1 :])
+    if not effect:  # writing a bare register is an effect, and so is having no result
+        effect = (defs[0].value is None or defs[-1].value is None) if defs else opcode != "s_nop"
     return Instruction(
         number,
         OPERATION,
@@ -48,7 +50,7 @@ def _operation(number: int, statement: Statement, block: RawBlock, slots: Slots)
         defs,
         uses,
         clobbers=_rest_of_dword(statement) if defs and defs[0].size & 3 else (),
-        effect=effect or (defs[-1].value is None or defs[0].value is None if defs else opcode != "s_nop"),
+        effect=effect,
         branch=branches,
         attributes="" if branches else statement.rest,
         text=statement.text,
@@ -70,9 +72,8 @@ def with_literal_restored(folded: Instruction) -> Instruction:
     immediate = _IMMEDIATE.search(folded.attributes)
     if immediate is None:
         return folded
-    return replace(
-        folded, uses=(*folded.uses, Operand(4, constant=(int(immediate[1]) + 0x8000) % 0x10000 - 0x8000))
-    )
+    sign_extended = (int(immediate[1]) + 0x8000) % 0x10000 - 0x8000
+    return replace(folded, uses=(*folded.uses, Operand(4, constant=sign_extended)))
 
 
 def _move(
@@ -140,9 +141,8 @@ def _start_linear(number: int, statement: Statement, block: RawBlock, slots: Slo
 
 def _split_vector(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
     _require(statement, len(statement.uses) == 1 and bool(statement.defs))
-    return _move(
-        number, Role.SPLIT, statement, (_sized(statement.uses[0], sum(d.size for d in statement.defs)),)
-    )
+    whole = _sized(statement.uses[0], sum(part.size for part in statement.defs))
+    return _move(number, Role.SPLIT, statement, (whole,))
 
 
 def _extract_vector(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
@@ -176,9 +176,8 @@ def _lane_access(number: int, statement: Statement, block: RawBlock, slots: Slot
 def _scratch_access(number: int, statement: Statement, slots: Slots) -> Instruction:
     slot = Operand(4, None, slots.scratch(statement))
     if not statement.defs:
-        return _move(
-            number, Role.SPILL, statement, (*_as_address(statement.uses[:-1]), statement.uses[-1]), (slot,)
-        )
+        uses = (*_as_address(statement.uses[:-1]), statement.uses[-1])
+        return _move(number, Role.SPILL, statement, uses, (slot,))
     _require(statement, len(statement.defs) == 1)
     reload = _move(number, Role.RELOAD, statement, (*_as_address(statement.uses), slot))
     return replace(reload, clobbers=_rest_of_dword(statement)) if statement.defs[0].size & 3 else reload

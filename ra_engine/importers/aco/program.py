@@ -101,9 +101,8 @@ class _Builder:
     ) -> Instruction:
         if partner is None:
             # The allocator moves a literal to a register where an encoding has no room for it.
-            build = (
-                meaning.copy if reference and statement.opcode.endswith("_mov_b32") else meaning.instruction
-            )
+            is_copy = reference and statement.opcode.endswith("_mov_b32")
+            build = meaning.copy if is_copy else meaning.instruction
             return build(next(self._fresh_ids), statement, block, slots)
         original = self._instructions[partner.line]
         instruction = meaning.instruction(original.id, statement, block, slots)
@@ -116,11 +115,8 @@ class _Builder:
             return replace(instruction, commutes=(0, 1) if len(instruction.uses) > 1 else ())
         for operand in original.defs + original.uses:
             if operand.fixed:
-                defs, uses = (
-                    _as_fixed(instruction.defs, original.defs),
-                    _as_fixed(instruction.uses, original.uses),
-                )
-                return replace(instruction, defs=defs, uses=uses)
+                defs = _as_fixed(instruction.defs, original.defs)
+                return replace(instruction, defs=defs, uses=_as_fixed(instruction.uses, original.uses))
         return instruction
 
 
@@ -134,9 +130,12 @@ def _as_fixed(operands: tuple[Operand, ...], originals: tuple[Operand, ...]) -> 
 
 def _require_whole(listing: Listing) -> None:
     if not listing.lines or not (listing.is_closed or listing.lines[-1][1].rstrip().endswith("s_endpgm")):
-        raise InputError(
-            f"`{listing.name}:` is cut short", listing.lines[-1][0] if listing.lines else listing.line
-        )
+        raise _cut_short(listing)
+
+
+def _cut_short(listing: Listing) -> InputError:
+    last_line = listing.lines[-1][0] if listing.lines else listing.line
+    return InputError(f"`{listing.name}:` is cut short", last_line)
 
 
 def _require_closed_graph(syntax: Syntax, listing: Listing) -> None:
@@ -150,7 +149,7 @@ def _require_closed_graph(syntax: Syntax, listing: Listing) -> None:
             f"`{listing.name}:` lists a block twice; is it mixed with another thread's?", listing.line
         )
     if not sources <= names or (ends_in_branch and last.name not in sources):
-        raise InputError(f"`{listing.name}:` is cut short", listing.lines[-1][0])
+        raise _cut_short(listing)
 
 
 def _edges(

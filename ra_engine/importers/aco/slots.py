@@ -98,7 +98,9 @@ class Slots:
             block, accesses = work.pop()
             if accesses and accesses[0].opcode == "p_reload":
                 return accesses[0].defs[0].size
-            for successor in () if accesses else self._successors[block]:
+            if accesses:  # another spill overwrites it
+                continue
+            for successor in self._successors[block]:
                 if successor not in seen:
                     seen.add(successor)
                     work.append((successor, self._accesses.get((lane, successor), [])))

@@ -162,11 +162,11 @@ class Syntax:
         for index, piece in enumerate(pieces):
             use = self._uses.get(piece)
             if use is None:
-                undef = _UNDEF.match(piece) if "undef" in piece else None
-                token, _, more = (undef[0], "", piece[undef.end() + 1 :]) if undef else piece.partition(" ")
-                if undef:
+                if "undef" in piece and (undef := _UNDEF.match(piece)):
+                    token, more = undef[0], piece[undef.end() + 1 :]
                     use = Operand(int(undef[1]) * (1 if undef[2] else 4), undefined=True)
                 else:
+                    token, _, more = piece.partition(" ")
                     use = self._uses.get(token) or self._use(token, statement.line)
                 if use is None:
                     attributes = pieces[index:]

@@ -78,18 +78,16 @@ class Translation:
         if role is Role.RELOAD:
             slot = _slot(paired, tokens[2].constant, tokens[3], tokens[0])
             return defs, [slot, _base(uses[0])]
+        opcode = paired.printed.statement.opcode
         if not defs:
-            raise InputError(f"{paired.printed.statement.opcode} has no result", paired.printed.line)
+            raise InputError(f"{opcode} has no result", paired.printed.line)
+        element = ELEMENT_BYTES[tokens[0].cls]
         if role is Role.SPLIT:
-            return defs, [
-                _part(uses[0], setting(paired.printed, "off") * ELEMENT_BYTES[tokens[0].cls], defs[0].size)
-            ]
+            return defs, [_part(uses[0], setting(paired.printed, "off") * element, defs[0].size)]
         if role is Role.COLLECT:
-            return defs, [_literal_as(use, ELEMENT_BYTES[tokens[0].cls]) for use in uses]
-        if role is Role.REMAT and paired.printed.statement.opcode.startswith("cov."):
-            return defs, [
-                Operand(defs[0].size, constant=f"{paired.printed.statement.opcode} {tokens[1].constant}")
-            ]
+            return defs, [_literal_as(use, element) for use in uses]
+        if role is Role.REMAT and opcode.startswith("cov."):
+            return defs, [Operand(defs[0].size, constant=f"{opcode} {tokens[1].constant}")]
         return defs, [
             _literal_as(use, defs[min(index, len(defs) - 1)].size) for index, use in enumerate(uses)
         ]
@@ -127,9 +125,10 @@ def _plain_role(opcode: str, tokens: tuple[Token, ...]) -> Role:
 
 def _commutes(opcode: str, tokens: tuple[Token, ...], earlier: Instruction | None) -> tuple[int, ...]:
     """The shared allocator may swap a mad's factors when it moves one out of its file."""
-    if earlier or "mad." not in opcode or len(tokens) != 4:
-        return earlier.commutes if earlier else ()
-    return (0, 1) if any(token.cls in (SHARED, SHARED_HALF) for token in tokens) else ()
+    if earlier:
+        return earlier.commutes
+    is_mad = "mad." in opcode and len(tokens) == 4
+    return (0, 1) if is_mad and any(token.cls in (SHARED, SHARED_HALF) for token in tokens) else ()
 
 
 def _slot(paired: Paired, offset: int | str | None, count: Token, data: Token) -> Operand:

@@ -172,8 +172,10 @@ class _Narrative:
 
     def _color(self, name: str | None, cell: int, precolored: bool) -> None:
         definition = self._after.instructions.get(self._after.definitions.get(name or "", -1))
-        for result in definition.defs if definition else ():
-            if definition and result.value and result.value.name == name and result.location:
+        if definition is None:
+            return
+        for result in definition.defs:
+            if result.value and result.value.name == name and result.location:
                 # The message gives what was chosen, whatever the listing says afterwards.
                 chosen = result.location.part(cell * _CELL_BYTES - result.location.start, result.size)
                 reason = "it is precolored" if precolored else ""
@@ -194,7 +196,8 @@ class _Narrative:
         alternatives: str = "",
         made: int | None = None,
     ) -> None:
-        values, instructions = (value,) if value else (), () if made is None else (made,)
+        values = (value,) if value else ()
+        instructions = () if made is None else (made,)
         self.decisions.append(
             Decision(next(self._numbers), kind, text, alternatives, reason, values, instructions, self._line)
         )

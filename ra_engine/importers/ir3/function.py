@@ -83,9 +83,8 @@ def _whole_listings(program: Program) -> list[Listing]:
 
 def _why_unfinished(program: Program) -> str:
     if program.complaint:
-        return (
-            f"line {program.complaint[0]}: the compiler stopped before allocating it: {program.complaint[1]}"
-        )
+        line, text = program.complaint
+        return f"line {line}: the compiler stopped before allocating it: {text}"
     if not program.began:
         return f"line {program.line}: it has no listings: the log is cut short, or else {FLAG_ADVICE}"
     line = program.listings[-1].line if program.listings else program.line

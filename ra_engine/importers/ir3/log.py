@@ -8,9 +8,8 @@ from ra_engine.importers.ir3.syntax import COLUMNS
 
 PREFIX = "MESA: info: "
 INPUT, FINAL, REJECTED = "create_parallel_copies", "register allocation", "failing shader"
-_PASSES = {f"AFTER: {name}:": name for name in (INPUT, "shared register allocation", "ir3_spill", FINAL)} | {
-    f"{REJECTED}:": REJECTED
-}
+_PASSES = {f"AFTER: {name}:": name for name in (INPUT, "shared register allocation", "ir3_spill", FINAL)}
+_PASSES[f"{REJECTED}:"] = REJECTED
 _FIRST_HEADING = "AFTER: nir->ir3:"
 _HEADINGS = ("AFTER: ", REJECTED, "NIR (final form)")
 _NAME = re.compile(r"NIR \(final form\) for (\w+) shader (.*):")

@@ -85,7 +85,8 @@ def _with_decisions(
     """Merge sets are dumped after the input and before the spiller's listing, each in its names."""
     numbers = count(1)
     dumps = [merge_sets(listing.trace) for listing in listings]
-    sets, sets_named = dumps[1].pop(0) if dumps[1] else None, named[0]
+    sets = dumps[1].pop(0) if dumps[1] else None
+    sets_named = named[0]
     for index, (snapshot, listing) in enumerate(zip(made, listings, strict=True)):
         if index == 0:
             decisions = merge_decisions(sets or (), sets_named, numbers)

@@ -42,6 +42,7 @@ _OPERAND = re.compile(
 )
 _SETTING = re.compile(r"\w+ ?= ?[\w.-]+|[st]#\d+")
 _MODIFIERS = ("(neg)", "(abs)", "(absneg)", "!")
+_CLASS_OF_PREFIX = {"": FULL, "h": HALF, "s": SHARED, "sh": SHARED_HALF}
 
 
 class Kind(Enum):
@@ -122,9 +123,9 @@ def _part(text: str) -> tuple[Token | None, str | None]:
 
 def _token(found: re.Match[str]) -> Token:
     flags, half = found["flags"], found["half"]
-    cls = (SHARED_HALF if half else SHARED) if found["shared"] else HALF if half else FULL
+    cls = _CLASS_OF_PREFIX[found["shared"] + half]
     modified = any(modifier in flags for modifier in _MODIFIERS)
-    elements = int(found["size"]) if found["size"] else int(found["mask"] or "1", 16).bit_length() or 1
+    elements = _elements(found)
     if found["immediate"]:
         bits = int(found["immediate"], 16) & (0xFFFF if half else 0xFFFFFFFF)
         return Token(Kind.CONSTANT, cls, constant=bits, modified=modified)
@@ -151,6 +152,13 @@ def _token(found: re.Match[str]) -> Token:
         early="(early_clobber)" in flags,
         modified=modified,
     )
+
+
+def _elements(found: re.Match[str]) -> int:
+    """An array prints its size. Any other operand reaches as far as its write mask."""
+    if found["size"]:
+        return int(found["size"])
+    return max(1, int(found["mask"] or "1", 16).bit_length())
 
 
 def _number(found: re.Match[str]) -> int | None:

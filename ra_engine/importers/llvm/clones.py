@@ -42,9 +42,8 @@ class Clones:
         for _ in range(_SWEEPS):
             forms = [form for form in forms if not self._origins.knows_all(form)]
             for form in forms:
-                if len(candidates := self._suggested(form)) == 1 and self._likeliest(
-                    candidates, form, RULED_OUT
-                ):
+                candidates = self._suggested(form)
+                if len(candidates) == 1 and self._likeliest(candidates, form, RULED_OUT):
                     self._origins.learn(candidates[0].line.form, form)
                     self._origins.spread()
 
@@ -98,8 +97,10 @@ class Clones:
     def _nearest(self, candidates: list[_Original], block: str, position: int) -> Line:
         """The first on the way back from a place."""
         earlier = [line for name, line in candidates if name == block and line.number <= position]
-        if earlier or len(candidates) == 1:
-            return earlier[-1] if earlier else candidates[0].line
+        if earlier:
+            return earlier[-1]
+        if len(candidates) == 1:
+            return candidates[0].line
         last_of = dict(candidates)
         seen, work = set(), deque(self._predecessors[block])
         while work:

@@ -55,7 +55,7 @@ class Constants:
         if displacement in self._pooled_integers:
             return self._pooled_integers[displacement]
         place = displacement if base in ("$rip", "$noreg") else f"{base} + {displacement}"
-        return f"{'broadcast ' * broadcast}[{place}]"
+        return f"broadcast [{place}]" if broadcast else f"[{place}]"
 
     def stored_by(self, statement: Statement, found: Sorted) -> Operand | None:
         """The immediate of an x86 store such as MOV32mi."""

@@ -10,6 +10,8 @@ from ra_engine.importers.llvm.storage import Storage
 from ra_engine.importers.llvm.syntax import Register, Unsupported
 from ra_engine.ir.code import Edge
 
+_LABEL = re.compile(r"%[^\s,)]+")
+
 
 def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edge, ...]:
     """A call throws, and an asm goto jumps, before the spills and copies that follow it."""
@@ -23,9 +25,7 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
         elif any("address-taken" in each or "inlineasm-br" in each for each in attributes):
             labels = {f"%{name}", attributes[0]}
             for line in block.lines:
-                if line.form.opcode == "INLINEASM_BR" and labels & set(
-                    re.findall(r"%[^\s,)]+", line.form.text)
-                ):
+                if line.form.opcode == "INLINEASM_BR" and labels.intersection(_LABEL.findall(line.form.text)):
                     after = line.id
         edges.append(Edge(name, after=after))
     return tuple(edges)

@@ -59,9 +59,8 @@ def _unfolded(model: Form, form: Form, forms: Forms, defs: list[Operand], uses: 
         uses.append(wanted[-1] if wanted[-1].constant is not None else content)
     elif len(uses) == len(wanted):
         commutes = _commuting(model.opcode, wanted, forms)
-    if replaced := [
-        wanted[at] for at, use in enumerate(uses[: len(wanted)]) if use is content or at in commutes
-    ]:
+    replaced = [wanted[at] for at, use in enumerate(uses[: len(wanted)]) if use is content or at in commutes]
+    if replaced:
         resized = _resized(content, max(replaced, key=lambda each: each.size), form, forms)
         uses = [resized if use is content else use for use in uses]
     return Explicit(defs, uses, commutes)

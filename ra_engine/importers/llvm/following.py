@@ -1,8 +1,9 @@
 """Carry the pairing on from one listing to the next, through passes that only substitute and delete."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
+from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.syntax import Unsupported
 
@@ -59,11 +60,19 @@ def _is_same(earlier: Line, line: Line) -> bool:
 
 def keep_ids(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
     """Between rounds anything may happen, so this is a guess that lets the cursor follow."""
-    ids: dict[tuple[str, str], deque[int]] = defaultdict(deque)
-    for name, block in previous.items():
+    if previous:
+        take_ids(previous.values(), blocks, lambda form: form.key or form.opcode)
+
+
+def take_ids(
+    numbered: Iterable[ListedBlock], blocks: list[ListedBlock], likeness: Callable[[Form], Hashable]
+) -> None:
+    """The kth line of a likeness in a block gets the id of the kth in that block of `numbered`."""
+    ids: dict[Hashable, deque[int]] = defaultdict(deque)
+    for block in numbered:
         for line in block.lines:
-            ids[name, line.form.key or line.form.opcode].append(line.id)
-    for block in blocks if previous else ():
+            ids[block.name, likeness(line.form)].append(line.id)
+    for block in blocks:
         for line in block.lines:
-            if waiting := ids.get((block.name, line.form.key or line.form.opcode)):
+            if waiting := ids.get((block.name, likeness(line.form))):
                 line.id = waiting.popleft()

@@ -119,9 +119,8 @@ class Forms:
         opcode, operands = statement.opcode, statement.operands
         before = sum(len(m.operands) for m in map(self.mentions.of, operands[:at]) if m and not m.is_def)
         if facts.reloads and found.defs:
-            return _move(
-                text, Role.RELOAD, opcode, found, found.defs, self._slots(operands, at, found.defs, facts)
-            )
+            slots = self._slots(operands, at, found.defs, facts)
+            return _move(text, Role.RELOAD, opcode, found, found.defs, slots)
         if facts.spills and found.uses:
             stored = found.uses[:before] or found.uses
             return _move(text, Role.SPILL, opcode, found, self._slots(operands, at, stored, facts), stored)
@@ -136,9 +135,8 @@ class Forms:
         """The registers of a tuple lie side by side in its slot."""
         slots, offset = [], 0
         for register in registers:
-            slots.append(
-                self._slot_at(operands, at, min(register.size, facts.width or register.size), offset)
-            )
+            size = min(register.size, facts.width or register.size)
+            slots.append(self._slot_at(operands, at, size, offset))
             offset += register.size
         return slots
 

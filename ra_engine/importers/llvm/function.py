@@ -44,7 +44,7 @@ def function_of(
             target, snapshots, notes = _allocation(log, rounds, listings, architecture)
             return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt), architecture
         except Unsupported as error:
-            unchecked = f"line {error.line}: {error.what}"
+            unchecked = str(error)
     snapshots = tuple(_text_only(listing, number) for number, listing in enumerate(shown, 1))
     return Function(log.name, _NO_TARGET, snapshots, (), unchecked, excerpt=excerpt), architecture
 
@@ -72,19 +72,13 @@ def _text_only(listing: Listing, number: int) -> Snapshot:
     """What cannot be checked can still be read."""
     listed = blocks_of(listing, {}, lambda text: Form(text, Role.OPERATION, "unread"))
     named = {block.name: block for block in listed}
-    blocks = tuple(
-        Block(
-            name,
-            tuple(
-                Instruction(
-                    line.number, Role.OPERATION, line.form.opcode, text=line.form.text, line=line.number
-                )
-                for line in block.lines
-            ),
-            tuple(Edge(successor) for successor in block.successors if successor in named),
-            block.number,
+    blocks = []
+    for block in named.values():
+        code = tuple(
+            Instruction(line.number, Role.OPERATION, line.form.opcode, text=line.form.text, line=line.number)
+            for line in block.lines
         )
-        for name, block in named.items()
-    )
-    name = f"{'before-' * listing.before}{listing.pass_name or 'listing'}#{number}"
-    return Snapshot(name, blocks or (Block("bb.0"),), line=listing.first_line)
+        edges = tuple(Edge(successor) for successor in block.successors if successor in named)
+        blocks.append(Block(block.name, code, edges, block.number))
+    name = f"{'before-' if listing.before else ''}{listing.pass_name or 'listing'}#{number}"
+    return Snapshot(name, tuple(blocks) or (Block("bb.0"),), line=listing.first_line)

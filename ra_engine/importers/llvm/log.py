@@ -61,7 +61,8 @@ class FunctionLog:
         if listing.follows(*COALESCERS) and self.listings and not self.reaches_allocation:
             self.coalescing = [self.listings[-1], listing]
         if not self.reaches_allocation:
-            del self.listings[: -1 if listing.is_of_allocation else None]
+            # The one just above allocation may be the allocator's input.
+            self.listings = self.listings[-1:] if listing.is_of_allocation else []
         elif self.is_finished and not listing.is_of_allocation:
             return
         self.listings.append(listing)

@@ -43,12 +43,14 @@ class Mentions:
 
     def spelled(self, tokens: list[str]) -> list[str]:
         """Explicit operands without their flags. It does not matter which register an undefined one is."""
-        mentions = [(token, self.of(token)) for token in tokens]
-        return [
-            token if each is None else "undef" if any(use.undefined for use in each.operands) else each.name
-            for token, each in mentions
-            if each is None or not each.implicit
-        ]
+        words = []
+        for token in tokens:
+            mention = self.of(token)
+            if mention is None:
+                words.append(token)
+            elif not mention.implicit:
+                words.append("undef" if any(use.undefined for use in mention.operands) else mention.name)
+        return words
 
     def sort(self, statement: Statement) -> Sorted:
         found = Sorted([], [], [], [], [])

@@ -5,14 +5,15 @@ the listings around the coalescer name the registers that went into it. Afterwar
 the pieces that the allocator split it into.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from itertools import chain
 
 from msgspec import structs
 
+from ra_engine.importers.llvm.following import take_ids
 from ra_engine.importers.llvm.forms import Form
-from ra_engine.importers.llvm.listing import Line, ListedBlock
+from ra_engine.importers.llvm.listing import ListedBlock
 from ra_engine.importers.llvm.origins import Origins
 from ra_engine.ir.code import Operand
 from ra_engine.ir.tables import Member, MergedGroup
@@ -86,14 +87,15 @@ def _coalesced(
 ) -> Iterator[tuple[str, Member]]:
     """Across the coalescer, slot indexes are stable: equal index and position give old name and new."""
     later = {line.index: line for block in after for line in block.lines if line.index}
-    _take_ids(after, reference)
+    take_ids(reference, after, _wording)
     homes: dict[str, tuple[str, int]] = {}
     definitions: dict[str, list[int]] = defaultdict(list)
     deleted: list[Form] = []
     for line in (line for block in before for line in block.lines):
         now = later.get(line.index)
         if now is None or now.form.opcode != line.form.opcode:
-            deleted += [line.form] if now is None and line.form.opcode == "COPY" else []
+            if now is None and line.form.opcode == "COPY":
+                deleted.append(line.form)
             continue
         for old, new in zip(line.form.defs + line.form.uses, now.form.defs + now.form.uses, strict=False):
             if old.value and new.value and not old.undefined:
@@ -117,18 +119,6 @@ def _join(one: Operand, other: Operand, homes: dict[str, tuple[str, int]]) -> No
         homes.setdefault(one.value.name, (representative, offset + other.offset - one.offset))
 
 
-def _take_ids(blocks: list[ListedBlock], reference: list[ListedBlock]) -> None:
-    """The scheduler runs in between, so instructions are found by what they say."""
-
-    def wording(block: ListedBlock, line: Line) -> object:
-        operands = line.form.defs + line.form.uses
-        return block.name, line.form.opcode, *(each.value.name for each in operands if each.value)
-
-    ids: dict[object, deque[int]] = defaultdict(deque)
-    for block in reference:
-        for line in block.lines:
-            ids[wording(block, line)].append(line.id)
-    for block in blocks:
-        for line in block.lines:
-            if waiting := ids.get(wording(block, line)):
-                line.id = waiting.popleft()
+def _wording(form: Form) -> Hashable:
+    """The scheduler runs between coalescer and allocator, so instructions are found by what they say."""
+    return form.opcode, *(each.value.name for each in form.defs + form.uses if each.value)

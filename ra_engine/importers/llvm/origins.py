@@ -9,9 +9,10 @@ moves pass that on:
 This only names operands and picks among look-alikes. Whether a name is deserved is the validator's question.
 """
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 
+from ra_engine.importers.graphs import components, neighbours_of
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand, Role, Value
@@ -29,8 +30,8 @@ class Origins:
             for operand in form.defs + form.uses
             if operand.value and operand.value.cls != STACK.name
         }
-        self._webs = _webs(_copied(reference))
-        self._neighbours = _copied(listing)
+        self._webs = {name: web[0] for web in components(_moved_pairs(reference)) for name in web}
+        self._neighbours = neighbours_of(_moved_pairs(listing))
         self._guessed: set[str] = set()  # named through a move, which may be one of the reference's
         self._unspread = deque(name for name in self._neighbours if name in self._of)
 
@@ -97,29 +98,9 @@ def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:
     return zip(model.defs[: model.explicit_defs], form.defs, strict=False)
 
 
-def _copied(forms: Iterable[Form]) -> dict[str, list[str]]:
-    neighbours: dict[str, list[str]] = defaultdict(list)
-    for one, other in _moved_pairs(forms):
-        neighbours[one].append(other)
-        neighbours[other].append(one)
-    return neighbours
-
-
 def _moved_pairs(forms: Iterable[Form]) -> Iterator[tuple[str, str]]:
     for form in forms:
         if form.role is not Role.OPERATION:
             for result, source in zip(form.defs, form.uses, strict=True):
                 if result.value and source.value:
                     yield result.value.name, source.value.name
-
-
-def _webs(neighbours: dict[str, list[str]]) -> dict[str, str]:
-    webs: dict[str, str] = {}
-    for first in neighbours:
-        work = [first]
-        while work:
-            name = work.pop()
-            if name not in webs:
-                webs[name] = first
-                work += neighbours[name]
-    return webs

@@ -73,9 +73,9 @@ def _code(listing: Listing) -> list[str]:
 def _may_be_input(listing: Listing) -> bool:
     if listing.before:
         return listing.pass_name in ALLOCATORS
-    return "TiedOpsRewritten" in listing.properties and not listing.follows(
-        REWRITER, SLOT_COLORING, *COALESCERS
-    )
+    if listing.follows(REWRITER, SLOT_COLORING, *COALESCERS):
+        return False
+    return "TiedOpsRewritten" in listing.properties
 
 
 def what_is_missing(function: FunctionLog, rounds: list[Round], colors_slots: bool) -> str | None:

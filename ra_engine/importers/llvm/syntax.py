@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from ra_engine.ir.errors import InputError
+
 _QUOTED = re.compile(r'"[^"]*"')
 _TRAILER = re.compile(r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections) .*")
 _REGISTER = re.compile(
@@ -12,13 +14,8 @@ _REGISTER = re.compile(
 )
 
 
-class Unsupported(Exception):
+class Unsupported(InputError):
     """Something in a listing that the importer cannot vouch for. Its function is reported as unchecked."""
-
-    def __init__(self, what: str, line: int | None = None) -> None:
-        super().__init__(what)
-        self.what = what
-        self.line = line
 
 
 class Statement(Struct, gc=False):

@@ -37,9 +37,8 @@ class Original:
         self.later_writes: set[str] = set()
         for union in (each.statement for each in code if each.statement.opcode == "union"):
             written: set[str | None] = set()
-            for name in sorted(
-                (each.name for each in union.sources), key=lambda name: position.get(name, -1)
-            ):
+            names = [each.name for each in union.sources]
+            for name in sorted(names, key=lambda name: position.get(name, -1)):
                 if block_of.get(name) in written:
                     self.later_writes.add(name)
                 written.add(block_of.get(name))

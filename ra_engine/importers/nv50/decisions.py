@@ -3,9 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import Literal
 
+from ra_engine.analysis.intervals import united
 from ra_engine.importers.nv50.code import Translation
 from ra_engine.importers.nv50.groups import Groups
 from ra_engine.importers.nv50.log import Attempt, Choice
@@ -45,19 +45,13 @@ class Account:
 
     def _ranges(self, numbers: Sequence[int]) -> Ranges:
         """A printed range ends at its last reader, or else one past the end of its block."""
-        ranges: list[tuple[int, int]] = []
         printed = self._attempt.intervals or {}
-        own = [
-            (start, max(start, end - 1 + self._reads(end, n)))
-            for n in numbers
-            for start, end in printed.get(n, ())
-        ]
-        for start, end in sorted(own):
-            if ranges and start <= ranges[-1][1] + 1:
-                start, earlier_end = ranges.pop()
-                end = max(end, earlier_end)
-            ranges.append((start, end))
-        return tuple(ranges)
+        half_open = united(
+            (start, max(start + 1, end + self._reads(end, number)))
+            for number in numbers
+            for start, end in printed.get(number, ())
+        )
+        return tuple((start, end - 1) for start, end in half_open)
 
     def _reads(self, position: int, number: int) -> bool:
         if position >= len(self._code) or self._code[position].statement.opcode == "phi":
@@ -166,11 +160,12 @@ class Account:
     def _taken(self, choice: Choice) -> str:
         file = self._groups.variables[choice.leader].file
         unit = self._groups.unit_bytes(file)
-        registers = sorted({each * unit // REGISTER_BYTES[file] for each in choice.taken})
-        runs = (
-            [n for _, n in run] for _, run in groupby(enumerate(registers), lambda each: each[1] - each[0])
+        registers = {each * unit // REGISTER_BYTES[file] for each in choice.taken}
+        runs = united((register, register + 1) for register in registers)
+        return ", ".join(
+            f"${file}{first}" if end == first + 1 else f"${file}{first}-${file}{end - 1}"
+            for first, end in runs
         )
-        return ", ".join(f"${file}{run[0]}" + (f"-${file}{run[-1]}" if run[1:] else "") for run in runs)
 
 
 class _SpillCode:

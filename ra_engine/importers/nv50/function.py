@@ -18,6 +18,7 @@ from ra_engine.ir.run import Excerpt, Function, PassError, Snapshot
 from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Target
+from ra_engine.report import counted
 
 FLAG_ADVICE = "set NV50_PROG_DEBUG=7 and MESA_SHADER_CACHE_DISABLE=true, with a debug build of Mesa"
 INPUT = "input"
@@ -81,9 +82,7 @@ def _doubts(last: Snapshot) -> Iterator[str]:
 
 def _rounds(attempts: Sequence[Attempt], target: Target) -> Iterator[_Round]:
     original = None
-    for index, (attempt, listing) in enumerate(
-        zip(attempts, paired_listings(attempts, count()), strict=True)
-    ):
+    for index, (attempt, listing) in enumerate(zip(attempts, paired_listings(attempts), strict=True)):
         original = original or Original(listing)
         translation, code = Translation(attempt, listing, original), instructions_of(listing)
         name, reference = (_pass_name("spill-code", index - 1), INPUT) if index else (INPUT, None)
@@ -135,8 +134,7 @@ def _with_registers(colored: Snapshot, last: _Round, target: Target) -> Snapshot
 
 
 def _gave_up(program: Program, last: _Round) -> PassError:
-    attempts = len(program.attempts)
-    gives_up = f"The allocator gives up after {attempts} attempt{'s' * (attempts != 1)}"
+    gives_up = f"The allocator gives up after {counted(len(program.attempts), 'attempt')}"
     spilled = [choice for choice in last.attempt.choices if choice.spilled]
     if not spilled:
         line, text = last.attempt.error or (program.outcome and program.outcome[0], "it does not say why")

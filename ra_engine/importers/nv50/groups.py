@@ -93,14 +93,14 @@ class Groups:
         for choice in self._attempt.choices:
             if choice.assigned is not None:
                 units[choice.leader] = choice.assigned
-            elif not choice.spilled and (preferred := self.preferred(choice.leader)):
+            elif not choice.spilled and (preferred := self._preferred(choice.leader)):
                 if preferred.fixed:
                     units[choice.leader] = preferred.fixed.start // self._general_unit
                 elif preferred.number in units:
                     units[choice.leader] = units[preferred.number]
         return units
 
-    def preferred(self, leader: int) -> Variable | None:
+    def _preferred(self, leader: int) -> Variable | None:
         """The log is silent when a group takes the register that it prefers: that of this variable."""
         made_by = self.definitions.get(leader)
         if made_by and made_by.statement.opcode in _PREFERRING and len(made_by.statement.sources) >= 3:

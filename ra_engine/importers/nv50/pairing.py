@@ -7,6 +7,7 @@ order, among the instructions of its block that read the same but for their numb
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from ra_engine.importers.nv50.log import Attempt
 from ra_engine.importers.nv50.syntax import Statement, parse_statement
@@ -26,7 +27,8 @@ class Paired:
 Listing = Mapping[str, Sequence[Paired]]  # by block
 
 
-def paired_listings(attempts: Sequence[Attempt], ids: Iterator[int]) -> Iterator[Listing]:
+def paired_listings(attempts: Sequence[Attempt]) -> Iterator[Listing]:
+    ids = count()
     earlier: Listing | None = None
     for attempt in attempts:
         for block in attempt.blocks:

@@ -14,6 +14,7 @@ _FLAGS = RegisterFile("flags", 1, 4, allocatable=0)
 _SIZES = {"b": 1, "h": 2, "s": 4, "d": 8, "q": 16, "z": 32}
 _GENERAL_PARTS = {"sub_32": (0, 4), "sube32": (0, 4), "subo32": (4, 4), "sube64": (0, 8), "subo64": (8, 8)}
 _TUPLE = r"(?:Two|Three|Four)v\w+"
+_SPECIAL_NAMES = {"fp": "x29", "lr": "x30", "sp": "x31", "wsp": "w31", "xzr": "x32", "wzr": "w32"}
 
 
 def _parts(index: str, element: int) -> list[Part]:
@@ -30,14 +31,7 @@ def _parts(index: str, element: int) -> list[Part]:
 @cache
 def aarch64() -> Architecture:
     general = views(_GENERAL, {"x{}": 8, "w{}": 4})
-    for name, plain in {
-        "fp": "x29",
-        "lr": "x30",
-        "sp": "x31",
-        "wsp": "w31",
-        "xzr": "x32",
-        "wzr": "w32",
-    }.items():
+    for name, plain in _SPECIAL_NAMES.items():
         general[name] = general.pop(plain)
     return Architecture(
         name="aarch64",
