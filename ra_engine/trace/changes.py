@@ -39,13 +39,15 @@ def _differ(old: Instruction, new: Instruction) -> bool:
 def removals(before: Code, after: Code) -> dict[int, list[int]]:
     """The positions in `before` of what is gone, by the position in `after` that it would come before."""
     gone = before.positions.keys() - after.positions.keys()
+    if not gone:
+        return {}
     found: defaultdict[int, list[int]] = defaultdict(list)
     starts, position = {}, 0
-    for block in after.blocks if gone else ():
+    for block in after.blocks:
         starts[block.name] = position
         position += len(block.instructions)
     position = 0
-    for block in before.blocks if gone else ():
+    for block in before.blocks:
         position = starts.get(block.name, position)
         for instruction in block.instructions:
             if instruction.id in gone:

@@ -54,16 +54,3 @@ class Pressure(Rows[int]):
     @property
     def peak(self) -> int:
         return max(self.profile, default=0)
-
-    def positions_above(self, count: int, start: int, backwards: bool = False) -> Iterator[int]:
-        """Those where more than `count` are in use, from `start` itself on."""
-        step = -1 if backwards else 1
-        position = min(start, len(self) - 1) if backwards else max(start, 0)
-        while 0 <= position < min(len(self), len(self.profile) * self.stride):
-            point = position // self.stride
-            if self.profile[point] <= count:
-                position = point * self.stride + (-1 if backwards else self.stride)
-                continue
-            if self[position] > count:
-                yield position
-            position += step

@@ -42,9 +42,7 @@ class Table(Rows[T], Generic[T]):
     def __init__(self, chunks: Chunks, record: TableRecord, row: type[T]) -> None:
         super().__init__(chunks, record.rows, row)
         self.by_value = Lookup(chunks, record.by_value, str, Numbers)  # any table; a value's name has no %
-        self.by_instruction = Lookup(
-            chunks, record.by_instruction, int, Numbers
-        )  # by id: decisions and slots
+        self.by_instruction = Lookup(chunks, record.by_instruction, int, Numbers)  # decisions and slots
         self.by_kind = Lookup(chunks, record.by_kind, str, Numbers)  # decisions
 
 
@@ -176,16 +174,15 @@ class TracedSnapshot:
             if ("code", offset) not in loaded:
                 loaded["code", offset] = cast(Code, self.instructions).chunk(index)
             instructions += loaded["code", offset]
+        mismatch = f"the blocks of pass {self.name} do not match its instructions"
         end = 0
         for entry in self.blocks:
             if not end == entry.start <= entry.end:
-                break
+                raise self._chunks.damaged(mismatch)
             end = entry.end
             yield Block(entry.name, tuple(instructions[entry.start : end]), entry.successors, entry.line)
-        else:
-            if end == len(instructions):
-                return
-        raise self._chunks.damaged(f"the blocks of pass {self.name} do not match its instructions")
+        if end != len(instructions):
+            raise self._chunks.damaged(mismatch)
 
 
 def _whole(table: Table[T] | None) -> tuple[T, ...] | None:

@@ -39,8 +39,7 @@ class Trace:
         self.name = name
         self._frames = FrameReader(file)
         self.chunks = Chunks(self._frames, name)
-        self._end = self._frames.end()
-        self.is_cut_short = self._end is None  # if so, its last function is unchecked, and says why
+        self._end = self._frames.end()  # None if it is cut short: then its last function is unchecked
         self._by_name: Lookup[str, tuple[int, ...]] | None = None
         if self._end:
             index = self.chunks.get(self._end[0], Index, Frame.INDEX)

@@ -98,15 +98,14 @@ def _block_entries(code: Code, segments: Sequence[Segment]) -> list[BlockEntry]:
     depths = ControlFlow(code.blocks).depth
     return [
         BlockEntry(
-            block.name,
+            segment.block.name,
             segment.start,
-            segment.start + len(block.instructions),
-            block.successors,
+            segment.start + len(segment.block.instructions),
+            segment.block.successors,
             tuple(segment.predecessors),
-            depths[block.name],
-            block.line,
+            depths[segment.block.name],
+            segment.block.line,
         )
         for segment in segments
         if segment.is_first
-        for block in [segment.block]
     ]

@@ -42,10 +42,8 @@ class TableWriter:
             table = getattr(snapshot if name in ("joins", "decisions") else snapshot.tables, name)
             if table is not None:
                 if name not in self._last or self._last[name][0] is not table:
-                    self._last[name] = (
-                        table,
-                        self._table(list(table.items()) if name == "joins" else table, keys),
-                    )
+                    rows = list(table.items()) if name == "joins" else table
+                    self._last[name] = table, self._table(rows, keys)
                 records[name] = self._last[name][1]
         return records
 

@@ -64,10 +64,8 @@ class TraceWriter:
         target, excerpt = function.target, function.excerpt
         if self._target is None or self._target[0] != target:
             files, classes = tuple(target.files.values()), tuple(target.classes.values())
-            self._target = (
-                target,
-                self._frames.chunk(TargetRecord(target.name, files, classes, dict(target.names))),
-            )
+            offset = self._frames.chunk(TargetRecord(target.name, files, classes, dict(target.names)))
+            self._target = target, offset
         record = FunctionRecord(
             function.name,
             self._target[1],
@@ -119,8 +117,9 @@ class FunctionWriter:
         frames, validation = self._frames, self._validator.analyze(snapshot, reference)
         if self._reference is None or self._reference.snapshot is not reference:
             self._reference = Reference(reference)
-        before = self._last[0] if self._last else None
+        before = None  # the code of the last pass, if this one changed it
         if self._last is None or self._last[0].blocks != snapshot.blocks:
+            before = self._last[0] if self._last else None
             code = Code(snapshot)
             self._last = code, self._listings.write(code, self._reference, validation)
         (code, listing), verdict = self._last, validation.verdict
@@ -134,8 +133,8 @@ class FunctionWriter:
             recovered=tuple(sorted(snapshot.tables.recovered)),
             failures=write_rows(frames, [failure for _, failure in failures], 64),
             failure_positions=write_rows(frames, [position for position, _ in failures], SMALL_ROWS),
-            changes=write_lookup(frames, changes(before, code) if before and before is not code else {}),
-            removed=write_lookup(frames, removals(before, code) if before and before is not code else {}),
+            changes=write_lookup(frames, changes(before, code) if before else {}),
+            removed=write_lookup(frames, removals(before, code) if before else {}),
         )
         entry = PassEntry(
             name=snapshot.name,

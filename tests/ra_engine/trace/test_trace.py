@@ -133,8 +133,7 @@ def test_the_indexes_answer_for_blocks_sites_changes_and_decisions(tmp_path):
             == (0,)
         )
         assert (snapshot.intervals, function.snapshot(0).decisions) == (None, None)
-        assert list(snapshot.pressure["r"].positions_above(2, 0)) == [3, 4]
-        assert list(snapshot.pressure["r"].positions_above(2, 99, backwards=True)) == [4, 3]
+        assert [at for at, count in enumerate(snapshot.pressure["r"]) if count > 2] == [3, 4]
 
 
 def test_a_failure_at_a_deleted_instruction_stands_where_that_was(tmp_path):
