@@ -21,6 +21,7 @@ StrPath = str | os.PathLike[str]
 OnProgress = Callable[[float], None]  # is told the share that is done, from 0 to 1
 
 UNPACKERS: dict[str, Callable[[Any], Any]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
+_READ_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error)
 _MEASURE_AFTER_BYTES = 1 << 19
 
 
@@ -47,7 +48,7 @@ class _Input(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count: int = self._stream.readinto(buffer)
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except _READ_ERRORS as error:
             raise InputError(f"it cannot be {'unpacked' if self._unpack else 'read'}: {error}") from None
         before, self._count = self._count, self._count + count
         _require_file_size(self._count)
@@ -63,7 +64,7 @@ class _Input(io.RawIOBase):
             with unpack(self._path) as stream:
                 stream.seek(MAX_UNPACKED_BYTES)
                 is_over = bool(stream.read(1))
-        except (EOFError, OSError, lzma.LZMAError, zlib.error):
+        except _READ_ERRORS:
             return  # reading reports the damage when it gets there
         if is_over:
             raise InputError(f"it unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB")

@@ -32,6 +32,7 @@ def _batches(stream: IO[bytes]) -> Iterator[list[str]]:
         if len(batch) - batch.rfind("\n") - 1 > MAX_LINE_LENGTH:
             line = count + batch.count("\n") + 1
             raise InputError(f"this line is over the limit of {MAX_LINE_LENGTH:,} characters", line)
-        lines = _TIME_STAMP.sub("\n", "\n" + _ESCAPE.sub("", batch).replace("\ufeff", "")).split("\n")[1:]
+        plain = _ESCAPE.sub("", batch).replace("\ufeff", "")
+        lines = _TIME_STAMP.sub("\n", "\n" + plain).split("\n")[1:]  # a stamp is found by the end before it
         count += len(lines)
         yield [line.rstrip("\r") for line in lines] if "\r" in batch else lines

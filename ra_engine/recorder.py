@@ -90,16 +90,19 @@ class Recorder:
         header = quoted(name)
         if reference is not None:
             header += f" reference {'self' if reference == name else quoted(reference)}"
-        self._open_function().begin_pass(name, header + " phi-copies" * phi_copies)
+        if phi_copies:
+            header += " phi-copies"
+        self._open_function().begin_pass(name, header)
 
     def block(self, name: str, successors: Iterable[str] = ()) -> None:
         """Begin a block. A successor is an edge as in `.ra` text: `b1`, `b2 physical`."""
         if not isinstance(name, str):
             raise InputError(f"a block's name is a string such as 'b0', not {name!r}")
-        self._open_pass().add(f"{word(name)}:")
-        self._open_pass().has_block = True
+        draft = self._open_pass()
+        draft.add(f"{word(name)}:")
+        draft.has_block = True
         if edges := ", ".join(map(str, _listed(successors, f"{name}: successors are a list of blocks"))):
-            self._open_pass().add(f"-> {edges}")
+            draft.add(f"-> {edges}")
 
     def instruction(
         self,
@@ -114,8 +117,8 @@ class Recorder:
         """Operands and `properties` are as in `.ra` text: `%x`, `%x@r1`, `@slot0`, 42; `clobbers(r0, r1)`."""
         if not self._open_pass().has_block:
             raise InputError(f"{opcode}: call block first")
-        defs = _listed(defs, f"{opcode}: defs and uses are lists of operands")
-        uses = _listed(uses, f"{opcode}: defs and uses are lists of operands")
+        rule = f"{opcode}: defs and uses are lists of operands"
+        defs, uses = _listed(defs, rule), _listed(uses, rule)
         if not isinstance(id, int | None):
             raise InputError(f"{opcode}: an id is an integer, not {id!r}")
         if not isinstance(properties, str):
@@ -220,11 +223,12 @@ class _FunctionDraft:
     def _crashed(self, crash: BaseException) -> Snapshot:
         """Half a listing would fail for what it lacks, so the pass shows the code that it started from."""
         earlier = self._function.snapshots
+        decisions = tuple(self.current.decisions) if self.current else ()
         return replace(
             earlier[-1] if earlier else Snapshot("input", (Block("b0"),)),
             name=self.current.name if self.current else "input",
             reference=self._function.reference_of(earlier[-1]).name if earlier else None,
-            decisions=tuple(self.current.decisions) or None if self.current else None,
+            decisions=decisions or None,
             errors=(PassError(Kind.CRASH.value, f"{type(crash).__name__}: {crash}"),),
         )
 

@@ -21,7 +21,8 @@ def printable(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,8 @@ class Report:
             self.unchecked_uses += verdicts[-1].unchecked
             if (blocks := verdicts[-1].unreachable) and not self._has_unreachable:
                 self._has_unreachable = True
-                self.notes[
-                    f"No edge leads to {blocks[0]} of {function.name}. Such blocks are not checked."
-                ] = None
+                note = f"No edge leads to {blocks[0]} of {function.name}. Such blocks are not checked."
+                self.notes[note] = None
 
     def as_json(self) -> dict[str, object]:
         return {

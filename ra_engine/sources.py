@@ -122,19 +122,19 @@ def content_suffix(path: StrPath) -> str:
 def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> tuple[Run, bool]:
     """The run, and whether it is from a log."""
     run, is_log = _recognized_run(clean_lines(stream), path)
-    return run if function is None else replace(run, functions=_selected(run.functions, function)), is_log
+    if function is not None:
+        run = replace(run, functions=_selected(run.functions, function))
+    return run, is_log
 
 
 def _with_tables(run: Run) -> Run:
     from ra_engine.importers.recover import with_recovered_tables
 
-    functions = (
-        replace(
-            each, snapshots=tuple(with_recovered_tables(snapshot, each.target) for snapshot in each.snapshots)
-        )
-        for each in run.functions
-    )
-    return replace(run, functions=functions)
+    def completed(function: Function) -> Function:
+        snapshots = tuple(with_recovered_tables(each, function.target) for each in function.snapshots)
+        return replace(function, snapshots=snapshots)
+
+    return replace(run, functions=map(completed, run.functions))
 
 
 def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:

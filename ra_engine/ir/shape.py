@@ -16,6 +16,10 @@ def require_well_formed(
 
     `line_of` gives an instruction's line by id, where that is not the line that it carries.
     """
+
+    def line_at(instruction: Instruction) -> int | None:
+        return line_of(instruction.id) if line_of else instruction.line
+
     names = {block.name for block in snapshot.blocks}
     if not names:
         raise InputError(f"pass {snapshot.name!r} has no block", snapshot.line)
@@ -30,12 +34,11 @@ def require_well_formed(
                 "its id is taken" if instruction.id in seen_ids else _problem(instruction, target, names)
             )
             if problem:
-                line = line_of(instruction.id) if line_of else instruction.line
-                raise InputError(f"{instruction.opcode}: {problem}", line)
+                raise InputError(f"{instruction.opcode}: {problem}", line_at(instruction))
             seen_ids.add(instruction.id)
-        for problem in _edge_problems(block, names):
-            last = block.instructions[-1] if block.instructions else None
-            raise InputError(problem, (last and (line_of(last.id) if line_of else last.line)) or block.line)
+        if problem := next(_edge_problems(block, names), None):
+            line = line_at(block.instructions[-1]) if block.instructions else None
+            raise InputError(problem, line or block.line)
     for location in _table_locations(snapshot):
         if problem := _location_problem(location, target):
             raise InputError(f"a table of pass {snapshot.name!r}: {problem}", snapshot.line)

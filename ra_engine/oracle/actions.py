@@ -166,7 +166,7 @@ class Translator:
         if construct and len(sizes) == len(model.uses):
             action.compute = self._world.known(construct, model, sizes, active)
         else:
-            action.compute = self._world.hashing(number, sum(results), is_observed(model))
+            action.compute = self._world.hashing(number, sum(results), _is_observed(model))
             if twin.commutes and len(sizes) > max(twin.commutes):
                 action.compute = _in_any_order(action.compute, sizes, twin.commutes)
         pieces = [slice(low, high) for low, high in pairwise(accumulate(results, initial=0))]
@@ -178,9 +178,9 @@ class Translator:
 
     def _construct(self, model: Instruction) -> Construct | None:
         construct = construct_of(model)
-        return (
-            None if construct in VARIABLE_USES and model.uses[0].value not in self._variables else construct
-        )
+        if construct in VARIABLE_USES and model.uses[0].value not in self._variables:
+            return None
+        return construct
 
     def _is_left_out(self, expected: Operand, other: Operand, commutes: bool, active: bool) -> bool:
         if expected.unchecked or other.unchecked or _is_nothing(expected):
@@ -208,7 +208,7 @@ class Translator:
         return Operand(operand.size, operand.value, required, tied=operand.tied, late=operand.late)
 
 
-def is_observed(operation: Instruction) -> bool:
+def _is_observed(operation: Instruction) -> bool:
     """What a branch reads counts as an effect, since the path does not depend on it."""
     return operation.effect or (operation.branch and bool(operation.uses))
 

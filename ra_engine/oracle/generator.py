@@ -70,9 +70,13 @@ def _closes(construct: Iterator[None]) -> bool:
 def _define_on_some_paths(flow: Flow, shape: Shape) -> None:
     """A mutable value may be undefined on some paths to its uses, but not on all."""
     draft = flow.draft
-    if any(seat.mutable and seat.loose for seat in draft.seats):
-        for _ in flow.one_leg() if shape.body else [None]:
+    if not any(seat.mutable and seat.loose for seat in draft.seats):
+        return
+    if shape.body:
+        for _ in flow.one_leg():
             statements.define_mutable_values(draft, loose=True)
+    else:
+        statements.define_mutable_values(draft, loose=True)
 
 
 def _seats(target: Target, shape: Shape, random: Random) -> list[Seat]:

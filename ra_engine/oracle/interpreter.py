@@ -85,6 +85,7 @@ class State:
         return self._read(part(self._machine.storage.of_operand(operand), 0, operand.size))
 
     def _read(self, cells: slice) -> Data:
+        """Cells that were laid out only after the run, such as a new constant's, are as they start."""
         return self._machine.cells[cells] or self._machine.storage.initial[cells]
 
 

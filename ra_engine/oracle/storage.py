@@ -11,7 +11,7 @@ from hashlib import shake_128
 
 from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.run import Join, Snapshot
-from ra_engine.ir.target import Location, RegisterFile, Target
+from ra_engine.ir.target import Location, Target
 
 Data = Sequence[int | None]
 _Space = tuple[str, bool | None]  # a file and its plane, or a value and None
@@ -102,7 +102,7 @@ class Storage:
         """The lanes of each holder that `location` touches, with the holder's offset in it."""
         if holders := self._lanes.get(location.file):
             size = self._target.files[location.file].size
-            for number in range(location.start // size, (location.end - 1) // size + 1):
+            for number in _touched(location, size):
                 if number in holders:
                     yield number * size - location.start, self.of_location(holders[number], True)
 
@@ -110,7 +110,7 @@ class Storage:
         """The lane's own bytes of the registers in whose lanes `location` lies."""
         file = self._target.files[location.file]
         if file.holder:
-            for number in _holder_numbers(location, file):
+            for number in _touched(location, file.lanes * file.size):
                 register = self._target.register(file.holder, number)
                 yield from (cells for _, cells in self.within(register, False))
 
@@ -166,9 +166,9 @@ class Storage:
             for location, physical in locations:
                 numbers = range(0)
                 if location.file == file.name:
-                    numbers = _holder_numbers(location, file)
+                    numbers = _touched(location, span)
                 elif location.file == holder.name and physical:
-                    numbers = range(location.start // holder.size, (location.end - 1) // holder.size + 1)
+                    numbers = _touched(location, holder.size)
                 holders[holder.name].update({n: Location(file.name, n * span, span) for n in numbers})
         return holders
 
@@ -184,9 +184,9 @@ class Storage:
             self._runs[space] = [(low, high, self.scratch(high - low).start) for low, high in _united(ranges)]
 
 
-def _holder_numbers(slot: Location, file: RegisterFile) -> range:
-    span = file.lanes * file.size
-    return range(slot.start // span, (slot.end - 1) // span + 1)
+def _touched(location: Location, size: int) -> range:
+    """The numbers of the units of that size in which it has a byte."""
+    return range(location.start // size, (location.end - 1) // size + 1)
 
 
 def _united(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -25,8 +25,10 @@ def parse_ra(lines: str | Iterable[str]) -> Run:
         if tokens.peek() not in HEADER_KEYWORDS:
             return Run(producer, _functions(chain([tokens], rest), source is None), source, options)
         keyword = tokens.take()
-        if keyword == "ra" and (version := tokens.number("the format's version", 1)) > FORMAT_VERSION:
-            tokens.fail(f"this is .ra version {version}, which needs a newer radbg")
+        if keyword == "ra":
+            version = tokens.number("the format's version", 1)
+            if version > FORMAT_VERSION:
+                tokens.fail(f"this is .ra version {version}, which needs a newer radbg")
         elif keyword == "producer":
             producer = tokens.name("the producer's name")
         elif keyword == "source":

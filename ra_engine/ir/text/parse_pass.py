@@ -115,21 +115,11 @@ class PassParser:
         self._require_colons()
         values = self._values()
         self._number_instructions()
-        predecessors = defaultdict(list)
-        edges = [self._edges(block) for block in self._blocks]
-        for block, leaving in zip(self._blocks, edges, strict=True):
-            for edge in leaving:
-                predecessors[edge.target].append((block.name, edge))
-        blocks = []
-        for block, leaving in zip(self._blocks, edges, strict=True):
-            for draft in block.instructions:
-                self._fill_in(draft, values, predecessors[block.name])
-            instructions = tuple(draft.finish(draft.id or 0, values) for draft in block.instructions)
-            blocks.append(Block(block.name, instructions, leaving, block.line))
+        blocks = tuple(self._finished_blocks(values))
         rows = {name: tuple(table) for name, table in self._tables.items()}
         snapshot = Snapshot(
             self._name,
-            tuple(blocks),
+            blocks,
             self._reference.name if self._reference else None,
             self._phi_copies,
             self._joins,
@@ -143,6 +133,18 @@ class PassParser:
         if self._reference and not self._own_rules:
             return with_rules_of(self._reference, snapshot)
         return snapshot
+
+    def _finished_blocks(self, values: dict[str, Value]) -> Iterator[Block]:
+        predecessors = defaultdict(list)
+        edges = [self._edges(block) for block in self._blocks]
+        for block, leaving in zip(self._blocks, edges, strict=True):
+            for edge in leaving:
+                predecessors[edge.target].append((block.name, edge))
+        for block, leaving in zip(self._blocks, edges, strict=True):
+            for draft in block.instructions:
+                self._fill_in(draft, values, predecessors[block.name])
+            instructions = tuple(draft.finish(draft.id or 0, values) for draft in block.instructions)
+            yield Block(block.name, instructions, leaving, block.line)
 
     def _require_colons(self) -> None:
         """A label without its colon reads as an operation, and the edges to it would get the blame."""
@@ -175,12 +177,13 @@ class PassParser:
                     if declared.setdefault(operand.name, shape) != shape:
                         draft.tokens.fail(f"%{operand.name} has another class or size above")
         known = self._earlier_values() if mentions.keys() - declared.keys() else {}
-        return {
-            name: known[name]
-            if name in known and name not in declared
-            else Value(name, *(declared.get(name) or self._shape_of(operand)), name in mutable)
-            for name, operand in mentions.items()
-        }
+        values = {}
+        for name, operand in mentions.items():
+            if name in declared:
+                values[name] = Value(name, *declared[name], name in mutable)
+            else:
+                values[name] = known.get(name) or Value(name, *self._shape_of(operand), name in mutable)
+        return values
 
     def _earlier_values(self) -> dict[str, Value]:
         snapshots = [snapshot for snapshot in (self._reference, *self._earlier[-1:]) if snapshot]

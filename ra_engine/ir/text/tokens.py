@@ -22,11 +22,9 @@ def quoted(text: str) -> str:
 
 
 def escaped(json: str) -> str:
-    return (
-        json
-        if json.isprintable()
-        else re.sub("[\x7f-\x9f\u2028\u2029]", lambda c: f"\\u{ord(c[0]):04x}", json)
-    )
+    if json.isprintable():
+        return json
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", json)
 
 
 def word(text: str) -> str:

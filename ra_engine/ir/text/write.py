@@ -228,9 +228,8 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
     else:
         if operand.constant is not None:
             text = quoted(operand.constant) if isinstance(operand.constant, str) else str(operand.constant)
-        if declared is not None and operand.size != (
-            operand.location.size if operand.location else default_size
-        ):
+        implied_size = operand.location.size if operand.location else default_size
+        if declared is not None and operand.size != implied_size:
             text += f":{operand.size}b"
     if operand.location:
         text += f"@{_location(operand.location, target)}"
