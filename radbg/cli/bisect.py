@@ -16,7 +16,7 @@ from radbg.debugger.bisect.boundary import Boundary, find_boundary
 from radbg.debugger.bisect.knob import Knob
 from radbg.debugger.bisect.passes import NothingFails, OnStep
 from radbg.debugger.bisect.telling import bisection_json, bisection_lines, boundary_lines
-from radbg.debugger.session import is_session
+from radbg.debugger.session import require_replaceable
 
 _STEP_SECONDS = 60.0
 
@@ -84,8 +84,7 @@ def _require_savable(file: str | None, session: Path) -> None:
         )
     if not session.parent.is_dir():
         raise InputError(f"there is no folder {session.parent} for the session")
-    if session.is_file() and session.stat().st_size and not is_session(session):
-        raise InputError(f"{session} exists and is not a session, so it is not overwritten")
+    require_replaceable(session, str(session))
 
 
 def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
@@ -122,7 +121,9 @@ def _conclude(
     if arguments.json:
         say_json(bisection_json(result) | extra)
     else:
-        say_all([*[""] * isinstance(result, Bisection), *bisection_lines(result)])
+        if isinstance(result, Bisection):
+            say("")
+        say_all(bisection_lines(result))
     if arguments.save and isinstance(result, Bisection):
         from radbg.debugger.bisect.saving import save_session  # the whole debugger comes with it
 

@@ -16,11 +16,10 @@ from ra_engine.report import Report
 from ra_engine.sources import UnknownFormat, open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
-from radbg.cli.check import say_report
 from radbg.cli.compilers import COMPILERS, Invocation, invocation
 from radbg.cli.main import main
 from radbg.cli.options import add_function, add_json
-from radbg.cli.output import Progress, say, warn
+from radbg.cli.output import Progress, say, say_report, warn
 
 _LAST_WORDS = 10  # lines of a failed command's output
 

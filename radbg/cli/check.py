@@ -17,7 +17,7 @@ from ra_engine.report import Report, counted
 from ra_engine.sources import UnknownFormat, content_suffix
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
-from radbg.cli.output import Progress, say, say_all, say_json
+from radbg.cli.output import Progress, say, say_all, say_report
 
 _OUR_SUFFIXES = (".log", ".ra", ".trace")
 
@@ -53,7 +53,8 @@ def run(arguments: Namespace) -> int:
                 say_report(report, arguments.json)
             else:
                 say_all(report.lines(notes=False))
-                notes |= report.notes if report.verdict == "clean" else {}
+                if report.verdict == "clean":
+                    notes |= report.notes
     if not arguments.json and not is_alone:
         say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(skipped)))
     if verdicts["fails"]:
@@ -73,13 +74,6 @@ def _answers(
             unanswered.pop(job.argument, None)
             yield report
     yield from (Report(name, error=f"{name}: it holds no trace, .ra text or log") for name in unanswered)
-
-
-def say_report(report: Report, as_json: bool) -> None:
-    if as_json:
-        say_json(report.as_json())
-    else:
-        say_all(report.lines())
 
 
 def _totals(verdicts: Counter[str], skipped: int) -> str:

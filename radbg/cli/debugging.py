@@ -43,20 +43,17 @@ def open_debugger(path: str, function: str | None = None) -> Iterator[Debugger]:
             trace, source, find_functions(trace, function) if function and is_picked else None
         )
         if source:
-            with suppress(
-                InputError, OSError, RuntimeError
-            ):  # none was kept, or there is no home to keep it in
+            # None may have been kept, or there is no home to keep it in.
+            with suppress(InputError, OSError, RuntimeError):
                 debugger.kept = read_session(kept_path(source))
         yield debugger
 
 
-def has_terminal() -> bool:
-    return sys.stdout.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-
-
-def has_keyboard(file: str) -> bool:
-    """Where standard input held the file, the terminal takes its place."""
-    if file == "-":
+def has_terminal(reads_stdin: bool = False) -> bool:
+    """A screen and a keyboard. Where standard input held a file, the terminal takes its place."""
+    if not (sys.stdout.isatty() and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        return False
+    if reads_stdin:
         with suppress(OSError):
             os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
     return os.isatty(0)

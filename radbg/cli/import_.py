@@ -7,9 +7,8 @@ from ra_engine.report import Report
 from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
-from radbg.cli.check import say_report
 from radbg.cli.options import add_file, add_json
-from radbg.cli.output import Progress, say
+from radbg.cli.output import Progress, say, say_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ra_engine.ir.errors import InputError
 from radbg.cli import exits
-from radbg.cli.debugging import has_keyboard, has_terminal, open_debugger, print_answers, print_verdict
+from radbg.cli.debugging import has_terminal, open_debugger, print_answers, print_verdict
 from radbg.cli.options import add_file
 from radbg.debugger.session import is_session
 
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
     if arguments.file != "-" and is_session(Path(arguments.file)):
         raise InputError("it is a session: `radbg replay` opens it", file=arguments.file)
     with open_debugger(arguments.file, arguments.function) as debugger:
-        if not arguments.batch and has_terminal() and has_keyboard(arguments.file):
+        if not arguments.batch and has_terminal(reads_stdin=arguments.file == "-"):
             from radbg.tui.app import run_app
 
             return run_app(debugger, arguments.commands)

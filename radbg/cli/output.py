@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from types import TracebackType
 from typing import Self
 
-from ra_engine.report import printable
+from ra_engine.report import Report, printable
 
 _REDRAW_SECONDS = 0.1
 _BAR_WIDTH = 20
@@ -28,6 +28,13 @@ def say_all(lines: Iterable[str]) -> None:
 
 def say_json(record: object) -> None:
     say(json.dumps(record))
+
+
+def say_report(report: Report, as_json: bool) -> None:
+    if as_json:
+        say_json(report.as_json())
+    else:
+        say_all(report.lines())
 
 
 def warn(message: str) -> None:

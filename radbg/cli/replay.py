@@ -7,7 +7,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.report import counted
 from ra_engine.sources import naming_errors
 from radbg.cli import exits
-from radbg.cli.debugging import PROMPT, has_keyboard, has_terminal, open_debugger, waited_for
+from radbg.cli.debugging import PROMPT, has_terminal, open_debugger, waited_for
 from radbg.cli.output import say, say_all
 from radbg.debugger.replay import CHANGED, Replay, require_commands
 from radbg.debugger.session import read_session
@@ -32,7 +32,7 @@ def replay_file(path: Path, batch: bool) -> int:
             raise InputError(f"its trace is neither at {session.source.path} nor beside it")
     with open_debugger(str(trace), session.source.function) as debugger:
         replay = Replay(debugger, session)
-        if not batch and has_terminal() and has_keyboard(str(path)):
+        if not batch and has_terminal(reads_stdin=str(path) == "-"):
             from radbg.tui.app import run_app
 
             return run_app(debugger, replay=replay)

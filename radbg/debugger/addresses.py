@@ -49,7 +49,9 @@ def resolve(debugger: Debugger, text: str) -> Cursor:
     if len(parts) > 2 and "in" in parts[1:]:
         at = parts.index("in", 1)
         wanted, parts = pass_index(function, " ".join(parts[at + 1 :])), parts[:at]
-    place = " ".join(parts[1:] if parts[:1] == ["line"] and len(parts) > 1 else parts)
+    if len(parts) > 1 and parts[0] == "line":
+        parts = parts[1:]
+    place = " ".join(parts)
     if place in debugger.bookmarks and wanted is None:
         return debugger.bookmarks[place]
     for index, snapshot in _candidates(debugger, function, wanted, place):
@@ -114,9 +116,9 @@ def counterpart(origin: TracedSnapshot, position: int, anchor: int, other: Trace
             return found
     last = len(other.instructions) - 1
     index = other.block_indexes.get(block.name)
-    return min(
-        last, position * last // len(origin.instructions) if index is None else other.block_starts[index]
-    )
+    if index is None:
+        return position * last // len(origin.instructions)
+    return min(last, other.block_starts[index])
 
 
 def first_pass_with(function: TracedFunction, snapshot: TracedSnapshot, instruction: int) -> TracedSnapshot:
@@ -134,6 +136,10 @@ def pass_word(snapshot: TracedSnapshot) -> str:
     return words.quote(snapshot.name) if snapshot.name.isprintable() else str(snapshot.index)
 
 
+def pass_link(snapshot: TracedSnapshot) -> str:
+    return f"pass {pass_word(snapshot)}"
+
+
 def link(snapshot: TracedSnapshot, instruction: int) -> str:
     return f"goto :{instruction} in {pass_word(snapshot)}"
 
@@ -142,13 +148,21 @@ def link_at(snapshot: TracedSnapshot, position: int) -> str:
     return link(snapshot, snapshot.instructions[position].id)
 
 
+def last_pass_with(
+    function: TracedFunction, snapshot: TracedSnapshot, instruction: int
+) -> TracedSnapshot | None:
+    """This one, or else the nearest before it."""
+    earlier = map(function.snapshot, range(snapshot.index, -1, -1))
+    return next((each for each in earlier if instruction in each.ids), None)
+
+
 def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None) -> str | None:
     if site is None:
         return None
     if site.in_reference and site.instruction in (reference := function.reference_of(snapshot)).ids:
         return link(reference, site.instruction)
-    earlier = map(function.snapshot, range(snapshot.index, -1, -1))
-    return next((link(each, site.instruction) for each in earlier if site.instruction in each.ids), None)
+    holder = last_pass_with(function, snapshot, site.instruction)
+    return link(holder, site.instruction) if holder else None
 
 
 @lru_cache(16)
@@ -164,3 +178,8 @@ def address(trace: Trace, cursor: Cursor) -> str:
     place = words.quote(f"{site.block if site.block.isprintable() else ''}:{site.instruction}")
     function = f" of {function_word(trace, cursor.function)}" if len(trace.functions) > 1 else ""
     return f"{place} in {pass_word(snapshot)}{function}"
+
+
+def follow(debugger: Debugger, goto: str) -> None:
+    """Jump to where a `goto` link leads."""
+    debugger.jump(resolve(debugger, goto.removeprefix("goto ")))

@@ -14,6 +14,7 @@ Tone = Literal[
 ]  # fmt: skip
 Span = tuple[str, Tone]
 Spans = tuple[Span, ...]
+Told = tuple[str, str, str | None]  # a label, a sentence and a link
 
 _IN_PROSE = re.compile(r"(%[\w.$#]*\w(?:\[\d+:\d+\])?)|`([^`]+)`")
 
@@ -47,8 +48,8 @@ def sentence(text: str, tone: Tone = "plain", link: str | None = None) -> Row:
     return row(*prose(text, tone), link=link)
 
 
-def aligned(steps: Iterable[tuple[str, str, str | None]]) -> list[Row]:
-    """Sentences with a label before each. A step is a label, a sentence and a link."""
+def aligned(steps: Iterable[Told]) -> list[Row]:
+    """Sentences with a label before each."""
     steps = list(steps)
     width = max((len(label) for label, _, _ in steps), default=0)
     return [

@@ -1,6 +1,5 @@
 """Breakpoints: the commands that set and delete them, and the positions in a pass where each stops."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -14,8 +13,9 @@ from ra_engine.validate.verdict import Kind
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, said
 from radbg.debugger.decisions import decision_positions
+from radbg.debugger.positions import nearest, value_positions
 from radbg.debugger.pressure import tightest_files
-from radbg.debugger.renames import Named, family, named
+from radbg.debugger.renames import named
 from radbg.debugger.state import Breakpoint, Debugger
 
 KINDS = ("failure", "line", "block", "value", "opcode", "decision", "pressure")
@@ -38,11 +38,6 @@ def _one(position: int | None) -> Sequence[int]:
 def _block(_: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[int]:
     index = snapshot.block_indexes.get(name)
     return () if index is None else (min(snapshot.block_starts[index], len(snapshot.instructions) - 1),)
-
-
-def value_positions(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> Sequence[int]:
-    sites = filter(None, map(snapshot.values.get, family(function, snapshot, value)))
-    return sorted({position for each in sites for position in (*each.definitions, *each.uses)})
 
 
 def _decisions(function: TracedFunction, snapshot: TracedSnapshot, kind: str) -> Sequence[int]:
@@ -78,17 +73,9 @@ FINDERS: dict[str, Callable[[TracedFunction, TracedSnapshot, Any], Sequence[int]
 @lru_cache(256)
 def stops(point: Breakpoint, function: TracedFunction, snapshot: TracedSnapshot) -> Sequence[int]:
     """Sorted positions."""
-    return (
-        FINDERS[point.kind](function, snapshot, point.what)
-        if point.function in (None, function.index)
-        else ()
-    )
-
-
-def nearest(positions: Sequence[int], start: int, backwards: bool = False) -> int | None:
-    """From `start` itself on."""
-    index = bisect_right(positions, start) - 1 if backwards else bisect_left(positions, start)
-    return positions[index] if 0 <= index < len(positions) else None
+    if point.function not in (None, function.index):
+        return ()
+    return FINDERS[point.kind](function, snapshot, point.what)
 
 
 def stopping_at(debugger: Debugger, position: int) -> Iterator[tuple[int, Breakpoint]]:
@@ -162,9 +149,9 @@ def decision_kinds(debugger: Debugger) -> list[str]:
 
 def _on_decision(debugger: Debugger, kind: str) -> Breakpoint:
     if len(debugger.trace.functions) == 1 and kind not in (kinds := decision_kinds(debugger)):
-        raise (
-            words.unknown("kind of decision", kind, kinds) if kinds else InputError("no decision is recorded")
-        )
+        if not kinds:
+            raise InputError("no decision is recorded")
+        raise words.unknown("kind of decision", kind, kinds)
     return Breakpoint("decision", kind, f"decisions of kind {kind}")
 
 
@@ -173,7 +160,8 @@ def _on_pressure(debugger: Debugger, text: str) -> Breakpoint:
     if not 0 < len(parts) <= 2:
         raise InputError("break pressure takes a register file, which may be left out, and a number")
     files = [*tightest_files(debugger.function, debugger.snapshot), *debugger.target.files]
-    file, most = parts[0] if len(parts) == 2 else files[0], words.number(parts[-1], "the pressure")
+    file = parts[0] if len(parts) == 2 else files[0]
+    most = words.number(parts[-1], "the pressure")
     if file not in files:
         raise words.unknown("register file", file, debugger.target.files)
     return Breakpoint("pressure", (file, most), f"pressure in {file} rising above {most}")
@@ -212,7 +200,7 @@ def _add(debugger: Debugger, point: Breakpoint) -> Answer:
 
 
 def stop_count(count: int) -> str:
-    return f"{count or 'no':} stop{'s' * (count != 1)} in this pass"
+    return f"{count or 'no'} stop{'s' * (count != 1)} in this pass"
 
 
 def delete(debugger: Debugger, text: str) -> Answer:

@@ -5,7 +5,18 @@ from importlib import import_module
 from typing import NamedTuple
 
 from ra_engine.ir.errors import InputError
-from radbg.debugger import breakpoints, completions, execute, keeping, moving, running, values, why, words
+from radbg.debugger import (
+    breakpoints,
+    completions,
+    execute,
+    finding,
+    keeping,
+    moving,
+    running,
+    values,
+    why,
+    words,
+)
 from radbg.debugger.answers import Answer, Job, Row, row, sentence
 from radbg.debugger.panes.registry import info
 from radbg.debugger.state import Debugger
@@ -122,7 +133,7 @@ COMMANDS = (
         "find",
         "[WHAT]",
         "Find the next mention of a value, location or text",
-        running.find,
+        finding.find,
         (),
         completions.subjects,
         _FINDS,
@@ -131,7 +142,7 @@ COMMANDS = (
         "reverse-find",
         "[WHAT]",
         "Find the previous one",
-        running.reverse_find,
+        finding.reverse_find,
         (),
         completions.subjects,
         _FINDS,

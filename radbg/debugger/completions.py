@@ -33,7 +33,8 @@ def subjects(debugger: Debugger, text: str) -> Iterator[str]:
     snapshot, target = debugger.snapshot, debugger.target
     for about in here.subjects(debugger):
         yield words.subject_name(about, target)
-        yield from [target.describe(about.location)] if about.location else ()
+        if about.location:
+            yield target.describe(about.location)
     if text.startswith("%"):
         yield from _keys(snapshot.values, text[1:], "%")
     if text:

@@ -34,9 +34,8 @@ def begin(debugger: Debugger, line: str) -> Answer | Job:
     job = outcome
 
     def finish(result: Any) -> Answer:
-        if (
-            debugger.cursor != origin
-        ):  # the user moved on meanwhile, and a replay must start it from the same place
+        # The user may have moved on meanwhile, and a replay must start it from the same place.
+        if debugger.cursor != origin:
             begin(debugger, f"goto {addresses.address(debugger.trace, origin)}")
         answer = job.finish(result)
         _record(debugger, command, text, origin)

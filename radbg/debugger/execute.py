@@ -42,10 +42,8 @@ def execute(debugger: Debugger, text: str) -> Job:
 
 
 def _failing(debugger: Debugger) -> set[int]:
-    failures = (
-        debugger.snapshot.failures[index] for index in debugger.snapshot.failures_at(debugger.position)
-    )
-    return {each.operand for each in failures if each.operand is not None}
+    """The indexes of the uses that fail."""
+    return {each.operand for each in debugger.failures_here if each.operand is not None}
 
 
 def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outcome:
@@ -56,7 +54,8 @@ def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outco
     original = debugger.function.reference_of(snapshot)
     code = snapshot.load({})
     reference = code if original is snapshot else original.load({})
-    paired = original.instruction(instruction.id) if original is not snapshot and _failing(debugger) else None
+    failing = _failing(debugger)
+    paired = original.instruction(instruction.id) if original is not snapshot and failing else None
     for seed in seeds:
         progress(None, f"seed {seed}")
         state = run_until(target, code, instruction.id, seed, reference)
@@ -64,26 +63,13 @@ def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outco
             raise InputError("no path from the entry reaches this instruction")
         right = run_until(target, reference, instruction.id, seed) if paired else None
         # The reference took its own way there, and gives the right bytes only if that is the same way.
-        is_same_way = right and right.path == tuple(
-            each for each in state.path if each in original.block_indexes
-        )
-        theirs = (
-            [hexadecimal(right.operand(use)) if use.value else None for use in paired.uses]
-            if paired and right and is_same_way
-            else []
-        )
-        operands = list(
-            zip(
-                (hexadecimal(state.operand(use)) for use in instruction.uses),
-                chain(theirs, repeat(None)),
-                strict=False,
-            )
-        )
-        if any(
-            wanted not in (None, data) or "??" in data
-            for index, (data, wanted) in enumerate(operands)
-            if index in _failing(debugger)
-        ):
+        way = tuple(each for each in state.path if each in original.block_indexes)
+        theirs = []
+        if paired and right and right.path == way:
+            theirs = [hexadecimal(right.operand(use)) if use.value else None for use in paired.uses]
+        ours = [hexadecimal(state.operand(use)) for use in instruction.uses]
+        operands = list(zip(ours, chain(theirs, repeat(None)), strict=False))
+        if any(_is_wrong(*operand) for index, operand in enumerate(operands) if index in failing):
             break
     assert state is not None
     places = (*snapshot.registers, *(each.location for each in all_contents(snapshot, debugger.position)))
@@ -91,6 +77,10 @@ def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outco
     for each in snapshot.state_before(debugger.position).live_values():
         everything[each.value.name] = hexadecimal(state.value(each.value))
     return _Outcome(seed, state.path, operands, everything)
+
+
+def _is_wrong(data: str, wanted: str | None) -> bool:
+    return wanted not in (None, data) or "??" in data
 
 
 def _operand_rows(debugger: Debugger, operands: list[tuple[str, str | None]]) -> Iterator[Row]:

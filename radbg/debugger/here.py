@@ -10,6 +10,7 @@ from ra_engine.validate.wording import operand_name
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, Span, Tone, prose, row
 from radbg.debugger.highlight import highlighted
+from radbg.debugger.positions import failing_uses
 from radbg.debugger.state import Debugger, Subject
 
 _FAILURES_SHOWN = 4
@@ -37,9 +38,7 @@ def here(debugger: Debugger, *remarks: Row) -> Answer:
 def instruction_row(snapshot: TracedSnapshot, position: int, indent: str = "") -> Row:
     label = f"{indent}{addresses.site_at(snapshot, position)}  "
     link = addresses.link_at(snapshot, position)
-    return row((label, "link"), *highlighted(snapshot, position), link=link, hang=len(label))._replace(
-        most_lines=2
-    )
+    return Row(((label, "link"), *highlighted(snapshot, position)), link, hang=len(label), most_lines=2)
 
 
 def _failure_rows(failure: Failure) -> Iterator[Row]:
@@ -61,7 +60,9 @@ def content_tone(content: Content) -> Tone:
     kind = content.origin.kind
     if kind in ("undef", "unknown", "clobbered", "overdefined"):
         return "warning" if content.live else "faint"
-    return "faint" if not content.live else "constant" if kind == "constant" else "value"
+    if not content.live:
+        return "faint"
+    return "constant" if kind == "constant" else "value"
 
 
 def contents_text(contents: Sequence[Content]) -> str:
@@ -105,11 +106,8 @@ def _is_live(operand: Operand, state: State) -> bool:
 
 def subjects(debugger: Debugger) -> list[Subject]:
     """The operands of the cursor's instruction, those that fail first."""
-    snapshot, instruction = debugger.snapshot, debugger.instruction
-    failures = (snapshot.failures[index] for index in snapshot.failures_at(debugger.position))
-    failing = [
-        use for each in failures if each.operand is not None for use in instruction.uses[each.operand :][:1]
-    ]
+    instruction = debugger.instruction
+    failing = [use for failure in debugger.failures_here for use in failing_uses(instruction, failure)]
     operands = (*failing, *instruction.defs, *instruction.uses)
     return list(dict.fromkeys(Subject.of(each) for each in operands if each.value or each.location))
 

@@ -1,7 +1,6 @@
 """The commands that keep what the user found: `bookmark`, `note`, `save` and `report`."""
 
 from itertools import count
-from os.path import expanduser
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
@@ -10,7 +9,7 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, row, said
 from radbg.debugger.listing import code_rows
 from radbg.debugger.panes.overview import file_name, run_description
-from radbg.debugger.session import is_session, write_session
+from radbg.debugger.session import require_replaceable, write_session
 from radbg.debugger.state import Debugger, Note, Session
 from radbg.debugger.why import why
 
@@ -40,9 +39,8 @@ def save(debugger: Debugger, text: str) -> Answer:
         raise InputError(
             "a session must name a file, and this run came from a pipe: `radbg import` stores it"
         )
-    path = Path(expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-    if path.is_file() and path.stat().st_size and not is_session(path):
-        raise InputError(f"{name} exists and is not a session, so it is not overwritten")
+    path = Path(words.expanded(name))
+    require_replaceable(path, name)
     write_session(Session(debugger.source, debugger.history), path)
     commands = counted(len(debugger.history), "command")
     return said(f"Saved {commands}: `radbg replay {words.quote(name)}` plays them.", title="save")

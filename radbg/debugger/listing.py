@@ -15,6 +15,7 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Row, Span, Spans, row
 from radbg.debugger.breakpoints import stopping_at
 from radbg.debugger.highlight import highlighted
+from radbg.debugger.positions import last_key
 from radbg.debugger.renames import first_name
 from radbg.debugger.state import Debugger, Subject
 
@@ -22,6 +23,7 @@ FAILURES_MARKED = 2000  # whose causes get a mark
 _REMOVED_SHOWN = 3
 _EMPTY_BLOCKS_SHOWN = 3
 _EDGES_SHOWN = 8
+_REMOVED: Span = ("-", "bad")
 _CHANGES: dict[Change | None, Span] = {
     Change.ADDED: ("+", "good"),
     Change.CHANGED: ("~", "faint"),
@@ -87,7 +89,7 @@ def _removed(
             text = f"and {len(gone) - count:,} more that this pass removed"
         spans: Spans = ((text, "faint"),)
         link = addresses.link(before, instruction.id)
-        yield before.block_at(at).name, CodeRow(position, False, "", ("-", "bad"), spans, link=link)
+        yield before.block_at(at).name, CodeRow(position, False, "", _REMOVED, spans, link=link)
 
 
 def _header(block: BlockEntry, position: int) -> CodeRow:
@@ -151,24 +153,20 @@ def lit(snapshot: TracedSnapshot, code: CodeRow, about: Subject | None) -> Spans
     names, first = _first_names(snapshot, code.position), first_name(snapshot, about.value)
     if first not in names.values():
         return code.spans
-    return tuple(
-        [
-            (text, "selected" if name == about.value else "related")
-            if tone in ("value", "name") and names.get(name := text.removeprefix("%")) == first
-            else (text, tone)
-            for text, tone in code.spans
-        ]
-    )
+    spans: list[Span] = []
+    for text, tone in code.spans:
+        if tone in ("value", "name") and names.get(name := text.removeprefix("%")) == first:
+            tone = "selected" if name == about.value else "related"
+        spans.append((text, tone))
+    return tuple(spans)
 
 
 def margin(debugger: Debugger, code: CodeRow, width: int) -> Spans:
     """`width` is that of the numbers."""
     if not code.is_instruction:
-        return (
-            ((" " * (width + 3), "plain"), code.change, (" ", "plain"))
-            if code.change[0] == "-"
-            else ((" ", "plain"),)
-        )
+        if code.change == _REMOVED:
+            return (" " * (width + 3), "plain"), code.change, (" ", "plain")
+        return ((" ", "plain"),)
     is_cursor = code.position == debugger.position
     number: Span = (f"{'▸' if is_cursor else ' '}{code.number:>{width}} ", "strong" if is_cursor else "faint")
     return mark(debugger, code.position), number, code.change, (" ", "plain")
@@ -176,26 +174,21 @@ def margin(debugger: Debugger, code: CodeRow, width: int) -> Spans:
 
 @lru_cache(16)
 def number_width(snapshot: TracedSnapshot) -> int:
-    line, _ = next(snapshot.lines.items_before(1 << 62), (0, 0))
-    id, _ = next(snapshot.ids.items_before(1 << 62), (0, 0))
-    return max(len(str(line)), len(f":{id}") if len(snapshot.lines) < len(snapshot.instructions) else 0)
+    shows_ids = len(snapshot.lines) < len(snapshot.instructions)
+    return max(len(str(last_key(snapshot.lines))), len(f":{last_key(snapshot.ids)}") if shows_ids else 0)
 
 
 def code_rows(debugger: Debugger, reach: int) -> list[tuple[CodeRow, Row]]:
     """So many instructions on either side of the cursor."""
     snapshot, position = debugger.snapshot, debugger.position
     positions = range(len(snapshot.instructions))[max(0, position - reach) : position + reach + 1]
-    return [
-        (
-            code,
-            row(
+    rows = []
+    for at in positions:
+        for code in rows_at(debugger.function, snapshot, at):
+            spans: Spans = (
                 *margin(debugger, code, number_width(snapshot)),
                 *code.spans,
                 (f"  {code.tag}", "move"),
-                link=link,
-            ),
-        )
-        for at in positions
-        for code in rows_at(debugger.function, snapshot, at)
-        for link in [code.link or addresses.link_at(snapshot, at)]
-    ]
+            )
+            rows.append((code, row(*spans, link=code.link or addresses.link_at(snapshot, at))))
+    return rows

@@ -44,15 +44,13 @@ def change_pass(debugger: Debugger, text: str) -> Answer:
     position = addresses.counterpart(origin, debugger.position, debugger.anchor, other)
     if debugger.selection and (name := debugger.selection.value):
         names = family(function, other, named(debugger, name))
-        debugger.selection = debugger.selection if name in names else Subject(names[0]) if names else None
+        if name not in names:
+            debugger.selection = Subject(names[0]) if names else None
     is_at_rest = debugger.is_at_rest
     debugger.move(Cursor(function.index, index, position), debugger.anchor)
     debugger.is_at_rest = is_at_rest and not position
-    lacks = (
-        ""
-        if debugger.instruction.id == debugger.anchor
-        else ", which lacks that instruction; this is nearest"
-    )
+    has_it = debugger.instruction.id == debugger.anchor
+    lacks = "" if has_it else ", which lacks that instruction; this is nearest"
     return here(debugger, row(("Pass ", "faint"), (other.name, "strong"), (f"{lacks}.", "faint")))
 
 
@@ -82,10 +80,10 @@ def change_function(debugger: Debugger, text: str) -> Answer:
         index = addresses.function_index(trace, word)
     debugger.jump(addresses.function_start(trace, index))
     debugger.is_at_rest = True
-    return here(debugger, whereabouts(debugger))
+    return here(debugger, _whereabouts(debugger))
 
 
-def whereabouts(debugger: Debugger) -> Row:
+def _whereabouts(debugger: Debugger) -> Row:
     return row(
         ("Function ", "faint"),
         (debugger.function.name, "strong"),
@@ -99,7 +97,7 @@ def arrive(debugger: Debugger, cursor: Cursor, *remarks: Row) -> Answer:
     """Jump, and say so if that changes the function or the pass."""
     is_far = cursor[:2] != debugger.cursor[:2]
     debugger.jump(cursor)
-    return here(debugger, *remarks, *([whereabouts(debugger)] if is_far else []))
+    return here(debugger, *remarks, *([_whereabouts(debugger)] if is_far else []))
 
 
 def goto(debugger: Debugger, text: str) -> Answer:
@@ -128,4 +126,4 @@ def back(debugger: Debugger, text: str) -> Answer:
     if debugger.trail[-1].function != debugger.cursor.function:
         debugger.selection = None
     debugger.move(debugger.trail.pop())
-    return here(debugger, *([whereabouts(debugger)] if is_far else []))
+    return here(debugger, *([_whereabouts(debugger)] if is_far else []))

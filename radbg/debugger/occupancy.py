@@ -16,6 +16,7 @@ from ra_engine.trace.read_state import State
 from ra_engine.validate.reaching import Held
 from radbg.debugger.answers import Span, Spans, Tone
 from radbg.debugger.listing import CodeRow, causes
+from radbg.debugger.positions import failing_uses
 from radbg.debugger.state import Debugger
 
 Column = Location | str  # a whole register or slot, or a value's name
@@ -99,7 +100,9 @@ def _label(snapshot: TracedSnapshot, column: Column) -> str:
         if file.is_memory and len(name) > _LONGEST_SLOT_LABEL:
             number = column.start // file.size
             name = f"[{number % file.lanes if file.holder else number}]"
-    return f" {name if len(name) <= _LONGEST_LABEL else f'{name[:3]}…{name[-3:]}':<2}"
+    if len(name) > _LONGEST_LABEL:
+        name = f"{name[:3]}…{name[-3:]}"
+    return f" {name:<2}"
 
 
 def header(snapshot: TracedSnapshot, columns: Columns) -> Spans:
@@ -162,7 +165,9 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     ):
         return trouble
     if is_written:
-        return ("╪" if is_read else "┬" if _is_live(after, column) else "·", _hue(after, column))
+        if is_read:
+            return "╪", _hue(after, column)
+        return "┬" if _is_live(after, column) else "·", _hue(after, column)
     if is_read:
         return ("┼" if _is_live(after, column) else "┴", _hue(snapshot.state_before(position), column))
     return _passing(after, column)
@@ -175,6 +180,6 @@ def _trouble(
         failure = snapshot.failures[index]
         if isinstance(column, Location) and failure.location and failure.location.overlaps(column):
             return ("✗", "bad")
-        if failure.operand is not None and _names(instruction.uses[failure.operand :][:1], column):
+        if _names(failing_uses(instruction, failure), column):
             return ("✗", "bad")
     return ("!", "bad") if is_written and instruction.id in causes(snapshot) else None

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from radbg.debugger.answers import Answer, Span, Spans, row
+from radbg.debugger.answers import Answer, Span, Spans, Tone, row
 from radbg.debugger.state import Debugger
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -26,7 +26,7 @@ def tightest_files(function: TracedFunction, snapshot: TracedSnapshot) -> list[s
     return [name for name in files if limit(function, name) > 1 or peaks[name] > 1] or files  # no lone flag
 
 
-def column_start(column: int, width: int, count: int) -> int:
+def _column_start(column: int, width: int, count: int) -> int:
     """The first of `count` positions that a column of a graph stands for."""
     return column * count // width
 
@@ -41,11 +41,17 @@ def graph(function: TracedFunction, snapshot: TracedSnapshot, file: str, width: 
     pressure, most = snapshot.pressure[file], limit(function, file)
     top, bars = max(most, pressure.peak), list[Span]()
     for column in range(width):
-        first, last = (column_start(each, width, len(pressure.profile)) for each in (column, column + 1))
+        first, last = (_column_start(each, width, len(pressure.profile)) for each in (column, column + 1))
         count = max(pressure.profile[first : max(last, first + 1)], default=0)
         bar = _BARS[min(count * (len(_BARS) - 1) // top, len(_BARS) - 1)]
-        bars.append((bar, "bad" if count > most else "warning" if count == most else "graph"))
+        bars.append((bar, _tone(count, most)))
     return tuple(bars)
+
+
+def _tone(count: int, most: int) -> Tone:
+    if count > most:
+        return "bad"
+    return "warning" if count == most else "graph"
 
 
 def pressure_answer(debugger: Debugger) -> Answer:

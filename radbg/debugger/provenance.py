@@ -11,7 +11,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.records import BlockEntry
 from radbg.debugger.state import Subject
 
-LONGEST_CHAIN = 8
+_LONGEST_CHAIN = 8
 _MOST_BLOCKS = 4000
 
 
@@ -24,7 +24,7 @@ class Write(NamedTuple):
 
 def writes_behind(snapshot: TracedSnapshot, position: int, about: Subject) -> Iterator[Write]:
     """From the last write before `position` back to an instruction that is no move."""
-    for _ in range(LONGEST_CHAIN):
+    for _ in range(_LONGEST_CHAIN):
         found = _last_write(snapshot, position, about)
         if found is None:
             return
@@ -97,9 +97,8 @@ def _last_write(
     snapshot: TracedSnapshot, position: int, about: Subject
 ) -> tuple[int, tuple[str, ...]] | None:
     definitions = _definitions(snapshot, about)
-    for start, end, path in _blocks_behind(
-        snapshot, position, _is_physical(snapshot, position, about.location)
-    ):
+    is_physical = _is_physical(snapshot, position, about.location)
+    for start, end, path in _blocks_behind(snapshot, position, is_physical):
         if (index := bisect_left(definitions, end)) and definitions[index - 1] >= start:
             return definitions[index - 1], path
     return (definitions[0], ()) if len(definitions) == 1 and about.location is None else None

@@ -9,14 +9,14 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger.state import Debugger
 
-MOST_NAMES = 64
+_MOST_NAMES = 64
 _RENAMING = (Role.COPY, Role.PARALLEL_COPY, Role.SPILL, Role.RELOAD)
 
 
 @lru_cache(4096)
 def first_name(snapshot: TracedSnapshot, name: str) -> str:
     """The value that this one is a copy or a part of. It reads no code, so it is cheap."""
-    for _ in range(MOST_NAMES):
+    for _ in range(_MOST_NAMES):
         sources = {each.source for each in snapshot.renames.get(name) or () if each.result == name}
         if len(sources) != 1:
             break
@@ -51,11 +51,11 @@ def family(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> 
 def _spread(function: TracedFunction, index: int, seeds: tuple[str, ...]) -> tuple[str, ...]:
     names = list(seeds)
     for name in names:  # which grows
-        if len(names) < MOST_NAMES:
+        if len(names) < _MOST_NAMES:
             names += dict.fromkeys(
                 each for each in _relatives(function, function.snapshot(index), name) if each not in names
             )
-    return tuple(names[:MOST_NAMES])
+    return tuple(names[:_MOST_NAMES])
 
 
 @lru_cache(256)
@@ -65,21 +65,20 @@ def _carried(function: TracedFunction, source: int, target: int, names: tuple[st
     carried = list(names if function.reference_of(ours).index == function.reference_of(theirs).index else ())
     for name in names:
         sites = ours.values.get(name)
-        for position in (
-            sites.definitions[:1] if sites and not (name in carried and name in theirs.values) else ()
-        ):
-            definition = ours.instructions[position]
-            if (same := theirs.instruction(definition.id)) and len(same.defs) == len(definition.defs):
-                pairs = zip(definition.defs, same.defs, strict=True)
-                carried += [
-                    new.value.name for old, new in pairs if old.value and old.value.name == name and new.value
-                ]
+        if not sites or not sites.definitions or (name in carried and name in theirs.values):
+            continue
+        definition = ours.instructions[sites.definitions[0]]
+        if (same := theirs.instruction(definition.id)) and len(same.defs) == len(definition.defs):
+            pairs = zip(definition.defs, same.defs, strict=True)
+            carried += [
+                new.value.name for old, new in pairs if old.value and old.value.name == name and new.value
+            ]
     return tuple(dict.fromkeys(carried))
 
 
 def _relatives(function: TracedFunction, snapshot: TracedSnapshot, name: str) -> Iterator[str]:
     reference = function.reference_of(snapshot)
-    for rename in (snapshot.renames.get(name) or ())[: 2 * MOST_NAMES]:
+    for rename in (snapshot.renames.get(name) or ())[: 2 * _MOST_NAMES]:
         move = snapshot.instructions[rename.position]
         if move.role in _RENAMING or (move.role is Role.PHI and move.id not in reference.ids):
             yield rename.result if rename.source == name else rename.source
@@ -87,7 +86,7 @@ def _relatives(function: TracedFunction, snapshot: TracedSnapshot, name: str) ->
         for position in sites.definitions[:1]:
             yield from _stored_name(snapshot, position)
         for index in slots.by_value.get(name) or ():
-            for reload in filter(None, map(snapshot.ids.get, slots[index].reloads[:MOST_NAMES])):
+            for reload in filter(None, map(snapshot.ids.get, slots[index].reloads[:_MOST_NAMES])):
                 if first_name(snapshot, name) in _stored_name(snapshot, reload):
                     yield from _defined(snapshot.instructions[reload])
 

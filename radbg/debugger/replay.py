@@ -1,6 +1,5 @@
 """Play a session's commands again. No file is written and no program is started."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from ra_engine.ir.errors import InputError
@@ -23,14 +22,10 @@ def require_commands(session: Session) -> None:
             raise InputError(error.message, entry.line) from None
 
 
-def has_changed(debugger: Debugger, session: Session) -> bool:
-    return bool(debugger.source and session.source.digest not in ("", debugger.source.digest))
-
-
 class Replay:
     def __init__(self, debugger: Debugger, session: Session) -> None:
         self.debugger, self.entries = debugger, session.entries
-        self.is_changed = has_changed(debugger, session)
+        self.is_changed = bool(debugger.source and session.source.digest not in ("", debugger.source.digest))
         self.played = 0
         self.losses: list[str] = []  # what it could no longer find
 
@@ -99,6 +94,7 @@ def resume(debugger: Debugger, text: str) -> Answer:
         raise InputError("no earlier session on this file was kept")
     replay = Replay(debugger, debugger.kept)
     replay.skip_to(len(replay.entries))
-    remarks: Sequence[str] = [*[CHANGED] * replay.is_changed, *replay.losses[:_LOSSES_SHOWN]]
+    remarks = [CHANGED] if replay.is_changed else []
+    remarks += replay.losses[:_LOSSES_SHOWN]
     done = sentence(f"Resumed the last session: {counted(len(replay.entries), 'command')}.", "faint")
     return here(debugger, done, *(sentence(each, "warning") for each in remarks))

@@ -40,6 +40,12 @@ def is_session(path: Path) -> bool:
         return OPENING.encode() in file.readline(100)
 
 
+def require_replaceable(path: Path, name: str) -> None:
+    """A session overwrites only another. `name` is the path as the user gave it."""
+    if path.is_file() and path.stat().st_size and not is_session(path):
+        raise InputError(f"{name} exists and is not a session, so it is not overwritten")
+
+
 def write_session(session: Session, path: Path) -> None:
     text = "".join(f"{line}\n" for line in _lines(session, path.resolve().parent))
     with atomic_output(path) as file:

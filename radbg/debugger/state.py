@@ -13,6 +13,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
+from ra_engine.validate.verdict import Failure
 
 
 class Cursor(NamedTuple):
@@ -121,6 +122,10 @@ class Debugger:
     @property
     def target(self) -> Target:
         return self.function.target
+
+    @property
+    def failures_here(self) -> list[Failure]:
+        return [self.snapshot.failures[index] for index in self.snapshot.failures_at(self.position)]
 
     @property
     def concrete_here(self) -> Mapping[Location | str, str]:

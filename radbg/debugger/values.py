@@ -8,10 +8,10 @@ from ra_engine.ir.target import Location
 from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, LazyRows, Row, aligned, chained, row, sentence
-from radbg.debugger.breakpoints import value_positions
+from radbg.debugger.answers import Answer, LazyRows, Row, Told, aligned, chained, row, sentence
 from radbg.debugger.here import here, instruction_row, selected, subjects
 from radbg.debugger.panes.registers import content_row
+from radbg.debugger.positions import value_positions
 from radbg.debugger.renames import family, named
 from radbg.debugger.state import Debugger
 from radbg.debugger.why_held import explain_value
@@ -61,7 +61,7 @@ def _location_rows(debugger: Debugger, location: Location) -> Iterator[Row]:
         yield content_row(debugger.snapshot, debugger.position, content, debugger.concrete_here)
 
 
-def _through_passes(debugger: Debugger, name: str) -> Iterator[tuple[str, str, str | None]]:
+def _through_passes(debugger: Debugger, name: str) -> Iterator[Told]:
     """A step for each run of passes in which it has the same names and places."""
     function, value = debugger.function, named(debugger, name)
     snapshots = map(function.snapshot, range(len(function.passes)))

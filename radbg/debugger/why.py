@@ -6,13 +6,13 @@ from ra_engine.ir.code import Role
 from ra_engine.report import counted
 from ra_engine.validate.verdict import Failure
 from radbg.debugger import addresses, decisions, words
-from radbg.debugger.answers import Answer, Row, aligned, row, sentence
+from radbg.debugger.answers import Answer, Row, Told, aligned, row, sentence
 from radbg.debugger.here import instruction_row
+from radbg.debugger.positions import failing_uses
 from radbg.debugger.provenance import writes_behind
 from radbg.debugger.state import Debugger, Subject
 from radbg.debugger.why_failure import decided, failure_rows
 from radbg.debugger.why_held import (
-    Told,
     explain_location,
     explain_result,
     explain_use,
@@ -26,11 +26,11 @@ _OPERANDS_TOLD = 6
 
 
 def why(debugger: Debugger, text: str) -> Answer:
-    snapshot, instruction = debugger.snapshot, debugger.instruction
+    instruction = debugger.instruction
     about = words.subject(debugger, words.phrase(text)) if text else debugger.selection
     if not text and about and not any(map(about.is_in, (*instruction.defs, *instruction.uses))):
         about = None
-    failures = [snapshot.failures[index] for index in snapshot.failures_at(debugger.position)]
+    failures = debugger.failures_here
     concerned = [each for each in failures if about is None or _is_about(debugger, each, about)]
     if concerned or (failures and not text):
         return Answer("why", list(_failures(debugger, concerned or failures)))
@@ -42,14 +42,13 @@ def _is_about(debugger: Debugger, failure: Failure, about: Subject) -> bool:
         return True
     if about.location and failure.location and about.location.overlaps(failure.location):
         return True
-    return failure.operand is not None and any(
-        map(about.is_in, debugger.instruction.uses[failure.operand :][:1])
-    )
+    return any(map(about.is_in, failing_uses(debugger.instruction, failure)))
 
 
 def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
     for index, failure in enumerate(failures[:_FAILURES_TOLD]):
-        yield from [row()] * bool(index)
+        if index:
+            yield row()
         yield from failure_rows(debugger.function, debugger.snapshot, failure)
     if rest := failures[_FAILURES_TOLD:]:
         yield sentence(
@@ -76,11 +75,9 @@ def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Told]:
     noun = (
         instruction.opcode if instruction.role is Role.OPERATION else instruction.role.value.replace("-", " ")
     )
-    text = (
-        f"This {noun} was added by pass {first.name}."
-        if first.index
-        else f"This {noun} is already in the first pass."
-    )
+    text = f"This {noun} is already in the first pass."
+    if first.index:
+        text = f"This {noun} was added by pass {first.name}."
     if first.index and not is_decided:
         is_recorded = function.passes[first.index].decisions is not None
         text += " No decision names it." if is_recorded else " That pass's decisions are not recorded."

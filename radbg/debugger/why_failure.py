@@ -9,10 +9,9 @@ from ra_engine.trace.reader import TracedFunction
 from ra_engine.validate.verdict import Failure, Site, Step
 from ra_engine.validate.wording import path_text
 from radbg.debugger import addresses, decisions
-from radbg.debugger.answers import Row, aligned, prose, row
+from radbg.debugger.answers import Row, Told, aligned, prose, row
 from radbg.debugger.collisions import had_a_choice, overwritten
 from radbg.debugger.provenance import path_from_entry
-from radbg.debugger.why_held import Told
 
 _FAILURES_COMPARED = 64
 _DECISIONS_TOLD = 2
@@ -22,15 +21,11 @@ _VALUE = re.compile(r"%([\w.$#]*\w)")
 def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Failure) -> Iterator[Row]:
     def linked(label: str, steps: Iterable[Step]) -> Iterator[Told]:
         for index, step in enumerate(steps):
-            yield (
-                "" if index else label,
-                step.text,
-                addresses.site_link(function, snapshot, step.site),
-            )
+            yield "" if index else label, step.text, addresses.site_link(function, snapshot, step.site)
 
     link = addresses.site_link(function, snapshot, failure.site)
     yield row(("✗ ", "bad"), *prose(failure.message, "strong"), link=link, hang=2)
-    first, original = first_showing(function, snapshot, failure)
+    first, original = _first_showing(function, snapshot, failure)
     story, effect = failure.steps[:-1], _effect(snapshot, failure)
     yield from aligned(
         [
@@ -73,8 +68,7 @@ def _place(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None
     """Where to look for an instruction that the failure gives no line for."""
     if site is None or site.line:
         return []
-    holders = (function.snapshot(index) for index in range(snapshot.index, -1, -1))
-    holder = next((each for each in holders if site.instruction in each.ids), None)
+    holder = addresses.last_pass_with(function, snapshot, site.instruction)
     if holder is None or (position := holder.ids.get(site.instruction)) is None:
         return []
     if holder is not snapshot:
@@ -90,7 +84,7 @@ def _place(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None
     return [Step(f"{site} has no line: pass {born.name} added it.", site)] if born.index else []
 
 
-def first_showing(
+def _first_showing(
     function: TracedFunction, snapshot: TracedSnapshot, failure: Failure
 ) -> tuple[TracedSnapshot, Failure]:
     """The first pass that shows this failure, and the shape that it has there.
@@ -137,12 +131,9 @@ def _since(
         text += f"; the one before, {function.passes[first.index - 1].name}, is clean"
     elif not first.index and len(function.passes) > 1:
         text += ", the first listing, so nothing that ran later is to blame"
-    is_there = original.site and original.site.instruction in first.ids
-    link = (
-        addresses.link(first, original.site.instruction)
-        if original.site and is_there
-        else f"pass {addresses.pass_word(first)}"
-    )
+    link = addresses.pass_link(first)
+    if original.site and original.site.instruction in first.ids:
+        link = addresses.link(first, original.site.instruction)
     yield "pass", f"{text}.", link
     if original.site and failure.site and original.site.instruction != failure.site.instruction:
         yield "", f"There, {original.message}", link

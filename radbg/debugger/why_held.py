@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from ra_engine.ir.code import Operand, Role
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content
 from ra_engine.validate.reaching import Held
 from ra_engine.validate.wording import listed, operand_name, path_text
 from radbg.debugger import addresses, words
-from radbg.debugger.breakpoints import nearest
+from radbg.debugger.answers import Told
 from radbg.debugger.contents import all_contents
 from radbg.debugger.here import contents_text
+from radbg.debugger.positions import nearest
 from radbg.debugger.provenance import Write, place_of, writes_behind
 from radbg.debugger.renames import family, named
 from radbg.debugger.state import Debugger, Subject
 
-Told = tuple[str, str, str | None]  # a label, a sentence and a link
 Story = tuple[str, list[Told]]  # a headline and its steps
 
 _PARTS_TOLD = 4
@@ -29,7 +29,7 @@ _STATES = {
 }
 
 
-def told(snapshot: TracedSnapshot, position: int, text: str) -> Told:
+def _told(snapshot: TracedSnapshot, position: int, text: str) -> Told:
     return str(addresses.site_at(snapshot, position)), text, addresses.link_at(snapshot, position)
 
 
@@ -55,7 +55,7 @@ def source_step(debugger: Debugger, use: Operand) -> Told:
     reads = f"It reads {name}" + (f", which holds {held}" if held else "")
     for write in writes_behind(snapshot, debugger.position, place):
         opcode = snapshot.instructions[write.position].opcode
-        return told(snapshot, write.position, f"{reads}, written by {opcode}.")
+        return _told(snapshot, write.position, f"{reads}, written by {opcode}.")
     return "", f"{reads}; nothing before writes it.", None
 
 
@@ -121,7 +121,7 @@ def _arrivals(snapshot: TracedSnapshot, block: str, location: Location) -> Itera
                 f"goto {words.quote(arrival.block)} in {addresses.pass_word(snapshot)}",
             )
         else:
-            yield told(snapshot, position, f"{text}, from {origin.opcode}.")
+            yield _told(snapshot, position, f"{text}, from {origin.opcode}.")
 
 
 def _chain(snapshot: TracedSnapshot, position: int, about: Subject) -> Iterator[Told]:
@@ -155,26 +155,30 @@ def _written(snapshot: TracedSnapshot, write: Write) -> Told:
         sources = [f"{operand_name(use, target)} from {block}" for use, block in pairs]
         text = f"{by} merges {', '.join(sources[:_ARRIVALS_TOLD])} into {operand_name(result, target)}."
     else:
-        where = f" in {target.describe(result.location)}" if result.value and result.location else ""
-        text = f"{by} {'defines' if result.value else 'writes'} {operand_name(result, target)}{where}."
-    return told(snapshot, write.position, text)
+        text = f"{by} {'defines' if result.value else 'writes'} {_result_text(result, target)}."
+    return _told(snapshot, write.position, text)
+
+
+def _result_text(result: Operand, target: Target) -> str:
+    where = f" in {target.describe(result.location)}" if result.value and result.location else ""
+    return operand_name(result, target) + where
 
 
 def explain_result(debugger: Debugger, result: Operand) -> Story:
     snapshot, target = debugger.snapshot, debugger.target
     name = operand_name(result, target)
-    where = f" in {target.describe(result.location)}" if result.value and result.location else ""
-    headline = f"{debugger.instruction.opcode} defines {name}{where}."
+    headline = f"{debugger.instruction.opcode} defines {_result_text(result, target)}."
+    unread: Story = headline, [("", f"Nothing reads {name} afterwards.", None)]
     if result.location and not snapshot.state_after(debugger.position).is_live(result.location):
-        return headline, [("", f"Nothing reads {name} afterwards.", None)]
+        return unread
     sites = snapshot.values.get(result.value.name) if result.value else None
     if not (sites and sites.uses) and result.location:
         sites = snapshot.location_sites(result.location)
     if not (sites and sites.uses):
-        return headline, [("", f"Nothing reads {name} afterwards.", None)]
+        return unread
     position = nearest(sites.uses, debugger.position + 1) or sites.uses[0]
     return headline, [
-        told(snapshot, position, f"{name} is next read by {snapshot.instructions[position].opcode}.")
+        _told(snapshot, position, f"{name} is next read by {snapshot.instructions[position].opcode}.")
     ]
 
 
@@ -209,23 +213,23 @@ def explain_value(debugger: Debugger, name: str) -> Story:
     snapshot, target = debugger.snapshot, debugger.target
     names = family(debugger.function, snapshot, named(debugger, name))
     if not names:
-        return f"Pass {snapshot.name} has no %{name}.", [
-            ("passes", "See what became of it.", f"print %{name}")
-        ]
+        link = f"print {words.quote(f'%{name}')}"
+        return f"Pass {snapshot.name} has no %{name}.", [("passes", "See what became of it.", link)]
     state, holders = snapshot.state_before(debugger.position), _holders(snapshot, debugger.position, names)
     if holders:
         steps = list(_chain(snapshot, debugger.position, Subject(location=holders[0])))
         return f"Here %{name} is in {listed([target.describe(each) for each in holders])}.", steps
     live = [each for each in names if state.is_value_live(each)]
-    sites = snapshot.values.get(names[0])
-    steps = [
-        told(snapshot, position, f"{snapshot.instructions[position].opcode} {verb} %{names[0]}.")
-        for positions, verb in ((sites.definitions[:2], "defines"), (sites.uses[-1:], "is the last to read"))
-        for position in positions
-    ] if sites else []  # fmt: skip
+    steps = list(_ends(snapshot, names[0]))
     if live:
-        return (
-            f"%{name} is live here{'' if live == [name] else f' as %{live[0]}'}, with no register yet.",
-            steps,
-        )
+        alias = "" if live == [name] else f" as %{live[0]}"
+        return f"%{name} is live here{alias}, with no register yet.", steps
     return f"No register or slot holds %{name} here.", steps
+
+
+def _ends(snapshot: TracedSnapshot, name: str) -> Iterator[Told]:
+    """Where a value is defined, and where it is last read."""
+    if sites := snapshot.values.get(name):
+        for positions, verb in ((sites.definitions[:2], "defines"), (sites.uses[-1:], "is the last to read")):
+            for at in positions:
+                yield _told(snapshot, at, f"{snapshot.instructions[at].opcode} {verb} %{name}.")

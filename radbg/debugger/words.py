@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from os.path import expanduser
 
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
@@ -28,6 +29,11 @@ def quote(word: str) -> str:
 def phrase(text: str) -> str:
     """A name that needs no quotes around its spaces, for nothing follows it."""
     return " ".join(split(text))
+
+
+def expanded(name: str) -> str:
+    """A path with `~` spelled out."""
+    return expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
 
 
 def is_number(word: str) -> bool:
@@ -55,7 +61,8 @@ def unknown(noun: str, word: str, known: Iterable[str]) -> InputError:
 
 def location_named(word: str, target: Target) -> Location | None:
     """As `Target.describe` or the compiler spells it, or by number."""
-    first, last = (target.names.get(each) for each in word.partition("..")[::2])
+    start, _, end = word.partition("..")
+    first, last = target.names.get(start), target.names.get(end)
     if first and last and first.file == last.file and first.start < last.end:
         return Location(first.file, first.start, last.end - first.start)
     try:

@@ -129,8 +129,8 @@ class CodePanel(Panel):
 
     def on_click(self, event: events.Click) -> None:
         if self.shows_log:
-            for index in self._log.in_view[event.y - 1 : event.y] if event.y else ():
-                self._run(self._log.rows[index].link or "info log")
+            if 0 < event.y <= len(self._log.in_view):
+                self._run(self._log.rows[self._log.in_view[event.y - 1]].link or "info log")
         elif 0 < event.y <= len(self._rows):
             self._click_code(self._rows[event.y - 1], span_at(self.lines[event.y][1][0], event.x - 1))
 

@@ -44,9 +44,8 @@ class Console:
         def present(answer: Answer) -> None:
             if len(self.debugger.history) != recorded:
                 self._take_over()
-                self._keeping = self._keeping or asyncio.get_running_loop().call_later(
-                    _KEEP_SECONDS, self.keep
-                )
+                if not self._keeping:
+                    self._keeping = asyncio.get_running_loop().call_later(_KEEP_SECONDS, self.keep)
             self._display.present(answer, keeps_answer=keeps_answer)
 
         self._attempt(lambda: begin(self.debugger, line), present, error_answer)
@@ -135,10 +134,13 @@ class Console:
             self._left_at = self.debugger.cursor
             self._display.present(answer, is_replayed=True)
 
-        self._waiting.extend(
-            [lambda: self._attempt(replay.play, present, replay.failed)] * (count - replay.played)
-        )
-        self._waiting.append(lambda: self._play_on() if narration.is_playing else None)
+        def play_on() -> None:
+            if narration.is_playing:
+                self._play_on()
+
+        for _ in range(replay.played, count):
+            self._waiting.append(partial(self._attempt, replay.play, present, replay.failed))
+        self._waiting.append(play_on)
         self._go_on()
 
     def rewind_replay(self) -> None:

@@ -8,9 +8,10 @@ from textual import events
 from textual.app import ComposeResult
 from textual.screen import Screen
 
-from radbg.debugger.answers import Row, Span, Spans, Tone, row
+from radbg.debugger.answers import Row, Span, Spans, row
 from radbg.debugger.diff.side_by_side import Half, Pair, SideBySide, toned
-from radbg.tui.panel import Cell, Line, Panel, framed, titled
+from radbg.tui.footer import hint_spans
+from radbg.tui.panel import Cell, Line, Panel, framed, padded, titled
 from radbg.tui.rows_panel import WHEEL_ROWS
 from radbg.tui.text import shifted, wrapped
 from radbg.tui.theme import Ground
@@ -68,17 +69,13 @@ class DiffPanel(Panel):
         self.page = max(1, height - detail - 3)
         self._top = top = self._top_row()
         indexes = range(top, min(top + self.page, len(self.sides.pairs)))
-        left, right = (
-            framed(
-                share, self.page + 2, titled(title, True), [self._half(at, side, share - 2) for at in indexes]
-            )
-            for side, (share, title) in enumerate(
-                zip((width // 2, width - width // 2), self.sides.titles, strict=True)
-            )
-        )
-        hints = tuple(span for keys, text in _HINTS for span in _hint(keys, text))
+        left, right = self._column(0, indexes, width // 2), self._column(1, indexes, width - width // 2)
         columns = [one + other for one, other in zip(left, right, strict=True)]
-        return [*columns, *(self._detail(width) if detail else ()), ((hints, width, "bar"),)]
+        return [*columns, *(self._detail(width) if detail else ()), ((hint_spans(_HINTS), width, "bar"),)]
+
+    def _column(self, side: int, indexes: range, width: int) -> list[Line]:
+        body = [self._half(index, side, width - 2) for index in indexes]
+        return framed(width, self.page + 2, titled(self.sides.titles[side], True), body)
 
     def _top_row(self) -> int:
         top, margin = self._top, min(_MARGIN, (self.page - 1) // 2)
@@ -90,7 +87,9 @@ class DiffPanel(Panel):
     def _half(self, index: int, side: int, width: int) -> tuple[Cell]:
         pair = self.sides.pairs[index]
         half = (pair.left, pair.right)[side]
-        ground: Ground = "cursor" if index == self.cursor else "bar" if pair.change else "base"
+        ground: Ground = "bar" if pair.change else "base"
+        if index == self.cursor:
+            ground = "cursor"
         spans: Spans = ()
         if half:
             number: Span = (f"{half.number:>{self._number_width}} ", "faint")
@@ -106,12 +105,9 @@ class DiffPanel(Panel):
             row((pair.change, "warning") if pair.change else ("No difference here.", "faint"), hang=2)
         ]
         for half, spans, sign in zip((pair.left, pair.right), toned(pair), _SIGNS, strict=True):
-            rows += [row(sign if pair.change else " ", " ", *spans, hang=2)] if half else []
-        body: list[Line] = [
-            ((((" ", "plain"), *spans), width - 2, "base"),)
-            for each in rows
-            for spans in wrapped(each, width - 4)
-        ]
+            if half:
+                rows.append(row(sign if pair.change else " ", " ", *spans, hang=2))
+        body = [padded(spans, width - 2) for each in rows for spans in wrapped(each, width - 4)]
         count = f"{bisect_right(changed, self.cursor):,} / {len(changed):,}"
         return framed(
             width, _DETAIL_HEIGHT, titled(pair.block), body, top_right=titled(f"difference {count}")
@@ -119,13 +115,10 @@ class DiffPanel(Panel):
 
 
 def _marks(pair: Pair, half: Half, side: int) -> Spans:
-    tone: Tone = "warning"
-    change = _SIGNS[side] if not (pair.left and pair.right) else ("~" if pair.change else " ", tone)
+    change = _SIGNS[side]
+    if pair.left and pair.right:
+        change = "~" if pair.change else " ", "warning"
     return change, ("✗" if half.fails else " ", "bad")
-
-
-def _hint(keys: str, text: str) -> Spans:
-    return (f" {keys} ", "heading"), (f"{text} ", "faint")
 
 
 class DiffScreen(Screen[None]):

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from textual import events
-
 from radbg.debugger.answers import Span, Spans
 from radbg.tui.jobs import RunningJob
 from radbg.tui.panel import Line, Panel
@@ -50,7 +48,7 @@ class Footer(Panel):
     def __init__(self, prompt: Prompt, on_help: Callable[[], None]) -> None:
         super().__init__()
         self._prompt, self._on_help = prompt, on_help
-        self.hints: Sequence[Hint] = ()  # those that matter least come last but two
+        self.hints: Sequence[Hint] = ()  # where they do not fit, the last two stay
         self.job: RunningJob | None = None
         self.remark = ""
 
@@ -67,14 +65,18 @@ class Footer(Panel):
         hints = list(self.hints)
         while len(hints) > 3 and sum(len(keys) + len(text) + 3 for keys, text in hints) > width:
             del hints[-3]
-        spans: list[Span] = []
-        for keys, text in hints:
-            spans += [(f" {keys} ", "heading"), (f"{text} ", "faint")]
-        return tuple(spans)
+        return hint_spans(hints)
 
-    def on_click(self, event: events.Click) -> None:
+    def on_click(self) -> None:
         if not self._prompt.is_open:
             self._on_help()
+
+
+def hint_spans(hints: Sequence[Hint]) -> Spans:
+    spans: list[Span] = []
+    for keys, text in hints:
+        spans += [(f" {keys} ", "heading"), (f"{text} ", "faint")]
+    return tuple(spans)
 
 
 def _progress(job: RunningJob) -> Spans:

@@ -51,7 +51,7 @@ class Header(Panel):
         names = [_cut(entry.name, _LONGEST_NAME) for entry in function.passes]
         first_failing = next((index for index, entry in enumerate(function.passes) if entry.failures), None)
         nearest = sorted(
-            range(len(names)), key=lambda at: 0.5 if at == first_failing != current else abs(at - current)
+            range(len(names)), key=lambda at: (at != current, at != first_failing, abs(at - current))
         )
         in_view = nearest[: max(1, (width - _LONGEST_NAME) // 2)]
         room, named = width - 2 * len(in_view) - 4, set[int]()

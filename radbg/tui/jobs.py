@@ -51,7 +51,10 @@ class RunningJob:
             self._on_progress()
             return
         self._close()
-        self._on_end(*((content, None) if kind == "result" else (None, content)))
+        if kind == "result":
+            self._on_end(content, None)
+        else:
+            self._on_end(None, content)
 
     def cancel(self) -> None:
         self._process.terminate()

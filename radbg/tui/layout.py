@@ -29,7 +29,7 @@ def regions(width: int, height: int, wishes: Wishes) -> dict[str, Region]:
         return placed | {wishes.zoomed: Region(0, _HEADER, width, room)}
     is_wide = width >= NARROWEST_WITH_SIDE
     lower = "side" if wishes.prefers_side and not is_wide else "answer"
-    scrubber = 1 if height < 30 else 1 + max(1, min(wishes.files, 1 if height < 44 else 2))
+    scrubber = _scrubber_height(height, wishes.files)
     wanted = room // 2 if lower == "side" else max(min(6 + height // 16, room // 3), wishes.answer_lines)
     below = max(
         3, min(wanted, room * 3 // 5, max(_TALL_ANSWER, room * 2 // 5), room - scrubber - _LEAST_CODE)
@@ -42,3 +42,10 @@ def regions(width: int, height: int, wishes: Wishes) -> dict[str, Region]:
     if is_wide:
         placed["side"] = Region(width - side, _HEADER, side, above)
     return placed
+
+
+def _scrubber_height(height: int, files: int) -> int:
+    """One line for all; else a track under one graph, or on a tall screen under two."""
+    if height < 30:
+        return 1
+    return 3 if height >= 44 and files > 1 else 2

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from radbg.debugger.answers import Row, Spans, row, sentence
 from radbg.debugger.dispatch import parse
 from radbg.debugger.replay import CHANGED, Replay
-from radbg.tui.panel import Line, Panel, framed
+from radbg.tui.panel import Line, Panel, framed, padded
 from radbg.tui.text import wrapped
 
 _SECONDS_PER_STEP, _SECONDS_PER_CHARACTER = 0.8, 0.055
@@ -28,9 +28,6 @@ class Narration(Panel):
         ]
         self.stops = [*starts, len(parsed)]  # how many commands are played before each step, and in the end
 
-    def is_note(self, index: int) -> bool:
-        return self._notes[index] is not None
-
     def _current_notes(self) -> list[str]:
         notes: list[str] = []
         for index in range(self.replay.played - 1, -1, -1):
@@ -42,10 +39,10 @@ class Narration(Panel):
 
     @property
     def reading_seconds(self) -> float:
-        is_fresh = self.replay.played and self.is_note(self.replay.played - 1)
-        return _SECONDS_PER_STEP + (
-            _SECONDS_PER_CHARACTER * sum(map(len, self._current_notes())) if is_fresh else 0
-        )
+        played = self.replay.played
+        is_fresh = played and self._notes[played - 1] is not None
+        characters = sum(map(len, self._current_notes())) if is_fresh else 0
+        return _SECONDS_PER_STEP + _SECONDS_PER_CHARACTER * characters
 
     def _rows(self) -> list[Row]:
         if self.is_taken_over:
@@ -53,8 +50,11 @@ class Narration(Panel):
         rows = [row((f"! {CHANGED}", "warning"))] if self.replay.is_changed else []
         return rows + [sentence(note, "note") for note in self._current_notes()]
 
+    def _wrapped(self, width: int) -> list[Spans]:
+        return [spans for each in self._rows() for spans in wrapped(each, max(1, width - 4))]
+
     def lines_needed(self, width: int) -> int:
-        return 2 + sum(len(wrapped(each, max(1, width - 4))) for each in self._rows())
+        return 2 + len(self._wrapped(width))
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         replay = self.replay
@@ -66,6 +66,5 @@ class Narration(Panel):
         coming: Spans = ((" the end: it is all yours ", "faint"),)
         if replay.upcoming:
             coming = ((" space ", "heading"), (f"{replay.upcoming.command[: width // 2]} ", "plain"))
-        lines = [spans for each in self._rows() for spans in wrapped(each, max(1, width - 4))]
-        body: list[Line] = [((((" ", "plain"), *spans), width - 2, "base"),) for spans in lines]
+        body = [padded(spans, width - 2) for spans in self._wrapped(width)]
         return framed(width, height, title, body, bottom_right=coming)

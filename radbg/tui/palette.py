@@ -1,4 +1,4 @@
-"""The command palette's entries: every command, and every key that only changes how things are shown."""
+"""The command palette's entries: every command, and every key that does not merely issue one by its name."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,13 +18,10 @@ class Everything(Provider):
         if not isinstance(screen, DebuggerScreen):
             return
         for command in COMMANDS:
-            needs_more = command.arguments and not command.arguments.startswith("[")
-            action = (
-                partial(screen.ask, f"{command.name} ")
-                if needs_more
-                else partial(screen.console.run, command.name)
-            )
-            yield command.usage, command.summary, action
+            if command.arguments and not command.arguments.startswith("["):
+                yield command.usage, command.summary, partial(screen.ask, f"{command.name} ")
+            else:
+                yield command.usage, command.summary, partial(screen.console.run, command.name)
         for key in (key for keys in KEYS.values() for key in keys):
             if key.does not in [command.name for command in COMMANDS]:
                 yield key.summary, f"key {key.keys.split()[0]}", partial(screen.press, key)

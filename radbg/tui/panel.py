@@ -87,11 +87,9 @@ class Panel(Widget):
         """In place of Textual's styling of each line, which costs more than all the rest of a step."""
         name = cast("RadbgApp", self.app).palette_name
         strips = [_strip(line, name) for line in self.lines[crop.y : crop.bottom]]
-        return (
-            strips
-            if crop.width == self._drawn_size[0]
-            else [each.crop(crop.x, crop.right) for each in strips]
-        )
+        if crop.width == self._drawn_size[0]:
+            return strips
+        return [each.crop(crop.x, crop.right) for each in strips]
 
 
 def framed(
@@ -122,6 +120,11 @@ def _border(corners: str, width: int, left: Spans, right: Spans, tone: Tone) -> 
     fill = "─" * max(0, width - 3 - width_of(left) - width_of(right))
     spans: Spans = ((corners[0] + "─", tone), *left, (fill, tone), *right)
     return (spans, width - 1, "base"), (((corners[1], tone),), 1, "base")
+
+
+def padded(spans: Spans, width: int, ground: Ground = "base") -> Line:
+    """A line that starts with a blank column."""
+    return ((((" ", "plain"), *spans), width, ground),)
 
 
 def titled(text: str, is_active: bool = False) -> Spans:

@@ -82,9 +82,8 @@ class Prompt:
         choices = self._choices or self._complete(self._before)
         if self._choices:
             choices = choices[choices.index(self._before) + 1 :]
-        start = (
-            self._before.rfind(" ") + 1 if not self._choices else _common_start(self._choices).rfind(" ") + 1
-        )
+        stem = _common_start(self._choices) if self._choices else self._before
+        start = stem.rfind(" ") + 1
         hint = "  ".join(each[start:].strip() for each in choices[:30] if each != self._before)
         return (
             (" : ", "heading"),

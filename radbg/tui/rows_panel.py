@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual import events
 
 from radbg.debugger.answers import Row, Spans
-from radbg.tui.panel import Line, Panel
+from radbg.tui.panel import Line, Panel, padded
 from radbg.tui.text import wrapped
 
 WHEEL_ROWS = 3
@@ -74,7 +74,7 @@ class RowsView:
                 break
             is_picked = shows_pick and index == self.picked
             for spans in self.lines_of(index, inner)[: height - len(lines)]:
-                lines.append(((((" ", "plain"), *spans), width, "picked" if is_picked else "base"),))
+                lines.append(padded(spans, width, "picked" if is_picked else "base"))
                 self.in_view.append(index)
         return lines
 

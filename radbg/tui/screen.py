@@ -1,7 +1,6 @@
 """The debugger's screen: its panels, which of them has the keys, and where each answer is shown."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 from textual import events
@@ -34,10 +33,9 @@ from radbg.tui.scrubber import Scrubber
 from radbg.tui.side_panel import SidePanel
 
 if TYPE_CHECKING:
+    from radbg.debugger.diff.side_by_side import SideBySide
     from radbg.tui.app import RadbgApp
 
-# For an answer's `view`: the module and class of a screen, which is made with the answer's `payload`.
-SCREENS: dict[str, tuple[str, str]] = {"diff": ("radbg.tui.diff_screen", "DiffScreen")}
 
 _NARROWEST = 30  # columns in which a panel can be drawn
 _FOCUS_ORDER = ("code", "answer", "side")
@@ -166,9 +164,10 @@ class DebuggerScreen(Screen[None]):
         if answer.view == "clipboard" and not is_replayed:
             self.app.copy_to_clipboard("".join(f"{printable(line)}\n" for line in answer.lines()))
             self.remark("Copied to the clipboard, where the terminal allows that.")
-        elif answer.view in SCREENS and not is_replayed:
-            module, name = SCREENS[answer.view]
-            self.app.push_screen(getattr(import_module(module), name)(answer.payload))
+        elif answer.view == "diff" and not is_replayed:
+            from radbg.tui.diff_screen import DiffScreen  # the validator comes with it
+
+            self.app.push_screen(DiffScreen(cast("SideBySide", answer.payload)))
         self.answer.show(answer)
         if answer.title == "instruction":
             self._focus("side" if self.active == "side" else "code")
@@ -203,7 +202,8 @@ class DebuggerScreen(Screen[None]):
             for each, panel in (("code", self.code), ("answer", self.answer), ("side", self.side)):
                 panel.is_active = each == name and not self._behind_help
                 panel.invalidate()
-            self._prefers_side = self._prefers_side if name == "code" else name == "side"
+            if name != "code":
+                self._prefers_side = name == "side"
 
     def cycle_focus(self, direction: int) -> None:
         self._close_help()
@@ -260,7 +260,7 @@ class DebuggerScreen(Screen[None]):
                 self.narration.lines_needed(width) if self.narration else 0,
                 len(tightest_files(debugger.function, debugger.snapshot)),
                 self._prefers_side and width < NARROWEST_WITH_SIDE,
-                "answer" if self._behind_help else self.active if self.is_zoomed else None,
+                self._zoomed_panel(),
             )
         except InputError:  # a damaged chunk, which the panel reports
             return
@@ -274,6 +274,11 @@ class DebuggerScreen(Screen[None]):
         if (hints := self._hints()) != self.footer.hints:
             self.footer.hints = hints
             self.footer.invalidate()
+
+    def _zoomed_panel(self) -> str | None:
+        if self._behind_help:
+            return "answer"
+        return self.active if self.is_zoomed else None
 
     def _hints(self) -> Sequence[Hint]:
         if self._behind_help:

@@ -9,7 +9,8 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger import addresses
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.breakpoints import nearest, stops
+from radbg.debugger.breakpoints import stops
+from radbg.debugger.positions import nearest
 from radbg.debugger.pressure import column_of, graph, limit, tightest_files
 from radbg.debugger.state import Breakpoint, Cursor, Debugger
 from radbg.tui.panel import Line, Panel

@@ -76,12 +76,11 @@ def _tabs(current: str, room: int) -> tuple[Spans, Spans]:
         spans: list[Span] = []
         for name, following in pairwise([*names, current]):
             key = list(PANES).index(name) + 1
-            short = f" {key} {shortened.get(name, name)}".rstrip() + " " * (following == current)
-            spans.append(
-                (f" {key} {_SHORT_NAMES.get(name, name) if shortened else name} ", "tab")
-                if name == current
-                else (short, "faint")
-            )
+            if name == current:
+                spans.append((f" {key} {_SHORT_NAMES.get(name, name) if shortened else name} ", "tab"))
+            else:
+                gap = " " if following == current else ""
+                spans.append((f" {key} {shortened.get(name, name)}".rstrip() + gap, "faint"))
         return tuple(spans)
 
     def fitting(names: Sequence[str]) -> Spans:

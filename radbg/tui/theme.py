@@ -55,8 +55,9 @@ def initial_palette() -> PaletteName:
     """Many terminals say in COLORFGBG that their background is white."""
     if os.environ.get("NO_COLOR"):
         return "mono"
-    is_light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
-    return "light" if os.environ.get("RADBG_THEME", "light" if is_light else "dark") == "light" else "dark"
+    if (wanted := os.environ.get("RADBG_THEME")) is not None:
+        return "light" if wanted == "light" else "dark"
+    return "light" if os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else "dark"
 
 
 @cache

@@ -4,8 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ra_engine.files import OnProgress
-from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Function, Run
+from ra_engine.ir.run import Run
 from ra_engine.ir.tables import Decision
 from ra_engine.validate.verdict import Site
 from radbg.debugger.bisect.culprit import damaging_decision
@@ -22,7 +21,7 @@ from radbg.debugger.bisect.reruns import can_rerun
 from radbg.debugger.bisect.trigger import Search, search_decisions
 from radbg.debugger.diff.comparison import Divergence
 from radbg.debugger.diff.counterparts import Numbered, find_twin
-from radbg.debugger.diff.files import open_named
+from radbg.debugger.diff.files import open_named, require_one_pipe_at_most
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,7 @@ def bisect_file(
     on_step: OnStep = lambda _: None,
     on_progress: OnProgress | None = None,
 ) -> Bisection | NothingFails:
-    if path == good == "-":
-        raise InputError("only one of the two files can be standard input")
+    require_one_pipe_at_most(path, good)
     with ExitStack() as stack:
         good_run = open_named(stack, good, function) if good else None
         return bisect_run(open_named(stack, path, function, on_progress), good_run, on_step)
@@ -62,16 +60,13 @@ def bisect_run(
     failing = first_failing(run.functions, on_step, first_number)
     if isinstance(failing, NothingFails):
         return failing
-    against_good = (
-        _against(failing, find_twin(Numbered(failing.number, failing.function), good.functions))
-        if good
-        else None
-    )
+    against_good = _against(failing, good) if good else None
     search = search_decisions(failing, run.options, on_step) if can_rerun(run, failing) else None
     last = failing if run.producer == "engine" else last_showing(failing)
     return Bisection(failing, last, damaging_decision(failing), search, against_good)
 
 
-def _against(failing: Failing, good: Function) -> AgainstGood:
+def _against(failing: Failing, run: Run) -> AgainstGood:
+    good = find_twin(Numbered(failing.number, failing.function), run.functions)
     also = first_failing_pass(good)
     return AgainstGood(*relevant_difference(failing, good), also.snapshot.name if also else None)

@@ -25,7 +25,7 @@ def failing_function(debugger: Debugger) -> int | None:
 def landed(debugger: Debugger, title: str, found: Found) -> Answer:
     rows, link = found
     if link:
-        debugger.jump(addresses.resolve(debugger, link.removeprefix("goto ")))
+        addresses.follow(debugger, link)
     return Answer(title, rows)
 
 
@@ -33,9 +33,8 @@ def bisect(debugger: Debugger, text: str) -> Answer | Job:
     trace, index = debugger.trace, failing_function(debugger)
     good = other_file(debugger, words.phrase(text)) if text else None
     if index is None:
-        unchecked = [f"{counted(len(trace.unchecked), 'function')}: see `info verdict`"] * bool(
-            trace.unchecked
-        )
+        advice = f"{counted(len(trace.unchecked), 'function')}: see `info verdict`"
+        unchecked = [advice] if trace.unchecked else []
         lines = bisection_lines(NothingFails(len(trace.functions), unchecked))
         return Answer("bisect", [sentence(line) for line in lines])
 
@@ -51,9 +50,7 @@ def bisect(debugger: Debugger, text: str) -> Answer | Job:
             for label, lines in sections(result).items()
             for position, line in enumerate(lines)
         ]
-        return [
-            *aligned(steps),
-            *(row(line, hang=4) for line in trigger_difference_lines(result)),
-        ], culprit_link(result, index)
+        rows = [*aligned(steps), *(row(line, hang=4) for line in trigger_difference_lines(result))]
+        return rows, culprit_link(result, index)
 
     return Job("bisecting", work, lambda found: landed(debugger, "bisect", found))

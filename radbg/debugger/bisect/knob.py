@@ -38,9 +38,7 @@ class Knob:
     on_step: OnStep
     function: str | None = None
     last_skip: str = ""  # the reason for it
-    logs: dict[bool, Path] = field(
-        default_factory=dict
-    )  # the latest that fails, and the latest that does not
+    logs: dict[bool, Path] = field(default_factory=dict)  # the latest, by whether it fails
 
     def __post_init__(self) -> None:
         try:
@@ -73,7 +71,8 @@ class Knob:
             )
             self.on_step(f"n = {number}  {verdict}")
             outputs.remove(Path(report.file))
-            outputs += [self.logs[fails]] if fails in self.logs else []
+            if fails in self.logs:
+                outputs.append(self.logs[fails])
             self.logs[fails] = Path(report.file)
             return fails
         finally:

@@ -47,7 +47,8 @@ class Failing:
 
     def locate(self, site: Site) -> tuple[Snapshot, Instruction] | None:
         """An instruction that is gone is found in the latest pass that has it."""
-        for snapshot in reversed([*self.earlier, *[self.snapshot] * (not site.in_reference)]):
+        snapshots = self.earlier if site.in_reference else [*self.earlier, self.snapshot]
+        for snapshot in reversed(snapshots):
             for instruction in snapshot.instructions():
                 if instruction.id == site.instruction:
                     return snapshot, instruction

@@ -20,11 +20,11 @@ def save_session(result: Bisection, file: str, function: str | None, path: Path)
         debugger = Debugger(trace, source_of(file, function, trace))
         perform(debugger, culprit_link(result, chosen[result.failing.number]))
         place = addresses.address(trace, debugger.cursor)
-    notes = (
-        Entry(
-            printable(f"note {label}: {'; '.join(line.rstrip('.:') for line in lines)}.")[:MAX_COMMAND_LENGTH]
-        )
-        for label, lines in sections(result).items()
-    )
+    notes = (_note(label, lines) for label, lines in sections(result).items())
     assert debugger.source, "a pipe is refused beforehand"
     write_session(Session(debugger.source, [Entry(f"goto {place}", place), *notes]), path)
+
+
+def _note(label: str, lines: list[str]) -> Entry:
+    text = "; ".join(line.rstrip(".:") for line in lines)
+    return Entry(printable(f"note {label}: {text}.")[:MAX_COMMAND_LENGTH])

@@ -71,7 +71,8 @@ def _good_lines(good: AgainstGood) -> Iterator[str]:
     if good.difference:
         yield "The first difference from it (-) that the failure depends on:"
         yield from divergence_lines(good.difference)
-        yield from [f"It belongs before {good.place}."] if good.place and not good.difference.right else []
+        if good.place and not good.difference.right:
+            yield f"It belongs before {good.place}."
     else:
         yield "It does not differ in any instruction that the failure depends on."
     if good.also_fails_in:
@@ -135,7 +136,8 @@ def _named_cause(result: Bisection) -> Quote | None:
         for each in block.instructions
         if each.id == good.place.instruction
     )
-    site, gone = next(sites, good.place), None if good.difference.right else good.difference.left
+    site = next(sites, good.place)
+    gone = None if good.difference.right else good.difference.left
     return Quote(site, gone.text) if gone else result.last.quote(site)
 
 

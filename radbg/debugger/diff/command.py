@@ -1,7 +1,6 @@
 """The debugger's `diff`. The other run or pass is on the left, and the open one on the right."""
 
 from contextlib import ExitStack
-from os.path import expanduser
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
@@ -21,7 +20,7 @@ _TONES: dict[str, Tone] = {"  - ": "bad", "  + ": "good"}
 
 def other_file(debugger: Debugger, name: str) -> str:
     """Also beside the open file, so that a session still finds it after a move."""
-    path = Path(expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    path = Path(words.expanded(name))
     for candidate in [path, *([debugger.source.path.parent / path] if debugger.source else [])]:
         if candidate.is_file():
             return str(candidate.absolute())
@@ -41,11 +40,9 @@ def diff(debugger: Debugger, text: str) -> Job:
         progress(None, "loading")
         ours = Numbered(index, trace.function(index).load())
         if file is None:
-            passes = [
-                ours.function.snapshots[each].name
-                for each in (current - 1 if wanted is None else wanted, current)
-            ]
-            return _compared(ours.function, ours, (passes[0], passes[1]), ("", ""), False)
+            snapshots = ours.function.snapshots
+            passes = snapshots[current - 1 if wanted is None else wanted].name, snapshots[current].name
+            return _compared(ours.function, ours, passes, ("", ""), only_last=False)
         with ExitStack() as stack:
             run = open_named(stack, file, None, lambda share: progress(share, f"reading {Path(file).name}"))
             other = find_twin(ours, run.functions)
@@ -53,17 +50,15 @@ def diff(debugger: Debugger, text: str) -> Job:
         chosen = None
         if wanted is not None:
             snapshot = ours.function.snapshots[wanted]
-            chosen = (
-                (counterpart(snapshot, ours.function, other) or find_pass(other, snapshot.name)).name,
-                snapshot.name,
-            )
+            theirs = counterpart(snapshot, ours.function, other) or find_pass(other, snapshot.name)
+            chosen = theirs.name, snapshot.name
         names = f"{Path(file).name} · ", f"{Path(trace.name).name} · "
         return _compared(other, ours, chosen, names, are_unlike(run.producer, trace.producer))
 
     def finish(result: tuple[list[Row], SideBySide]) -> Answer:
         rows, sides = result
         if sides.changed:
-            debugger.jump(addresses.resolve(debugger, sides.link(sides.changed[0]).removeprefix("goto ")))
+            addresses.follow(debugger, sides.link(sides.changed[0]))
         return Answer("diff", rows, view="diff" if sides.changed else None, payload=sides)
 
     return Job("comparing", work, finish)
@@ -74,11 +69,9 @@ def _compared(
 ) -> tuple[list[Row], SideBySide]:
     function = ours.function
     difference = compare_functions(Numbered(ours.number, other), function, passes, only_last)
-    shown = (
-        difference.first.passes
-        if difference
-        else passes or (other.snapshots[-1].name, function.snapshots[-1].name)
-    )
+    shown = passes or (other.snapshots[-1].name, function.snapshots[-1].name)
+    if difference:
+        shown = difference.first.passes
     left, right = Side(other, find_pass(other, shown[0])), Side(function, find_pass(function, shown[1]))
     titles = names[0] + shown[0], names[1] + shown[1]
     scope = f"in {function.snapshots.index(right.snapshot)} of {ours.number}"
@@ -90,9 +83,9 @@ def _rows(difference: FunctionDifference | None, sides: SideBySide) -> list[Row]
     if difference is None:
         return [sentence(f"{sides.titles[0]} and {sides.titles[1]} are the same allocation.", "good")]
     link = sides.link(sides.changed[0]) if sides.changed else None
-    lines = [f"  - {sides.titles[0]}", f"  + {sides.titles[1]}"]
     return [
-        *(row((line.strip(), _TONES[line[:4]])) for line in lines),
+        row((f"- {sides.titles[0]}".strip(), "bad")),
+        row((f"+ {sides.titles[1]}".strip(), "good")),
         *(
             row((line, _TONES.get(line[:4], "plain")), link=link if line[:4] in _TONES else None, hang=4)
             for line in difference_lines(difference)

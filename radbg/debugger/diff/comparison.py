@@ -99,7 +99,7 @@ def compare_functions(
     align: Align = cache(lambda ours, theirs: Alignment(Side(left, ours), Side(right, theirs)))
     chosen = (find_pass(left, passes[0]), find_pass(right, passes[1])) if passes else None
     final = chosen or (left.snapshots[-1], right.snapshots[-1])
-    first = _divergence(align, *final) if chosen or only_last else first_divergence(left, right, align)
+    first = _divergence(align, *final) if chosen or only_last else _first_divergence(left, right, align)
     if first is None and not (chosen or only_last):
         return None
     fixed, introduced = _came_and_went(left, right, chosen, align)
@@ -119,7 +119,7 @@ def compare_functions(
     )
 
 
-def first_divergence(left: Function, right: Function, align: Align) -> Divergence | None:
+def _first_divergence(left: Function, right: Function, align: Align) -> Divergence | None:
     """A pass that only one side has is no difference in itself: logs list what they were asked to."""
     pairs = [(each, other) for each in left.snapshots if (other := counterpart(each, left, right))]
     pairs.append((left.snapshots[-1], right.snapshots[-1]))

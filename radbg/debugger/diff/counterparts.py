@@ -46,9 +46,9 @@ def find_twin(wanted: Numbered, functions: Iterable[Function]) -> Function:
 
 def counterpart(snapshot: Snapshot, function: Function, other: Function) -> Snapshot | None:
     """The other function's pass of the same name. The last passes go together whatever they are called."""
-    if snapshot is function.snapshots[-1] and other.snapshots:
-        return next((each for each in other.snapshots if each.name == snapshot.name), other.snapshots[-1])
-    return next((each for each in other.snapshots if each.name == snapshot.name), None)
+    is_last = snapshot is function.snapshots[-1] and other.snapshots
+    namesakes = (each for each in other.snapshots if each.name == snapshot.name)
+    return next(namesakes, other.snapshots[-1] if is_last else None)
 
 
 def find_pass(function: Function, wanted: str) -> Snapshot:

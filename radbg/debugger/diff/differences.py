@@ -36,7 +36,8 @@ def rows(alignment: Alignment) -> Iterator[Row]:
         for left, right, is_moved in entries:
             if left and right:
                 changes = [*operands.changes(left.instruction, right.instruction)]
-                changes += [Change("it stands elsewhere in its block")] * is_moved
+                if is_moved:
+                    changes.append(Change("it stands elsewhere in its block"))
             else:
                 changes = [Change("it is gone" if left else "it is new")]
             yield Row(name, left, right, tuple(changes))

@@ -18,15 +18,15 @@ def compare_files(
     passes: tuple[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Comparison:
-    if left == right == "-":
-        raise InputError("only one of the two files can be standard input")
-    with ExitStack() as stack:
+    require_one_pipe_at_most(left, right)
+    with ExitStack() as stack, naming_errors(left):
         ours = open_named(stack, left, function, on_progress)
-        try:
-            return compare_runs(ours, None if right is None else open_named(stack, right, function), passes)
-        except InputError as error:
-            error.file = error.file or left
-            raise
+        return compare_runs(ours, None if right is None else open_named(stack, right, function), passes)
+
+
+def require_one_pipe_at_most(path: str, other: str | None) -> None:
+    if path == other == "-":
+        raise InputError("only one of the two files can be standard input")
 
 
 def open_named(
@@ -43,8 +43,6 @@ def open_named(
 
 
 def side_names(left: str, right: str | None, passes: tuple[str, str] | None) -> tuple[str, str]:
-    return (
-        (f"{left}, pass {passes[0]}", f"{right or left}, pass {passes[1]}")
-        if passes
-        else (left, right or left)
-    )
+    if passes is None:
+        return left, right or left
+    return f"{left}, pass {passes[0]}", f"{right or left}, pass {passes[1]}"

@@ -6,7 +6,7 @@ from itertools import chain
 
 from ra_engine.ir.target import Location
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, LazyRows, Row, chained, row
+from radbg.debugger.answers import Answer, LazyRows, Row, Tone, chained, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded
 from radbg.debugger.state import Debugger
 
@@ -39,9 +39,10 @@ def affinities_pane(debugger: Debugger) -> Answer:
         def member(at: int) -> Row:
             name, slot = members[at]
             is_astray = slot is not None and slot != usual[0][0]
+            tone: Tone = "location" if slot else "faint"
             return row(
                 (f"    {'%' + name:<12} ", "value"),
-                (slot_name(slot), "bad" if is_astray else "location" if slot else "faint"),
+                (slot_name(slot), "bad" if is_astray else tone),
                 (" ✗ disagrees" if is_astray else "", "bad"),
                 link=f"goto {words.quote(f'%{name}')}" if name in owner.values else head(index).link,
             )

@@ -2,7 +2,8 @@
 
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Row, prose, row, sentence
-from radbg.debugger.breakpoints import nearest, stop_count, stops
+from radbg.debugger.breakpoints import stop_count, stops
+from radbg.debugger.positions import nearest
 from radbg.debugger.state import Breakpoint, Debugger
 
 

@@ -24,10 +24,8 @@ def log_answer(debugger: Debugger) -> Answer:
         return Answer("log", [sentence("This run has no raw log.", "faint")])
     nearby = range(debugger.position, max(-1, debugger.position - 100), -1)
     line = next(filter(None, (snapshot.instructions[at].line for at in nearby)), snapshot.line or first)
-    width, focus = (
-        len(str(first + len(function.excerpt))),
-        min(max(0, line - first), len(function.excerpt) - 1),
-    )
+    width = len(str(first + len(function.excerpt)))
+    focus = min(max(0, line - first), len(function.excerpt) - 1)
 
     def make(index: int) -> Row:
         number = f"{'▸' if index == focus else ' '}{first + index:>{width}}  "

@@ -32,9 +32,7 @@ def decisions_pane(debugger: Debugger) -> Answer:
 
 def _heading(snapshot: TracedSnapshot) -> Row:
     count = counted(len(snapshot.decisions or ()), "decision")
-    return row(
-        (snapshot.name, "heading"), (f"  {count}", "faint"), link=f"pass {addresses.pass_word(snapshot)}"
-    )
+    return row((snapshot.name, "heading"), (f"  {count}", "faint"), link=addresses.pass_link(snapshot))
 
 
 def _of_pass(snapshot: TracedSnapshot) -> Sequence[Row]:

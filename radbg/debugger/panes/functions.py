@@ -15,10 +15,8 @@ def functions_pane(debugger: Debugger) -> Answer:
         mark: Span = ("✓", "good")
         remark = counted(entry.instructions, "instruction")
         if entry.failures:
-            mark, remark = (
-                ("✗", "bad"),
-                f"{counted(entry.failures, 'failure')}, first in {entry.first_failing_pass}",
-            )
+            mark = "✗", "bad"
+            remark = f"{counted(entry.failures, 'failure')}, first in {entry.first_failing_pass}"
         elif entry.unchecked is not None:
             mark, remark = ("?", "warning"), f"unchecked: {entry.unchecked}"
         return row(

@@ -19,15 +19,13 @@ def merged_pane(debugger: Debugger) -> Answer:
 
     def head(index: int) -> Row:
         group = table[index]
+        definitions = chain(group.own, *(each.definitions for each in group.members))
         return row(
             (f"{'%' + group.representative:<8} ", "value"),
             (f"{group.state} ", _STATES[group.state]),
             ("+ ", "faint"),
             (names_text([member.value for member in group.members]), "name"),
-            link=next(
-                (f"goto :{id}" for id in chain(group.own, *(each.definitions for each in group.members))),
-                None,
-            ),
+            link=next((f"goto :{id}" for id in definitions), None),
         )
 
     def details(index: int) -> Sequence[Row]:

@@ -10,6 +10,7 @@ from ra_engine.trace.read_snapshot import Table, TracedSnapshot
 from ra_engine.validate.verdict import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
+from radbg.debugger.positions import last_key
 from radbg.debugger.state import Debugger
 
 T = TypeVar("T")
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _ALL_UNFOLDED = 4  # a table of so few items folds nothing
 _MOST_UNFOLDED = 3
 _OPERANDS_ASKED = 8
+_NAMES_SHOWN = 4
 
 
 def outline(
@@ -59,17 +61,14 @@ def recorded(
     for snapshot in debugger.snapshots_nearest_first():
         if (table := table_of(snapshot)) is None:
             continue
-        link = f"pass {addresses.pass_word(snapshot)}"
+        link = addresses.pass_link(snapshot)
         if snapshot.index > debugger.cursor.snapshot:
             return snapshot, None, [sentence(f"Not recorded before {snapshot.name}.", "faint", link)]
         remarks = ["recovered from the listing"] if name in snapshot.recovered else []
-        remarks += [f"as of {snapshot.name}"] if snapshot is not debugger.snapshot else []
+        is_earlier = snapshot is not debugger.snapshot
+        remarks += [f"as of {snapshot.name}"] if is_earlier else []
         text = ", ".join([f"{len(table):,} in all" if table else "None", *remarks])
-        return (
-            snapshot,
-            table,
-            [row((f"{text}.", "faint"), link=link if snapshot is not debugger.snapshot else None)],
-        )
+        return snapshot, table, [row((f"{text}.", "faint"), link=link if is_earlier else None)]
     return function.snapshot(0), None, [sentence("Not recorded in this run.", "faint")]
 
 
@@ -98,8 +97,8 @@ def site_spans(shown: TracedSnapshot, owner: TracedSnapshot, id: int) -> tuple[S
 
 def _line_at(snapshot: TracedSnapshot, position: int) -> int | None:
     """From the index of lines, since scattered instructions would each need a chunk of code decoded."""
-    last, _ = next(snapshot.lines.items_before(1 << 62), (0, 0))
-    first = bisect_left(range(last), position, key=lambda each: next(snapshot.lines.items(each))[1])
+    lines = range(last_key(snapshot.lines))
+    first = bisect_left(lines, position, key=lambda each: next(snapshot.lines.items(each))[1])
     line, found = next(snapshot.lines.items(first), (None, None))
     return line if found == position else None
 
@@ -109,7 +108,6 @@ def ranges_text(ranges: Ranges) -> str:
     return f"{shown} …{ranges[-1][1]}" if len(ranges) > 3 else shown
 
 
-def names_text(names: Sequence[str], most: int = 4) -> str:
-    return " ".join(f"%{name}" for name in names[:most]) + (
-        f" +{len(names) - most}" if len(names) > most else ""
-    )
+def names_text(names: Sequence[str]) -> str:
+    shown = " ".join(f"%{name}" for name in names[:_NAMES_SHOWN])
+    return f"{shown} +{len(names) - _NAMES_SHOWN}" if len(names) > _NAMES_SHOWN else shown

@@ -12,7 +12,9 @@ _UNCHECKED_SHOWN = 5
 
 
 def pass_mark(function: TracedFunction, entry: PassEntry) -> Span:
-    return ("✗", "bad") if entry.failures else ("?", "warning") if function.unchecked else ("✓", "good")
+    if entry.failures:
+        return "✗", "bad"
+    return ("?", "warning") if function.unchecked else ("✓", "good")
 
 
 def run_verdict(trace: Trace) -> Span:

@@ -121,7 +121,9 @@ def _arrivals(snapshot: TracedSnapshot, content: Content) -> str:
 def _origin_text(origin: Origin) -> str:
     if origin.instruction is not None:
         return f"{Site(origin.instruction, origin.block or '', origin.line)} {origin.opcode}"
-    return f"since {origin.block}" if origin.block else "from the entry" if origin.kind is Held.ENTRY else ""
+    if origin.block:
+        return f"since {origin.block}"
+    return "from the entry" if origin.kind is Held.ENTRY else ""
 
 
 def _origin_link(origin: Origin) -> str | None:

@@ -28,7 +28,7 @@ PANES: dict[str, Callable[[Debugger], Answer]] = {
     "breakpoints": breakpoints_pane,
     "functions": functions_pane,
 }
-# The rest of the screen.
+# With the other parts of the screen.
 TOPICS = PANES | {
     "code": code_answer,
     "log": log_answer,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from radbg.debugger.reduce.shrinking import Blocks, Edit
 
-OPAQUE = "op"  # the opcode of an instruction that no longer does what its own said
+_OPAQUE = "op"  # the opcode of an instruction that no longer does what its own said
 
 
 def _code(blocks: Blocks) -> Iterator[Instruction]:
@@ -70,7 +70,7 @@ def _forwarded(blocks: Blocks, ids: Set[int]) -> Blocks:
 
 
 def _from_nothing(move: Instruction) -> Instruction:
-    return Instruction(move.id, Role.OPERATION, OPAQUE, move.defs)
+    return Instruction(move.id, Role.OPERATION, _OPAQUE, move.defs)
 
 
 def _is_constrained(instruction: Instruction) -> bool:
@@ -140,7 +140,7 @@ def _fused(blocks: Blocks, ids: Set[int]) -> Blocks:
                 uses = first.uses + tuple(use for use in second.uses if use.value and use.value not in known)
                 effect = first.effect or second.effect
                 code[-1] = replace(
-                    first, opcode=OPAQUE, defs=first.defs + second.defs, uses=uses, effect=effect
+                    first, opcode=_OPAQUE, defs=first.defs + second.defs, uses=uses, effect=effect
                 )
             else:
                 code.append(second)

@@ -1,7 +1,6 @@
 """The debugger's `reduce`."""
 
 from dataclasses import replace
-from os.path import expanduser
 from pathlib import Path
 
 from ra_engine.files import require_other_file
@@ -20,7 +19,7 @@ _LINES_SHOWN = 200
 
 def reduce(debugger: Debugger, text: str) -> Job:
     trace, index = debugger.trace, failing_function(debugger)
-    output = expanduser(words.phrase(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    output = words.expanded(words.phrase(text))
     if not output.endswith(".ra"):
         raise InputError("reduce needs the path of a .ra file to write")
     if debugger.source:

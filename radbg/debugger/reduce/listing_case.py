@@ -56,10 +56,7 @@ class ListingCase(Case):
             # Among very many failures ours may go unexplained, so at first it need only be there.
             if list(map(bool, own)) != list(map(bool, self._wanted)):
                 break
-            others = zip(failures, self._known, strict=True)
-            if own == self._wanted and all(
-                (_key(f), f.kind) in known for found, known in others for f in found
-            ):
+            if own == self._wanted and self._are_all_known(failures):
                 best = program
             if not any(each.operand is not None and _key(each) != self._key for f in failures for each in f):
                 break
@@ -70,6 +67,10 @@ class ListingCase(Case):
         self.runs += 1
         validator, by_name = Validator(self._target), {each.name: each for each in program}
         return [validator.check(each, by_name[each.reference or each.name]).failures for each in program]
+
+    def _are_all_known(self, failures: list[tuple[Failure, ...]]) -> bool:
+        passes = zip(failures, self._known, strict=True)
+        return all((_key(each), each.kind) in known for found, known in passes for each in found)
 
     def _own(self, failures: list[tuple[Failure, ...]]) -> list[set[Hashable]]:
         return [
@@ -155,8 +156,9 @@ def _essential(failing: Failing) -> Iterator[int]:
             yield from (
                 makers[each.value.name].id for each in wanted if each.value and each.value.name in makers
             )
-        if failure.cause and not failure.involved and (cause := code.get(failure.cause.instruction)):
-            yield from _origins(cause, makers) if cause.role is Role.SPILL else ()
+        cause = code.get(failure.cause.instruction) if failure.cause else None
+        if cause and cause.role is Role.SPILL and not failure.involved:
+            yield from _origins(cause, makers)
 
 
 def _likely_needed(failing: Failing) -> Iterator[int]:
@@ -174,7 +176,8 @@ def _likely_needed(failing: Failing) -> Iterator[int]:
         use = work.pop()
         for maker in makers.pop(use.value or use.location, ()):
             yield maker.id
-            work += maker.uses if maker.role is not Role.OPERATION else ()
+            if maker.role is not Role.OPERATION:
+                work += maker.uses
 
 
 def _origins(store: Instruction, makers: dict[str, Instruction]) -> Iterator[int]:
