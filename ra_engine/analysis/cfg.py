@@ -12,14 +12,7 @@ class ControlFlow:
 
     def __init__(self, blocks: Sequence[Block], physical: bool = True) -> None:
         self.blocks = {block.name: block for block in blocks}
-        self.successors = {
-            block.name: list(
-                dict.fromkeys(
-                    edge.target for edge in block.successors if (edge.physical if physical else edge.logical)
-                )
-            )
-            for block in blocks
-        }
+        self.successors = {block.name: _successors(block, physical) for block in blocks}
         self._entered: dict[str, int] = {}
         self._left: dict[str, int] = {}
         self.reachable = self._reverse_postorder(blocks[0].name)
@@ -79,6 +72,11 @@ class ControlFlow:
                 if name != header and self._descends(name, header):
                     collapsed[name] = self.enclosing[name] = header
                     pending += self.predecessors[name]
+
+
+def _successors(block: Block, physical: bool) -> list[str]:
+    edges = (edge for edge in block.successors if (edge.physical if physical else edge.logical))
+    return list(dict.fromkeys(edge.target for edge in edges))
 
 
 def _outermost(collapsed: dict[str, str], name: str) -> str:

@@ -49,9 +49,9 @@ def _work(
         for use, source in zip(instruction.uses, instruction.sources, strict=True):
             # Its copy stands in the predecessor, or on the edge if the predecessor forks.
             forks = len(flow.successors[source]) > 1 and block in flow.successors[source]
-            frequency = (
-                min(flow.frequency(source), flow.frequency(block)) if forks else flow.frequency(source)
-            )
+            frequency = flow.frequency(source)
+            if forks:
+                frequency = min(frequency, flow.frequency(block))
             for kind in _kinds(Transfer(result, 0, use, 0, result.size), target):
                 yield kind, result.size, frequency
     elif instruction.is_move:
@@ -74,18 +74,20 @@ def _kinds(transfer: Transfer, target: Target) -> tuple[str, ...]:
     stores = lies_in_memory(result, target)
     if source.constant is not None:
         return ("spill",) if stores else ("remat",)
-    if (
-        source.location
-        and result.location
-        and source.location.part(transfer.source_offset, 1)
-        == result.location.part(transfer.definition_offset, 1)
-    ):
+    if _is_in_place(transfer):
         return ()
     if lies_in_memory(source, target):
         return ("reload", "spill") if stores else ("reload",)
     if stores:
         return ("spill",)
     return ("copy",) if source.location and result.location else ()
+
+
+def _is_in_place(transfer: Transfer) -> bool:
+    source, result = transfer.source.location, transfer.definition.location
+    if source is None or result is None:
+        return False
+    return source.part(transfer.source_offset, 1) == result.part(transfer.definition_offset, 1)
 
 
 def lies_in_memory(operand: Operand, target: Target) -> bool:

@@ -61,11 +61,8 @@ class Reserved:
     @cached_property
     def _divergent(self) -> list[Range]:
         """From where lanes part from the wave to where they rejoin it, with all that it may run between."""
-        intervals, wave, lanes = (
-            self._intervals,
-            self._intervals.flows.physical,
-            self._intervals.flows.logical,
-        )
+        intervals = self._intervals
+        wave, lanes = intervals.flows.physical, intervals.flows.logical
         regions = []
         for source in lanes.reachable:
             for rejoin in lanes.successors[source]:

@@ -46,10 +46,9 @@ class Mode:
 def _text(operand: Operand | None) -> str:
     if operand is None or operand.value is None:
         return ""
-    is_whole = operand.size == operand.value.size
-    return f"%{operand.value.name}" + (
-        "" if is_whole else f"[{operand.offset}:{operand.offset + operand.size}]"
-    )
+    if operand.size == operand.value.size:
+        return f"%{operand.value.name}"
+    return f"%{operand.value.name}[{operand.offset}:{operand.offset + operand.size}]"
 
 
 Step = Callable[[Mode, Instruction], Mode | str | None]

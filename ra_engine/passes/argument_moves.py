@@ -10,7 +10,7 @@ from ra_engine.ir.code import Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, whole
+from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, values_read, whole
 from ra_engine.passes.fixed_copies import (
     held_in,
     is_allocatable,
@@ -23,7 +23,7 @@ from ra_engine.passes.fixed_copies import (
 
 def argument_moves(snapshot: Snapshot, context: Context) -> Snapshot:
     edits = Edits()
-    read = {use.value for each in snapshot.instructions() for use in each.uses if use.value}
+    read = values_read(snapshot.blocks)
     for instruction in snapshot.instructions():
         if any(operand.fixed for operand in instruction.defs + instruction.uses):
             uses = _copy_in(instruction, edits, context)

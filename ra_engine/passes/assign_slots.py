@@ -125,9 +125,7 @@ class _Assignment:
         reloaded = self._find_reloaded()
         groups = context.piece(united_groups)(self._ranges, list(self._affinities))
         # In the order in which they begin, the wide ones first, slots are packed with few gaps.
-        for group in sorted(
-            groups, key=lambda g: (-g[0].size, min(min(self._ranges[v], default=(0, 0)) for v in g))
-        ):
+        for group in sorted(groups, key=lambda group: (-group[0].size, self._first_range(group))):
             names = ", ".join(f"%{value.name}" for value in group[:6]) + (", ..." if len(group) > 6 else "")
             mentions = dict.fromkeys(number for value in group for number in self._mentions[value])
             kept = context.piece(reloaded_members)(group, reloaded)
@@ -138,7 +136,7 @@ class _Assignment:
                 continue
             members = context.piece(interfering_members)(group)
             ranges = united(each for value in members for each in self._ranges[value])
-            slot = pool.find(group[0], group[0].size, ranges)
+            slot = pool.find(group[0], ranges)
             pool.take(slot, ranges)
             self._slots.update(dict.fromkeys(group, slot))
             self._kept.update(kept)
@@ -152,8 +150,11 @@ class _Assignment:
                 mentions,
             )
 
+    def _first_range(self, group: list[Value]) -> Range:
+        return min(min(self._ranges[value], default=(0, 0)) for value in group)
+
     def _find_reloaded(self) -> set[Value]:
-        reloaded = set()
+        reloaded: set[Value] = set()
         for instruction in self._code:
             for operand in instruction.defs + instruction.uses:
                 if operand.value:

@@ -88,12 +88,13 @@ class _Builder:
     def __init__(self, snapshot: Snapshot, context: Context) -> None:
         self.phis: dict[str, list[_Entry]] = defaultdict(list)
         self._context = context
-        self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)  # by block and kind
+        self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)  # by block, is physical
         for block in snapshot.blocks:
             for edge in block.successors:
-                for physical in (False, True):
-                    if edge.physical if physical else edge.logical:
-                        self._predecessors[edge.target, physical].append(block.name)
+                if edge.logical:
+                    self._predecessors[edge.target, False].append(block.name)
+                if edge.physical:
+                    self._predecessors[edge.target, True].append(block.name)
         self._names: dict[tuple[int, int], Value] = {}  # by instruction and index of the definition
         self._last: dict[tuple[str, Value], Value] = {}  # a block's last definition
         self._entries: dict[tuple[str, Value], _Entry] = {}
@@ -203,6 +204,6 @@ class _Builder:
 def _reading(use: Operand, content: _Content) -> Operand:
     content = _resolved(content)
     value = content.name if isinstance(content, _Entry) else content
-    return (
-        structs.replace(use, value=value) if value else Operand(use.size, undefined=True, address=use.address)
-    )
+    if value is None:
+        return Operand(use.size, undefined=True, address=use.address)
+    return structs.replace(use, value=value)

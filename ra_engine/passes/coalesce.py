@@ -18,7 +18,7 @@ from ra_engine.ir.run import Join, Snapshot
 from ra_engine.passes.coloring.merged_definitions import pending_table
 from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import is_spill_id
+from ra_engine.passes.editing import is_spill_id, values_read
 from ra_engine.passes.joins import Group, Joins, Link, copy_links, forced_links
 from ra_engine.passes.spilling.budget import can_spill
 
@@ -30,7 +30,7 @@ def interference(joins: Joins, link: Link) -> tuple[Value, Value] | None:
 
 def coalesce(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
     intervals, target = state.intervals, context.target
-    read = {use.value for each in snapshot.instructions() for use in each.uses}
+    read = values_read(snapshot.blocks)
     links = [link for link in copy_links(intervals) if not is_spill_id(link.result, target)]
     state.links = [link for link in links if link.result in read]
     state.forced = [link for link in forced_links(intervals) if not is_spill_id(link.result, target)]
@@ -89,9 +89,9 @@ class _Coalescer:
         large, small, shift = self.joins.sides(link)
         if link.result in self._fixed or link.source in self._fixed or (large is small and not shift):
             return
-        pair = f"%{link.result.name} to %{link.source.name}" + (
-            f" at offset {link.offset}" if link.offset else ""
-        )
+        pair = f"%{link.result.name} to %{link.source.name}"
+        if link.offset:
+            pair += f" at offset {link.offset}"
         about = [link.result, link.source], [link.instruction.id]
         if obstacle := self._obstacle(link):
             self._context.decide(

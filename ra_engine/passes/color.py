@@ -81,10 +81,12 @@ class _Coloring:
         claims += self.reserved.holders().items()
         by_mask: dict[int, list[Range]] = defaultdict(list)
         occupancy = Occupancy(self._state.intervals.end)
-        for exclusive, each in ((False, self.reserved.clobbered.items()), (True, claims)):
-            for location, when in (claim for claim in each if claim[0].file == file.name):
+        for is_exclusive, takers in ((False, self.reserved.clobbered.items()), (True, claims)):
+            for location, when in takers:
+                if location.file != file.name:
+                    continue
                 mask = span(location.start, location.size)
-                if exclusive and occupancy.taken(when) & mask:
+                if is_exclusive and occupancy.taken(when) & mask:
                     raise self._shortage.of_register(location, when, occupancy)
                 occupancy.take(when, mask)
                 by_mask[mask] += when

@@ -35,16 +35,12 @@ def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
 def _unallocated(blocks: Sequence[Block]) -> list[Block]:
     """Without the locations of values, and without the code that nothing reaches."""
     reachable = set(ControlFlow(blocks).reachable)
-    return [
-        with_instructions(
-            block,
-            (
-                changed(each, map(_bare, each.defs), map(_bare_use, each.uses))
-                for each in (block.instructions if block.name in reachable else ())
-            ),
-        )
-        for block in blocks
-    ]
+    result = []
+    for block in blocks:
+        code = block.instructions if block.name in reachable else ()
+        bare = (changed(each, map(_bare, each.defs), map(_bare_use, each.uses)) for each in code)
+        result.append(with_instructions(block, bare))
+    return result
 
 
 def _bare(operand: Operand) -> Operand:

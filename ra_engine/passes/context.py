@@ -63,6 +63,11 @@ class Context:
         """An SSA value named after another, with its class and size unless these are given."""
         return Value(self.new_name(like.name), cls or like.cls, size or like.size)
 
+    def new_spill_id(self, spilled: Value, mutable: bool = False) -> Value:
+        """A name for a value's place in memory: x#1 for x."""
+        cls = self.target.classes[spilled.cls].spill or spilled.cls
+        return Value(self.new_name(spilled.name, "#"), cls, spilled.size, mutable)
+
     def piece(self, default: Piece) -> Piece:
         """The function itself, or what the run's fault puts in its place."""
         return cast(Piece, self._replacements.get(default, default))

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from ra_engine.analysis.cfg import Flows
-from ra_engine.ir.code import Block, Edge, Role
+from ra_engine.ir.code import Block, Edge, Instruction, Role
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import branch_of, changed, with_instructions
+from ra_engine.passes.editing import branch_of, changed, values_read, with_instructions
 
 
 def with_room_on_edges(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
     flows = Flows(blocks)
-    read = {use.value for block in blocks for each in block.instructions for use in each.uses if use.value}
+    read = values_read(blocks)
     added: dict[str, dict[str, str]] = {}  # successor -> predecessor -> the block between them
     result = []
     for block in blocks:
@@ -27,11 +27,9 @@ def with_room_on_edges(blocks: Sequence[Block], context: Context) -> tuple[Block
         edges = [Edge(edge.target, edge.logical, edge.physical) for edge in block.successors]
         between: dict[str, Block] = {}
         for edge in edges:
-            if (
-                edge.physical
-                and edge.target not in between
-                and (defines or _is_crowded(block.name, edge, flows))
-            ):
+            if not edge.physical or edge.target in between:
+                continue
+            if defines or _is_crowded(block.name, edge, flows):
                 between[edge.target] = Block(context.new_name(f"{block.name}_{edge.target}"), (), (edge,))
                 added.setdefault(edge.target, {})[block.name] = between[edge.target].name
         edges = [
@@ -59,14 +57,11 @@ def without_empty_edge_blocks(blocks: Sequence[Block], context: Context) -> tupl
 
 
 def _with_sources_renamed(block: Block, names: dict[str, str]) -> Block:
+    def renamed(phi: Instruction) -> Instruction:
+        return changed(phi, sources=tuple(names.get(source, source) for source in phi.sources))
+
     return with_instructions(
-        block,
-        (
-            changed(each, sources=tuple(names.get(source, source) for source in each.sources))
-            if each.role is Role.PHI
-            else each
-            for each in block.instructions
-        ),
+        block, (renamed(each) if each.role is Role.PHI else each for each in block.instructions)
     )
 
 

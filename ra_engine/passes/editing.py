@@ -28,14 +28,13 @@ class Edits:
 
     def apply(self, blocks: Iterable[Block]) -> tuple[Block, ...]:
         touched = self.replaced.keys() | self.before.keys() | self.after.keys()
-        return tuple(
-            self._edited(block)
-            if block.name in self.at_start
-            or block.name in self.at_end
-            or any(instruction.id in touched for instruction in block.instructions)
-            else block
-            for block in blocks
-        )
+
+        def is_edited(block: Block) -> bool:
+            if block.name in self.at_start or block.name in self.at_end:
+                return True
+            return any(instruction.id in touched for instruction in block.instructions)
+
+        return tuple(self._edited(block) if is_edited(block) else block for block in blocks)
 
     def _edited(self, block: Block) -> Block:
         phis: list[Instruction] = []
@@ -77,6 +76,10 @@ def branch_of(block: Block) -> Instruction | None:
 
 def phis_of(block: Block) -> list[Instruction]:
     return [instruction for instruction in block.instructions if instruction.role is Role.PHI]
+
+
+def values_read(blocks: Iterable[Block]) -> set[Value]:
+    return {use.value for block in blocks for each in block.instructions for use in each.uses if use.value}
 
 
 def whole(value: Value, location: Location | None = None) -> Operand:

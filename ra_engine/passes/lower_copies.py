@@ -16,13 +16,14 @@ from math import gcd
 from msgspec import structs
 
 from ra_engine.analysis.components import connected
+from ra_engine.analysis.masks import span
 from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.passes.coloring.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.context import Context
 from ra_engine.passes.edges import without_empty_edge_blocks
-from ra_engine.passes.editing import Pair, move, with_instructions
+from ra_engine.passes.editing import Pair, move, values_read, with_instructions
 from ra_engine.passes.spilling.slot_pool import slot_table
 
 
@@ -41,7 +42,7 @@ def rotate(cycle: list[Pair]) -> list[list[Pair]]:
 
 
 def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
-    read = {use.value for each in snapshot.instructions() for use in each.uses}
+    read = values_read(snapshot.blocks)
     lowered = [
         with_instructions(block, (new for old in block.instructions for new in _lowered(old, read, context)))
         for block in snapshot.blocks
@@ -55,7 +56,7 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
     )
 
 
-def _lowered(instruction: Instruction, read: set[Value | None], context: Context) -> list[Instruction]:
+def _lowered(instruction: Instruction, read: set[Value], context: Context) -> list[Instruction]:
     if not instruction.is_move:
         return [] if instruction.role is Role.PHI else [instruction]
     pairs = list(_needed(instruction, read))
@@ -81,13 +82,10 @@ def _lowered(instruction: Instruction, read: set[Value | None], context: Context
     return code
 
 
-def _needed(instruction: Instruction, read: set[Value | None]) -> Iterator[Pair]:
+def _needed(instruction: Instruction, read: set[Value]) -> Iterator[Pair]:
     for each in transfers(instruction):
-        if (
-            each.size
-            and not each.source.undefined
-            and (not each.definition.value or each.definition.value in read)
-        ):
+        is_read = not each.definition.value or each.definition.value in read
+        if each.size and is_read and not each.source.undefined:
             result = _part(each.definition, each.definition_offset, each.size)
             source = _part(each.source, each.source_offset, each.size)
             if result.location != source.location:
@@ -98,7 +96,7 @@ def _part(operand: Operand, offset: int, size: int) -> Operand:
     if size == operand.size:
         return operand
     if isinstance(operand.constant, int):
-        return Operand(size, constant=operand.constant >> 8 * offset & (1 << 8 * size) - 1)
+        return Operand(size, constant=(operand.constant >> (8 * offset)) & span(0, 8 * size))
     location, fixed = (each and each.part(offset, size) for each in (operand.location, operand.fixed))
     start = operand.offset + offset if operand.value else 0
     return Operand(size, operand.value, location, start, operand.constant, fixed)
@@ -114,8 +112,10 @@ def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]],
     ready = [location for location in copies if not readers[location]]
     steps = []
     for location in ready:
-        steps.append([pair := copies.pop(location)])
-        readers[freed := pair[1].location] -= 1
+        pair = copies.pop(location)
+        steps.append([pair])
+        freed = pair[1].location
+        readers[freed] -= 1
         if not readers[freed] and freed in copies:
             ready.append(freed)
     cycles = 0

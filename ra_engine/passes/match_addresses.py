@@ -23,6 +23,7 @@ from ra_engine.ir.constructs import ADDRESS_CLASS, Construct, construct_of
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.address_modes import Matcher, Mode, is_ssa
 from ra_engine.passes.context import LIMIT_REACHED, Context
+from ra_engine.passes.editing import with_instructions
 
 _INDEXED = {Construct.LOAD: Construct.LOAD_INDEXED, Construct.STORE: Construct.STORE_INDEXED}
 _Code = list[list[Instruction]]  # of each block
@@ -50,7 +51,7 @@ def match_addresses(snapshot: Snapshot, context: Context) -> Snapshot:
     in_place = matched.difference(_needed_elsewhere(code, modes, readers))
     pinned = {value: structs.replace(value, cls=ADDRESS_CLASS) for value in in_place}
     blocks = [
-        _with_code(block, _pin(instructions, modes, pinned, context))
+        with_instructions(block, _pin(instructions, modes, pinned, context))
         for block, instructions in zip(snapshot.blocks, code, strict=True)
     ]
     return replace(snapshot, blocks=tuple(blocks))
@@ -161,8 +162,3 @@ def _renamed(operands: Iterable[Operand], pinned: Mapping[Value, Value]) -> list
     return [
         structs.replace(o, value=pinned[o.value]) if o.value and o.value in pinned else o for o in operands
     ]
-
-
-def _with_code(block: Block, code: Iterable[Instruction]) -> Block:
-    instructions = tuple(code)
-    return block if instructions == block.instructions else structs.replace(block, instructions=instructions)

@@ -22,6 +22,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Variable
 from ra_engine.passes.context import LIMIT_REACHED, Context
+from ra_engine.passes.editing import with_instructions
 
 MAX_ALIGNMENT = 16
 
@@ -49,11 +50,8 @@ def materialize_variables(snapshot: Snapshot, context: Context) -> Snapshot:
     if declared:
         # Every place is settled in the declaring block, which the listing may put after the other uses.
         settled = [list(frame.settle(block)) for block in blocks]
-        lowered = [tuple(new for old in code for new in frame.lower(old)) for code in settled]
-        blocks = tuple(
-            block if code == block.instructions else structs.replace(block, instructions=code)
-            for block, code in zip(blocks, lowered, strict=True)
-        )
+        lowered = [[new for old in code for new in frame.lower(old)] for code in settled]
+        blocks = tuple(map(with_instructions, blocks, lowered))
     tables = structs.replace(snapshot.tables, frame=tuple(frame.places.values()))
     return replace(snapshot, blocks=blocks, tables=tables)
 

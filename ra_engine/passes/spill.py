@@ -121,7 +121,7 @@ class _Spiller:
     def _id_of(self, value: Value) -> Value:
         if value not in self._ids:
             several = len(self._stores.get(value, ())) > 1 and not self._stores_at_definition(value)
-            self._ids[value] = self._new_id(value, mutable=several)
+            self._ids[value] = self._context.new_spill_id(value, mutable=several)
         return self._ids[value]
 
     def _stores_at_definition(self, value: Value) -> bool:
@@ -129,10 +129,6 @@ class _Spiller:
         maker, block = self._makers[value]
         planned = sum(self._frequency(step.block) for step in self._stores[value])
         return not maker.branch and planned > self._frequency(block)
-
-    def _new_id(self, value: Value, mutable: bool = False) -> Value:
-        cls = self._target.classes[value.cls].spill or value.cls
-        return Value(self._context.new_name(value.name, "#"), cls, value.size, mutable)
 
     def _move(self, result: Value, source: Operand) -> Instruction:
         return move(self._context.new_id(), [(whole(result), source)], self._target)
@@ -172,18 +168,20 @@ class _Spiller:
             text, made = f"keep the phi %{value.name} in memory", self._memory_phi(value)
         else:
             text, made = self._store(value)
-        step = self._plan.evictions.get(value)
+        text += f" as %{spill_id.name}"
+        if reloads:
+            text += f", and reload it in {_places(len(reloads))}"
+        made += self._reload(value, whole(spill_id), reloads)
         self._context.decide(
-            "spill",
-            f"{text} as %{spill_id.name}"
-            + (f", and reload it in {_places(len(reloads))}" if reloads else ""),
-            f"spill %{step.runner_up[0].name}, whose next use is {_distance(step.runner_up[1])}"
-            if step and step.runner_up
-            else "keep it in a register, and spill another value",
-            self._reason(value),
-            [value, spill_id],
-            made + self._reload(value, whole(spill_id), reloads),
+            "spill", text, self._alternative(value), self._reason(value), [value, spill_id], made
         )
+
+    def _alternative(self, value: Value) -> str:
+        step = self._plan.evictions.get(value)
+        if step and step.runner_up:
+            other, distance = step.runner_up
+            return f"spill %{other.name}, whose next use is {_distance(distance)}"
+        return "keep it in a register, and spill another value"
 
     def _store(self, value: Value) -> tuple[str, list[int]]:
         steps, (maker, _) = self._stores[value], self._makers[value]
@@ -204,7 +202,7 @@ class _Spiller:
             if value and value not in self._constants and (result, source) not in self._plan.private_sources:
                 use = whole(self._id_of(value))
             elif not use.undefined:
-                private = self._new_id(result)
+                private = self._context.new_spill_id(result)
                 store = self._move(private, self._constants.get(value, use) if value else use)
                 self._edits.at_end[source].append(store)
                 made.append(store.id)
@@ -230,9 +228,8 @@ def _places(count: int) -> str:
 
 def _distance(distance: int) -> str:
     loops, instructions = divmod(distance, LOOP_EXIT)
-    return f"{instructions} instruction{'s' * (instructions != 1)} away" + (
-        ", beyond a loop's exit" if loops else ""
-    )
+    beyond = ", beyond a loop's exit" if loops else ""
+    return f"{instructions} instruction{'s' * (instructions != 1)} away{beyond}"
 
 
 def _with_values(block: Block, twins: dict[Value, Value], originals: dict[int, Instruction]) -> Block:

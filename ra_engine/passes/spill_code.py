@@ -17,7 +17,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.passes.coloring.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.coloring.rounds import Round
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, changed, move, placed, whole
+from ra_engine.passes.editing import Edits, changed, move, placed, values_read, whole
 from ra_engine.passes.spilling.slot_pool import SlotPool, slot_table
 
 
@@ -41,19 +41,17 @@ class _Rewriter:
     def __init__(self, context: Context, state: Round) -> None:
         self.edits = Edits()
         self._context, self._target, self._state = context, context.target, state
-        self._read = {
-            use.value for block in state.intervals.blocks for each in block.instructions for use in each.uses
-        }
+        self._read = values_read(state.intervals.blocks)
         self._slots: dict[Value, Operand] = {}  # a whole spill id, in its slot
         self._owners: dict[Operand, list[Value]] = {}
         self._touched: dict[Operand, dict[int, None]] = defaultdict(dict)
         pool = SlotPool(state.intervals)
         for values in self._sharing_a_place():
             first = values[0]
-            cls = self._target.classes[first.cls].spill or first.cls
-            spill_id = Value(context.new_name(first.name, "#"), cls, first.size, mutable=True)
+            spill_id = context.new_spill_id(first, mutable=True)
             ranges = united(each for value in values for each in state.intervals.ranges[value])
-            pool.take(slot := pool.find(spill_id, first.size, ranges), ranges)
+            slot = pool.find(spill_id, ranges)
+            pool.take(slot, ranges)
             self._slots.update(dict.fromkeys(values, whole(spill_id, slot)))
             self._owners[whole(spill_id, slot)] = values
 

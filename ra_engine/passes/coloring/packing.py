@@ -48,7 +48,7 @@ def repack(
     """Places for all webs in `needs`, or None. `barred` is what is reserved in each phase."""
     usable = 0
     for starts, size in {(web.starts, web.size) for web in needs}:
-        usable |= starts_touching(starts << size - 1, size)
+        usable |= starts_touching(starts << (size - 1), size)
     for phase, mask in enumerate(barred):
         if sum(web.size for web, phases in needs.items() if phase in phases) > (usable & ~mask).bit_count():
             return None

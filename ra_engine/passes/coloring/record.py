@@ -39,10 +39,14 @@ class Record:
         for choice in selection.choices:
             if walk is None or failed or choice.webs[0].pinned:
                 self._add_choice(choice, file, selection)
-        for web, (_, reason) in walk.uncolored.items() if walk else ():
+        if walk is None:
+            return
+        for web, (_, reason) in walk.uncolored.items():
             text = f"leave {web.name} uncolored"
             self._context.decide("color", text, "leave another", reason, web.values, self._making(web.values))
-        for stop in walk.stops if walk and not failed else ():
+        if failed:
+            return
+        for stop in walk.stops:
             self._add_stop(stop, file)
             if stop.instruction and stop.instruction.role is not Role.PHI:
                 for web, start in stop.writes.items():
@@ -57,16 +61,11 @@ class Record:
                 shared[operand] = placed(operand, home.file, home.start) if home else operand
             return shared[operand]
 
-        return tuple(
-            with_instructions(
-                block,
-                (
-                    changed(each, map(at_home, each.defs), map(at_home, each.uses))
-                    for each in block.instructions
-                ),
-            )
-            for block in self._edits.apply(blocks)
-        )
+        def with_locations(instruction: Instruction) -> Instruction:
+            return changed(instruction, map(at_home, instruction.defs), map(at_home, instruction.uses))
+
+        edited = self._edits.apply(blocks)
+        return tuple(with_instructions(block, map(with_locations, block.instructions)) for block in edited)
 
     def _register(self, web: Web, start: int) -> str:
         return self._context.target.describe(Location(web.cls.file, start, web.size))
@@ -135,13 +134,12 @@ class Record:
             copy = move(
                 self._context.new_id(), list(zip(results, sources, strict=True)), self._context.target
             )
-            (self._edits.before[instruction.id] if instruction else self._edits.at_end[stop.block]).append(
-                copy
-            )
+            place = self._edits.before[instruction.id] if instruction else self._edits.at_end[stop.block]
+            place.append(copy)
+        moved = ", ".join(f"%{value.name} to {self._register(web, new)}" for value, (web, _, new) in moves)
         self._context.decide(
             "split",
-            "move "
-            + ", ".join(f"%{value.name} to {self._register(web, new)}" for value, (web, _, new) in moves),
+            f"move {moved}",
             "spill a value instead",
             f"{place_name(stop.block, stop.instruction)}, or what follows, needs the registers",
             values,

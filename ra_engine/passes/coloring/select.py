@@ -72,12 +72,11 @@ class Selection:
         for bundle in sorted(bundles, key=priority):
             if self._place(bundle.webs, degrees[bundle]):
                 continue
-            alone = (
-                sorted(bundle.webs, key=lambda web: (-web.size, web.ranges[0]))
-                if len(bundle.webs) > 1
-                else []
-            )
-            self.complete &= all([self._place([web], degrees[bundle]) for web in alone] or [False])
+            if len(bundle.webs) == 1:
+                self.complete = False
+                continue
+            for web in sorted(bundle.webs, key=lambda web: (-web.size, web.ranges[0])):
+                self.complete &= self._place([web], degrees[bundle])
 
     def _degrees(self, extents: dict[Bundle, Range]) -> dict[Bundle, int]:
         """At most how many of a bundle's starting registers its neighbours can take away.
@@ -102,7 +101,8 @@ class Selection:
         free = -1
         for web in webs:
             taken = self.occupancy(web.cls).taken(web.ranges)
-            if not (free := free & (web.starts & ~starts_touching(taken, web.size)) >> web.offset - low):
+            free &= (web.starts & ~starts_touching(taken, web.size)) >> (web.offset - low)
+            if not free:
                 break
         apart = len(webs) < len(webs[0].bundle.webs)
         if not free:
@@ -113,7 +113,7 @@ class Selection:
         for web in webs:
             self.starts[web] = base + web.offset - low
             self.occupancy(web.cls).take(web.ranges, span(self.starts[web], web.size))
-        others = (free ^ 1 << base) << webs[0].offset - low
+        others = (free ^ (1 << base)) << (webs[0].offset - low)
         self.choices.append(Choice(webs, self.starts[webs[0]], others, degree, preferred, apart))
         return True
 
@@ -123,22 +123,22 @@ class Selection:
         for web in webs:
             for other, weight, distance in web.copies:
                 start = other.fixed.start if other.fixed else self.starts.get(other)
-                if (
-                    start is not None
-                    and (base := start + distance - web.offset + low) >= 0
-                    and free >> base & 1
-                ):
+                if start is None:
+                    continue
+                base = start + distance - web.offset + low
+                if base >= 0 and (free >> base) & 1:
                     savings[base] += weight
                     partners[base] = other
         if savings:
             base = max(savings, key=savings.__getitem__)
             return base, partners[base]
         for web in webs:
-            wished = starts_touching(self._wished.taken(web.ranges), web.size) >> web.offset - low
-            free = free & ~wished or free
+            wished = starts_touching(self._wished.taken(web.ranges), web.size) >> (web.offset - low)
+            free = (free & ~wished) or free
         # What can never be moved keeps to the far end, where it breaks up the least room.
         is_obstacle = webs[0].pinned and webs[0].cls.physical != self._file.physical
-        return free.bit_length() - 1 if is_obstacle else lowest(free), None
+        base = free.bit_length() - 1 if is_obstacle else lowest(free)
+        return base, None
 
 
 def _extent(bundle: Bundle) -> Range:

@@ -70,9 +70,10 @@ class Shortage:
             if each.file == file.name and covers(when, point)
         ]
         count = class_bytes(cls, file).bit_count() // file.size
+        clobbered = f", of which {', '.join(lost)} are clobbered" if lost else ""
         return OutOfRegisters(
             f"Class {cls.name} runs out of registers at {place}: {_names([value, *live])} cannot be spilled, "
-            f"and the class has {count}" + (f", of which {', '.join(lost)} are clobbered." if lost else "."),
+            f"and the class has {count}{clobbered}.",
             instruction,
         )
 

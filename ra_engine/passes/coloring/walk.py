@@ -85,14 +85,18 @@ class Walk:
             self._walk(self._flow.blocks[name])
             for successor in self._flow.successors[name]:
                 if successor not in self._on_entry:
-                    entry = self._intervals.entry[successor]
-                    arriving = {web: start for web, start in self._where.items() if covers(web.ranges, entry)}
-                    self._on_entry[successor] = arriving
-                    self._homes |= arriving
-                    is_merge = len(self._flow.predecessors[successor]) > 1
-                    for web, start in arriving.items():
-                        if is_merge or web.bundle not in self._bases:
-                            self._bases[web.bundle] = start - web.offset
+                    self._settle_entry(successor)
+
+    def _settle_entry(self, block: str) -> None:
+        """What arrives stays where its first predecessor has it."""
+        entry = self._intervals.entry[block]
+        arriving = {web: start for web, start in self._where.items() if covers(web.ranges, entry)}
+        self._on_entry[block] = arriving
+        self._homes |= arriving
+        is_merge = len(self._flow.predecessors[block]) > 1
+        for web, start in arriving.items():
+            if is_merge or web.bundle not in self._bases:
+                self._bases[web.bundle] = start - web.offset
 
     def _walk(self, block: Block) -> None:
         required = self._required_at_end(block.name)
@@ -223,11 +227,11 @@ class Walk:
             if not relieving:
                 raise NoRoom(point)
             victim = min(relieving, key=self._weight)
-            reason = f"{len(needs)} values do not fit at {place_name(block, instruction)}, and of those "
-            self.uncolored[victim] = (
-                point,
-                reason + f"it has the least spill weight, {self._weight(victim):.3g}",
+            reason = (
+                f"{len(needs)} values do not fit at {place_name(block, instruction)}, "
+                f"and of those it has the least spill weight, {self._weight(victim):.3g}"
             )
+            self.uncolored[victim] = point, reason
             current.pop(victim, None)
             needs[victim] = _when_spilled(victim, instruction)
             if not needs[victim]:
@@ -243,10 +247,10 @@ class Walk:
             wishes.append(self._bases[web.bundle] + web.offset)
         wishes.append(self._plan.starts.get(web))
         for start in wishes:
-            if start is not None and start >= 0 and free >> start & 1:
+            if start is not None and start >= 0 and (free >> start) & 1:
                 return start
         for occupancy in (self._reserved, self._plan.occupancy(web.cls)):
-            free = free & ~starts_touching(occupancy.taken(web.ranges), web.size) or free
+            free = (free & ~starts_touching(occupancy.taken(web.ranges), web.size)) or free
         return lowest(free)
 
 

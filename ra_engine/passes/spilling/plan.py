@@ -73,7 +73,8 @@ class Plan:
                 self._charge("spill", value, source)
             else:
                 passed.add(value)
-                stores += [] if value in have.memory else [value]
+                if value not in have.memory:
+                    stores.append(value)
         for value in dict.fromkeys(stores):
             self.store(Step(value, source, successor=name))
         for value in dict.fromkeys(reloads.values()):

@@ -27,7 +27,8 @@ def plan_spills(budget: Budget, constants: Container[Value]) -> Plan:
     unwanted: set[tuple[str, Value]] = set()
     plans = []
     for _ in range(ATTEMPTS):
-        plans.append(plan := _Planner(budget, uses, constants, unwanted).run())
+        plan = _Planner(budget, uses, constants, unwanted).run()
+        plans.append(plan)
         if not plan.reloaded_on_back_edges:
             break
         unwanted = unwanted | plan.reloaded_on_back_edges
@@ -120,8 +121,11 @@ class _Planner:
         live, least = self._uses.at_entry[name], room[entry[name]]
         for source in self._flow.predecessors[name]:
             branch = branch_of(self._flow.blocks[source])
-            read = self._size(use for use in branch.uses if use.value not in live) if branch else 0
-            least = min(least, room[exit_[source]] - max(read, self._size(branch.defs) if branch else 0))
+            needed = 0
+            if branch:
+                read = self._size(use for use in branch.uses if use.value not in live)
+                needed = max(read, self._size(branch.defs))
+            least = min(least, room[exit_[source]] - needed)
         return least
 
     def _size(self, operands: Iterable[Operand]) -> int:

@@ -24,9 +24,9 @@ class SlotPool:
         for value, slot in self._reserved.slots.items():
             self.take(slot, intervals.ranges[value])
 
-    def find(self, like: Value, size: int, ranges: Iterable[Range]) -> Location:
-        """The first `size` bytes, in the file of a spill id, that are free throughout the ranges."""
-        cls = self._target.classes[like.cls]
+    def find(self, spill_id: Value, ranges: Iterable[Range]) -> Location:
+        """The first slot for it that is free throughout the ranges."""
+        cls, size = self._target.classes[spill_id.cls], spill_id.size
         file = self._target.files[cls.file]
         taken = self._occupancy(file).taken(ranges)
         per_holder = file.lanes * file.size
@@ -38,7 +38,7 @@ class SlotPool:
         index, offset = divmod(lowest(free & within_one_holder), per_holder)
         if not 0 <= index < len(holders := self._holders_of(file)):
             raise OutOfRegisters(
-                f"File {file.holder} has no register left to hold the spill of %{like.name}."
+                f"File {file.holder} has no register left to hold the spill of %{spill_id.name}."
             )
         return Location(file.name, holders[index] * per_holder + offset, size)
 
@@ -72,13 +72,13 @@ def slot_table(snapshot: Snapshot, target: Target) -> tuple[Slot, ...]:
     rows: dict[Location, tuple[dict[str, None], list[int], list[int]]] = {}
     for instruction in snapshot.instructions():
         if instruction.is_move or instruction.role is Role.PHI:
-            for side, operands in ((1, instruction.defs), (2, instruction.uses)):
+            for is_store, operands in ((True, instruction.defs), (False, instruction.uses)):
                 for operand in operands:
                     if operand.value and operand.location and target.files[operand.location.file].is_memory:
                         owners, stores, reloads = rows.setdefault(operand.location, ({}, [], []))
                         owners[operand.value.name] = None
                         if instruction.is_move:
-                            (stores if side == 1 else reloads).append(instruction.id)
+                            (stores if is_store else reloads).append(instruction.id)
     return tuple(
         Slot(location, tuple(owners), tuple(stores), tuple(reloads))
         for location, (owners, stores, reloads) in sorted(rows.items())
