@@ -6,7 +6,8 @@ import pytest
 from ra_engine.faults.registry import FAULTS
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
-from tests.debugging import FIXTURES, MISCOMPILE, ask, follow
+from radbg.debugger.dispatch import perform
+from tests.debugging import CLEAN, FIXTURES, MISCOMPILE, ask, debugging, follow
 
 FAULT_PROGRAMS = Path(__file__).parents[3] / "traces" / "faults"
 
@@ -147,3 +148,9 @@ def test_listings_get_the_names_or_registers_that_they_do_not_print(log, spellin
     with open_debugger(str(FIXTURES / f"{log}.log.xz")) as debugger:
         assert re.search(spelling, ask(debugger, "continue", "info code"))
         assert "cause" in ask(debugger, "why")
+
+
+def test_the_link_to_a_value_that_is_gone_quotes_its_name(tmp_path):
+    with debugging(tmp_path, CLEAN.replace("%unused", '%"it\'s"').replace("copy %n", "load %n")) as debugger:
+        link = perform(debugger, 'why "%it\'s"').rows[1].link
+        assert "Pass allocate has no %it's." in ask(debugger, link)
