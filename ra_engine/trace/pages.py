@@ -80,6 +80,10 @@ class Chunks:
         return self._read.cache_info().misses
 
 
+class MissingRow(InputError, IndexError):
+    """Rows are asked for by numbers that the trace itself holds, so one out of range is damage."""
+
+
 class Rows(Sequence[T]):
     def __init__(self, chunks: Chunks, pages: Pages, row: type[T]) -> None:
         self._chunks, self._pages = chunks, pages
@@ -95,7 +99,10 @@ class Rows(Sequence[T]):
     def __getitem__(self, index: int | slice) -> T | list[T]:
         if isinstance(index, slice):
             return [self[at] for at in range(len(self))[index]]
-        page, row = divmod(range(len(self))[index], self._pages.rows_per_page)
+        if not -len(self) <= index < len(self):
+            error = self._chunks.damaged("it refers to a row that it lacks")
+            raise MissingRow(error.message, file=error.file)
+        page, row = divmod(index % len(self), self._pages.rows_per_page)
         return self._page(page)[row]
 
     def __iter__(self) -> Iterator[T]:

@@ -242,3 +242,10 @@ def test_an_interrupted_write_leaves_the_existing_trace_and_nothing_else(error, 
     with pytest.raises(type(error)):
         write_trace(Run("test", functions()), path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_row_number_out_of_range_is_damage():
+    with open_trace(Path(__file__).parents[3] / "traces/faults/lost-swap.ra") as trace:
+        blocks = trace.function(0).snapshot(0).blocks
+        with pytest.raises(InputError, match="damaged"):
+            blocks[len(blocks)]
