@@ -64,7 +64,8 @@ class _Rules:
 
     def breaches(self, instruction: Instruction) -> list[Breach]:
         found: list[Breach] = []
-        constrained = len(instruction.defs) > 1
+        defs = instruction.defs
+        constrained = len(defs) > 2 or (len(defs) == 2 and not _in_different_files(*defs))
         located = self._snapshot.joins is not None
         for operand in instruction.defs + instruction.uses:
             location = operand.location
@@ -231,6 +232,13 @@ class _Rules:
         join = (self._snapshot.joins or {}).get(operand.value.name)
         name, offset = (join.representative, join.offset) if join else (operand.value.name, 0)
         return Location(f"%{name}", offset + operand.offset, operand.size)
+
+
+def _in_different_files(one: Operand, other: Operand) -> bool:
+    """As a result and the flags are, in most instructions of a CPU."""
+    return (
+        one.location is not None and other.location is not None and one.location.file != other.location.file
+    )
 
 
 def _start(location: Location | None) -> tuple[str, int] | None:

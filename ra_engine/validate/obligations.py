@@ -37,6 +37,7 @@ class Obligations:
         self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
         # For each refuted obligation, the edge and the obligation before it that refute it.
         self.refuted: dict[str, dict[Pair, tuple[Crossing | None, Pair | None]]] = defaultdict(dict)
+        self._fails_within_a_block = False
         self._touched: dict[Crossing, dict[Pair, list[Pair]]] = {}
 
     def reduce(self, name: int, place: int) -> list[Pair] | None:
@@ -76,7 +77,9 @@ class Obligations:
                 wanted.update(zip(read.names, read.places, strict=True))
             else:
                 for name, place in zip(read.names, read.places, strict=True):
-                    wanted.update(self.reduce(name, place) or ())
+                    needs = self.reduce(name, place)
+                    self._fails_within_a_block |= needs is None
+                    wanted.update(needs or ())
         order = self._flow.order
         queue = sorted((order[block], block) for block in pending)
         while queue:
@@ -173,6 +176,10 @@ class Obligations:
         yield from self._touched[crossing].get(pair, ())
         if pair in wanted and can_cross(crossing, pair) and not self._touched_by(crossing, {pair}):
             yield pair
+
+    @property
+    def all_hold(self) -> bool:
+        return not self._fails_within_a_block and not any(self.refuted.values())
 
     def first_wrong_cell(self, read: Read) -> tuple[int, Pair | None] | None:
         """The wrong cell's index, and the refuted obligation unless it is wrong within its block."""

@@ -36,6 +36,7 @@ class Terms:
         self._constants: dict[Hashable, int] = {}
         self._spelled: dict[tuple[int | str, int], list[int]] = {}
         self._repeat_terms: dict[tuple[int, int, tuple[int, ...]], int] = {}
+        self._marks: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
         self.repeats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
 
@@ -58,7 +59,9 @@ class Terms:
 
     def store_marks(self, count: int) -> list[int]:
         """What a store of so many cells leaves beside its data, to tell it from any other store's extent."""
-        return [self._intern((count, piece)) for piece in range(count)]
+        if count not in self._marks:
+            self._marks[count] = [self._intern((count, piece)) for piece in range(count)]
+        return self._marks[count]
 
     def _intern(self, key: Hashable) -> int:
         return self._constants.setdefault(key, GARBAGE - 1 - len(self._constants))

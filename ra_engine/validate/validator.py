@@ -64,9 +64,9 @@ class Validation:
         )
 
     def _wrong_reads(self, reads: list[Read], survey: Survey, known: list[Failure]) -> list[Failure]:
-        wrong = [(read, found) for read in reads if (found := self._obligations.first_wrong_cell(read))]
-        if not wrong:
+        if self._obligations.all_hold:
             return []
+        wrong = [(read, found) for read in reads if (found := self._obligations.first_wrong_cell(read))]
         position = {instruction.id: index for index, instruction in enumerate(survey.instructions)}
         wrong.sort(key=lambda each: (position[each[0].instruction.id], each[0].use, each[0].of_marks))
         reported = {(f.site.instruction, f.operand) for f in known if f.site and f.kind == Kind.PHI_LOCATION}

@@ -3,34 +3,43 @@
 from collections.abc import Container
 
 from ra_engine.importers.aco.syntax import RawBlock
-from ra_engine.ir.code import Operand
+from ra_engine.ir.code import Operand, Value
 
 PHIS = ("p_phi", "p_boolean_phi", "p_linear_phi")
-_COPIES = ("p_parallelcopy", "s_mov_b32", "v_mov_b32")
+_PASSING_ON = frozenset(("p_parallelcopy", "s_mov_b32", "v_mov_b32", *PHIS))
 
 
 class Copies:
     def __init__(self, blocks: list[RawBlock], originals: Container[str] = ()) -> None:
         """Values named in `originals` are not looked through."""
-        self._sources: dict[str, Operand] = {}
-        for block in blocks:
-            for statement in block.statements:
-                if statement.opcode in _COPIES:
-                    pairs = list(zip(statement.defs, statement.uses, strict=False))
-                elif statement.opcode in PHIS:
-                    defined = [use for use in statement.uses if not use.undefined]
-                    pairs = list(zip(statement.defs[:1], defined, strict=False))
-                else:
-                    continue
-                for definition, source in pairs:
-                    if definition.value and definition.value.name not in originals:
-                        self._sources[definition.value.name] = source
+        self._originals = originals
+        self._found: dict[str, Operand] = {}
+        self._makers = {
+            definition.value.name: statement
+            for block in blocks
+            for statement in block.statements
+            if statement.opcode in _PASSING_ON
+            for definition in statement.defs
+            if definition.value
+        }
 
     def original(self, operand: Operand) -> Operand:
-        """A phi is taken for its first source, which comes from before any loop."""
         passed = set()
-        while operand.value and operand.value.name in self._sources and operand.value.name not in passed:
+        while operand.value and operand.value.name not in passed and (source := self._source(operand.value)):
             passed.add(operand.value.name)
-            operand = self._sources[operand.value.name]
-        self._sources.update(dict.fromkeys(passed, operand))
+            operand = source
+        self._found.update(dict.fromkeys(passed, operand))
         return operand
+
+    def _source(self, value: Value) -> Operand | None:
+        """A phi is taken for its first source, which comes from before any loop."""
+        if value.name in self._found:
+            return self._found[value.name]
+        maker = None if value.name in self._originals else self._makers.get(value.name)
+        if maker is None:
+            return None
+        if maker.opcode in PHIS:
+            return next((use for use in maker.uses if not use.undefined), None)
+        return next(
+            (use for each, use in zip(maker.defs, maker.uses, strict=False) if each.value == value), None
+        )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ra_engine.importers.aco.copies import PHIS
 from ra_engine.importers.aco.slots import Slots
 from ra_engine.importers.aco.syntax import RawBlock, Statement
-from ra_engine.ir.code import OPERATION, Instruction, Operand, Role
+from ra_engine.ir.code import OPERATION, PHI, Instruction, Operand, Role
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location
 
@@ -110,8 +110,11 @@ def copy(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
 def _phi(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
     sources = block.linear if statement.opcode == "p_linear_phi" else block.logical
     _require(statement, len(statement.defs) == 1 and len(statement.uses) == len(sources))
-    uses = tuple([_sized(use, statement.defs[0].size) for use in statement.uses])
-    return replace(_move(number, Role.PHI, statement, uses), sources=tuple(sources))
+    defs, size = statement.defs, statement.defs[0].size
+    uses = tuple([use if use.value else _sized(use, size) for use in statement.uses])
+    return Instruction(
+        number, PHI, statement.opcode, defs, uses, tuple(sources), text=statement.text, line=statement.line
+    )
 
 
 def _create_vector(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
