@@ -17,7 +17,7 @@ from ra_engine.validate.wording import listed, operand_name
 def blame(scene: Scene, value: str) -> Step:
     """A sentence, and the cause as its site. `value` names the right value."""
     if not scene.readers:
-        site = Site(scene.read.instruction.id, scene.read.block, scene.read.instruction.line)
+        site = Site.of(scene.read.instruction, scene.read.block)
         return Step(f"The operand of {scene.read.instruction.opcode} itself was changed.", site)
     if scene.read.of_marks:
         return _bad_store(scene)

@@ -8,6 +8,7 @@ selects the mark that the last store left on a cell of spill memory.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from math import gcd
 from operator import attrgetter
 
@@ -36,6 +37,11 @@ class Survey:
             *{gcd(location.start, location.size) for location in self.locations | self.clobbered},
             *{join.offset for join in (snapshot.joins or {}).values()},
         )
+
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """Of each instruction in listing order, by id."""
+        return {instruction.id: index for index, instruction in enumerate(self.instructions)}
 
 
 def is_virtual(place: Location) -> bool:

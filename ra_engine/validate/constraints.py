@@ -25,7 +25,7 @@ def constraint_failures(snapshot: Snapshot, target: Target, flow: Flow) -> Itera
             if instruction.role is PHI:
                 breaches += phi_results.add(instruction)
             for kind, location, use, predicate in breaches:
-                site = Site(instruction.id, block.name, instruction.line)
+                site = Site.of(instruction, block.name)
                 message = f"{instruction.opcode} at {site} {predicate}."
                 where = target.describe(location) if location else None
                 cause = Step("The instruction breaks this rule by itself, on any path.", site)
@@ -219,7 +219,7 @@ class _Rules:
         return {
             (each.value, each.location): (
                 instruction.opcode,
-                Site(instruction.id, block.name, instruction.line),
+                Site.of(instruction, block.name),
             )
             for block in self._snapshot.blocks
             for instruction in block.instructions

@@ -27,7 +27,7 @@ class Explainer:
     def failure(self, read: Read, index: int, pair: Pair | None) -> Failure:
         stage, instruction = self._stage, read.instruction
         use = instruction.uses[read.use]
-        site = Site(instruction.id, read.block, instruction.line)
+        site = Site.of(instruction, read.block)
         subject = f"{instruction.opcode} at {site}"
         cells = stage.places.cells_of(use)
         where = stage.where(use, cells[0]) if cells else operand_name(use, stage.target)
@@ -224,6 +224,6 @@ def _misplaced_definition(scene: Scene, value: str, reader: Site) -> Step:
     for known in names.expectations.values():
         instruction, block = known.instruction, known.block
         if any(each.value and each.value.name == missing for each in instruction.defs):
-            site = Site(instruction.id, block, instruction.line, not scene.stage.places.is_own_reference)
+            site = Site.of(instruction, block, not scene.stage.places.is_own_reference)
             return Step(f"%{missing} is defined at {site}, which this path has not passed by then.", site)
     return Step(f"Nothing defines %{missing}.", reader)

@@ -34,6 +34,7 @@ class Places(Machine):
         target = names.target
         super().__init__(snapshot, Cells(target, names.grain, FIRST_PLACE, snapshot.joins or {}), names.terms)
         self.names = names
+        self.survey = survey
         self.is_own_reference = snapshot is names.snapshot
         self.side_effects = SideEffects(survey, target, self.cells, self.terms, names.has_nameless_slots)
         self.reads: list[Read] = []

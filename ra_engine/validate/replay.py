@@ -79,7 +79,7 @@ class Replayer:
             instruction, source = next(covering, event.phis[0])
             definition = instruction.defs[0]
         block = self._phi_blocks.get(instruction.id, event.block)
-        site = Site(instruction.id, block, instruction.line, self._in_reference)
+        site = Site.of(instruction, block, self._in_reference)
         return Write(time, cell, event.writes[cell], instruction, site, definition, source)
 
     def _covers(self, operand: Operand, cell: int) -> bool:

@@ -29,6 +29,7 @@ class Stage:
         self.flow = flow
         self.obligations = obligations
         self.target = places.names.target
+        self.positions = places.survey.positions
         self.checked = Replayer(places, False)
         self.reference = Replayer(places.names, not places.is_own_reference)
 
@@ -36,17 +37,11 @@ class Stage:
     def definitions(self) -> list[Definition]:
         """Of the checked snapshot, in listing order."""
         return [
-            Definition(instruction, definition, Site(instruction.id, block.name, instruction.line))
+            Definition(instruction, definition, Site.of(instruction, block.name))
             for block in self.places.snapshot.blocks
             for instruction in block.instructions
             for definition in instruction.defs
         ]
-
-    @cached_property
-    def positions(self) -> dict[int, int]:
-        return {
-            instruction.id: index for index, instruction in enumerate(self.places.snapshot.instructions())
-        }
 
     @cached_property
     def definitions_by_name(self) -> dict[str, list[Definition]]:
@@ -159,7 +154,7 @@ class Scene:
         """Each reads what the same entry of `chain` wrote, if there is one."""
         read, found = self.read, []
         if self.cell is not None:
-            site = Site(read.instruction.id, read.block, read.instruction.line)
+            site = Site.of(read.instruction, read.block)
             operand = read.instruction.defs[0] if read.source else read.instruction.uses[read.use]
             found.append(Reader(read.instruction, site, operand, self.cell, len(self.events)))
         moves = (write for write in self.chain if write.term >= 0)

@@ -35,9 +35,7 @@ def sleeping_clobbers(places: Places, flow: Flow, obligations: Obligations) -> I
                     writer = writers[cell][other]
                     if writer.id not in reported and obligations.before(crossing, (name, GARBAGE)) != []:
                         reported.add(writer.id)
-                        yield _failure(
-                            places, crossing, Site(writer.id, other, writer.line), writer, name, cell
-                        )
+                        yield _failure(places, crossing, Site.of(writer, other), writer, name, cell)
 
 
 def _wave_writers(places: Places, flow: Flow) -> dict[int, dict[str, Instruction]]:
@@ -46,7 +44,7 @@ def _wave_writers(places: Places, flow: Flow) -> dict[int, dict[str, Instruction
     for block in flow.order:
         for instruction in flow.blocks[block].instructions:
             for definition in instruction.defs:
-                for cell in places.lane_cells_lost_to(definition) if definition.location else ():
+                for cell in places.lane_cells_lost_to(definition):
                     writers[cell].setdefault(block, instruction)
     return writers
 

@@ -22,18 +22,14 @@ def structure_failures(places: Places, flow: Flow) -> Iterator[Failure]:
         yield from _redefinitions(snapshot)
         return
     for block, difference in flow.differences():
-        site = _site(block.instructions[-1], block.name) if block.instructions else None
+        site = Site.of(block.instructions[-1], block.name) if block.instructions else None
         yield Failure(Kind.CONTROL_FLOW, f"The control flow changed: {difference}.", site, cause=site)
     yield from _changed_operations(places, flow)
 
 
-def _site(instruction: Instruction, block: str, in_reference: bool = False) -> Site:
-    return Site(instruction.id, block, instruction.line, in_reference)
-
-
 def _site_of(snapshot: Snapshot, number: int | None) -> Site | None:
     sites = (
-        _site(each, block.name)
+        Site.of(each, block.name)
         for block in snapshot.blocks
         for each in block.instructions
         if each.id == number
@@ -50,11 +46,11 @@ def _changed_operations(places: Places, flow: Flow) -> Iterator[Failure]:
         now, now_block = present.get(original.id, (None, block))
         if now is None or now.role is not OPERATION:
             if original.effect:
-                site = _site(original, block, in_reference=True)
+                site = Site.of(original, block, in_reference=True)
                 message = f"{original.opcode} at {site} of the reference has an effect, but is gone."
                 yield Failure(Kind.MISSING_OPERATION, message, site, cause=site)
         elif now_block != block or len(now.uses) < len(original.uses):
-            site = _site(now, now_block)
+            site = Site.of(now, now_block)
             change = f"was in {block}" if now_block != block else f"had {len(original.uses)} operands"
             yield Failure(
                 Kind.CHANGED_OPERATION, f"{now.opcode} at {site} {change} in the reference.", site, cause=site
@@ -66,7 +62,7 @@ def _changed_operations(places: Places, flow: Flow) -> Iterator[Failure]:
             and now.role is OPERATION
             and number not in places.names.expectations
         ):
-            site = _site(now, block)
+            site = Site.of(now, block)
             message = f"{now.opcode} at {site} has an effect, but is not in the reference."
             yield Failure(Kind.CHANGED_OPERATION, message, site, cause=site)
 
@@ -95,7 +91,7 @@ def misnamed_operands(places: Places) -> Iterator[Failure]:
     for read in suspects:
         use = read.instruction.uses[read.use]
         if use.value and read.expected.value and {use.value.name, read.expected.value.name} <= originals:
-            site = _site(read.instruction, read.block)
+            site = Site.of(read.instruction, read.block)
             found, wanted = value_text(use.value.name), value_text(read.expected.value.name)
             message = f"{read.instruction.opcode} at {site} names {found} where the reference has {wanted}."
             where = places.names.target.describe(use.location) if use.location else found
@@ -116,7 +112,7 @@ def _phis_without_sources(places: Places, flow: Flow) -> Iterator[Failure]:
                     and (crossing.physical or not physical)
                     and crossing.source not in phi.sources
                 ):
-                    site = _site(phi, block)
+                    site = Site.of(phi, block)
                     message = f"{phi.opcode} at {site} has no source for the edge from {crossing.source}."
                     yield Failure(Kind.PHI_SOURCES, message, site, cause=site)
 
@@ -134,7 +130,7 @@ def _redefinitions(snapshot: Snapshot) -> Iterator[Failure]:
                     defined[value.name] = instruction, block.name
                 elif not _keeps_name(instruction, value.name):
                     if not _keeps_name(defined[value.name][0], value.name):
-                        site, first = _site(instruction, block.name), _site(*defined[value.name])
+                        site, first = Site.of(instruction, block.name), Site.of(*defined[value.name])
                         name = value_text(value.name)
                         message = (
                             f"{instruction.opcode} at {site} defines {name} again, but it is not mutable."
@@ -185,7 +181,7 @@ def unreached_uses(snapshot: Snapshot, flow: Flow, suspects: set[str]) -> Iterat
                     and use.value.name in suspects
                     and use.value.name not in defined
                 ):
-                    site, name = _site(instruction, block), value_text(use.value.name)
+                    site, name = Site.of(instruction, block), value_text(use.value.name)
                     message = f"{instruction.opcode} at {site} reads {name}, which no definition reaches."
                     yield Failure(
                         Kind.UNDEFINED_VALUE, message, site, index, use.location, name, name, "undef", site
@@ -232,5 +228,5 @@ def _first_mention(snapshot: Snapshot, names: set[str]) -> Site | None:
     for block in snapshot.blocks:
         for instruction in block.instructions:
             if any(each.value and each.value.name in names for each in instruction.defs):
-                return _site(instruction, block.name)
+                return Site.of(instruction, block.name)
     return None

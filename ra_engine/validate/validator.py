@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Location, Target
-from ra_engine.validate.cells import MARK, Survey
+from ra_engine.validate.cells import MARK, PHYSICAL, Survey
 from ra_engine.validate.constraints import constraint_failures
 from ra_engine.validate.explain import Explainer
 from ra_engine.validate.flow import Flow
@@ -37,13 +37,13 @@ class Validation:
             if block.name in flow.order:
                 flow.connect(block, places.run(block), names.exits.get(block.name, []))
         places.checking = False
-        reads, self._vouched = phi_reads(places, flow)
-        self._obligations = Obligations(places, flow, self._vouched)
+        reads, vouched = phi_reads(places, flow)
+        self._obligations = Obligations(places, flow, vouched)
         failures = [*structure_failures(places, flow), *constraint_failures(snapshot, names.target, flow)]
         if not any(failure.kind == Kind.CONTROL_FLOW for failure in failures):
-            reads += places.reads + commuted_reads(places, flow, self._vouched)
+            reads += places.reads + commuted_reads(places, flow, vouched)
             self._obligations.solve(reads)
-            failures += self._wrong_reads(reads, survey, failures)
+            failures += self._wrong_reads(reads, failures)
             failures = [each for each in failures if not overlaps_nothing_defined(each, places, flow)]
             failures += sleeping_clobbers(places, flow, self._obligations)
             failing = {(failure.site, failure.operand) for failure in failures}
@@ -63,11 +63,11 @@ class Validation:
             tuple(block.name for block in skipped),
         )
 
-    def _wrong_reads(self, reads: list[Read], survey: Survey, known: list[Failure]) -> list[Failure]:
+    def _wrong_reads(self, reads: list[Read], known: list[Failure]) -> list[Failure]:
         if self._obligations.all_hold:
             return []
         wrong = [(read, found) for read in reads if (found := self._obligations.first_wrong_cell(read))]
-        position = {instruction.id: index for index, instruction in enumerate(survey.instructions)}
+        position = self._places.survey.positions
         wrong.sort(key=lambda each: (position[each[0].instruction.id], each[0].use, each[0].of_marks))
         reported = {(f.site.instruction, f.operand) for f in known if f.site and f.kind == Kind.PHI_LOCATION}
         explainer = Explainer(self._places, self._flow, self._obligations)
@@ -83,7 +83,9 @@ class Validation:
         places, names = self._places.cells, self._places.names.cells
         refuted = self._obligations.refuted.get(block, {})
         cells = [
-            Holding(places.place(place), names.place(name) if name >= 0 else None, bool(place & 1), holds)
+            Holding(
+                places.place(place), names.place(name) if name >= 0 else None, bool(place & PHYSICAL), holds
+            )
             for name, place in self._obligations.at_entry.get(block, ())
             if place >= 0 and not place & MARK
             for holds in [(name, place) not in refuted]
@@ -112,7 +114,7 @@ def _next_cell(run: Holding, grain: int) -> Holding:
 
 def _in_listing_order(failures: list[Failure], survey: Survey) -> tuple[Failure, ...]:
     if len(failures) > 1:
-        position = {instruction.id: index for index, instruction in enumerate(survey.instructions)}
+        position = survey.positions
         failures.sort(key=lambda failure: position.get(failure.site.instruction, -1) if failure.site else -1)
     return tuple(failures)
 

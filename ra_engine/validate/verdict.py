@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Location
 
 
@@ -44,6 +45,10 @@ class Site(Struct, frozen=True, omit_defaults=True):
     block: str
     line: int | None = None
     in_reference: bool = False
+
+    @classmethod
+    def of(cls, instruction: Instruction, block: str, in_reference: bool = False) -> "Site":
+        return cls(instruction.id, block, instruction.line, in_reference)
 
     def __str__(self) -> str:
         return f"line {self.line}" if self.line else f"{self.block}:{self.instruction}"
