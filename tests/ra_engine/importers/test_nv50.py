@@ -1,7 +1,5 @@
-import lzma
 import re
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -17,6 +15,7 @@ from ra_engine.ir.text.write import write_ra
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.sources import open_run
 from ra_engine.validate.validator import validate_function
+from tests.importing import failures, is_clean, log_text
 
 LOGS = Path(__file__).parents[2] / "fixtures" / "nv50"
 CLEAN = [
@@ -36,9 +35,8 @@ BROKEN = {
 }
 
 
-@cache
 def text_of(name):
-    return re.sub(r"\x1b\[[\d;]*m", "", lzma.decompress((LOGS / f"{name}.log.xz").read_bytes()).decode())
+    return log_text(LOGS, name)
 
 
 def functions(text):
@@ -48,14 +46,6 @@ def functions(text):
 def function(text):
     (only,) = functions(text)
     return only
-
-
-def failures(function):
-    return [failure for verdict in validate_function(function) for failure in verdict.failures]
-
-
-def is_clean(function):
-    return function.unchecked is None and not failures(function)
 
 
 def log(code, registers, joins=(), end="RegAlloc done: 1"):
