@@ -13,7 +13,7 @@ from ra_engine.trace.frames import Frame, FrameReader, FrameWriter, damaged
 T = TypeVar("T")
 K = TypeVar("K", int, str)
 
-Count = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=1 << 40)]  # far more than any trace holds, and a valid length
 
 SMALL_ROWS = 4096  # to a page, where a row is a number or a few
 LARGE_ROWS = 256

@@ -201,9 +201,8 @@ def main():
             try:
                 read += exercise(path)
             except Exception as error:
-                frame = [
-                    each for each in traceback.extract_tb(error.__traceback__) if "ra_engine" in each.filename
-                ][-1]
+                stack = traceback.extract_tb(error.__traceback__)
+                frame = ([each for each in stack if "ra_engine" in each.filename] or stack[:1])[-1]
                 if (place := f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}") not in crashes:
                     crashes.add(place)
                     arguments.keep.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgpack
+import msgspec
 import pytest
 
 from ra_engine import InputError, check
@@ -14,6 +15,7 @@ from ra_engine.ir.text.parse import parse_function, parse_ra
 from ra_engine.ir.text.write import write_ra
 from ra_engine.sources import open_run, open_trace
 from ra_engine.trace.frames import MAGIC
+from ra_engine.trace.pages import Count
 from ra_engine.trace.records import Change
 from ra_engine.trace.writer import write_trace
 
@@ -249,3 +251,8 @@ def test_a_row_number_out_of_range_is_damage():
         blocks = trace.function(0).snapshot(0).blocks
         with pytest.raises(InputError, match="damaged"):
             blocks[len(blocks)]
+
+
+def test_a_count_too_large_for_a_length_is_refused_when_it_is_decoded():
+    with pytest.raises(msgspec.ValidationError):
+        msgspec.convert(2**63, Count)
