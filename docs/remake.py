@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import demo_folder
-from radbg.debugger.commands import COMMANDS
+from radbg.debugger.commands.registry import COMMANDS
 from radbg.tui.app import RadbgApp
 from radbg.tui.keys import KEYS
 
@@ -51,7 +51,7 @@ async def screenshot() -> str:
 
 
 if __name__ == "__main__":
-    manual = DOCS / "debugger.md"
+    manual = DOCS / "guide/debugger.md"
     manual.write_text(with_current_tables(manual.read_text(encoding="utf-8")), encoding="utf-8")
     with TemporaryDirectory() as folder:
         os.environ.update(XDG_STATE_HOME=folder, RADBG_THEME="dark")

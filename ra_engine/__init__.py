@@ -1,6 +1,6 @@
 """Allocate registers, import compilers' runs, validate them, and store them as traces.
 
-The public API is what this module exports, as docs/own-allocator.md describes it. Each name is imported
+The public API is what this module exports, as docs/guide/own-allocator.md describes it. Each name is imported
 when it is first used, so that the command line pays only for what it runs.
 """
 

@@ -12,21 +12,21 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, PassError, Snapshot
 from ra_engine.ir.tables import Tables
 from ra_engine.options import Options
-from ra_engine.passes.argument_moves import argument_moves
-from ra_engine.passes.assign_slots import assign_slots
-from ra_engine.passes.build_ssa import build_ssa
-from ra_engine.passes.coalesce import coalesce
-from ra_engine.passes.color import color
-from ra_engine.passes.coloring.rounds import Round
-from ra_engine.passes.constraints import constraints
+from ra_engine.passes.color.coalesce import coalesce
+from ra_engine.passes.color.color import color
+from ra_engine.passes.color.intervals import intervals
+from ra_engine.passes.color.rounds import Round
+from ra_engine.passes.color.spill_code import spill_code
 from ra_engine.passes.context import Context, OutOfRegisters, Pass
-from ra_engine.passes.intervals import intervals
-from ra_engine.passes.lower_copies import lower_copies
-from ra_engine.passes.match_addresses import match_addresses
-from ra_engine.passes.materialize_variables import materialize_variables
-from ra_engine.passes.phi_moves import phi_moves
-from ra_engine.passes.spill import spill
-from ra_engine.passes.spill_code import spill_code
+from ra_engine.passes.lower.argument_moves import argument_moves
+from ra_engine.passes.lower.constraints import constraints
+from ra_engine.passes.lower.lower_copies import lower_copies
+from ra_engine.passes.lower.phi_moves import phi_moves
+from ra_engine.passes.rewrite.build_ssa import build_ssa
+from ra_engine.passes.rewrite.match_addresses import match_addresses
+from ra_engine.passes.rewrite.materialize_variables import materialize_variables
+from ra_engine.passes.spill.assign_slots import assign_slots
+from ra_engine.passes.spill.spill import spill
 from ra_engine.validate.verdict import Kind
 
 __all__ = ["Options", "allocate"]

@@ -1,4 +1,4 @@
-"""Record your own allocator's run from Python. docs/own-allocator.md describes it.
+"""Record your own allocator's run from Python. docs/guide/own-allocator.md describes it.
 
 Each call becomes a line of `.ra` text, so the two doors share one grammar and one set of checks.
 """
@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from ra_engine.files import StrPath, atomic_output
-from ra_engine.importers.recover import with_recovered_tables
+from ra_engine.importers.common.recover import with_recovered_tables
 from ra_engine.ir.code import Block
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, PassError, Snapshot

@@ -128,7 +128,7 @@ def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> tuple[
 
 
 def _with_tables(run: Run) -> Run:
-    from ra_engine.importers.recover import with_recovered_tables
+    from ra_engine.importers.common.recover import with_recovered_tables
 
     def completed(function: Function) -> Function:
         snapshots = tuple(with_recovered_tables(each, function.target) for each in function.snapshots)

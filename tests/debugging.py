@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from radbg.cli.debugging import open_debugger
-from radbg.debugger.dispatch import perform
+from radbg.debugger.commands.dispatch import perform
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MISCOMPILE = FIXTURES / "aco" / "real_reload_before_spill.reduce_loop.mesa25.vega10.w64.log.xz"

@@ -2,9 +2,9 @@
 
 from random import Random
 
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.oracle.generator import Shape, fewest_registers, generate
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate

@@ -16,7 +16,7 @@ from radbg.cli.main import main
 from tests.debugging import CLEAN, debugging
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -59,18 +59,20 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_example_of_ra_text_is_clean(tmp_path):
-    [example] = blocks(ROOT / "docs/ra-format.md", "ra")
+    [example] = blocks(ROOT / "docs/reference/ra-format.md", "ra")
     (tmp_path / "example.ra").write_text(example, encoding="utf-8")
     assert main(["check", str(tmp_path / "example.ra")]) == 0
 
 
 def test_every_kind_of_failure_is_described():
-    page = (ROOT / "docs/validator.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/validator.md").read_text(encoding="utf-8")
     assert [kind for kind in Kind if f"`{kind}`" not in page] == []
 
 
 def architecture_example(name):
-    [code] = [each for each in blocks(ROOT / "docs/architecture.md", "python") if f"def {name}(" in each]
+    [code] = [
+        each for each in blocks(ROOT / "docs/internals/architecture.md", "python") if f"def {name}(" in each
+    ]
     names = {}
     exec(code, names)
     return names[name]

@@ -1,4 +1,4 @@
-"""A linear-scan allocator that records its run for radbg. It has a bug, which docs/own-allocator.md hunts.
+"""A linear-scan allocator that records its run for radbg. docs/guide/own-allocator.md hunts its bug.
 
 Run it as `python linear_scan.py scan.trace`.
 """

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ra_engine.analysis.cfg import ControlFlow
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Instruction, Operand, Role, Transfer, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target

@@ -9,8 +9,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from ra_engine.analysis.cfg import Flows
 from ra_engine.analysis.liveness import Liveness
+from ra_engine.ir.cfg import Flows
 from ra_engine.ir.code import Block, Instruction, Role, Value
 from ra_engine.ir.tables import Ranges
 from ra_engine.ir.target import RegisterClass, Target

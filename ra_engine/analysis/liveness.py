@@ -6,7 +6,7 @@ Sets have no stable order: sort them before anything that is recorded depends on
 
 from collections.abc import Container
 
-from ra_engine.analysis.cfg import ControlFlow
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Role, Value
 
 

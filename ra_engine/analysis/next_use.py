@@ -5,7 +5,7 @@ Leaving a loop counts as far. A phi does not read its sources: they are needed w
 
 from collections.abc import Container
 
-from ra_engine.analysis.cfg import ControlFlow
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Role, Value
 
 LOOP_EXIT = 1_000_000

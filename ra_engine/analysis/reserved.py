@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cached_property
 
-from ra_engine.analysis.cfg import ControlFlow
 from ra_engine.analysis.intervals import CLOBBER, STEP, Intervals, Range, united
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Value
 from ra_engine.ir.target import Location
 

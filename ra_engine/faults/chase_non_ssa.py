@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Value
-from ra_engine.passes.address_modes import is_ssa
+from ra_engine.passes.rewrite.address_modes import is_ssa
 
 
 def _takes_any_value_for_ssa(value: Value) -> bool:

@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Value
-from ra_engine.passes.assign_slots import reloaded_members
+from ra_engine.passes.spill.assign_slots import reloaded_members
 
 
 def _reloaded_themselves(group: list[Value], reloaded: set[Value]) -> list[Value]:

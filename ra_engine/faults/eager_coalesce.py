@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Role, Value
-from ra_engine.passes.coalesce import interference
+from ra_engine.passes.color.coalesce import interference
 from ra_engine.passes.joins import Joins, Link
 
 

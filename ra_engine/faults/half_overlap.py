@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.target import RegisterClass
-from ra_engine.passes.coloring.select import overlap_space
+from ra_engine.passes.color.select import overlap_space
 
 
 def _by_size(cls: RegisterClass) -> str:

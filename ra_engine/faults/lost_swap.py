@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.passes.editing import Pair
-from ra_engine.passes.lower_copies import rotate
+from ra_engine.passes.lower.lower_copies import rotate
 
 
 def _in_sequence(cycle: list[Pair]) -> list[list[Pair]]:

@@ -1,8 +1,8 @@
 """Values are stored only where they are evicted, so a leg that kept one in its register never stores it."""
 
 from ra_engine.faults.fault import Fault
-from ra_engine.passes.spill import coupling_stores
-from ra_engine.passes.spilling.plan import Step
+from ra_engine.passes.spill.plan import Step
+from ra_engine.passes.spill.spill import coupling_stores
 
 
 def _no_stores(stores: list[Step]) -> list[Step]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Value
-from ra_engine.passes.assign_slots import Tie, united_groups
+from ra_engine.passes.spill.assign_slots import Tie, united_groups
 
 
 def _pairs(spills: Iterable[Value], affinities: Sequence[Tie]) -> list[list[Value]]:

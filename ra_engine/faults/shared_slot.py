@@ -2,7 +2,7 @@
 
 from ra_engine.faults.fault import Fault
 from ra_engine.ir.code import Value
-from ra_engine.passes.assign_slots import interfering_members
+from ra_engine.passes.spill.assign_slots import interfering_members
 
 
 def _first_member(group: list[Value]) -> list[Value]:

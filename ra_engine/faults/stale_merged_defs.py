@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from ra_engine.faults.fault import Fault
-from ra_engine.passes.coloring.merged_definitions import Table, without_definitions
+from ra_engine.passes.color.merged_definitions import Table, without_definitions
 
 
 def _unchanged(table: Table, deleted: Container[int]) -> Table:

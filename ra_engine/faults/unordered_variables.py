@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ra_engine.faults.fault import Fault
-from ra_engine.passes.materialize_variables import Pending, in_declaration_order
+from ra_engine.passes.rewrite.materialize_variables import Pending, in_declaration_order
 
 
 def _in_hash_order(pending: Iterable[Pending]) -> list[Pending]:

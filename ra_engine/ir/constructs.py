@@ -1,4 +1,4 @@
-"""The operations whose meaning is known, so that passes may rewrite them. docs/rewriting.md has each."""
+"""The operations whose meaning is known, so that passes may rewrite them (docs/internals/rewriting.md)."""
 
 from enum import StrEnum
 

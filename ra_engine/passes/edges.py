@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from ra_engine.analysis.cfg import Flows
+from ra_engine.ir.cfg import Flows
 from ra_engine.ir.code import Block, Edge, Instruction, Role
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import branch_of, changed, values_read, with_instructions

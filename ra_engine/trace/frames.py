@@ -1,4 +1,4 @@
-"""A trace's bytes: an opening, then compressed and checksummed frames. See docs/trace-format.md."""
+"""A trace's bytes: an opening, then compressed and checksummed frames. See docs/reference/trace-format.md."""
 
 import hashlib
 import os

@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar, cast
 
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.run import Join, Snapshot
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import AffinityGroup, Decision, Interval, MergedGroup, Slot, Tables, Variable
 from ra_engine.ir.target import Location, Target
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.trace.pages import Chunks, Lookup, Rows
 from ra_engine.trace.read_code import Code, Pressure
 from ra_engine.trace.read_state import Arrival, State, StateReader

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.target import Location, Target
-from ra_engine.trace.pages import Chunks
-from ra_engine.trace.records import Listing, PlacesRecord, StateChunk
-from ra_engine.validate.reaching import (
+from ra_engine.reaching.flow import followed_links, follows_physical
+from ra_engine.reaching.locations import Key, Places
+from ra_engine.reaching.segments import Link
+from ra_engine.reaching.state import (
     Contents,
     Effects,
     Held,
@@ -20,9 +21,8 @@ from ra_engine.validate.reaching import (
     joined,
     value_origin,
 )
-from ra_engine.validate.reaching_flow import followed_links, follows_physical
-from ra_engine.validate.reaching_graph import Link
-from ra_engine.validate.reaching_places import Key, Places
+from ra_engine.trace.pages import Chunks
+from ra_engine.trace.records import Listing, PlacesRecord, StateChunk
 
 _UNKNOWN, _UNDEF = Origin(Held.UNKNOWN), Origin(Held.UNDEF)
 

@@ -12,10 +12,10 @@ from msgspec import Struct
 from ra_engine.ir.code import Edge, Value
 from ra_engine.ir.run import PassError
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile
+from ra_engine.reaching.locations import Key
+from ra_engine.reaching.segments import Link
+from ra_engine.reaching.state import Origin, Pieces
 from ra_engine.trace.pages import Count, KeyedPages, Pages
-from ra_engine.validate.reaching import Origin, Pieces
-from ra_engine.validate.reaching_graph import Link
-from ra_engine.validate.reaching_places import Key
 
 Offset = int
 TableName = Literal["intervals", "merged", "affinities", "slots", "frame", "joins", "decisions"]

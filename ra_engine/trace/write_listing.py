@@ -4,17 +4,17 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ra_engine.analysis.cfg import ControlFlow
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Target
+from ra_engine.reaching.locations import find_places
+from ra_engine.reaching.segments import Segment, split_into_segments
 from ra_engine.trace.changes import Code
 from ra_engine.trace.frames import FrameWriter
 from ra_engine.trace.pages import SMALL_ROWS, write_lookup, write_rows
 from ra_engine.trace.records import BlockEntry, Listing, Offset, PlacesRecord, PressureRecord
 from ra_engine.trace.write_sites import SiteIndex
 from ra_engine.trace.write_states import Reference, States
-from ra_engine.validate.reaching_graph import Segment, split_into_segments
-from ra_engine.validate.reaching_places import find_places
 from ra_engine.validate.validator import Validation
 
 _FEWEST, _USUAL, _MOST = 96, 256, 512  # instructions in a chunk

@@ -7,14 +7,14 @@ from functools import cached_property
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
+from ra_engine.reaching.flow import Flow, differing
+from ra_engine.reaching.liveness import Liveness
+from ra_engine.reaching.locations import Key, Places
+from ra_engine.reaching.segments import Segment
+from ra_engine.reaching.state import Contents, Effect, Effects, Held, Origin, apply, value_origin
 from ra_engine.trace.changes import Code
 from ra_engine.trace.records import SegmentState, StateChunk
 from ra_engine.trace.write_sites import SiteIndex
-from ra_engine.validate.reaching import Contents, Effect, Effects, Held, Origin, apply, value_origin
-from ra_engine.validate.reaching_flow import Flow, differing
-from ra_engine.validate.reaching_graph import Segment
-from ra_engine.validate.reaching_live import Liveness
-from ra_engine.validate.reaching_places import Key, Places
 from ra_engine.validate.validator import Validation
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
+from ra_engine.explain.wording import operand_name
 from ra_engine.ir.code import PHI, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.validate.flow import Flow
 from ra_engine.validate.verdict import Failure, Kind, Site, Step
-from ra_engine.validate.wording import operand_name
 
 Breach = tuple[Kind, Location | None, int | None, str]  # with the use's index and a sentence's predicate
 

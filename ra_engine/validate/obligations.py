@@ -9,10 +9,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 
+from ra_engine.validate.allocated_state import Places, Read
 from ra_engine.validate.cells import PHYSICAL, is_virtual
 from ra_engine.validate.flow import Crossing, Flow
 from ra_engine.validate.machine import State
-from ra_engine.validate.places import Places, Read
 from ra_engine.validate.terms import FIRST_REPEAT, GARBAGE, UNDEFINED, is_constant, is_repeat, is_result
 
 Pair = tuple[int, int]  # a name's term and a place's

@@ -4,9 +4,9 @@ So one wrong source is one failure, and does not flood the loop behind it.
 """
 
 from ra_engine.ir.code import PHI, Instruction, Operand
+from ra_engine.validate.allocated_state import Places, Read
 from ra_engine.validate.flow import Crossing, Flow
 from ra_engine.validate.obligations import Pair, can_cross
-from ra_engine.validate.places import Places, Read
 
 
 def phi_reads(places: Places, flow: Flow) -> tuple[list[Read], dict[str, set[Pair]]]:

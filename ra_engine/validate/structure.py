@@ -6,9 +6,9 @@ from ra_engine.ir.code import OPERATION, PHI, Instruction, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.write import value_text
+from ra_engine.validate.allocated_state import Places
 from ra_engine.validate.cells import PHYSICAL
 from ra_engine.validate.flow import Flow
-from ra_engine.validate.places import Places
 from ra_engine.validate.verdict import Failure, Kind, Site, Step
 
 

@@ -1,8 +1,8 @@
 """Questions that are tried on obligations of their own, so that a "no" is not taken for a failure."""
 
+from ra_engine.validate.allocated_state import Places, Read
 from ra_engine.validate.flow import Flow
 from ra_engine.validate.obligations import Obligations, Pair
-from ra_engine.validate.places import Places, Read
 from ra_engine.validate.terms import GARBAGE
 from ra_engine.validate.verdict import Failure, Kind
 

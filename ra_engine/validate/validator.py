@@ -3,17 +3,17 @@
 from math import gcd
 from typing import NamedTuple
 
+from ra_engine.explain.wrong_read import Explainer
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Location, Target
+from ra_engine.validate.allocated_state import Places, Read
 from ra_engine.validate.cells import MARK, PHYSICAL, Survey
 from ra_engine.validate.constraints import constraint_failures
-from ra_engine.validate.explain import Explainer
 from ra_engine.validate.flow import Flow
-from ra_engine.validate.names import Names
+from ra_engine.validate.inactive_lanes import sleeping_clobbers
 from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.phis import phi_reads
-from ra_engine.validate.places import Places, Read
-from ra_engine.validate.sleeping import sleeping_clobbers
+from ra_engine.validate.reference_state import Names
 from ra_engine.validate.structure import misnamed_operands, structure_failures, unreached_uses
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses

@@ -9,7 +9,7 @@ from ra_engine.ir.target import Location
 
 
 class Kind(StrEnum):
-    """docs/validator.md says what each means."""
+    """docs/reference/validator.md says what each means."""
 
     WRONG_VALUE = "wrong-value"
     OVERDEFINED = "overdefined"

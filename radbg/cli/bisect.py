@@ -8,15 +8,15 @@ from tempfile import TemporaryDirectory
 
 from ra_engine.files import atomic_output
 from ra_engine.ir.errors import InputError
+from radbg.bisect.bisection import Bisection, bisect_file
+from radbg.bisect.boundary import Boundary, find_boundary
+from radbg.bisect.knob import Knob
+from radbg.bisect.passes import NothingFails, OnStep
+from radbg.bisect.report import bisection_json, bisection_lines, boundary_lines
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
 from radbg.cli.output import Progress, say, say_all, say_json
-from radbg.debugger.bisect.bisection import Bisection, bisect_file
-from radbg.debugger.bisect.boundary import Boundary, find_boundary
-from radbg.debugger.bisect.knob import Knob
-from radbg.debugger.bisect.passes import NothingFails, OnStep
-from radbg.debugger.bisect.telling import bisection_json, bisection_lines, boundary_lines
-from radbg.debugger.session import require_replaceable
+from radbg.debugger.session.file import require_replaceable
 
 _STEP_SECONDS = 60.0
 
@@ -125,7 +125,7 @@ def _conclude(
             say("")
         say_all(bisection_lines(result))
     if arguments.save and isinstance(result, Bisection):
-        from radbg.debugger.bisect.saving import save_session  # the whole debugger comes with it
+        from radbg.bisect.saving import save_session  # the whole debugger comes with it
 
         save_session(result, file, arguments.function, Path(arguments.save))
         if not arguments.json:

@@ -15,8 +15,8 @@ from ra_engine.lines import clean_lines
 from ra_engine.report import Report
 from ra_engine.sources import UnknownFormat, open_run
 from ra_engine.trace.writer import write_trace
+from radbg.capture.compilers import COMPILERS, Invocation, invocation
 from radbg.cli import exits
-from radbg.cli.compilers import COMPILERS, Invocation, invocation
 from radbg.cli.main import main
 from radbg.cli.options import add_function, add_json
 from radbg.cli.output import Progress, say, say_report, warn

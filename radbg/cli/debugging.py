@@ -12,8 +12,8 @@ from ra_engine.sources import find_functions, open_trace
 from radbg.cli import exits
 from radbg.cli.output import Progress, say, say_all, warn
 from radbg.debugger.answers import Answer, Job
-from radbg.debugger.dispatch import begin, finished, perform
-from radbg.debugger.session import kept_path, read_session, source_of
+from radbg.debugger.commands.dispatch import begin, finished, perform
+from radbg.debugger.session.file import kept_path, read_session, source_of
 from radbg.debugger.state import Debugger
 
 PROMPT = "(radbg) "

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import radbg
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.run import Run
 from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import open_run
@@ -16,7 +16,7 @@ from radbg.cli.output import say, say_all
 from radbg.cli.replay import replay_file
 from radbg.debugger.answers import sentence
 from radbg.debugger.panes.overview import passes_answer
-from radbg.debugger.session import state_folder
+from radbg.debugger.session.file import state_folder
 
 SESSIONS = {
     "miscompile": "a real bug in Mesa's ACO, from its log to the cause",

@@ -6,8 +6,8 @@ from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
 from radbg.cli.output import Progress, say_all, say_json
-from radbg.debugger.diff.files import compare_files, side_names
-from radbg.debugger.diff.telling import comparison_json, comparison_lines
+from radbg.diff.files import compare_files, side_names
+from radbg.diff.report import comparison_json, comparison_lines
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.debugging import has_terminal, open_debugger, print_answers, print_verdict
 from radbg.cli.options import add_file
-from radbg.debugger.session import is_session
+from radbg.debugger.session.file import is_session
 
 
 def add_arguments(parser: ArgumentParser) -> None:

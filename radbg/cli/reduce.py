@@ -7,7 +7,7 @@ from ra_engine.files import require_other_file
 from radbg.cli import exits
 from radbg.cli.options import add_file, add_json
 from radbg.cli.output import Progress, say_all, say_json, warn
-from radbg.debugger.reduce.reduction import Reduction, Standing
+from radbg.reduce.reduction import Reduction, Standing
 
 
 def add_arguments(parser: ArgumentParser) -> None:

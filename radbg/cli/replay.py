@@ -9,8 +9,8 @@ from ra_engine.sources import naming_errors
 from radbg.cli import exits
 from radbg.cli.debugging import PROMPT, has_terminal, open_debugger, waited_for
 from radbg.cli.output import say, say_all
-from radbg.debugger.replay import CHANGED, Replay, require_commands
-from radbg.debugger.session import read_session
+from radbg.debugger.session.file import read_session
+from radbg.debugger.session.replay import CHANGED, Replay, require_commands
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ra_engine.analysis.cost import figures
 from ra_engine.faults.registry import FAULTS
 from ra_engine.files import require_other_file
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.run import Function, Run
 from ra_engine.pipeline import Options, allocate
 from ra_engine.report import Report, counted

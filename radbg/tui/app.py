@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from radbg.debugger.answers import Answer, Row, row, sentence
 from radbg.debugger.panes.overview import verdict_answer
-from radbg.debugger.replay import Replay
+from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
 from radbg.tui.panel import Panel
 from radbg.tui.screen import DebuggerScreen

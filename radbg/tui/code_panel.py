@@ -6,10 +6,10 @@ from textual import events
 
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.here import selected
-from radbg.debugger.listing import CodeRow, lit, margin, number_width, rows_at
-from radbg.debugger.occupancy import Columns, choose_columns, header, map_cells
 from radbg.debugger.panes.code import log_answer
+from radbg.debugger.panes.listing import CodeRow, lit, margin, number_width, rows_at
+from radbg.debugger.panes.occupancy import Columns, choose_columns, header, map_cells
+from radbg.debugger.queries.here import selected
 from radbg.debugger.state import Cursor, Debugger, Subject
 from radbg.tui.panel import Cell, Line, Panel, framed, titled
 from radbg.tui.rows_panel import WHEEL_ROWS, RowsView

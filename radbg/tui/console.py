@@ -9,8 +9,8 @@ from typing import Any, Protocol
 from ra_engine.ir.errors import InputError, error_text
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, row, said
-from radbg.debugger.dispatch import begin
-from radbg.debugger.session import keep
+from radbg.debugger.commands.dispatch import begin
+from radbg.debugger.session.file import keep
 from radbg.debugger.state import Debugger, Session
 from radbg.tui.jobs import RunningJob
 from radbg.tui.narration import Narration

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from radbg.debugger.answers import Row, Span, Spans, row
-from radbg.debugger.diff.side_by_side import Half, Pair, SideBySide, toned
+from radbg.diff.side_by_side import Half, Pair, SideBySide, toned
 from radbg.tui.footer import hint_spans
 from radbg.tui.panel import Cell, Line, Panel, framed, padded, titled
 from radbg.tui.rows_panel import WHEEL_ROWS

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Row, row, sentence
-from radbg.debugger.commands import command_rows
-from radbg.debugger.here import selected
+from radbg.debugger.commands.registry import command_rows
 from radbg.debugger.panes.registry import PANES
+from radbg.debugger.queries.here import selected
 
 if TYPE_CHECKING:
     from radbg.tui.screen import DebuggerScreen

@@ -6,8 +6,8 @@ One step plays a command, or a run of the same command, with the notes that foll
 from collections.abc import Sequence
 
 from radbg.debugger.answers import Row, Spans, row, sentence
-from radbg.debugger.dispatch import parse
-from radbg.debugger.replay import CHANGED, Replay
+from radbg.debugger.commands.dispatch import parse
+from radbg.debugger.session.replay import CHANGED, Replay
 from radbg.tui.panel import Line, Panel, framed, padded
 from radbg.tui.text import wrapped
 

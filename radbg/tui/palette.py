@@ -6,7 +6,7 @@ from functools import partial
 from rich.text import Text
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 
-from radbg.debugger.commands import COMMANDS
+from radbg.debugger.commands.registry import COMMANDS
 from radbg.tui.keys import KEYS
 from radbg.tui.screen import DebuggerScreen
 

@@ -11,11 +11,11 @@ from textual.screen import Screen
 from ra_engine.ir.errors import InputError
 from ra_engine.report import printable
 from radbg.debugger.answers import Answer
-from radbg.debugger.commands import complete
-from radbg.debugger.here import here
+from radbg.debugger.commands.registry import complete
 from radbg.debugger.panes.registry import PANES
-from radbg.debugger.pressure import tightest_files
-from radbg.debugger.replay import Replay
+from radbg.debugger.queries.here import here
+from radbg.debugger.queries.pressure import tightest_files
+from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
 from radbg.tui.answer_panel import AnswerPanel
 from radbg.tui.code_panel import CodePanel
@@ -33,7 +33,7 @@ from radbg.tui.scrubber import Scrubber
 from radbg.tui.side_panel import SidePanel
 
 if TYPE_CHECKING:
-    from radbg.debugger.diff.side_by_side import SideBySide
+    from radbg.diff.side_by_side import SideBySide
     from radbg.tui.app import RadbgApp
 
 

@@ -9,9 +9,9 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger import addresses
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.breakpoints import stops
-from radbg.debugger.positions import nearest
-from radbg.debugger.pressure import column_of, graph, limit, tightest_files
+from radbg.debugger.commands.breakpoints import stops
+from radbg.debugger.queries.positions import nearest
+from radbg.debugger.queries.pressure import column_of, graph, limit, tightest_files
 from radbg.debugger.state import Breakpoint, Cursor, Debugger
 from radbg.tui.panel import Line, Panel
 from radbg.tui.text import joined

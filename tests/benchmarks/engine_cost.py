@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ra_engine.analysis.cost import Figures, figures
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import content_suffix, open_run
 from ra_engine.validate.validator import validate_function

@@ -11,8 +11,8 @@ from itertools import islice
 
 from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
-from radbg.debugger.commands import COMMANDS, complete
-from radbg.debugger.dispatch import parse, perform
+from radbg.debugger.commands.dispatch import parse, perform
+from radbg.debugger.commands.registry import COMMANDS, complete
 from tests.debugging import MISCOMPILE
 
 _VOCABULARY = """

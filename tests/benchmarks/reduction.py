@@ -20,9 +20,9 @@ from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target
 from ra_engine.oracle.generator import fewest_registers, generate
 from ra_engine.pipeline import Options, allocate
-from radbg.debugger.bisect.bisection import bisect_run
-from radbg.debugger.bisect.passes import first_failing_pass
-from radbg.debugger.reduce.reduction import Reduction
+from radbg.bisect.bisection import bisect_run
+from radbg.bisect.passes import first_failing_pass
+from radbg.reduce.reduction import Reduction
 
 _TARGETS = {"logical-liveness": "merged", "half-overlap": "merged", "chase-non-ssa": "loadstore"}
 _SEEDS_TRIED = 12

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from ra_engine.analysis.cost import figures
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.write import function_text
-from ra_engine.passes import color
+from ra_engine.passes.color import color
 from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import open_run
 from tests.engine_checks import decisions, first_failure, problem_of, random_case

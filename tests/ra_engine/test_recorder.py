@@ -12,7 +12,7 @@ from ra_engine.sources import open_trace
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "traces/linear_scan.py"
-PAGE = (ROOT / "docs/own-allocator.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/guide/own-allocator.md").read_text(encoding="utf-8")
 
 
 def record_input(recorder, name="f"):

@@ -7,7 +7,7 @@ REMAKE = runpy.run_path(str(DOCS / "remake.py"))
 
 
 def test_the_manual_lists_todays_commands_and_keys():
-    page = (DOCS / "debugger.md").read_text(encoding="utf-8")
+    page = (DOCS / "guide/debugger.md").read_text(encoding="utf-8")
     assert page == REMAKE["with_current_tables"](page), "run python docs/remake.py"
 
 

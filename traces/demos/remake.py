@@ -8,8 +8,8 @@ from pathlib import Path
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
-from radbg.debugger.dispatch import perform
-from radbg.debugger.session import read_session, write_session
+from radbg.debugger.commands.dispatch import perform
+from radbg.debugger.session.file import read_session, write_session
 from radbg.debugger.state import Session
 
 FOLDER = Path(__file__).parent

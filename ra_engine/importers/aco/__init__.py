@@ -1,4 +1,4 @@
-"""Logs of ACO, Mesa's compiler for AMD GPUs. docs/aco.md says what they show."""
+"""Logs of ACO, Mesa's compiler for AMD GPUs. docs/compilers/aco.md says what they show."""
 
 from collections.abc import Iterable, Iterator
 

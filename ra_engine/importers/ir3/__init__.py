@@ -1,4 +1,4 @@
-"""Logs of ir3, Mesa's compiler for Adreno GPUs. docs/ir3.md says how to get one."""
+"""Logs of ir3, Mesa's compiler for Adreno GPUs. docs/compilers/ir3.md says how to get one."""
 
 from collections.abc import Iterable, Iterator
 

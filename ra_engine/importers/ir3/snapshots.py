@@ -11,9 +11,9 @@ from ra_engine.importers.ir3.pairing import Paired, pair_block, with_serials
 from ra_engine.importers.ir3.syntax import parse_instruction
 from ra_engine.ir.code import Block, Edge
 from ra_engine.ir.run import Snapshot
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Target
+from ra_engine.ir.well_formed import require_well_formed
 
 _LARGEST_BLOCK_ID = len("block999999")
 

@@ -12,7 +12,7 @@ This only names operands and picks among look-alikes. Whether a name is deserved
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from ra_engine.importers.graphs import components, neighbours_of
+from ra_engine.importers.common.graphs import components, neighbours_of
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand, Role, Value

@@ -1,4 +1,4 @@
-"""Logs of nv50_ir, the compiler of Mesa's nouveau driver. docs/nv50.md says how to get one."""
+"""Logs of nv50_ir, the compiler of Mesa's nouveau driver. docs/compilers/nv50.md says how to get one."""
 
 from collections.abc import Iterable, Iterator
 

@@ -15,9 +15,9 @@ from ra_engine.importers.nv50.pairing import instructions_of, paired_listings
 from ra_engine.importers.nv50.target import MEMORY, nouveau, with_slot_names
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Excerpt, Function, PassError, Snapshot
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Target
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.report import counted
 
 FLAG_ADVICE = "set NV50_PROG_DEBUG=7 and MESA_SHADER_CACHE_DISABLE=true, with a debug build of Mesa"

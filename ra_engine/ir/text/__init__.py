@@ -1,1 +1,1 @@
-"""The model as `.ra` text. docs/ra-format.md gives the grammar."""
+"""The model as `.ra` text. docs/reference/ra-format.md gives the grammar."""

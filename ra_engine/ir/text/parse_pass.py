@@ -9,12 +9,12 @@ from msgspec import structs
 
 from ra_engine.ir.code import Block, Edge, Role, Value
 from ra_engine.ir.run import Join, PassError, Snapshot
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Decision, Tables
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.parse_instruction import InstructionDraft, OperandDraft, parse_edges, parse_instruction
 from ra_engine.ir.text.rules import with_rules_of
 from ra_engine.ir.text.tokens import Tokens
+from ra_engine.ir.well_formed import require_well_formed
 
 TABLE_NAMES = ("intervals", "merged", "affinities", "slots", "frame")
 

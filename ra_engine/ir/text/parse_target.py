@@ -19,7 +19,9 @@ _NUMBERED = re.compile(r"(.*\D)(\d{1,12})")
 
 def shipped_targets() -> list[str]:
     return sorted(
-        path.name.removesuffix(".ra") for path in files("ra_engine.ir").joinpath("targets").iterdir()
+        path.name.removesuffix(".ra")
+        for path in files("ra_engine.targets").iterdir()
+        if path.name.endswith(".ra")
     )
 
 
@@ -27,7 +29,7 @@ def shipped_targets() -> list[str]:
 def shipped_target(name: str) -> Target:
     if name not in shipped_targets():
         raise InputError(f"no target {name!r} is shipped; there are {', '.join(shipped_targets())}")
-    text = files("ra_engine.ir").joinpath("targets").joinpath(f"{name}.ra").read_text(encoding="utf-8")
+    text = files("ra_engine.targets").joinpath(f"{name}.ra").read_text(encoding="utf-8")
     lines = [Tokens(line, number) for number, line in enumerate(text.splitlines(), 1)]
     return parse_target(name, [line for line in lines if line.peek() in TARGET_KEYWORDS])
 

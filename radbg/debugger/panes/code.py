@@ -1,8 +1,8 @@
 """The code around the cursor with its occupancy map, and the raw log."""
 
 from radbg.debugger.answers import Answer, LazyRows, Row, row, sentence
-from radbg.debugger.listing import code_rows
-from radbg.debugger.occupancy import choose_columns, header, map_cells
+from radbg.debugger.panes.listing import code_rows
+from radbg.debugger.panes.occupancy import choose_columns, header, map_cells
 from radbg.debugger.state import Debugger
 
 _REACH = 10  # instructions or lines on either side of the cursor, in a plain answer

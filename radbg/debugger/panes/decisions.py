@@ -7,7 +7,7 @@ from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, chained, prose, row, sentence
-from radbg.debugger.decisions import behind, deciding
+from radbg.debugger.queries.decisions import behind, deciding
 from radbg.debugger.state import Debugger
 
 

@@ -8,7 +8,7 @@ from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, prose, row, sentence
-from radbg.debugger.listing import FAILURES_MARKED
+from radbg.debugger.panes.listing import FAILURES_MARKED
 from radbg.debugger.panes.outline import outline
 from radbg.debugger.state import Debugger
 

@@ -10,7 +10,7 @@ from ra_engine.trace.read_snapshot import Table, TracedSnapshot
 from ra_engine.validate.verdict import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
-from radbg.debugger.positions import last_key
+from radbg.debugger.queries.positions import last_key
 from radbg.debugger.state import Debugger
 
 T = TypeVar("T")

@@ -5,15 +5,15 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ra_engine.ir.target import Location
+from ra_engine.reaching.state import Held, Origin
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, LiveValue
-from ra_engine.validate.reaching import Held, Origin
 from ra_engine.validate.verdict import Site
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row
-from radbg.debugger.contents import touched_runs
-from radbg.debugger.here import content_tone, contents_text
-from radbg.debugger.pressure import limit
+from radbg.debugger.queries.contents import touched_runs
+from radbg.debugger.queries.here import content_tone, contents_text
+from radbg.debugger.queries.pressure import limit
 from radbg.debugger.state import Debugger
 
 _NEAR = 64  # instructions; of a dead register that paths spoiled further away, only `why` gives the paths

@@ -15,7 +15,7 @@ from radbg.debugger.panes.merged import merged_pane
 from radbg.debugger.panes.overview import passes_answer, verdict_answer
 from radbg.debugger.panes.registers import registers_pane
 from radbg.debugger.panes.slots import slots_pane
-from radbg.debugger.pressure import pressure_answer
+from radbg.debugger.queries.pressure import pressure_answer
 from radbg.debugger.state import Debugger
 
 PANES: dict[str, Callable[[Debugger], Answer]] = {

@@ -6,8 +6,8 @@ from itertools import chain
 from ra_engine.report import counted
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, LazyRows, Row, chained, row
-from radbg.debugger.here import content_tone, contents_text
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded, site_spans
+from radbg.debugger.queries.here import content_tone, contents_text
 from radbg.debugger.state import Debugger
 
 

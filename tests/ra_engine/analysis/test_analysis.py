@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ra_engine.analysis.cfg import ControlFlow
 from ra_engine.analysis.cost import figures
 from ra_engine.analysis.intervals import Intervals
 from ra_engine.analysis.next_use import LOOP_EXIT, NextUses
 from ra_engine.analysis.occupancy import Occupancy
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.text.parse import parse_function
 
 NESTED = """

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import open_run

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from ra_engine.importers.aco import read_functions
-from ra_engine.importers.recover import with_recovered_tables
-from ra_engine.importers.undo_spills import allocator_input
+from ra_engine.importers.common.recover import with_recovered_tables
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.code import Role
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.write import function_text

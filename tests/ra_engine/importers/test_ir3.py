@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.importers.ir3 import read_functions
-from ra_engine.importers.undo_spills import allocator_input
 from ra_engine.ir.code import Role
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Run

@@ -8,9 +8,9 @@ import pytest
 from ra_engine.importers.llvm import read_functions
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Run
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.text.parse import parse_ra
 from ra_engine.ir.text.write import write_ra
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.validate.validator import validate_function
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "llvm"

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ra_engine.ir.code import Role
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.text.write import function_text
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.oracle.generator import SHAPES, Shape, fewest_registers, generate
 from ra_engine.validate.validator import validate_function
 

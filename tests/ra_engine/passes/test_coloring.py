@@ -5,7 +5,7 @@ import pytest
 from ra_engine.analysis.cost import figures
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.passes.context import Context
-from ra_engine.passes.lower_copies import lower_copies
+from ra_engine.passes.lower.lower_copies import lower_copies
 from ra_engine.pipeline import Options, allocate
 from tests.engine_checks import allocated, decisions, first_failure
 

@@ -3,17 +3,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.shape import require_well_formed
 from ra_engine.ir.tables import Variable
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.text.write import instruction_text
+from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.oracle.generator import Shape, generate
 from ra_engine.oracle.interpreter import disagreement
-from ra_engine.passes.build_ssa import build_ssa
 from ra_engine.passes.context import Context
-from ra_engine.passes.match_addresses import match_addresses
-from ra_engine.passes.materialize_variables import materialize_variables
+from ra_engine.passes.rewrite.build_ssa import build_ssa
+from ra_engine.passes.rewrite.match_addresses import match_addresses
+from ra_engine.passes.rewrite.materialize_variables import materialize_variables
 from ra_engine.validate.validator import Validator
 
 PASSES = (match_addresses, materialize_variables, build_ssa)

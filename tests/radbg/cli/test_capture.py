@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from radbg.cli.compilers import invocation
+from radbg.capture.compilers import invocation
 from radbg.cli.main import main
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -6,7 +6,7 @@ import termios
 import pytest
 
 from radbg.cli.main import main
-from radbg.debugger.session import read_session
+from radbg.debugger.session.file import read_session
 from tests.debugging import BROKEN, CLEAN, MISCOMPILE, written
 from tests.terminal import Terminal
 

@@ -4,7 +4,7 @@ from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import SESSIONS
 from radbg.cli.main import main
-from radbg.debugger.session import keep, read_session
+from radbg.debugger.session.file import keep, read_session
 from radbg.debugger.state import Session
 from tests.debugging import BROKEN, CLEAN, FIXTURES, ask, written
 

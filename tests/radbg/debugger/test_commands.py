@@ -3,8 +3,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ra_engine.ir.errors import InputError
-from radbg.debugger.commands import COMMANDS, complete
-from radbg.debugger.dispatch import MAX_COMMAND_LENGTH
+from radbg.debugger.commands.dispatch import MAX_COMMAND_LENGTH
+from radbg.debugger.commands.registry import COMMANDS, complete
 from tests.benchmarks.fuzz_commands import WORDS, attempt
 from tests.debugging import BROKEN, CLEAN, ask, debugging
 

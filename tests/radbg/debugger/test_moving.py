@@ -2,7 +2,7 @@ import pytest
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger.answers import Job
-from radbg.debugger.dispatch import begin
+from radbg.debugger.commands.dispatch import begin
 from radbg.debugger.panes.registry import TOPICS
 from tests.debugging import BROKEN, CLEAN, ask, debugging
 

@@ -4,7 +4,7 @@ import pytest
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
-from radbg.debugger.dispatch import perform
+from radbg.debugger.commands.dispatch import perform
 from radbg.debugger.panes.registry import PANES
 from tests.debugging import BROKEN, CLEAN, FIXTURES, MISCOMPILE, ask, debugging, follow
 

@@ -6,7 +6,7 @@ import pytest
 from ra_engine.faults.registry import FAULTS
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
-from radbg.debugger.dispatch import perform
+from radbg.debugger.commands.dispatch import perform
 from tests.debugging import CLEAN, FIXTURES, MISCOMPILE, ask, debugging, follow
 
 FAULT_PROGRAMS = Path(__file__).parents[3] / "traces" / "faults"

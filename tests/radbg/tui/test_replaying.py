@@ -2,9 +2,9 @@ import pytest
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import SESSIONS, demo_folder
-from radbg.debugger.dispatch import finished
-from radbg.debugger.replay import Replay
-from radbg.debugger.session import read_session
+from radbg.debugger.commands.dispatch import finished
+from radbg.debugger.session.file import read_session
+from radbg.debugger.session.replay import Replay
 from radbg.tui import narration
 from radbg.tui.app import RadbgApp
 from tests.debugging import ask, drive, job_ends, shown, type_command

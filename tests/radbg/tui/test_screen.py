@@ -6,8 +6,8 @@ from textual import events
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
-from radbg.debugger import commands
 from radbg.debugger.answers import Job, said
+from radbg.debugger.commands import registry
 from radbg.debugger.panes.registry import PANES
 from radbg.tui.app import RadbgApp
 from radbg.tui.keys import BY_NAME
@@ -283,7 +283,7 @@ def test_long_work_shows_progress_leaves_the_keys_alive_and_can_be_cancelled(cle
             await pilot.pause(0.02)
 
     monkeypatch.setitem(
-        commands._BY_NAME, "slow", commands.Command("slow", "", "", lambda *_: Job("slow", work, said))
+        registry._BY_NAME, "slow", registry.Command("slow", "", "", lambda *_: Job("slow", work, said))
     )
     drive(app := RadbgApp(clean), user)
 

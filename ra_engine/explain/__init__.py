@@ -1,0 +1,1 @@
+"""From a failure to its path, writer, surviving copies, cause and decision, and their wording."""

@@ -1,0 +1,1 @@
+"""What importers share: listings, slots and recovered tables."""

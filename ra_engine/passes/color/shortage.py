@@ -1,0 +1,128 @@
+"""Says where registers run out, in which class, and which values compete there."""
+
+from collections.abc import Iterable, Iterator
+
+from ra_engine.analysis.intervals import STEP, Intervals, Range, covers
+from ra_engine.analysis.masks import class_bytes, span
+from ra_engine.analysis.occupancy import Occupancy
+from ra_engine.analysis.reserved import Reserved
+from ra_engine.ir.code import Instruction, Value
+from ra_engine.ir.target import Location, RegisterFile
+from ra_engine.passes.context import OutOfRegisters
+from ra_engine.passes.spill.budget import can_spill
+
+MOST_NAMED = 12
+
+
+class Shortage:
+    def __init__(self, intervals: Intervals, reserved: Reserved) -> None:
+        self._intervals, self._reserved, self._target = intervals, reserved, intervals.target
+
+    def at(self, point: int, file: RegisterFile) -> OutOfRegisters:
+        """An instruction's operands do not fit, even with all else spilled."""
+        place, instruction = self._place(point)
+        operands = [each.value for each in instruction.defs + instruction.uses] if instruction else []
+        stuck = (value for value in self._live(range(point, point + STEP)) if self._is_stuck(value))
+        values = [value for value in (*operands, *stuck) if value and self._file(value) == file.name]
+        classes = ", ".join(dict.fromkeys(value.cls for value in values)) or file.name
+        holders = [
+            self._target.describe(holder)
+            for holder, ranges in self._reserved.holders().items()
+            if holder.file == file.name and covers(ranges, point)
+        ]
+        beside = f", beside the spill lanes in {', '.join(holders)}" if holders else ""
+        return OutOfRegisters(
+            f"Class {classes} runs out of registers at {place}: {_names(values)} do not fit "
+            f"in the {file.limit} of file {file.name}{beside}.",
+            instruction,
+        )
+
+    def after_all_rounds(self, point: int, value: Value) -> OutOfRegisters:
+        place, instruction = self._place(point)
+        rivals = (
+            other
+            for other in self._live(range(point, point + STEP))
+            if self._file(other) == self._file(value)
+        )
+        return OutOfRegisters(
+            f"Class {value.cls} still runs out of registers at {place} in the last round: "
+            f"{_names([value, *rivals])} do not fit.",
+            instruction,
+        )
+
+    def of_pinned(self, value: Value, ranges: list[Range]) -> OutOfRegisters:
+        """The place is where most of the values that cannot be spilled are live beside this one."""
+        intervals, cls = self._intervals, self._target.classes[value.cls]
+        file = self._target.files[cls.file]
+        rivals = [
+            other for other in intervals.ranges if self._file(other) == file.name and self._is_stuck(other)
+        ]
+        loads = [(intervals.ranges[other], other.size) for other in rivals]
+        clobbers = self._reserved.clobbered.items()
+        loads += [(when, lost.size) for lost, when in clobbers if lost.file == file.name]
+        pressure = intervals.pressure(loads)
+        point = max((each for start, end in ranges for each in range(start, end)), key=pressure.__getitem__)
+        place, instruction = self._place(point)
+        live = [other for other in rivals if covers(intervals.ranges[other], point)]
+        lost = [
+            self._target.describe(each)
+            for each, when in clobbers
+            if each.file == file.name and covers(when, point)
+        ]
+        count = class_bytes(cls, file).bit_count() // file.size
+        clobbered = f", of which {', '.join(lost)} are clobbered" if lost else ""
+        return OutOfRegisters(
+            f"Class {cls.name} runs out of registers at {place}: {_names([value, *live])} cannot be spilled, "
+            f"and the class has {count}{clobbered}.",
+            instruction,
+        )
+
+    def of_register(self, register: Location, ranges: list[Range], others: Occupancy) -> OutOfRegisters:
+        """Two things need one register at once."""
+        points = (each for start, end in ranges for each in range(start, end))
+        mask = span(register.start, register.size)
+        point = next(each for each in points if others.taken([(each, each + 1)]) & mask)
+        place, instruction = self._place(point)
+        fixed = self._reserved.fixed
+        values = [
+            value for value in self._live([point]) if value in fixed and fixed[value].overlaps(register)
+        ]
+        claims = [_names(values)] if values else []
+        for claim, table in (
+            ("spill lanes", self._reserved.holders()),
+            ("a clobber", self._reserved.clobbered),
+        ):
+            if any(each.overlaps(register) and covers(when, point) for each, when in table.items()):
+                claims.append(claim)
+        return OutOfRegisters(
+            f"File {register.file} runs out of registers at {place}: "
+            f"{' and '.join(claims)} need {self._target.describe(register)} at once.",
+            instruction,
+        )
+
+    def _file(self, value: Value) -> str:
+        return self._target.classes[value.cls].file
+
+    def _is_stuck(self, value: Value) -> bool:
+        return value in self._reserved.fixed or not can_spill(self._target.classes[value.cls], self._target)
+
+    def _live(self, points: Iterable[int]) -> Iterator[Value]:
+        return (
+            v for v, ranges in self._intervals.ranges.items() if any(covers(ranges, each) for each in points)
+        )
+
+    def _place(self, point: int) -> tuple[str, Instruction | None]:
+        entry = self._intervals.entry
+        block = next(each for each in reversed(self._intervals.blocks) if entry[each.name] <= point)
+        if not block.instructions:
+            return block.name, None
+        index = min(max(0, (point - entry[block.name]) // STEP - 1), len(block.instructions) - 1)
+        instruction = block.instructions[index]
+        where = f"line {instruction.line}" if instruction.line else f"{block.name}:{instruction.id}"
+        return f"{instruction.opcode} ({where})", instruction
+
+
+def _names(values: Iterable[Value]) -> str:
+    names = [f"%{value.name}" for value in dict.fromkeys(values)]
+    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + rest

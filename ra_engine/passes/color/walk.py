@@ -1,0 +1,274 @@
+"""Color a file whose bundles do not all fit whole, by splitting intervals with copies.
+
+A walk in block order keeps each web's current register. A result takes the one that `select` planned
+if that is free. Where no gap is wide enough, live values step aside with a parallel copy, and the
+first predecessor to reach a merge block settles where the others must bring them:
+
+    r0: %a   r1: free   r2: %b   r3: free            %b@r1 = copy %b@r2
+    %pair = load ...                          =>     %pair@r[2-3] = load ...
+
+Where nothing helps, the lightest web there is left uncolored, and the walk goes on as if it were spilled.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, covers
+from ra_engine.analysis.masks import lowest, span, starts_touching
+from ra_engine.analysis.occupancy import Occupancy
+from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.target import RegisterFile
+from ra_engine.passes.color.packing import Packing, Phases, Places, repack
+from ra_engine.passes.color.rounds import Round
+from ra_engine.passes.color.select import Selection, Taken
+from ra_engine.passes.color.webs import Bundle, Web
+from ra_engine.passes.editing import branch_of
+
+THROUGHOUT: Phases = (READ, CLOBBER, WRITE)
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """What happens at one instruction, or at the end of a block that has no branch."""
+
+    block: str
+    instruction: Instruction | None
+    point: int
+    reads: Places
+    writes: Places
+    moves: list[tuple[Web, int, int]]  # from and to
+    at_once: bool = False  # whether the moves are to be part of the instruction, a copy, or come before it
+
+
+class NoRoom(Exception):
+    """An instruction's own operands do not fit."""
+
+    def __init__(self, point: int) -> None:
+        super().__init__(point)
+        self.point = point
+
+
+def _is_copy(instruction: Instruction | None) -> bool:
+    return instruction is not None and instruction.role in (Role.COPY, Role.PARALLEL_COPY)
+
+
+def place_name(block: str, instruction: Instruction | None) -> str:
+    return f"{instruction.opcode} in {block}" if instruction else f"the end of {block}"
+
+
+class Walk:
+    def __init__(
+        self, file: RegisterFile, webs: dict[Value, Web], taken: Taken, plan: Selection, state: Round
+    ) -> None:
+        """`webs` are those that may move, and `taken` is all the rest."""
+        self.stops: list[Stop] = []
+        self.uncolored: dict[Web, tuple[int, str]] = {}  # at which point, and why
+        self._weight = cache(lambda web: web.weight(state))
+        self._webs, self._plan = webs, plan
+        self._intervals = state.intervals
+        self._flow = state.intervals.flows.along(file.physical)
+        self._reserved = Occupancy(self._intervals.end)
+        self._barred = [0] * self._intervals.end
+        for mask, ranges in taken:
+            self._reserved.take(ranges, mask)
+            for start, end in ranges:
+                self._barred[start:end] = _with_mask(self._barred[start:end], mask)
+        self._on_entry: dict[str, Places] = {}
+        self._homes: Places = {}  # of webs that have crossed an edge
+        self._bases: dict[Bundle, int] = {}
+        self._where: Places = {}
+        self._used = 0
+
+    def run(self) -> None:
+        for name in self._flow.order:
+            self._walk(self._flow.blocks[name])
+            for successor in self._flow.successors[name]:
+                if successor not in self._on_entry:
+                    self._settle_entry(successor)
+
+    def _settle_entry(self, block: str) -> None:
+        """What arrives stays where its first predecessor has it."""
+        entry = self._intervals.entry[block]
+        arriving = {web: start for web, start in self._where.items() if covers(web.ranges, entry)}
+        self._on_entry[block] = arriving
+        self._homes |= arriving
+        is_merge = len(self._flow.predecessors[block]) > 1
+        for web, start in arriving.items():
+            if is_merge or web.bundle not in self._bases:
+                self._bases[web.bundle] = start - web.offset
+
+    def _walk(self, block: Block) -> None:
+        required = self._required_at_end(block.name)
+        arriving = self._on_entry.get(block.name, {})
+        first = self._intervals.entry[block.name] + STEP
+        self._where = {
+            w: start for w, start in arriving.items() if w not in self.uncolored and covers(w.ranges, first)
+        }
+        self._used = sum(span(start, web.size) for web, start in self._where.items())
+        exit_, branch = self._intervals.exit[block.name], branch_of(block)
+        last_copy = exit_ - STEP * (2 if branch else 1)
+        for point, instruction in self._intervals.points(block):
+            if instruction.role is Role.PHI:
+                result = instruction.defs[0].value
+                if result and (web := self._webs.get(result)) and web in arriving:
+                    places = {web: arriving[web]}
+                    self.stops.append(Stop(block.name, instruction, point, places, places, []))
+            elif instruction is branch or (point == last_copy and _is_copy(instruction)):
+                self._step(block.name, instruction, point, required)
+            else:
+                self._step(block.name, instruction, point, {})
+        if branch is None:
+            self._step(block.name, None, exit_, required)
+
+    def _required_at_end(self, block: str) -> Places:
+        """Successors can disagree only where logical edges that cannot be split lead to two merges."""
+        required: Places = {}
+        for successor in self._flow.successors[block]:
+            for web, start in self._on_entry.get(successor, {}).items():
+                if required.setdefault(web, start) != start:
+                    reason = f"the successors of {block} expect it in different registers"
+                    self.uncolored.setdefault(web, (self._intervals.exit[block], reason))
+        return {web: start for web, start in required.items() if web not in self.uncolored}
+
+    def _mentioned(self, operands: Iterable[Operand]) -> list[Web]:
+        return [web for each in operands if each.value and (web := self._webs.get(each.value))]
+
+    def _step(self, block: str, instruction: Instruction | None, point: int, required: Places) -> None:
+        reads = self._mentioned(instruction.uses) if instruction else []
+        writes = self._mentioned(instruction.defs) if instruction else []
+        barred = self._barred[point : point + STEP]
+        if not (reads or writes or required or self._used & (barred[0] | barred[1] | barred[2])):
+            return
+        before = {web: self._where[web] for web in reads if web in self._where}
+        # A copy reads before it writes, so it can also move other values, unless they must be gone first.
+        at_once = _is_copy(instruction) and not self._used & barred[READ]
+        needs = self._needs(instruction, point, reads + writes, at_once)
+        for web, start in before.items():
+            self._used ^= span(start, web.size)
+            del self._where[web]
+        current = {web: start for web, start in before.items() if not (at_once and web in writes)}
+        places = self._without_moves(needs, current, required, barred, before)
+        if places is None:
+            needs |= dict.fromkeys(self._where, (WRITE,) if at_once else THROUGHOUT)
+            current |= self._where
+            self._where, self._used = {}, 0
+            places = self._with_moves(block, instruction, point, needs, current, required)
+        moves = [
+            (web, current[web], start) for web, start in places.items() if current.get(web, start) != start
+        ]
+        for web, start in places.items():
+            if web not in self.uncolored and (instruction is None or covers(web.ranges, point + STEP)):
+                self._where[web] = start
+                self._used |= span(start, web.size)
+        if not self.uncolored and (reads or writes or moves):
+            read = before if at_once else {web: places[web] for web in reads}
+            self.stops.append(
+                Stop(block, instruction, point, read, {web: places[web] for web in writes}, moves, at_once)
+            )
+
+    def _needs(
+        self, instruction: Instruction | None, point: int, webs: list[Web], at_once: bool
+    ) -> dict[Web, Phases]:
+        needs = {}
+        for web in webs:
+            if web in self.uncolored:
+                phases = _when_spilled(web, instruction)
+            elif at_once:
+                phases = (WRITE,) if covers(web.ranges, point + WRITE) else ()
+            else:
+                phases = tuple(phase for phase in THROUGHOUT if covers(web.ranges, point + phase))
+            if phases:
+                needs[web] = phases
+        return needs
+
+    def _without_moves(
+        self, needs: dict[Web, Phases], current: Places, required: Places, barred: list[int], read: Places
+    ) -> Places | None:
+        if self._used & (barred[0] | barred[1] | barred[2]):
+            return None
+        if any(self._where.get(web, start) != start for web, start in required.items()):
+            return None
+        packing = Packing([mask | self._used for mask in barred])
+        places = {}
+        for web in sorted(needs, key=lambda web: (web not in current, web not in required, -web.size)):
+            start = current.get(web, required.get(web))
+            if start is None and (free := packing.free_starts(web, needs[web])):
+                start = self._choose(web, free, read)
+            if start is None or start != required.get(web, start) or not packing.take(web, needs[web], start):
+                return None
+            places[web] = start
+        return places
+
+    def _with_moves(
+        self,
+        block: str,
+        instruction: Instruction | None,
+        point: int,
+        needs: dict[Web, Phases],
+        current: Places,
+        required: Places,
+    ) -> Places:
+        barred = self._barred[point : point + STEP]
+        while True:
+            wanted = {
+                web: start for web, start in required.items() if web in needs and web not in self.uncolored
+            }
+            places = repack(
+                needs, current, wanted, barred, lambda web, free: self._choose(web, free, current)
+            )
+            if places is not None:
+                return places
+            relieving = [
+                web
+                for web, phases in needs.items()
+                if web not in self.uncolored and phases != _when_spilled(web, instruction)
+            ]
+            if not relieving:
+                raise NoRoom(point)
+            victim = min(relieving, key=self._weight)
+            reason = (
+                f"{len(needs)} values do not fit at {place_name(block, instruction)}, "
+                f"and of those it has the least spill weight, {self._weight(victim):.3g}"
+            )
+            self.uncolored[victim] = point, reason
+            current.pop(victim, None)
+            needs[victim] = _when_spilled(victim, instruction)
+            if not needs[victim]:
+                del needs[victim]
+
+    def _choose(self, web: Web, free: int, near: Places) -> int:
+        """Where it has been before; else where a copy vanishes; else as planned; else out of others' way."""
+        wishes = [self._homes.get(web)]
+        for other, _, distance in web.copies:
+            if (start := near.get(other)) is not None:
+                wishes.append(start + distance)
+        if web.bundle in self._bases:
+            wishes.append(self._bases[web.bundle] + web.offset)
+        wishes.append(self._plan.starts.get(web))
+        for start in wishes:
+            if start is not None and start >= 0 and (free >> start) & 1:
+                return start
+        for occupancy in (self._reserved, self._plan.occupancy(web.cls)):
+            free = (free & ~starts_touching(occupancy.taken(web.ranges), web.size)) or free
+        return lowest(free)
+
+
+def _with_mask(masks: list[int], mask: int) -> list[int]:
+    """Neighbouring points mostly have equal masks, which then stay one object."""
+    results = {old: old | mask for old in set(masks)}
+    return [results[old] for old in masks]
+
+
+def _when_spilled(web: Web, instruction: Instruction | None) -> Phases:
+    """A move can use the slot itself. An operation needs a register while it reads or writes the value."""
+    if instruction is None or instruction.is_move:
+        return ()
+    phases: set[int] = set()
+    for use in instruction.uses:
+        if use.value in web.values:
+            phases.update(THROUGHOUT if use.late else (READ,))
+    for result in instruction.defs:
+        if result.value in web.values:
+            phases.update(THROUGHOUT if result.early else (WRITE,))
+    return tuple(sorted(phases))

@@ -1,0 +1,1 @@
+"""The passes that turn constraints, phis and parallel copies into plain copies."""

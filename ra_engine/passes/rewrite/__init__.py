@@ -1,0 +1,1 @@
+"""The passes that rewrite the program before allocation."""

@@ -1,0 +1,248 @@
+"""Bring each file's pressure down to its count of registers.
+
+Requires: SSA, after `constraints`. Changes: stores define spill ids and reloads define new values;
+constants are repeated instead; a phi that finds no register becomes a phi of spill ids. Where a value
+is stored on several legs, a phi in memory joins the ids:
+
+    b1: %x#1.1 = spill %x        b2: %x#1.2 = spill %x
+    b3: %x#1.3 = phi %x#1.1 from b1, %x#1.2 from b2
+        %x.2 = reload %x#1.3
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from msgspec import structs
+
+from ra_engine.analysis.intervals import Intervals
+from ra_engine.analysis.next_use import LOOP_EXIT
+from ra_engine.analysis.reserved import Reserved
+from ra_engine.ir.code import Block, Instruction, Operand, Value, transfers
+from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import RegisterFile
+from ra_engine.passes.context import LIMIT_REACHED, Context
+from ra_engine.passes.dead_moves import without_dead_moves
+from ra_engine.passes.editing import Edits, as_source, changed, move, whole, with_instructions
+from ra_engine.passes.rewrite.build_ssa import build_ssa
+from ra_engine.passes.spill.assign_slots import assign_slots
+from ra_engine.passes.spill.budget import Budget
+from ra_engine.passes.spill.plan import Step
+from ra_engine.passes.spill.planner import plan_spills
+
+
+def spill(snapshot: Snapshot, context: Context) -> Snapshot:
+    files = context.target.files.values()
+    holders = {file.holder for file in files}
+    intervals = None
+    # A file that holds others' spills goes last, when it is known how much of it they take.
+    for file in sorted((file for file in files if not file.is_memory), key=lambda file: file.name in holders):
+        intervals = intervals or Intervals(snapshot.blocks, context.target)
+        budget = Budget(intervals, file, _bytes_holding_lanes(snapshot, intervals, file, context))
+        if budget.values and max(budget.excess) > 0:
+            snapshot, intervals = _Spiller(budget, context).rewrite(snapshot), None
+    return snapshot
+
+
+def _bytes_holding_lanes(
+    snapshot: Snapshot, intervals: Intervals, file: RegisterFile, context: Context
+) -> dict[str, int]:
+    """By block, as a trial run of `assign-slots` has it."""
+    target = context.target
+    lanes = {cls.name for cls in target.classes.values() if target.files[cls.file].holder == file.name}
+    if not any(value.cls in lanes for value in intervals.ranges):
+        return {}
+    trial = Intervals(assign_slots(snapshot, Context(snapshot, target)).blocks, target)
+    load = trial.pressure((ranges, holder.size) for holder, ranges in Reserved(trial).holders().items())
+    return {name: max(load[start : trial.exit[name] + 1]) for name, start in trial.entry.items()}
+
+
+def coupling_stores(stores: list[Step]) -> list[Step]:
+    """All that a successor expects in memory, and that its predecessor has only in a register."""
+    return [step for step in stores if step.successor]
+
+
+class _Spiller:
+    """Writes a plan into the code. What gets several definitions is mutable until `build_ssa` renames it."""
+
+    def __init__(self, budget: Budget, context: Context) -> None:
+        self._context, self._target = context, context.target
+        self._frequency = budget.flow.frequency
+        self._edits = Edits()
+        self._makers: dict[Value, tuple[Instruction, str]] = {}
+        self._constants: dict[Value, Operand] = {}
+        for block in budget.intervals.blocks:
+            for instruction in block.instructions:
+                self._note_results(instruction, block.name)
+        self._plan = plan_spills(budget, self._constants)
+        self._ids: dict[Value, Value] = {}
+        self._reloads: list[tuple[Step, Instruction]] = []
+        self._stores: dict[Value, list[Step]] = defaultdict(list)
+
+    def _note_results(self, instruction: Instruction, block: str) -> None:
+        for result in instruction.defs:
+            if result.value:
+                self._makers[result.value] = instruction, block
+        for each in transfers(instruction) if instruction.is_move else ():
+            value = each.definition.value
+            if value and each.source.constant is not None and each.size == each.source.size == value.size:
+                self._constants[value] = as_source(each.source)
+
+    def rewrite(self, snapshot: Snapshot) -> Snapshot:
+        plan, stores = self._plan, self._stores
+        reloads: dict[Value, list[Step]] = defaultdict(list)
+        for step in plan.reloads:
+            reloads[step.value].append(step)
+        coupling = self._context.piece(coupling_stores)(plan.stores)
+        for step in [step for step in plan.stores if not step.successor] + coupling:
+            stores[step.value].append(step)
+        for value in dict.fromkeys([*stores, *plan.memory_phis, *reloads]):
+            if value not in self._constants or not self._rematerialize(value, reloads[value]):
+                self._keep_in_memory(value, reloads[value])
+        for step, reload in self._reloads:  # after the stores that make room for them
+            self._insert(step, reload)
+        reloaded = [value for value, steps in reloads.items() if steps]
+        return replace(snapshot, blocks=without_dead_moves(self._in_ssa(snapshot, reloaded)))
+
+    def _in_ssa(self, snapshot: Snapshot, reloaded: list[Value]) -> list[Block]:
+        """Each reload gets a new name. The first definition keeps its own, so its readers do not change."""
+        mutable = {value: structs.replace(value, mutable=True) for value in reloaded}
+        edited = tuple(_with_values(block, mutable, {}) for block in self._edits.apply(snapshot.blocks))
+        renamed = build_ssa(replace(snapshot, blocks=edited), self._context)
+        originals = {each.id: each for each in snapshot.instructions()}
+        names = {
+            new.value: old.value
+            for each in renamed.instructions()
+            if each.id in originals
+            for new, old in zip(each.defs, originals[each.id].defs, strict=True)
+            if new.value and old.value and old.value in mutable and new.value.cls == old.value.cls
+        }
+        return [_with_values(block, names, originals) for block in renamed.blocks]
+
+    def _id_of(self, value: Value) -> Value:
+        if value not in self._ids:
+            several = len(self._stores.get(value, ())) > 1 and not self._stores_at_definition(value)
+            self._ids[value] = self._context.new_spill_id(value, mutable=several)
+        return self._ids[value]
+
+    def _stores_at_definition(self, value: Value) -> bool:
+        """Whether one store there runs less often than those where the value leaves its register."""
+        maker, block = self._makers[value]
+        planned = sum(self._frequency(step.block) for step in self._stores[value])
+        return not maker.branch and planned > self._frequency(block)
+
+    def _move(self, result: Value, source: Operand) -> Instruction:
+        return move(self._context.new_id(), [(whole(result), source)], self._target)
+
+    def _insert(self, step: Step, instruction: Instruction) -> None:
+        place = self._edits.before[step.before.id] if step.before else self._edits.at_end[step.block]
+        place.append(instruction)
+
+    def _reload(self, value: Value, source: Operand, steps: list[Step]) -> list[int]:
+        made = [(step, self._move(value, source)) for step in steps]
+        self._reloads += made
+        return [instruction.id for _, instruction in made]
+
+    def _rematerialize(self, value: Value, reloads: list[Step]) -> bool:
+        if not reloads:
+            return True
+        constant = self._constants[value]
+        if not self._context.may_optimize():
+            text = f"do not rematerialize %{value.name}"
+            self._context.decide(
+                "remat", text, f"repeat the constant {constant.constant}", LIMIT_REACHED, [value]
+            )
+            return False
+        self._context.decide(
+            "remat",
+            f"rematerialize %{value.name} as the constant {constant.constant} in {_places(len(reloads))}",
+            "store it and reload it",
+            self._reason(value),
+            [value],
+            self._reload(value, constant, reloads),
+        )
+        return True
+
+    def _keep_in_memory(self, value: Value, reloads: list[Step]) -> None:
+        spill_id = self._id_of(value)
+        if value in self._plan.memory_phis:
+            text, made = f"keep the phi %{value.name} in memory", self._memory_phi(value)
+        else:
+            text, made = self._store(value)
+        text += f" as %{spill_id.name}"
+        if reloads:
+            text += f", and reload it in {_places(len(reloads))}"
+        made += self._reload(value, whole(spill_id), reloads)
+        self._context.decide(
+            "spill", text, self._alternative(value), self._reason(value), [value, spill_id], made
+        )
+
+    def _alternative(self, value: Value) -> str:
+        step = self._plan.evictions.get(value)
+        if step and step.runner_up:
+            other, distance = step.runner_up
+            return f"spill %{other.name}, whose next use is {_distance(distance)}"
+        return "keep it in a register, and spill another value"
+
+    def _store(self, value: Value) -> tuple[str, list[int]]:
+        steps, (maker, _) = self._stores[value], self._makers[value]
+        if self._stores_at_definition(value):
+            self._edits.after[maker.id].append(store := self._move(self._id_of(value), whole(value)))
+            return f"spill %{value.name} right after its definition", [store.id]
+        stores = [self._move(self._id_of(value), whole(value)) for _ in steps]
+        for step, store in zip(steps, stores, strict=True):
+            self._insert(step, store)
+        blocks = ", ".join(dict.fromkeys(step.block for step in steps))
+        return f"spill %{value.name} in {blocks or 'no block'}", [store.id for store in stores]
+
+    def _memory_phi(self, result: Value) -> list[int]:
+        phi, _ = self._makers[result]
+        uses, made = [], []
+        for use, source in zip(phi.uses, phi.sources, strict=True):
+            value = use.value
+            if value and value not in self._constants and (result, source) not in self._plan.private_sources:
+                use = whole(self._id_of(value))
+            elif not use.undefined:
+                private = self._context.new_spill_id(result)
+                store = self._move(private, self._constants.get(value, use) if value else use)
+                self._edits.at_end[source].append(store)
+                made.append(store.id)
+                use = whole(private)
+            uses.append(use)
+        self._edits.replaced[phi.id] = changed(phi, [whole(self._id_of(result))], uses)
+        return [phi.id, *made]
+
+    def _reason(self, value: Value) -> str:
+        if value in self._plan.memory_phis:
+            block = self._plan.memory_phis[value]
+            return f"on entry to {block} it is not among the values that are in registers and needed soonest"
+        if (step := self._plan.evictions.get(value)) and step.before:
+            place = f"{step.before.opcode} in {step.block}"
+            return f"{place} needs room, and the next use of %{value.name} is {_distance(step.distance)}"
+        successors = dict.fromkeys(step.successor or step.block for step in self._stores[value])
+        return f"it has no register on entry to {', '.join(successors) or 'a merge block'}"
+
+
+def _places(count: int) -> str:
+    return "1 place" if count == 1 else f"{count} places"
+
+
+def _distance(distance: int) -> str:
+    loops, instructions = divmod(distance, LOOP_EXIT)
+    beyond = ", beyond a loop's exit" if loops else ""
+    return f"{instructions} instruction{'s' * (instructions != 1)} away{beyond}"
+
+
+def _with_values(block: Block, twins: dict[Value, Value], originals: dict[int, Instruction]) -> Block:
+    """An instruction that comes out as it originally was gets its text back."""
+
+    def twin(operand: Operand) -> Operand:
+        value = operand.value
+        return structs.replace(operand, value=twins[value]) if value and value in twins else operand
+
+    return with_instructions(
+        block,
+        (
+            changed(originals.get(each.id, each), map(twin, each.defs), map(twin, each.uses))
+            for each in block.instructions
+        ),
+    )

@@ -1,0 +1,207 @@
+"""The contents of all registers at the entry of each segment.
+
+Sweeps in reverse postorder. A loop's header first takes what enters the loop. Bytes that then come round
+changed are disputed from the next sweep on, so a sweep never compares with the stale state of an earlier one:
+
+    b0: r0 = a   r1 = b
+    b1:                      sweep 1: r0 is a, r1 is b.    sweep 2: r0 is overdefined at b1, r1 is b
+        r0 = c   -> b1
+
+Each level of a nest can take a sweep. After a few, all that the nest writes is disputed at once.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, compress, count
+from operator import ne
+
+from ra_engine.ir.target import Location, RegisterFile
+from ra_engine.reaching.locations import Key, Places
+from ra_engine.reaching.segments import Link, Segment, reverse_postorder
+from ra_engine.reaching.state import Contents, Effect, Held, Origin, Pieces, apply, cut, overlay
+
+_EXACT_SWEEPS = 5
+
+# The places that hold a name of the reference on every path into a block: location, name, offset.
+NamedAt = Callable[[str], Iterable[tuple[Location, Origin, int]]]
+_Disputes = dict[int, tuple[int, int]]  # by register, from and to which byte
+
+
+def differing(first: Contents, second: Contents) -> Iterable[int]:
+    return () if first is second else compress(count(), map(ne, first, second))
+
+
+def follows_physical(file: RegisterFile, arriving: Iterable[Origin]) -> bool:
+    return file.physical != any(origin.contrary_in == file.name for origin in arriving)
+
+
+def followed_links(links: Sequence[Link], physical: bool) -> Sequence[Link]:
+    """Those along which such bytes arrive. In a block that no lane enters, all just pass through."""
+    return [link for link in links if (link.physical if physical else link.logical)] or links
+
+
+class Flow:
+    def __init__(
+        self,
+        places: Places,
+        segments: Sequence[Segment],
+        effects: Sequence[Sequence[Effect]],
+        initial: Contents,
+        live_in: Sequence[set[Key]],
+        named_at: NamedAt,
+    ) -> None:
+        self._places, self._segments, self._effects = places, segments, effects
+        self._initial, self._live_in, self._named_at = initial, live_in, named_at
+        self._whole = [(0, register.size) for register in places.registers]
+        self._order = reverse_postorder(segments)
+        self._rank = {index: rank for rank, index in enumerate(self._order)}
+        self._entries: dict[int, Contents] = {}
+        self._exits: dict[int, Contents] = {}
+        self._names: dict[int, dict[int, Pieces]] = {}
+        self._forward: dict[int, list[Link]] = {}
+        self._backward: dict[int, list[Link]] = {}
+        for index, rank in self._rank.items():
+            for link in segments[index].predecessors:
+                if link.segment in self._rank:
+                    links = self._forward if self._rank[link.segment] < rank else self._backward
+                    links.setdefault(index, []).append(link)
+        self._loop_disputes: dict[int, _Disputes] = {header: {} for header in self._backward}
+
+    def entries(self) -> dict[int, Contents]:
+        """By segment; none for those that no path reaches."""
+        unsettled = {0}
+        for sweep in count(1):
+            self._sweep(unsettled)
+            unsettled = {header for header in self._backward if self._dispute_what_came_round(header)}
+            if not unsettled:
+                break
+            if sweep >= _EXACT_SWEEPS:
+                unsettled = self._dispute_whole_nests(unsettled)
+        return self._entries
+
+    def _sweep(self, unsettled: set[int]) -> None:
+        changed: set[int] = set()
+        for index in self._order:
+            links = self._forward.get(index, ())
+            if index not in unsettled and not any(link.segment in changed for link in links):
+                continue
+            contents = self._entries[index] = self._entry(index, links)
+            if self._effects[index]:
+                contents = contents.copy()
+                for effect in self._effects[index]:
+                    apply(effect, contents)
+            if contents != self._exits.get(index):
+                self._exits[index] = contents
+                changed.add(index)
+
+    def _entry(self, index: int, links: Sequence[Link]) -> Contents:
+        first = self._exits[links[0].segment] if links else self._initial
+        if len(links) < 2 and not self._loop_disputes.get(index):
+            return first
+        contents = first.copy()
+        disputes = dict(self._loop_disputes.get(index, ()))
+        if len({(link.logical, link.physical) for link in links}) > 1:
+            self._meet_by_kind(links, contents, disputes)
+        else:
+            for link in links[1:]:
+                other = self._exits[link.segment]
+                self._dispute(disputes, differing(first, other), first, other)
+        if disputes:
+            self._settle(index, contents, disputes)
+        return contents
+
+    def _meet_by_kind(self, links: Sequence[Link], contents: Contents, disputes: _Disputes) -> None:
+        """Each register takes only what arrives along its own kind of edge."""
+        arriving = [self._exits[link.segment] for link in links]
+        registers: dict[bool, list[int]] = {False: [], True: []}
+        for register in {register for other in arriving[1:] for register in differing(arriving[0], other)}:
+            registers[self._follows_physical(register, arriving)].append(register)
+        for physical, following in registers.items():
+            first, *others = (self._exits[link.segment] for link in followed_links(links, physical))
+            for register in following:
+                contents[register] = first[register]
+            for other in others:
+                self._dispute(disputes, (r for r in following if first[r] != other[r]), first, other)
+
+    def _dispute(
+        self, disputes: _Disputes, registers: Iterable[int], first: Contents, second: Contents
+    ) -> None:
+        """Widen these registers' disputed bytes to all pieces that the two states do not share."""
+        for register in registers:
+            whole, known = self._whole[register], disputes.get(register)
+            if known == whole:
+                continue
+            ours, theirs = first[register], second[register]
+            if (ours and ours[0][:2] == whole) or (theirs and theirs[0][:2] == whole):
+                disputes[register] = whole
+                continue
+            low, high = known or (whole[1], 0)
+            for piece in ours + theirs:
+                if piece not in ours or piece not in theirs:
+                    low, high = min(low, piece[0]), max(high, piece[1])
+            disputes[register] = (low, high)
+
+    def _follows_physical(self, register: int, states: Iterable[Contents]) -> bool:
+        file = self._places.target.files[self._places.registers[register].file]
+        return follows_physical(file, (piece[2] for state in states for piece in state[register]))
+
+    def _settle(self, index: int, contents: Contents, disputes: _Disputes) -> None:
+        block = self._segments[index].block
+        overdefined = Origin(Held.OVERDEFINED, block=block.name, line=block.line)
+        marks = {(low, high): ((low, high, overdefined, low),) for low, high in set(disputes.values())}
+        live = self._places.live_registers(self._live_in[index])
+        for register, extent in disputes.items():
+            new: Pieces = marks[extent]
+            low, high = extent
+            if register in live:
+                if index not in self._names:
+                    self._names[index] = self._named_pieces(block.name)
+                for piece in cut(self._names[index].get(register, ()), low, high - low, low):
+                    new = overlay(new, piece[0], piece[1], (piece,))
+            is_whole = extent == self._whole[register]
+            contents[register] = new if is_whole else overlay(contents[register], low, high, new)
+
+    def _named_pieces(self, block: str) -> dict[int, Pieces]:
+        named: dict[int, Pieces] = {}
+        for location, origin, offset in self._named_at(block):
+            for register, low, high, within in self._places.spans(location):
+                new = ((low, high, origin, offset + within),)
+                named[register] = overlay(named[register], low, high, new) if register in named else new
+        return named
+
+    def _dispute_what_came_round(self, header: int) -> bool:
+        disputes, entry = self._loop_disputes[header], self._entries[header]
+        before = dict(disputes)
+        for link in self._backward[header]:
+            returning = self._exits[link.segment]
+            registers = differing(entry, returning)
+            if link.logical != link.physical:
+                registers = [
+                    r for r in registers if self._follows_physical(r, (entry, returning)) == link.physical
+                ]
+            self._dispute(disputes, registers, entry, returning)
+        return disputes != before
+
+    def _dispute_whole_nests(self, unsettled: set[int]) -> set[int]:
+        widened: set[int] = set()
+        for headers, members in self._nests():
+            if not unsettled.isdisjoint(headers):
+                written: set[int] = set()
+                for writes, moves in chain.from_iterable(self._effects[index] for index in members):
+                    written.update((write[0] for write in writes), (move[0] for move in moves))
+                for header in headers:
+                    self._loop_disputes[header] |= {r: self._whole[r] for r in written}
+                widened.update(headers)
+        return widened
+
+    def _nests(self) -> Iterable[tuple[list[int], list[int]]]:
+        """The headers and segments of each run of the order that back edges span."""
+        headers: list[int] = []
+        start, end = 0, -1
+        for rank, index in enumerate(self._order):
+            if index in self._backward:
+                start = start if headers else rank
+                end = max(end, *(self._rank[link.segment] for link in self._backward[index]))
+                headers.append(index)
+            if rank == end:
+                yield headers, self._order[start : end + 1]
+                headers = []

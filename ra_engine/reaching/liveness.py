@@ -1,0 +1,129 @@
+"""Which places a later instruction reads, and how many registers that takes at each position.
+
+It looks at the snapshot alone, so it shows what the code does, right or wrong.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from heapq import heappop, heappush
+from itertools import takewhile
+
+from ra_engine.ir.code import Instruction, Role, Value
+from ra_engine.ir.target import RegisterFile
+from ra_engine.reaching.locations import Key, Places
+from ra_engine.reaching.segments import Link, Segment
+
+_COUNTER_BITS = 48  # the bytes that are live in all files are summed in one integer, a field for each
+
+
+class Liveness:
+    def __init__(
+        self,
+        places: Places,
+        segments: Sequence[Segment],
+        instructions: Sequence[Instruction],
+        values: Iterable[Value],
+    ) -> None:
+        """`values` are those that occur with no location."""
+        self._places, self._segments = places, segments
+        self._reads = [places.reads(instruction) for instruction in instructions]
+        self._writes = [places.keys(instruction.defs, written=True) for instruction in instructions]
+        self._physical: set[Key] = set()
+        self._weights: dict[Key, int] = {}
+        self._fields: dict[str, int] = {}
+        self._weigh(values)
+        self.live_in: list[set[Key]] = []
+        self.live_out: list[set[Key]] = [set() for _ in segments]
+        self._solve()
+
+    def _weigh(self, values: Iterable[Value]) -> None:
+        target = self._places.target
+        for value in values:
+            cls = target.classes[value.cls]
+            self._weights[value.name] = self._weight(target.files[cls.file], 0, value.size)
+            if cls.physical:
+                self._physical.add(value.name)
+        for index, atom in enumerate(self._places.atoms):
+            file = target.files[atom.file]
+            end = atom.end if file.is_memory else max(atom.start, min(atom.end, file.limit * file.size))
+            self._weights[index] = self._weights[~index] = self._weight(file, atom.start, end)
+            self._physical.add(index if file.physical else ~index)
+
+    def _weight(self, file: RegisterFile, start: int, end: int) -> int:
+        """Small values share a GPU's 32-bit register. A wider register is taken by whatever starts it."""
+        unit = file.size if file.size > 4 and not file.halves else 1
+        size = (-start // unit - -end // unit) * unit
+        return size << self._fields.setdefault(file.name, len(self._fields) * _COUNTER_BITS)
+
+    def _solve(self) -> None:
+        """Only what is newly live is passed on, so the work is the size of the answer, however loops nest."""
+        written = []
+        for segment in self._segments:
+            live: set[Key] = set()
+            for position in range(segment.end - 1, segment.start - 1, -1):
+                live.difference_update(self._writes[position])
+                live.update(self._reads[position])
+            self.live_in.append(live)
+            written.append(set().union(*self._writes[segment.start : segment.end]))
+        pending = {index: set(live) for index, live in enumerate(self.live_in)}
+        phi_reads = {index: self._phi_reads(segment) for index, segment in enumerate(self._segments)}
+        last_first = sorted(-index for index in pending)
+        while last_first:
+            index = -heappop(last_first)
+            arrived, sources = pending.pop(index), phi_reads.pop(index, {})
+            for link in self._segments[index].predecessors:
+                new = self._along(
+                    link, arrived.union(sources[link.block]) if link.block in sources else arrived
+                )
+                new = new - self.live_out[link.segment]
+                self.live_out[link.segment] |= new
+                if new := new - written[link.segment] - self.live_in[link.segment]:
+                    self.live_in[link.segment] |= new
+                    if link.segment not in pending:
+                        heappush(last_first, -link.segment)
+                    pending.setdefault(link.segment, set()).update(new)
+
+    def _along(self, link: Link, keys: set[Key]) -> set[Key]:
+        if link.logical == link.physical:
+            return keys
+        return keys & self._physical if link.physical else keys - self._physical
+
+    def _phi_reads(self, segment: Segment) -> dict[str, list[Key]]:
+        """By predecessor."""
+        reads: dict[str, list[Key]] = {}
+        if segment.is_first:
+            for phi in takewhile(
+                lambda instruction: instruction.role is Role.PHI, segment.block.instructions
+            ):
+                for source, use in zip(phi.sources, phi.uses, strict=True):
+                    reads.setdefault(source, []).extend(self._places.keys((use,)))
+        return reads
+
+    def pressure(self) -> Mapping[str, list[int]]:
+        """By file and position: registers in use as the instruction reads, or as it writes if more."""
+        weights = self._weights
+        reading, writing = [0] * len(self._reads), [0] * len(self._reads)
+        for segment, live_out in zip(self._segments, self.live_out, strict=True):
+            live, total = set(live_out), sum(map(weights.__getitem__, live_out))
+            for position in range(segment.end - 1, segment.start - 1, -1):
+                with_dead = total
+                for key in self._writes[position]:
+                    if key in live:
+                        live.remove(key)
+                        total -= weights[key]
+                    else:
+                        with_dead += weights[key]
+                for key in self._reads[position]:
+                    if key not in live:
+                        live.add(key)
+                        total += weights[key]
+                reading[position], writing[position] = total, with_dead
+        pairs = list(zip(reading, writing, strict=True))
+        distinct, mask = set(pairs), (1 << _COUNTER_BITS) - 1
+        pressure = {}
+        for file in self._places.target.files.values():
+            if (shift := self._fields.get(file.name)) is not None:
+                counts = {
+                    (a, b): -(-max(a >> shift & mask, b >> shift & mask) // file.size) for a, b in distinct
+                }
+                pressure[file.name] = list(map(counts.__getitem__, pairs))
+        return pressure

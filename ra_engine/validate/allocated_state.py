@@ -1,0 +1,241 @@
+"""The checked snapshot, run on places: what each paired instruction really reads."""
+
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+
+from msgspec import Struct
+
+from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand, Role
+from ra_engine.ir.run import Snapshot
+from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey
+from ra_engine.validate.machine import Machine, PhiCopy, State
+from ra_engine.validate.reference_state import Expectation, Names
+from ra_engine.validate.side_effects import SideEffects
+from ra_engine.validate.terms import GARBAGE, UNDEFINED
+
+
+class Read(Struct, gc=False):
+    """A use that its own block does not show to be right."""
+
+    block: str
+    instruction: Instruction
+    use: int
+    expected: Operand  # the reference's
+    names: Sequence[int]
+    places: Sequence[int]
+    of_marks: bool = False  # it asks only that a store of the same extent came first
+    source: str | None = None  # a phi's predecessor; the terms are then relative to that block
+
+
+class Places(Machine):
+    lost = GARBAGE
+
+    def __init__(self, snapshot: Snapshot, survey: Survey, names: Names) -> None:
+        target = names.target
+        super().__init__(snapshot, Cells(target, names.grain, FIRST_PLACE, snapshot.joins or {}), names.terms)
+        self.names = names
+        self.survey = survey
+        self.is_own_reference = snapshot is names.snapshot
+        self.side_effects = SideEffects(survey, target, self.cells, self.terms, names.has_nameless_slots)
+        self.reads: list[Read] = []
+        self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
+        self.renamed: list[Read] = []  # uses whose value has another name than in the reference
+        self.checked = self.unchecked = 0
+        self.checking = True
+
+    def cells_of(self, operand: Operand) -> Sequence[int]:
+        location, value = operand.location, operand.value
+        if location is None:
+            if value is None:
+                return ()
+            cells = self.cells.by_value.get(value.name)
+            return cells if cells and operand.size == value.size else self.cells.of_part(operand, value)
+        cells = self.cells.by_location[location]
+        if value is None:
+            return cells if operand.constant is None or operand.address else ()
+        if (
+            value.cls in self.cells.contrary_classes
+            and self.cells.contrary_classes[value.cls] == location.file
+        ):
+            return [cell ^ PHYSICAL for cell in cells]
+        return cells
+
+    def moved(self, source: Operand, state: State) -> Sequence[int | None]:
+        count = source.size // self.grain
+        return [None] * count if source.undefined else self.read(source, count, state)
+
+    def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
+        cells = self.cells_of(definition)
+        if (
+            self.side_effects.possible
+            and definition.location
+            and (effects := self.side_effects[definition.location])
+        ):
+            kept = {cell: state.get(cell, cell) for cell in cells}
+            state.update(effects)
+            state.update(kept)
+        if len(cells) == len(terms) == 1:
+            if terms[0] is not None:
+                state[cells[0]] = terms[0]
+            return
+        if None in terms:
+            terms = [
+                state.get(cell, cell) if term is None else term
+                for cell, term in zip(cells, terms, strict=False)
+            ]
+        if len(terms) < len(cells):
+            state.update(dict.fromkeys(cells, GARBAGE))
+        state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # None was replaced above
+
+    def copy(self, pairs: Iterable[tuple[Operand, Operand]], state: State) -> None:
+        if not self.side_effects.possible:
+            super().copy(pairs, state)
+            return
+        pairs = list(pairs)
+        lanes: State = {}
+        for definition, source in pairs:
+            if definition.location and source.location and self.cells_of(definition)[0] & PHYSICAL:
+                before, after = (
+                    self.side_effects.lanes_in(at) for at in (source.location, definition.location)
+                )
+                lanes.update(zip(after, map(state.get, before, before), strict=False))
+        super().copy(pairs, state)
+        state.update(lanes)
+
+    def lane_cells_lost_to(self, definition: Operand) -> list[int]:
+        """Of a write by the whole wave: what it destroys in lanes' own registers."""
+        effects = self.side_effects[definition.location] if definition.location else {}
+        if not effects or not self.cells_of(definition)[0] & PHYSICAL:
+            return []
+        return [cell for cell in effects if not cell & PHYSICAL]
+
+    def is_inline(self, edge: Edge) -> bool:
+        return edge.copies_before is not None
+
+    def edge_copies(self, block: str, edge: Edge) -> list[PhiCopy]:
+        sources = self.phi_sources.get((block, edge.target), ())
+        return [(phi, source) for phi, source in sources if self.snapshot.is_copy(phi)]
+
+    def partner(self, instruction: Instruction, block: str) -> Expectation | None:
+        """The reference's instruction that this one must act like."""
+        known = self.names.expectations.get(instruction.id)
+        if known is None or known.block != block or known.instruction.role is not instruction.role:
+            return None
+        is_reshaped = len(instruction.uses) != len(known.instruction.uses) and instruction.is_move
+        return None if is_reshaped else known
+
+    def step(self, instruction: Instruction, block: str, state: State) -> None:
+        role = instruction.role
+        if role is PHI:
+            return
+        partner = self.partner(instruction, block)
+        if partner and self.checking:
+            self._check(instruction, partner, state)
+        if role is not OPERATION and instruction.origin is None:
+            if self.checking and len(instruction.uses) > len(instruction.defs):
+                self._check_known_addresses(instruction, block, state)
+            if instruction.clobbers:
+                self._move_and_clobber(instruction, state)
+            else:
+                self.move(instruction, state)
+            return
+        results = partner.results if partner else self._repeated(instruction, state)
+        if instruction.clobbers:
+            state.update(self.side_effects.lost_to(instruction.clobbers))
+        for index, definition in enumerate(instruction.defs):
+            self.write(definition, results[index] if index < len(results) else (), state)
+
+    def _check_known_addresses(self, move: Instruction, block: str, state: State) -> None:
+        for index, use in enumerate(move.uses):
+            if use.address and use.location and use.constant is not None:
+                wanted = self.terms.constant(use.constant, use.size // self.grain)
+                expected = Operand(use.size, constant=use.constant)
+                self.reads.append(
+                    Read(block, move, index, expected, wanted, self.read(use, len(wanted), state))
+                )
+                self.checked += 1
+
+    def _move_and_clobber(self, move: Instruction, state: State) -> None:
+        self.move(move, state)
+        written = {
+            cell: state.get(cell, cell) for definition in move.defs for cell in self.cells_of(definition)
+        }
+        state.update(self.side_effects.lost_to(move.clobbers))
+        state.update(written)
+
+    def _repeated(self, instruction: Instruction, state: State) -> Sequence[Sequence[int]]:
+        """The results of an unpaired operation: garbage, unless it repeats one of the reference."""
+        origin = None if instruction.origin is None else self.names.expectations.get(instruction.origin)
+        if origin is None or origin.instruction.effect or len(instruction.uses) < len(origin.reads):
+            self.unchecked += self.checking * sum(bool(self.cells_of(use)) for use in instruction.uses)
+            return ()
+        inputs = tuple(
+            term
+            for use, expected in zip(instruction.uses, origin.reads, strict=False)
+            for term in self.read(use, len(expected), state)
+        )
+        number = origin.instruction.id
+        return [[self.terms.repeat(number, term, inputs) for term in result] for result in origin.results]
+
+    def _check(self, instruction: Instruction, partner: Expectation, state: State) -> None:
+        uses, wanted = instruction.uses, partner.instruction.uses
+        order = (
+            instruction.commutes if instruction.commutes and max(instruction.commutes) < len(wanted) else ()
+        )
+        for index, use in enumerate(uses[: len(wanted)]):
+            expected, names = wanted[index], partner.reads[index]
+            if expected.undefined:
+                continue
+            if use.unchecked or expected.unchecked:
+                self.unchecked += 1
+                continue
+            if expected.value is None:
+                if not self._check_nameless(instruction, index, partner, state):
+                    continue
+            else:
+                self.checked += 1
+                if use.value and use.value.name != expected.value.name and index not in order:
+                    self.renamed.append(Read(partner.block, instruction, index, expected, (), ()))
+            places = self.read(use, len(names), state)
+            if places != names and index not in order:
+                self.reads.append(Read(partner.block, instruction, index, expected, names, places))
+        if len(uses) > len(wanted):
+            self.unchecked += sum(
+                not use.undefined and bool(self.cells_of(use)) for use in uses[len(wanted) :]
+            )
+        if order and not any(uses[index].unchecked for index in order):
+            self.alternatives.append(
+                [self._reads_in_order(instruction, partner, each, state) for each in permutations(order)]
+            )
+
+    def _check_nameless(
+        self, instruction: Instruction, index: int, partner: Expectation, state: State
+    ) -> bool:
+        """Count a use of a constant or a bare location, and tell whether there is a name to compare."""
+        use, expected = instruction.uses[index], partner.instruction.uses[index]
+        if expected.location is None or expected.constant is not None:
+            self.checked += bool(self.cells_of(use))
+            return True
+        file = self.names.target.files[expected.location.file]
+        if file.is_memory and instruction.role is Role.RELOAD and use.location:
+            marked = [cell + MARK for cell in self.cells_of(use)]
+            marks, found = self.terms.store_marks(len(marked)), list(map(state.get, marked, marked))
+            if found != marks:
+                self.reads.append(Read(partner.block, instruction, index, expected, marks, found, True))
+            self.checked += 1
+        elif not self.is_own_reference:
+            self.checked += 1
+        elif file.is_memory or expected.location.start < file.limit * file.size:
+            self.unchecked += 1  # a listing of bare registers says nothing about itself
+        return not self.is_own_reference
+
+    def _reads_in_order(
+        self, instruction: Instruction, partner: Expectation, order: tuple[int, ...], state: State
+    ) -> list[Read]:
+        reads = []
+        for index, wanted in zip(instruction.commutes, order, strict=True):
+            names, expected = partner.reads[wanted], partner.instruction.uses[wanted]
+            places = self.read(instruction.uses[index], len(names), state)
+            if places != names and set(names) != {UNDEFINED}:
+                reads.append(Read(partner.block, instruction, index, expected, names, places))
+        return reads

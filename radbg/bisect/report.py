@@ -1,0 +1,165 @@
+"""A bisection for people and for programs."""
+
+from collections.abc import Iterator
+
+from ra_engine.ir.tables import Decision
+from ra_engine.report import counted
+from ra_engine.validate.verdict import Site
+from radbg.bisect.bisection import AgainstGood, Bisection
+from radbg.bisect.boundary import Boundary
+from radbg.bisect.passes import NothingFails
+from radbg.bisect.trigger import Outcome, Search
+from radbg.diff.comparison import Quote
+from radbg.diff.report import difference_lines, divergence_json, divergence_lines, quote_json
+
+_LABEL_WIDTH = 10
+_UNCHECKED_SHOWN = 5
+
+
+def bisection_lines(result: Bisection | NothingFails) -> Iterator[str]:
+    if isinstance(result, NothingFails):
+        yield from _nothing_lines(result)
+        return
+    for label, lines in sections(result).items():
+        yield from (f"{'' if index else label:<{_LABEL_WIDTH}}{line}" for index, line in enumerate(lines))
+    yield from trigger_difference_lines(result)
+
+
+def sections(result: Bisection) -> dict[str, list[str]]:
+    """The answer's lines, by their labels."""
+    failing = result.failing
+    blame = "" if failing.earlier else " Nothing before it is recorded, so the input may be at fault."
+    found = {
+        "pass": [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"],
+        "failure": [f"{failing.failure.kind}: {failing.failure.message}"],
+        "cause": list(_cause_lines(result)),
+        "good run": list(_good_lines(result.good)) if result.good else [],
+        "decision": list(_damage_lines(result)),
+        "trigger": list(_trigger_lines(result, result.search)) if result.search else [],
+    }
+    return {label: lines for label, lines in found.items() if lines}
+
+
+def trigger_difference_lines(result: Bisection) -> Iterator[str]:
+    if result.search and result.search.difference and result.search.trigger:
+        number = result.search.trigger.number
+        yield ""
+        yield f"From --max-decisions {number - 1} (-) to {number} (+):"
+        yield from difference_lines(result.search.difference)
+
+
+def _nothing_lines(result: NothingFails) -> Iterator[str]:
+    if not result.unchecked:
+        yield f"Every pass of {counted(result.functions, 'function')} is clean: there is nothing to bisect."
+        return
+    yield "No pass fails, so there is nothing to bisect, but not all could be checked:"
+    yield from (f"  {why}" for why in result.unchecked[:_UNCHECKED_SHOWN])
+
+
+def _cause_lines(result: Bisection) -> Iterator[str]:
+    failure, cause, last = result.failing.failure, result.failing.cause, result.last.cause
+    if cause is None:
+        yield "No single instruction: the pass reports this failure itself."
+        return
+    yield f"{cause.site}: {cause.text}"
+    yield from (step.text for step in failure.steps[-1:])
+    if last and last.site.line != cause.site.line:
+        yield f"In {result.last.snapshot.name} it is {last.site}: {last.text}"
+
+
+def _good_lines(good: AgainstGood) -> Iterator[str]:
+    if good.difference:
+        yield "The first difference from it (-) that the failure depends on:"
+        yield from divergence_lines(good.difference)
+        if good.place and not good.difference.right:
+            yield f"It belongs before {good.place}."
+    else:
+        yield "It does not differ in any instruction that the failure depends on."
+    if good.also_fails_in:
+        yield f"It is not clean itself: its pass {good.also_fails_in} fails."
+
+
+def _damage_lines(result: Bisection) -> Iterator[str]:
+    if result.decision:
+        yield from _decision_lines(result.decision)
+    elif result.failing.snapshot.decisions is None:
+        yield "This pass's decisions are not recorded."
+    else:
+        yield "No decision of this pass is about the cause."
+
+
+def _decision_lines(decision: Decision) -> Iterator[str]:
+    line = f", line {decision.line}" if decision.line else ""
+    yield f"{decision.number} ({decision.kind}{line}): {decision.text}"
+    if decision.reason:
+        yield f"reason: {decision.reason}"
+    if decision.alternatives:
+        yield f"alternative: {decision.alternatives}"
+
+
+def _trigger_lines(result: Bisection, search: Search) -> Iterator[str]:
+    name, trigger = result.failing.snapshot.name, search.trigger
+    if search.outcome is Outcome.PASS_AT_FAULT:
+        yield f"None: it fails with no optimizing decision taken, so pass {name} itself is at fault."
+    elif trigger is None:
+        yield "Unknown: this engine does not repeat the failure on the recorded input and options."
+    else:
+        yield from ["The same decision."] if trigger == result.decision else _decision_lines(trigger)
+        if search.trigger_pass != name:
+            yield f"It is taken in {search.trigger_pass}; the failure shows only in {name}."
+        limit, runs = trigger.number, counted(search.runs, "run")
+        yield f"--max-decisions {limit} shows the failure and {limit - 1} does not ({runs})."
+        if other := search.other_failure:
+            yield f"But {limit - 1} is not clean: it gives {other.failure.kind} in {other.snapshot.name}."
+
+
+def boundary_lines(boundary: Boundary) -> Iterator[str]:
+    if boundary.fails is None:
+        yield "Both ends of the range are clean: there is nothing to bisect."
+    elif boundary.clean is None:
+        yield f"Both ends of the range fail: there is no boundary to find. This is n = {boundary.fails}."
+    else:
+        yield f"n = {boundary.fails} fails, and n = {boundary.clean} is clean."
+        if between := abs(boundary.fails - boundary.clean) - 1:
+            tried = f"{len(boundary.skipped):,} of the {counted(between, 'number')} between them"
+            yield f"It may turn anywhere in between: {tried} ran, with no verdict."
+
+
+def _named_cause(result: Bisection) -> Quote | None:
+    """With a good run, the instruction that differs. Lines are the last listing's, as in `check`."""
+    good, cause = result.good, result.last.cause
+    if not (good and good.difference and good.place) or (cause and cause.site.in_reference):
+        return cause
+    sites = (
+        Site(each.id, block.name, each.line)
+        for block in result.last.snapshot.blocks
+        for each in block.instructions
+        if each.id == good.place.instruction
+    )
+    site = next(sites, good.place)
+    gone = None if good.difference.right else good.difference.left
+    return Quote(site, gone.text) if gone else result.last.quote(site)
+
+
+def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
+    if isinstance(result, NothingFails):
+        return {
+            **dict.fromkeys(["function", "pass", "kind", "cause", "decision", "trigger", "difference"]),
+            "runs": 0,
+        }
+    search, difference = result.search, result.good and result.good.difference
+    return {
+        "function": result.failing.function.name,
+        "pass": result.failing.snapshot.name,
+        "kind": result.failing.failure.kind,
+        "cause": quote_json(_named_cause(result)),
+        "decision": _decision_json(result.decision),
+        "trigger": _decision_json(search.trigger if search else None),
+        "difference": divergence_json(difference) if difference else None,
+        "runs": search.runs if search else 0,
+    }
+
+
+def _decision_json(decision: Decision | None) -> dict[str, object] | None:
+    keys = ("number", "kind", "text", "reason", "alternatives", "line")
+    return {key: getattr(decision, key) for key in keys} if decision else None

@@ -1,0 +1,1 @@
+"""Running compilers so that they print their logs."""

@@ -1,0 +1,1 @@
+"""The debugger's commands. registry.py lists them."""

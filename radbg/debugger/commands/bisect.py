@@ -1,0 +1,56 @@
+"""The debugger's `bisect`."""
+
+from contextlib import ExitStack
+
+from ra_engine.report import counted
+from radbg.bisect.bisection import bisect_run
+from radbg.bisect.links import culprit_link, links
+from radbg.bisect.passes import NothingFails
+from radbg.bisect.report import bisection_lines, sections, trigger_difference_lines
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, Job, Progress, Row, aligned, row, sentence
+from radbg.debugger.commands.diff import other_file
+from radbg.debugger.state import Debugger
+from radbg.diff.files import open_named
+
+Found = tuple[list[Row], str | None]  # the answer, and the link to land on
+
+
+def failing_function(debugger: Debugger) -> int | None:
+    """The cursor's if that fails, else the first that does."""
+    trace, here = debugger.trace, debugger.cursor.function
+    return here if trace.functions[here].failures else next(iter(trace.failing), None)
+
+
+def landed(debugger: Debugger, title: str, found: Found) -> Answer:
+    rows, link = found
+    if link:
+        addresses.follow(debugger, link)
+    return Answer(title, rows)
+
+
+def bisect(debugger: Debugger, text: str) -> Answer | Job:
+    trace, index = debugger.trace, failing_function(debugger)
+    good = other_file(debugger, words.phrase(text)) if text else None
+    if index is None:
+        advice = f"{counted(len(trace.unchecked), 'function')}: see `info verdict`"
+        unchecked = [advice] if trace.unchecked else []
+        lines = bisection_lines(NothingFails(len(trace.functions), unchecked))
+        return Answer("bisect", [sentence(line) for line in lines])
+
+    def work(progress: Progress) -> Found:
+        with ExitStack() as stack:
+            good_run = open_named(stack, good, None) if good else None
+            result = bisect_run(trace.load([index]), good_run, lambda step: progress(None, step), index)
+        if isinstance(result, NothingFails):
+            return [sentence(line) for line in bisection_lines(result)], None
+        link_of = links(result, index)
+        steps = [
+            ("" if position else label, line, None if position else link_of.get(label))
+            for label, lines in sections(result).items()
+            for position, line in enumerate(lines)
+        ]
+        rows = [*aligned(steps), *(row(line, hang=4) for line in trigger_difference_lines(result))]
+        return rows, culprit_link(result, index)
+
+    return Job("bisecting", work, lambda found: landed(debugger, "bisect", found))

@@ -1,0 +1,59 @@
+"""The commands that keep what the user found: `bookmark`, `note`, `save` and `report`."""
+
+from itertools import count
+from pathlib import Path
+
+from ra_engine.ir.errors import InputError
+from ra_engine.report import counted
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, row, said
+from radbg.debugger.commands.why import why
+from radbg.debugger.panes.listing import code_rows
+from radbg.debugger.panes.overview import file_name, run_description
+from radbg.debugger.session.file import require_replaceable, write_session
+from radbg.debugger.state import Debugger, Note, Session
+
+_REPORTED_REACH = 6
+
+
+def bookmark(debugger: Debugger, text: str) -> Answer:
+    name = words.phrase(text) or next(f"m{n}" for n in count(1) if f"m{n}" not in debugger.bookmarks)
+    if not name[0].isalpha() or not name.replace("-", "_").isidentifier() or name in ("start", "end", "all"):
+        raise InputError("a bookmark's name is one word that starts with a letter, and not start, end or all")
+    debugger.bookmarks[name] = debugger.cursor
+    site = addresses.site_at(debugger.snapshot, debugger.position)
+    return said(f"Bookmarked {site}: `goto {name}` returns here.", title="bookmark")
+
+
+def note(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        raise InputError("note needs some text")
+    debugger.notes.append(Note(text, debugger.cursor))
+    return Answer("note", [row(("¶ ", "note"), (text, "note"), hang=2)])
+
+
+def save(debugger: Debugger, text: str) -> Answer:
+    if not (name := words.phrase(text)):
+        raise InputError("save needs the path of a file")
+    if debugger.source is None:
+        raise InputError(
+            "a session must name a file, and this run came from a pipe: `radbg import` stores it"
+        )
+    path = Path(words.expanded(name))
+    require_replaceable(path, name)
+    write_session(Session(debugger.source, debugger.history), path)
+    commands = counted(len(debugger.history), "command")
+    return said(f"Saved {commands}: `radbg replay {words.quote(name)}` plays them.", title="save")
+
+
+def report(debugger: Debugger, text: str) -> Answer:
+    trace = debugger.trace
+    rows = [
+        row(f"{file_name(trace)} ({run_description(trace)})"),
+        row(f"function {debugger.function.name}, pass {debugger.snapshot.name}"),
+        row(),
+        *why(debugger, text).rows,
+        row(),
+        *(each for _, each in code_rows(debugger, _REPORTED_REACH)),
+    ]
+    return Answer("report", rows, view="clipboard")

@@ -1,0 +1,230 @@
+"""Breakpoints: the commands that set and delete them, and the positions in a pass where each stops."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import TracedFunction
+from ra_engine.validate.verdict import Kind
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, said
+from radbg.debugger.queries.decisions import decision_positions
+from radbg.debugger.queries.positions import nearest, value_positions
+from radbg.debugger.queries.pressure import tightest_files
+from radbg.debugger.queries.renames import named
+from radbg.debugger.state import Breakpoint, Debugger
+
+KINDS = ("failure", "line", "block", "value", "opcode", "decision", "pressure")
+
+
+def _failures(_: TracedFunction, snapshot: TracedSnapshot, kind: str | None) -> Sequence[int]:
+    if kind is None:
+        return snapshot.failure_positions
+    return [
+        at
+        for at, each in zip(snapshot.failure_positions, snapshot.failures, strict=True)
+        if each.kind == kind
+    ]
+
+
+def _one(position: int | None) -> Sequence[int]:
+    return () if position is None else (position,)
+
+
+def _block(_: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[int]:
+    index = snapshot.block_indexes.get(name)
+    return () if index is None else (min(snapshot.block_starts[index], len(snapshot.instructions) - 1),)
+
+
+def _decisions(function: TracedFunction, snapshot: TracedSnapshot, kind: str) -> Sequence[int]:
+    tables = [function.snapshot(index).decisions for index in range(snapshot.index + 1)]
+    decisions = (table[index] for table in tables if table for index in table.by_kind.get(kind) or ())
+    return sorted({position for each in decisions for position in decision_positions(snapshot, each)})
+
+
+def _rises(_: TracedFunction, snapshot: TracedSnapshot, what: tuple[str, int]) -> Sequence[int]:
+    file, most = what
+    if file not in snapshot.pressure or snapshot.pressure[file].peak <= most:
+        return ()
+    counts = pairwise([0, *snapshot.pressure[file]])
+    return [position for position, (before, now) in enumerate(counts) if before <= most < now]
+
+
+def _writes(_: TracedFunction, snapshot: TracedSnapshot, location: Location) -> Sequence[int]:
+    return snapshot.location_sites(location).definitions
+
+
+FINDERS: dict[str, Callable[[TracedFunction, TracedSnapshot, Any], Sequence[int]]] = {
+    "failure": _failures,
+    "instruction": lambda _, snapshot, id: _one(snapshot.ids.get(id)),
+    "block": _block,
+    "value": value_positions,
+    "opcode": lambda _, snapshot, opcode: snapshot.opcodes.get(opcode) or (),
+    "decision": _decisions,
+    "pressure": _rises,
+    "watch": _writes,
+}
+
+
+@lru_cache(256)
+def stops(point: Breakpoint, function: TracedFunction, snapshot: TracedSnapshot) -> Sequence[int]:
+    """Sorted positions."""
+    if point.function not in (None, function.index):
+        return ()
+    return FINDERS[point.kind](function, snapshot, point.what)
+
+
+def stopping_at(debugger: Debugger, position: int) -> Iterator[tuple[int, Breakpoint]]:
+    for number, point in debugger.breakpoints.items():
+        if nearest(stops(point, debugger.function, debugger.snapshot), position) == position:
+            yield number, point
+
+
+def set_breakpoint(debugger: Debugger, text: str) -> Answer:
+    kind, _, rest = text.partition(" ")
+    if not text:
+        return _add(debugger, _at(debugger, f":{debugger.instruction.id}"))
+    if kind not in KINDS:
+        return _add(debugger, _guessed(debugger, text))
+    name = words.phrase(rest)
+    if not name and kind != "failure":
+        raise InputError(f"break {kind} needs {'a number' if kind in ('line', 'pressure') else 'a name'}")
+    return _add(debugger, _PARSERS[kind](debugger, name))
+
+
+def _guessed(debugger: Debugger, text: str) -> Breakpoint:
+    name = words.phrase(text)
+    if name in debugger.snapshot.block_indexes:
+        return _on_block(debugger, name)
+    if name in debugger.snapshot.opcodes:
+        return _on_opcode(debugger, name)
+    if name in tuple(Kind):
+        return _on_failure(debugger, name)
+    return _on_value(debugger, name) if name.startswith("%") else _at(debugger, text)
+
+
+def _at(debugger: Debugger, place: str) -> Breakpoint:
+    """On the instruction, so that it holds in every pass although each has lines of its own."""
+    cursor = addresses.resolve(debugger, place)
+    snapshot = debugger.trace.function(cursor.function).snapshot(cursor.snapshot)
+    instruction = snapshot.instructions[cursor.position]
+    text = f"{instruction.opcode} at {addresses.site_at(snapshot, cursor.position)}"
+    return Breakpoint("instruction", instruction.id, text, cursor.function)
+
+
+def _on_failure(_: Debugger, kind: str) -> Breakpoint:
+    if kind and kind not in tuple(Kind):
+        raise words.unknown("kind of failure", kind, Kind)
+    return Breakpoint("failure", kind or None, f"failures of kind {kind}" if kind else "any failure")
+
+
+def _on_block(debugger: Debugger, name: str) -> Breakpoint:
+    if not any(name in snapshot.block_indexes for snapshot in debugger.snapshots_nearest_first()):
+        raise words.unknown("block", name, (key for key, _ in debugger.snapshot.block_indexes.items()))
+    return Breakpoint("block", name, f"block {name}", debugger.cursor.function)
+
+
+def _on_value(debugger: Debugger, word: str) -> Breakpoint:
+    name = words.subject(debugger, f"%{word.removeprefix('%')}").value
+    return Breakpoint(
+        "value", named(debugger, name or ""), f"definitions and uses of %{name}", debugger.cursor.function
+    )
+
+
+def _on_opcode(debugger: Debugger, opcode: str) -> Breakpoint:
+    is_alone = len(debugger.trace.functions) == 1
+    if is_alone and not any(opcode in snapshot.opcodes for snapshot in debugger.snapshots_nearest_first()):
+        raise words.unknown("opcode", opcode, (key for key, _ in debugger.snapshot.opcodes.items()))
+    return Breakpoint("opcode", opcode, f"opcode {opcode}")
+
+
+def decision_kinds(debugger: Debugger) -> list[str]:
+    tables = (snapshot.decisions for snapshot in debugger.snapshots_nearest_first())
+    return sorted({kind for table in tables if table for kind, _ in table.by_kind.items()})
+
+
+def _on_decision(debugger: Debugger, kind: str) -> Breakpoint:
+    if len(debugger.trace.functions) == 1 and kind not in (kinds := decision_kinds(debugger)):
+        if not kinds:
+            raise InputError("no decision is recorded")
+        raise words.unknown("kind of decision", kind, kinds)
+    return Breakpoint("decision", kind, f"decisions of kind {kind}")
+
+
+def _on_pressure(debugger: Debugger, text: str) -> Breakpoint:
+    parts = [word for word in text.replace(">", " ").split() if word != "above"]
+    if not 0 < len(parts) <= 2:
+        raise InputError("break pressure takes a register file, which may be left out, and a number")
+    files = [*tightest_files(debugger.function, debugger.snapshot), *debugger.target.files]
+    file = parts[0] if len(parts) == 2 else files[0]
+    most = words.number(parts[-1], "the pressure")
+    if file not in files:
+        raise words.unknown("register file", file, debugger.target.files)
+    return Breakpoint("pressure", (file, most), f"pressure in {file} rising above {most}")
+
+
+_PARSERS: dict[str, Callable[[Debugger, str], Breakpoint]] = {
+    "failure": _on_failure,
+    "line": lambda debugger, line: _at(debugger, str(words.number(line, "a line"))),
+    "block": _on_block,
+    "value": _on_value,
+    "opcode": _on_opcode,
+    "decision": _on_decision,
+    "pressure": _on_pressure,
+}
+
+
+def watch(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        raise InputError("watch needs a register or a slot")
+    location = words.subject(debugger, words.phrase(text)).location
+    if location is None:
+        return _add(debugger, _on_value(debugger, words.phrase(text)))
+    return _add(debugger, Breakpoint("watch", location, f"writes to {debugger.target.describe(location)}"))
+
+
+def _add(debugger: Debugger, point: Breakpoint) -> Answer:
+    for number, other in debugger.breakpoints.items():
+        if other == point:
+            return said(f"Breakpoint {number} is already on {point.text}.", title="break")
+    count = len(stops(point, debugger.function, debugger.snapshot))
+    debugger.breakpoints_made += 1
+    debugger.breakpoints[debugger.breakpoints_made] = point
+    return said(
+        f"Breakpoint {debugger.breakpoints_made} on {point.text}: {stop_count(count)}.", title="break"
+    )
+
+
+def stop_count(count: int) -> str:
+    return f"{count or 'no'} stop{'s' * (count != 1)} in this pass"
+
+
+def delete(debugger: Debugger, text: str) -> Answer:
+    parts = words.split(text)
+    if parts == ["all"]:
+        debugger.breakpoints.clear()
+        return said(
+            "Deleted all breakpoints. `break failure` brings back the one on failures.", title="delete"
+        )
+    if not parts:
+        raise InputError("delete needs the numbers of breakpoints, the names of bookmarks, or all")
+    numbers = {int(word) for word in parts if words.is_number(word)}
+    names = {word for word in parts if not words.is_number(word)}
+    _require_known("breakpoint", numbers, debugger.breakpoints)
+    _require_known("bookmark", names, debugger.bookmarks)
+    debugger.breakpoints = {key: each for key, each in debugger.breakpoints.items() if key not in numbers}
+    debugger.bookmarks = {key: each for key, each in debugger.bookmarks.items() if key not in names}
+    gone = [
+        *(f"breakpoint {each}" for each in sorted(numbers)),
+        *(f"bookmark {each}" for each in sorted(names)),
+    ]
+    return said(f"Deleted {', '.join(gone)}.", title="delete")
+
+
+def _require_known(noun: str, wanted: Iterable[object], known: Iterable[object]) -> None:
+    if missing := sorted(map(str, set(wanted).difference(known))):
+        raise words.unknown(noun, missing[0], map(str, known))

@@ -1,0 +1,130 @@
+"""The commands that move the cursor by steps, by passes, and to a place."""
+
+from ra_engine.ir.errors import InputError
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, Row, aligned, row, sentence
+from radbg.debugger.panes.functions import functions_pane
+from radbg.debugger.panes.overview import passes_answer
+from radbg.debugger.queries import decisions
+from radbg.debugger.queries.here import here
+from radbg.debugger.queries.renames import family, named
+from radbg.debugger.state import Cursor, Debugger, Subject
+
+_DIRECTIONS = {"next": 1, "previous": -1}
+
+
+def step(debugger: Debugger, text: str, direction: int = 1) -> Answer:
+    snapshot, position = debugger.snapshot, debugger.position
+    if text != "block":
+        wanted = position + direction * words.number(text or "1", "the count of steps")
+    elif direction > 0:
+        wanted = snapshot.block_at(position).end
+    else:
+        wanted = snapshot.block_at(position - 1).start if position else -1
+    reached = max(0, min(wanted, len(snapshot.instructions) - 1))
+    debugger.move(debugger.at(reached))
+    if reached == wanted:
+        return here(debugger)
+    return here(
+        debugger, sentence(f"This is the {'last' if direction > 0 else 'first'} instruction.", "faint")
+    )
+
+
+def reverse_step(debugger: Debugger, text: str) -> Answer:
+    return step(debugger, text, -1)
+
+
+def change_pass(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        return passes_answer(debugger)
+    function, origin = debugger.function, debugger.snapshot
+    index = _wanted_pass(debugger, words.phrase(text))
+    other = function.snapshot(index)
+    if not other.instructions:
+        raise InputError(f"pass {other.name} has no instructions")
+    position = addresses.counterpart(origin, debugger.position, debugger.anchor, other)
+    if debugger.selection and (name := debugger.selection.value):
+        names = family(function, other, named(debugger, name))
+        if name not in names:
+            debugger.selection = Subject(names[0]) if names else None
+    is_at_rest = debugger.is_at_rest
+    debugger.move(Cursor(function.index, index, position), debugger.anchor)
+    debugger.is_at_rest = is_at_rest and not position
+    has_it = debugger.instruction.id == debugger.anchor
+    lacks = "" if has_it else ", which lacks that instruction; this is nearest"
+    return here(debugger, row(("Pass ", "faint"), (other.name, "strong"), (f"{lacks}.", "faint")))
+
+
+def _wanted_pass(debugger: Debugger, word: str) -> int:
+    passes = debugger.function.passes
+    if word in _DIRECTIONS:
+        return max(0, min(debugger.cursor.snapshot + _DIRECTIONS[word], len(passes) - 1))
+    if word in ("first", "last"):
+        return 0 if word == "first" else len(passes) - 1
+    if word != "failing":
+        return addresses.pass_index(debugger.function, word)
+    if not any(entry.failures for entry in passes):
+        raise InputError(f"no pass of {debugger.function.name} fails")
+    return next(index for index, entry in enumerate(passes) if entry.failures)
+
+
+def change_function(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        return functions_pane(debugger)._replace(view="functions")
+    trace, word = debugger.trace, words.phrase(text)
+    if word in _DIRECTIONS and not trace.find_functions(word):
+        indexes = range(len(trace.functions))[debugger.cursor.function :: _DIRECTIONS[word]][1:]
+        index = next((each for each in indexes if trace.functions[each].instructions), None)
+        if index is None:
+            raise InputError(f"there is no {word} function")
+    else:
+        index = addresses.function_index(trace, word)
+    debugger.jump(addresses.function_start(trace, index))
+    debugger.is_at_rest = True
+    return here(debugger, _whereabouts(debugger))
+
+
+def _whereabouts(debugger: Debugger) -> Row:
+    return row(
+        ("Function ", "faint"),
+        (debugger.function.name, "strong"),
+        (", pass ", "faint"),
+        (debugger.snapshot.name, "strong"),
+        (".", "faint"),
+    )
+
+
+def arrive(debugger: Debugger, cursor: Cursor, *remarks: Row) -> Answer:
+    """Jump, and say so if that changes the function or the pass."""
+    is_far = cursor[:2] != debugger.cursor[:2]
+    debugger.jump(cursor)
+    return here(debugger, *remarks, *([_whereabouts(debugger)] if is_far else []))
+
+
+def goto(debugger: Debugger, text: str) -> Answer:
+    if not text:
+        raise InputError("goto needs a line, a block, BLOCK:ID, a %value, a bookmark, start or end")
+    first, _, rest = text.partition(" ")
+    if first != "decision" or not rest:
+        return arrive(debugger, addresses.resolve(debugger, text))
+    function = debugger.function
+    taken = decisions.numbered(function, words.number(rest.strip(), "a decision"))
+    if taken is None:
+        raise InputError(f"{function.name} has no decision {rest}")
+    explanation = aligned([(taken.label, taken.explanation, None)])
+    # What a decision removes is still there in the pass before.
+    for snapshot in (taken.snapshot, function.snapshot(max(0, taken.snapshot.index - 1))):
+        for position in decisions.decision_positions(snapshot, taken.decision):
+            return arrive(debugger, Cursor(function.index, snapshot.index, position), *explanation)
+    return Answer("decision", explanation)
+
+
+def back(debugger: Debugger, text: str) -> Answer:
+    words.no_arguments(text)
+    if not debugger.trail:
+        raise InputError("there is no jump to go back from")
+    is_far = debugger.trail[-1][:2] != debugger.cursor[:2]
+    if debugger.trail[-1].function != debugger.cursor.function:
+        debugger.selection = None
+    debugger.move(debugger.trail.pop())
+    return here(debugger, *([_whereabouts(debugger)] if is_far else []))

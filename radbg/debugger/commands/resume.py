@@ -1,0 +1,92 @@
+"""`continue`, forwards and backwards. It asks the trace's indexes for the next stop."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+
+from ra_engine.report import counted
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from ra_engine.trace.reader import TracedFunction
+from radbg.debugger import words
+from radbg.debugger.answers import Answer, Row, row, sentence
+from radbg.debugger.commands.breakpoints import stopping_at, stops
+from radbg.debugger.commands.cursor import arrive
+from radbg.debugger.queries.positions import nearest
+from radbg.debugger.state import Cursor, Debugger, opening_pass
+
+
+def run(debugger: Debugger, text: str, backwards: bool = False) -> Answer:
+    words.no_arguments(text)
+    for function, snapshot, start in _stretches(debugger, backwards):
+        found = (
+            nearest(stops(each, function, snapshot), start, backwards)
+            for each in debugger.breakpoints.values()
+        )
+        if positions := [position for position in found if position is not None]:
+            first = max(positions) if backwards else min(positions)
+            answer = arrive(debugger, Cursor(function.index, snapshot.index, first))
+            return answer._replace(rows=[*_reasons(debugger), *answer.rows])
+    return Answer("continue", _nothing_found(debugger, backwards))
+
+
+def reverse_run(debugger: Debugger, text: str) -> Answer:
+    return run(debugger, text, backwards=True)
+
+
+def _reasons(debugger: Debugger) -> Iterator[Row]:
+    snapshot = debugger.snapshot
+    for number, point in stopping_at(debugger, debugger.position):
+        text = point.text
+        if point.kind == "failure":
+            text = f"failure {snapshot.failures_at(debugger.position)[0] + 1:,} of {len(snapshot.failures):,}"
+        yield row((f"Breakpoint {number}", "strong"), (f", {text}, in {snapshot.name}.", "faint"))
+
+
+def _stretches(debugger: Debugger, backwards: bool) -> Iterator[tuple[TracedFunction, TracedSnapshot, int]]:
+    """The rest of this pass; where it is clean, the next pass that is not; then the other functions."""
+    trace, function, snapshot = debugger.trace, debugger.function, debugger.snapshot
+    direction = -1 if backwards else 1
+    yield function, snapshot, debugger.position + (0 if debugger.is_at_rest and not backwards else direction)
+    points = debugger.breakpoints.values()
+    if not snapshot.failures and any(point.kind == "failure" for point in points):
+        for index in range(len(function.passes))[snapshot.index :: direction]:
+            if function.passes[index].failures:
+                yield _whole(function, index, backwards)
+                break
+    indexes = _functions_that_may_stop(debugger)
+    before, after = bisect_left(indexes, function.index), bisect_right(indexes, function.index)
+    for at in range(before - 1, -1, -1) if backwards else range(after, len(indexes)):
+        other = trace.function(indexes[at])
+        if (opening := opening_pass(other)) is not None:
+            yield _whole(other, opening, backwards)
+
+
+def _functions_that_may_stop(debugger: Debugger) -> Sequence[int]:
+    """Sorted indexes."""
+    trace = debugger.trace
+    owners = [point.function for point in debugger.breakpoints.values() if point.kind != "failure"]
+    if None in owners:
+        return range(len(trace.functions))
+    return (
+        sorted({*trace.failing, *(each for each in owners if each is not None)}) if owners else trace.failing
+    )
+
+
+def _whole(
+    function: TracedFunction, index: int, backwards: bool
+) -> tuple[TracedFunction, TracedSnapshot, int]:
+    snapshot = function.snapshot(index)
+    return function, snapshot, len(snapshot.instructions) if backwards else 0
+
+
+def _nothing_found(debugger: Debugger, backwards: bool) -> list[Row]:
+    side, other = ("before", "continue") if backwards else ("after", "reverse-continue")
+    if not debugger.breakpoints:
+        return [sentence("No breakpoint is set. `break failure` stops on failures.", link="break failure")]
+    rows = [sentence(f"No failure or breakpoint comes {side} this instruction.")]
+    if not debugger.trace.failing:
+        rows.append(sentence("The validator found no failure in any pass.", "faint"))
+    elif count := len(debugger.snapshot.failures) - len(debugger.snapshot.failures_at(debugger.position)):
+        rows.append(
+            sentence(f"This pass has {counted(count, 'other failure')}: try `{other}`.", "faint", other)
+        )
+    return rows

@@ -1,0 +1,83 @@
+"""`select` and `print`: a value through all its names and all passes, or what a location holds."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.target import Location
+from ra_engine.report import counted
+from ra_engine.trace.read_snapshot import TracedSnapshot
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, LazyRows, Row, Told, aligned, chained, row, sentence
+from radbg.debugger.panes.registers import content_row
+from radbg.debugger.queries.here import here, instruction_row, selected, subjects
+from radbg.debugger.queries.positions import value_positions
+from radbg.debugger.queries.renames import family, named
+from radbg.debugger.queries.why_held import explain_value
+from radbg.debugger.state import Debugger
+
+_NAMES_SHOWN = 6
+
+
+def select(debugger: Debugger, text: str) -> Answer:
+    word = words.phrase(text)
+    if word in ("", "none"):
+        debugger.selection = None
+        return here(debugger, sentence("The selection follows the cursor.", "faint"))
+    if word in ("next", "previous"):
+        if not (choices := subjects(debugger)):
+            raise InputError("this instruction has no operand to select")
+        at = choices.index(debugger.selection) if debugger.selection in choices else 0
+        about = choices[(at + (1 if word == "next" else -1)) % len(choices)]
+    else:
+        about = words.subject(debugger, word)
+    debugger.selection = about
+    name = words.subject_name(about, debugger.target)
+    return here(debugger, sentence(f"Selected {name}, for `why`, `print` and `find`.", "faint"))
+
+
+def print_subject(debugger: Debugger, text: str) -> Answer:
+    about = words.subject(debugger, words.phrase(text)) if text else selected(debugger)
+    if about is None:
+        raise InputError("print needs a %value, a register or a slot")
+    title = words.subject_name(about, debugger.target)
+    if about.value is None and about.location:
+        return Answer(title, list(_location_rows(debugger, about.location)))
+    name, snapshot = about.value or "", debugger.snapshot
+    positions = value_positions(debugger.function, snapshot, named(debugger, name))
+    head = [
+        sentence(explain_value(debugger, name)[0], "strong"),
+        *aligned(_through_passes(debugger, name)),
+        row((f"{counted(len(positions), 'instruction')} of {snapshot.name} define or use it", "heading")),
+    ]
+    return Answer(
+        title,
+        chained(head, LazyRows(len(positions), lambda at: instruction_row(snapshot, positions[at], "  "))),
+    )
+
+
+def _location_rows(debugger: Debugger, location: Location) -> Iterator[Row]:
+    for content in debugger.snapshot.state_before(debugger.position).read(location):
+        yield content_row(debugger.snapshot, debugger.position, content, debugger.concrete_here)
+
+
+def _through_passes(debugger: Debugger, name: str) -> Iterator[Told]:
+    """A step for each run of passes in which it has the same names and places."""
+    function, value = debugger.function, named(debugger, name)
+    snapshots = map(function.snapshot, range(len(function.passes)))
+    for text, run in groupby(snapshots, lambda each: _homes(each, family(function, each, value))):
+        first, *others = run
+        names = family(function, first, value)
+        link = f"goto {words.quote(f'%{names[0]}')} in {addresses.pass_word(first)}" if names else None
+        yield first.name + (f" … {others[-1].name}" if others else ""), text, link
+
+
+def _homes(snapshot: TracedSnapshot, names: tuple[str, ...]) -> str:
+    homes = []
+    for name in names[:_NAMES_SHOWN]:
+        sites = snapshot.values.get(name)
+        results = snapshot.instructions[sites.definitions[0]].defs if sites and sites.definitions else ()
+        location = next((each.location for each in results if each.value and each.value.name == name), None)
+        homes.append(f"%{name}" + (f" in {snapshot.target.describe(location)}" if location else ""))
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(homes) + more if homes else "not there"

@@ -1,0 +1,111 @@
+"""`why`: a failure's story, or that of an instruction, an operand, a register or a slot."""
+
+from collections.abc import Iterator
+
+from ra_engine.ir.code import Role
+from ra_engine.report import counted
+from ra_engine.validate.verdict import Failure
+from radbg.debugger import addresses, words
+from radbg.debugger.answers import Answer, Row, Told, aligned, row, sentence
+from radbg.debugger.queries import decisions
+from radbg.debugger.queries.here import instruction_row
+from radbg.debugger.queries.positions import failing_uses
+from radbg.debugger.queries.provenance import writes_behind
+from radbg.debugger.queries.why_failure import decided, failure_rows
+from radbg.debugger.queries.why_held import (
+    explain_location,
+    explain_result,
+    explain_use,
+    explain_value,
+    source_step,
+)
+from radbg.debugger.state import Debugger, Subject
+
+_FAILURES_TOLD = 3
+_DECISIONS_TOLD = 3
+_OPERANDS_TOLD = 6
+
+
+def why(debugger: Debugger, text: str) -> Answer:
+    instruction = debugger.instruction
+    about = words.subject(debugger, words.phrase(text)) if text else debugger.selection
+    if not text and about and not any(map(about.is_in, (*instruction.defs, *instruction.uses))):
+        about = None
+    failures = debugger.failures_here
+    concerned = [each for each in failures if about is None or _is_about(debugger, each, about)]
+    if concerned or (failures and not text):
+        return Answer("why", list(_failures(debugger, concerned or failures)))
+    return Answer("why", _instruction(debugger) if about is None else _subject(debugger, about))
+
+
+def _is_about(debugger: Debugger, failure: Failure, about: Subject) -> bool:
+    if about.value is not None and failure.expected == f"%{about.value}":
+        return True
+    if about.location and failure.location and about.location.overlaps(failure.location):
+        return True
+    return any(map(about.is_in, failing_uses(debugger.instruction, failure)))
+
+
+def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
+    for index, failure in enumerate(failures[:_FAILURES_TOLD]):
+        if index:
+            yield row()
+        yield from failure_rows(debugger.function, debugger.snapshot, failure)
+    if rest := failures[_FAILURES_TOLD:]:
+        yield sentence(
+            f"This instruction has {counted(len(rest), 'more failure')}.", "faint", "info failures"
+        )
+
+
+def _instruction(debugger: Debugger) -> list[Row]:
+    function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
+    taken = decisions.behind(function, snapshot.index, instruction)
+    steps = [*_birth(debugger, bool(taken)), *decided(taken[:_DECISIONS_TOLD])]
+    if instruction.role is not Role.PHI:
+        uses = [use for use in instruction.uses if (use.value or use.location) and not use.undefined]
+        steps += [source_step(debugger, use) for use in uses[:_OPERANDS_TOLD]]
+    if instruction.role is not Role.OPERATION:
+        for result in instruction.defs[:2]:
+            steps += explain_result(debugger, result)[1]
+    return [instruction_row(snapshot, debugger.position), *aligned(steps)]
+
+
+def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Told]:
+    function, instruction = debugger.function, debugger.instruction
+    first = addresses.first_pass_with(function, debugger.snapshot, instruction.id)
+    noun = (
+        instruction.opcode if instruction.role is Role.OPERATION else instruction.role.value.replace("-", " ")
+    )
+    text = f"This {noun} is already in the first pass."
+    if first.index:
+        text = f"This {noun} was added by pass {first.name}."
+    if first.index and not is_decided:
+        is_recorded = function.passes[first.index].decisions is not None
+        text += " No decision names it." if is_recorded else " That pass's decisions are not recorded."
+    yield "pass", text, addresses.link(first, instruction.id)
+
+
+def _subject(debugger: Debugger, about: Subject) -> list[Row]:
+    instruction = debugger.instruction
+    uses = () if instruction.role is Role.PHI else instruction.uses
+    use = next((each for each in uses if about in (Subject.of(each), Subject(Subject.of(each).value))), None)
+    result = next((each for each in instruction.defs if about.value and about.is_in(each)), None)
+    if use:
+        headline, steps = explain_use(debugger, use)
+    elif result:
+        headline, steps = explain_result(debugger, result)
+    elif about.value is not None:
+        headline, steps = explain_value(debugger, about.value)
+    else:
+        assert about.location is not None
+        headline, steps = explain_location(debugger, about.location)
+    names = [about.value] if about.value is not None else _names_in(debugger, about)
+    taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
+    return [sentence(headline, "strong"), *aligned([*steps, *decided(taken[-_DECISIONS_TOLD:])])]
+
+
+def _names_in(debugger: Debugger, about: Subject) -> list[str]:
+    for write in writes_behind(debugger.snapshot, debugger.position, about):
+        results = debugger.snapshot.instructions[write.position].defs
+        return [each.value.name for each in results if each.value and about.is_in(each)]
+    return []

@@ -1,0 +1,1 @@
+"""Questions about a pass that commands and panes share."""

@@ -1,0 +1,201 @@
+"""Two runs compared: where they first diverge, which failures came and went, and what moved."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from ra_engine.ir.run import Function, Run, Snapshot
+from ra_engine.report import Finding, Report
+from ra_engine.validate.validator import Validator, validate_function
+from ra_engine.validate.verdict import Site
+from radbg.diff.alignment import Alignment, Entry, Side
+from radbg.diff.counterparts import Numbered, counterpart, find_pass, function_pairs
+from radbg.diff.differences import Row, rows
+from radbg.diff.shifts import Shifts, frame_shifts, measures, shifts
+
+Align = Callable[[Snapshot, Snapshot], Alignment]
+
+
+@dataclass(frozen=True)
+class Quote:
+    site: Site
+    text: str
+
+
+@dataclass(frozen=True)
+class Divergence:
+    passes: tuple[str, str]
+    description: str
+    left: Quote | None = None
+    right: Quote | None = None
+
+
+@dataclass(frozen=True)
+class FunctionDifference:
+    name: str
+    number: int  # in the left run, or in the right if only that has it
+    first: Divergence
+    fixed: list[Finding]
+    introduced: list[Finding]
+    final: tuple[str, str] | None = None  # the passes that the rest is about
+    differing: int = 0  # instructions and blocks
+    shifts: Shifts = field(default_factory=lambda: Shifts([], [], []))
+    measures: tuple[dict[str, float], dict[str, float]] = ({}, {})
+
+
+@dataclass(frozen=True)
+class Comparison:
+    functions: int
+    differences: list[FunctionDifference]
+    unchecked: list[str]  # why something could not be compared in full
+
+
+def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = None) -> Comparison:
+    """With no right run, two passes of the left."""
+    if right is None:
+        pairs: Iterator[tuple[Numbered | None, Numbered | None]] = (
+            (Numbered(*each), Numbered(*each)) for each in enumerate(left.functions)
+        )
+    else:
+        pairs = function_pairs(left.functions, right.functions)
+    only_last = right is not None and are_unlike(left.producer, right.producer)
+    count, differences, unchecked = 0, [], []
+    for ours, theirs in pairs:
+        count += 1
+        functions = [each.function for each in (ours, theirs) if each]
+        unchecked += [f"{each.name} is unchecked: {each.unchecked}" for each in functions if each.unchecked]
+        if ours and theirs and all(each.snapshots for each in functions):
+            differences.append(compare_functions(ours, theirs.function, passes, only_last))
+        elif any(each.snapshots for each in functions) or len(functions) == 1:
+            differences.append(_one_sided(ours, theirs))
+    found = sorted(filter(None, differences), key=lambda each: each.number)
+    return Comparison(count, found, list(dict.fromkeys(unchecked)))
+
+
+def are_unlike(producer: str, other: str) -> bool:
+    """The engine's passes and a compiler's do other work, even where they have one name."""
+    return (producer == "engine") != (other == "engine")
+
+
+def _one_sided(ours: Numbered | None, theirs: Numbered | None) -> FunctionDifference:
+    is_left = ours is not None and (theirs is None or bool(ours.function.snapshots))
+    present = ours if is_left else theirs
+    assert present
+    findings = _findings(present.function, None)
+    name = present.function.snapshots[0].name if present.function.snapshots else ""
+    first = Divergence(
+        (name, name), f"only the {'first' if is_left else 'second'} run has this function's code"
+    )
+    fixed, introduced = (findings, []) if is_left else ([], findings)
+    return FunctionDifference(present.function.name, present.number, first, fixed, introduced)
+
+
+def compare_functions(
+    numbered: Numbered, right: Function, passes: tuple[str, str] | None = None, only_last: bool = False
+) -> FunctionDifference | None:
+    """None where they are the same."""
+    left = numbered.function
+    align: Align = cache(lambda ours, theirs: Alignment(Side(left, ours), Side(right, theirs)))
+    chosen = (find_pass(left, passes[0]), find_pass(right, passes[1])) if passes else None
+    final = chosen or (left.snapshots[-1], right.snapshots[-1])
+    first = _divergence(align, *final) if chosen or only_last else _first_divergence(left, right, align)
+    if first is None and not (chosen or only_last):
+        return None
+    fixed, introduced = _came_and_went(left, right, chosen, align)
+    if first is None and not (fixed or introduced):
+        return None
+    alignment, gave_up = align(*final), any(each.errors for each in final)
+    return FunctionDifference(
+        left.name,
+        numbered.number,
+        first or Divergence((final[0].name, final[1].name), "the code is the same, but its verdict is not"),
+        fixed,
+        introduced,
+        (final[0].name, final[1].name),
+        sum(bool(row.changes) for row in rows(alignment)),
+        shifts(alignment),
+        ({}, {}) if gave_up else (measures(alignment.left), measures(alignment.right)),
+    )
+
+
+def _first_divergence(left: Function, right: Function, align: Align) -> Divergence | None:
+    """A pass that only one side has is no difference in itself: logs list what they were asked to."""
+    pairs = [(each, other) for each in left.snapshots if (other := counterpart(each, left, right))]
+    pairs.append((left.snapshots[-1], right.snapshots[-1]))
+    return next(filter(None, (_divergence(align, *pair) for pair in dict.fromkeys(pairs))), None)
+
+
+def _divergence(align: Align, ours: Snapshot, theirs: Snapshot) -> Divergence | None:
+    kept = [(each.blocks, each.joins, each.tables.frame, each.errors) for each in (ours, theirs)]
+    if kept[0] == kept[1]:
+        return None
+    passes, alignment = (ours.name, theirs.name), align(ours, theirs)
+    row = next((row for row in rows(alignment) if row.changes), None)
+    first = None if row is None else divergence_at(row, alignment)
+    if shift := next(frame_shifts(alignment), None):
+        moved = f"variable {shift.name} is the first whose slot moved: {shift.was} → {shift.now}"
+        return replace(first, description=moved) if first else Divergence(passes, moved)
+    was, now = (", ".join(error.kind for error in each.errors) or "success" for each in (ours, theirs))
+    return first or (Divergence(passes, f"the pass ends in {was} → {now}") if was != now else None)
+
+
+def divergence_at(row: Row, alignment: Alignment) -> Divergence:
+    def quote(entry: Entry | None, side: Side) -> Quote | None:
+        return Quote(entry.site, side.text(entry.instruction)) if entry else None
+
+    description = row.description if row.left or row.right else f"{row.block}: {row.description}"
+    passes = alignment.left.snapshot.name, alignment.right.snapshot.name
+    return Divergence(passes, description, quote(row.left, alignment.left), quote(row.right, alignment.right))
+
+
+def _findings(function: Function, only: Snapshot | None) -> list[Finding]:
+    report = Report("")
+    if only is None:
+        report.add(function, validate_function(function))
+    else:
+        reference = function.reference_of(only)
+        verdict = Validator(function.target).check(only, reference)
+        # The reference comes along, for a cause may lie in it.
+        report.add(replace(function, snapshots=(only, reference)), [verdict])
+    return report.findings
+
+
+def _came_and_went(
+    left: Function, right: Function, chosen: tuple[Snapshot, Snapshot] | None, align: Align
+) -> tuple[list[Finding], list[Finding]]:
+    ours, theirs = _findings(left, chosen and chosen[0]), _findings(right, chosen and chosen[1])
+    if not ours or not theirs:
+        return ours, theirs
+
+    def on_the_right(finding: Finding) -> int | str | None:
+        site = finding.failure.site
+        if site is None:
+            return None
+        snapshot = next(each for each in left.snapshots if each.name == finding.last_pass)
+        other = chosen[1] if chosen else counterpart(snapshot, left, right) or right.snapshots[-1]
+        if site.in_reference:
+            snapshot, other = left.reference_of(snapshot), right.reference_of(other)
+        entry = align(snapshot, other).instructions.get(site.instruction)
+        return entry.instruction.id if entry else "gone"
+
+    our_keys = [_identity(each, on_the_right(each)) for each in ours]
+    their_keys = [
+        _identity(each, each.failure.site.instruction if each.failure.site else None) for each in theirs
+    ]
+    return _without(ours, our_keys, their_keys), _without(theirs, their_keys, our_keys)
+
+
+def _identity(finding: Finding, instruction: int | str | None) -> Hashable:
+    failure = finding.failure
+    return instruction, failure.kind if failure.operand is None else failure.operand
+
+
+def _without(findings: list[Finding], keys: list[Hashable], others: list[Hashable]) -> list[Finding]:
+    spare = Counter(others)
+    rest = []
+    for finding, key in zip(findings, keys, strict=True):
+        spare[key] -= 1
+        if spare[key] < 0:
+            rest.append(finding)
+    return rest

@@ -1,0 +1,125 @@
+"""A comparison for people and for programs."""
+
+from collections.abc import Iterator, Sequence
+
+from ra_engine.report import Finding, Report, counted, site_json
+from radbg.diff.comparison import Comparison, Divergence, FunctionDifference, Quote
+from radbg.diff.shifts import Shift, paired_measures
+
+_SHOWN = 5  # of failures and of shifts
+_FUNCTIONS_SHOWN = 10
+
+
+def comparison_lines(comparison: Comparison, left: str, right: str) -> Iterator[str]:
+    """`left` and `right` name the two sides."""
+    functions = counted(comparison.functions, "function")
+    if comparison.differences:
+        yield f"- {left}"
+        yield f"+ {right}"
+        if comparison.functions > 1:
+            yield f"Differences in {len(comparison.differences):,} of {functions}."
+    else:
+        yield f"✓ {left} and {right} are the same allocation ({functions})"
+    for difference in comparison.differences[:_FUNCTIONS_SHOWN]:
+        yield ""
+        yield from difference_lines(difference)
+    if rest := comparison.differences[_FUNCTIONS_SHOWN:]:
+        yield ""
+        yield f"and {counted(len(rest), 'more function')}; --function picks one, and --json lists all"
+    yield from (f"note: {note}" for note in comparison.unchecked[:_SHOWN])
+
+
+def difference_lines(difference: FunctionDifference) -> Iterator[str]:
+    yield f"{difference.name} first diverges in {_passes(difference.first.passes)}:"
+    yield from (f"  {line}" for line in divergence_lines(difference.first))
+    yield from _failure_lines("fixed", difference.fixed)
+    yield from _failure_lines("introduced", difference.introduced)
+    if difference.final is None:
+        return
+    yield f"In {_passes(difference.final)}, {counted(difference.differing, 'line')} of code changed."
+    registers, slots, frame = difference.shifts
+    yield from _shift_lines(registers, "value", "another register")
+    yield from _shift_lines(slots, "spill", "another slot")
+    yield from _shift_lines(frame, "variable", "another place in the frame")
+    for name, was, now in paired_measures(*difference.measures):
+        change = f"  ({'+' * (now > was)}{_number(now - was)})" if was != now else ""
+        yield f"  {name:<20}{_number(was):>10} → {_number(now)}{change}"
+
+
+def divergence_lines(divergence: Divergence) -> Iterator[str]:
+    quotes = [(mark, quote) for mark, quote in (("-", divergence.left), ("+", divergence.right)) if quote]
+    width = max((len(str(quote.site)) for _, quote in quotes), default=0)
+    yield from (f"{mark} {quote.site!s:<{width}}  {quote.text}" for mark, quote in quotes)
+    yield divergence.description
+
+
+def _passes(names: tuple[str, str]) -> str:
+    return f"pass {names[0]}" if names[0] == names[1] else f"passes {names[0]} → {names[1]}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+def _failure_lines(verb: str, findings: Sequence[Finding]) -> Iterator[str]:
+    if findings:
+        yield f"{counted(len(findings), 'failure')} {verb}:"
+    yield from (
+        f"  {each.first_pass}, {each.failure.kind}: {each.failure.message}" for each in findings[:_SHOWN]
+    )
+    if len(findings) > _SHOWN:
+        yield f"  and {len(findings) - _SHOWN:,} more"
+
+
+def _shift_lines(shifts: Sequence[Shift], noun: str, place: str) -> Iterator[str]:
+    if shifts:
+        shown = ", ".join(f"{each.name} {each.was} → {each.now}" for each in shifts[:_SHOWN])
+        yield f"  {counted(len(shifts), noun)} got {place}: {shown}{', …' * (len(shifts) > _SHOWN)}"
+
+
+def comparison_json(comparison: Comparison) -> dict[str, object]:
+    differences = comparison.differences
+    return {
+        "same": not differences,
+        "first": _first_json(differences[0]) if differences else None,
+        "fixed": _failures_json([finding for each in differences for finding in each.fixed]),
+        "introduced": _failures_json([finding for each in differences for finding in each.introduced]),
+        "functions": [_function_json(each) for each in differences],
+    }
+
+
+def _function_json(difference: FunctionDifference) -> dict[str, object]:
+    moved = {kind: [each._asdict() for each in found] for kind, found in difference.shifts._asdict().items()}
+    return {
+        "name": difference.name,
+        "first": _first_json(difference),
+        "moved": moved,
+        "figures": {name: [was, now] for name, was, now in paired_measures(*difference.measures)},
+    }
+
+
+def _first_json(difference: FunctionDifference) -> dict[str, object]:
+    first = difference.first
+    quote = first.right or first.left
+    return {
+        "function": difference.name,
+        "pass": first.passes[1],
+        "instruction": quote.text if quote else None,
+        **divergence_json(first),
+    }
+
+
+def divergence_json(divergence: Divergence) -> dict[str, object]:
+    return {
+        "was": quote_json(divergence.left),
+        "now": quote_json(divergence.right),
+        "change": divergence.description,
+    }
+
+
+def quote_json(quote: Quote | None) -> dict[str, object] | None:
+    return site_json(quote.site, quote.text) if quote else None
+
+
+def _failures_json(findings: list[Finding]) -> object:
+    return Report("", findings).as_json()["failures"]
