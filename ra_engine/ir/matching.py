@@ -1,6 +1,7 @@
-"""Pair the items of two sequences, by one key after another, in time n log n for each key.
+"""Pair the items of two listings, by one key after another, in time n log n for each key.
 
-The pairs that keep their order cut both sequences into gaps, and a weak key pairs only within a gap:
+Each step pairs only what the steps before it left, so the strongest key comes first. The pairs that keep
+their order are anchors. They cut both listings into gaps, and a weak key pairs only within a gap:
 
     left    load  copy  add  copy  store         load, add and store are unique, so they pair first;
     right   load        add  copy  store         then the second copy is the only one in its gap
@@ -12,7 +13,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
-Gap = tuple[list[int], list[int]]  # the indexes without a partner, on each side
+Key = Callable[[Item], Hashable]
+_Unpaired = tuple[list[int], list[int]]  # the indexes without a partner, on each side
 
 
 class Match(NamedTuple, Generic[Item]):
@@ -21,19 +23,36 @@ class Match(NamedTuple, Generic[Item]):
     is_moved: bool = False
 
 
+class Gap(NamedTuple, Generic[Item]):
+    """What has no partner between two anchors."""
+
+    anchor: Item | None  # the left one of the pair before it
+    left: list[Item]
+    right: list[Item]
+
+
 class Matching(Generic[Item]):
     """An item whose key is None is left alone."""
 
     def __init__(self, left: Sequence[Item], right: Sequence[Item]) -> None:
         self._left, self._right = left, right
-        self._partners: dict[int, int] = {}
+        self._partners: dict[int, int] = {}  # from left to right
+        self._rest: _Unpaired = list(range(len(left))), list(range(len(right)))
 
-    def pair_unique(self, key: Callable[[Item], Hashable]) -> None:
+    def pair_unique(self, key: Key[Item]) -> None:
         """Wherever they stand, those whose key each side has once."""
-        for gap in self._whole():
-            self._pair(gap, key, only_unique=True)
+        self._pair(self._unpaired(), key, _once_each)
 
-    def pair_in_gaps(self, key: Callable[[Item], Hashable]) -> None:
+    def pair_by_rank(self, key: Key[Item], in_gaps: bool = False) -> None:
+        """The first of a key with the first, the second with the second."""
+        for gap in self._gaps() if in_gaps else [self._unpaired()]:
+            self._pair(gap, key, lambda left, right: True)
+
+    def pair_balanced(self, key: Key[Item], accept: Callable[[Item, Item], bool] | None = None) -> None:
+        """By rank, those whose key both sides have equally often. `accept` may refuse a pair."""
+        self._pair(self._unpaired(), key, int.__eq__, accept)
+
+    def pair_in_gaps(self, key: Key[Item]) -> None:
         """In each gap, the equal runs at both ends, and then what is unique in the rest."""
         for left, right in self._gaps():
             for _ in range(2):
@@ -41,12 +60,7 @@ class Matching(Generic[Item]):
                 right.reverse()
                 while left and right and key(self._left[left[-1]]) == key(self._right[right[-1]]) is not None:
                     self._partners[left.pop()] = right.pop()
-            self._pair((left, right), key, only_unique=True)
-
-    def pair_by_rank(self, key: Callable[[Item], Hashable], in_gaps: bool) -> None:
-        """The first of a key with the first, the second with the second."""
-        for gap in self._gaps() if in_gaps else self._whole():
-            self._pair(gap, key, only_unique=False)
+            self._pair((left, right), key, _once_each)
 
     def pair_replacements(self) -> None:
         """Where one item stands in the place of another."""
@@ -55,67 +69,114 @@ class Matching(Generic[Item]):
     def pairs(self) -> Iterator[tuple[Item, Item]]:
         return ((self._left[left], self._right[right]) for left, right in self._partners.items())
 
+    def partner_indexes(self) -> list[int | None]:
+        """For each item of the right side, where its partner stands on the left."""
+        lefts = dict(zip(self._partners.values(), self._partners, strict=True))
+        return list(map(lefts.get, range(len(self._right))))
+
+    def gaps(self) -> Iterator[Gap[Item]]:
+        """In order. One side of a gap may be empty."""
+        for start, (left, right) in self._anchored_gaps():
+            yield Gap(
+                self._left[start - 1] if start else None,
+                [self._left[index] for index in left],
+                [self._right[index] for index in right],
+            )
+
     def matches(self) -> Iterator[Match[Item]]:
         """Every item once, in the left side's order."""
         taken = set(self._partners.values())
-        for lefts, rights in self._stretches():
-            for left in lefts:
-                is_paired = left in self._partners
+        left_start = right_start = 0
+        for left_end, right_end in [*_longest_rising(self._partners), (len(self._left), len(self._right))]:
+            for left in range(left_start, left_end):
+                right = self._partners.get(left)
                 yield Match(
-                    self._left[left], self._right[self._partners[left]] if is_paired else None, is_paired
+                    self._left[left], None if right is None else self._right[right], right is not None
                 )
-            yield from (Match(None, self._right[right]) for right in rights if right not in taken)
-            if lefts.stop < len(self._left):
-                yield Match(self._left[lefts.stop], self._right[rights.stop])
+            added = (right for right in range(right_start, right_end) if right not in taken)
+            yield from (Match(None, self._right[right]) for right in added)
+            if left_end < len(self._left):
+                yield Match(self._left[left_end], self._right[right_end])
+            left_start, right_start = left_end + 1, right_end + 1
 
-    def _pair(self, gap: Gap, key: Callable[[Item], Hashable], only_unique: bool) -> None:
-        groups: dict[Hashable, Gap] = defaultdict(lambda: ([], []))
-        for side, items in enumerate((self._left, self._right)):
-            for index in gap[side]:
-                groups[key(items[index])][side].append(index)
-        groups.pop(None, None)
-        for left, right in groups.values():
-            if not only_unique or len(left) == len(right) == 1:
-                self._partners.update(zip(left, right, strict=False))
+    def _pair(
+        self,
+        gap: _Unpaired,
+        key: Key[Item],
+        counts_fit: Callable[[int, int], bool],
+        accept: Callable[[Item, Item], bool] | None = None,
+    ) -> None:
+        if not all(gap):
+            return
+        left_keys = list(map(key, map(self._left.__getitem__, gap[0])))
+        right_keys = list(map(key, map(self._right.__getitem__, gap[1])))
+        if left_keys == right_keys and counts_fit is not _once_each:  # as is usual, nothing came or moved
+            found = [
+                (left, right) for left, right, own in zip(*gap, left_keys, strict=True) if own is not None
+            ]
+        else:
+            lefts, rights = _grouped(gap[0], left_keys), _grouped(gap[1], right_keys)
+            found = [
+                pair
+                for own, left in lefts.items()
+                if (right := rights.get(own)) and counts_fit(len(left), len(right))
+                for pair in zip(left, right, strict=False)
+            ]
+        if accept:
+            found = [(left, right) for left, right in found if accept(self._left[left], self._right[right])]
+        self._partners.update(found)
 
-    def _whole(self) -> list[Gap]:
-        return self._unpaired([(range(len(self._left)), range(len(self._right)))])
+    def _unpaired(self) -> _Unpaired:
+        left, right = self._rest
+        if len(left) + len(self._partners) > len(self._left):
+            taken = set(self._partners.values())
+            left = [index for index in left if index not in self._partners]
+            self._rest = left, [index for index in right if index not in taken]
+        return self._rest
 
-    def _gaps(self) -> list[Gap]:
-        is_done = len(self._partners) == min(len(self._left), len(self._right))
-        return [] if is_done else self._unpaired(self._stretches())
+    def _gaps(self) -> list[_Unpaired]:
+        """Those in which something is left to pair."""
+        return [gap for _, gap in self._anchored_gaps() if all(gap)] if all(self._unpaired()) else []
 
-    def _unpaired(self, stretches: list[tuple[range, range]]) -> list[Gap]:
-        taken = set(self._partners.values())
-        gaps = (
-            (
-                [each for each in left if each not in self._partners],
-                [each for each in right if each not in taken],
-            )
-            for left, right in stretches
-            if left and right
-        )
-        return [gap for gap in gaps if all(gap)]
+    def _anchored_gaps(self) -> list[tuple[int, _Unpaired]]:
+        """Each with the index at which it starts on the left."""
+        if not any(self._unpaired()):
+            return []
+        anchors = _longest_rising(self._partners)
+        gaps: dict[int, _Unpaired] = defaultdict(lambda: ([], []))
+        for side, indexes in enumerate(self._rest):
+            bounds = [anchor[side] for anchor in anchors]
+            for index in indexes:
+                gaps[bisect_left(bounds, index)][side].append(index)
+        return [(anchors[rank - 1][0] + 1 if rank else 0, gaps[rank]) for rank in sorted(gaps)]
 
-    def _stretches(self) -> list[tuple[range, range]]:
-        """What lies before each pair that is in order, and after the last."""
-        stretches, left_start, right_start = [], 0, 0
-        for left, right in [*_longest_rising(self._partners), (len(self._left), len(self._right))]:
-            stretches.append((range(left_start, left), range(right_start, right)))
-            left_start, right_start = left + 1, right + 1
-        return stretches
+
+def _once_each(left: int, right: int) -> bool:
+    return left == right == 1
+
+
+def _grouped(indexes: list[int], keys: list[Hashable]) -> dict[Hashable, list[int]]:
+    groups = defaultdict(list)
+    for index, key in zip(indexes, keys, strict=True):
+        groups[key].append(index)
+    groups.pop(None, None)
+    return groups
 
 
 def _longest_rising(partners: dict[int, int]) -> list[tuple[int, int]]:
     """The most pairs that do not cross, by patience sorting."""
+    pairs = sorted(partners.items())
+    rights = [right for _, right in pairs]
+    if rights == sorted(rights):
+        return pairs
     tops: list[int] = []  # of the piles, as indexes of the left side
     before: dict[int, int | None] = {}
-    for left in sorted(partners):
-        pile = bisect_left(tops, partners[left], key=partners.__getitem__)
+    for left, right in pairs:
+        pile = bisect_left(tops, right, key=partners.__getitem__)
         before[left] = tops[pile - 1] if pile else None
         tops[pile : pile + 1] = [left]
     chain = []
-    last = tops[-1] if tops else None
+    last: int | None = tops[-1]
     while last is not None:
         chain.append((last, partners[last]))
         last = before[last]
