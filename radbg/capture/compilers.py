@@ -1,25 +1,19 @@
-"""What makes each compiler print its register allocator's log: flags for LLVM, variables for Mesa."""
+"""Run a command so that its compiler prints its register allocator's log."""
 
-import re
-import shutil
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, NamedTuple
 
-from ra_engine.importers.llvm import CAPTURE_FLAGS
+from radbg.capture import aco, ir3, llvm, nv50
 
-_LLVM_TOOLS = {"llc": r"llc(?:-[\d.]+)?", "clang": r"(?:.+-)?clang(?:\+\+)?(?:-[\d.]+)?"}
-
-# Lists that the user's own settings are added to. The compilers' own validators stay off: they abort.
-_MESA_LISTS = {
-    "aco": {"RADV_DEBUG": "shaders,preoptir,nocache,shaderstats", "ACO_DEBUG": "liveinfo"},
-    "ir3": {"IR3_SHADER_DEBUG": "optmsgs,ramsgs,disasm", "FD_MESA_DEBUG": "serialc"},
-    "nv50": {},
-}
-_MESA_SETTINGS = {"nv50": {"NV50_PROG_DEBUG": "7"}}
-_NO_CACHE = {"MESA_SHADER_CACHE_DISABLE": "true"}  # a cached shader is not compiled, and prints nothing
-
-COMPILERS = (*_LLVM_TOOLS, *_MESA_LISTS)
+_DRIVERS = {"aco": aco, "ir3": ir3, "nv50": nv50}  # of their VARIABLES, a list is added to the user's own
+COMPILERS = (*llvm.TOOLS, *_DRIVERS)
+_HINT = (
+    "an application must compile a shader on RADV, freedreno, turnip or a debug build of nouveau; "
+    "for LLVM under another name, give --compiler llc or --compiler clang"
+)
 
 
 class Invocation(NamedTuple):
@@ -27,39 +21,27 @@ class Invocation(NamedTuple):
     variables: dict[str, str]  # to set, beside those that it inherits
     hint: str  # for when it prints no log
 
+    def run(self, log: IO[bytes], keep_stdout_clean: bool, warn: Callable[[str], None]) -> int:
+        """Ctrl-C is how many applications are ended, so the first one is left to the command."""
+        environment, stdout = os.environ | self.variables, sys.__stderr__ if keep_stdout_clean else None
+        with subprocess.Popen(self.command, env=environment, stdout=stdout, stderr=log) as process:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:
+                warn("waiting for the command to end; Ctrl-C again cancels")
+                return process.wait()
+            finally:
+                process.kill()
+
 
 def invocation(command: Sequence[str], compiler: str | None, environment: Mapping[str, str]) -> Invocation:
     """A command that is neither llc nor clang is an application, for whichever Mesa driver it loads."""
-    compiler = compiler or _llvm_tool(command)
-    if compiler in _LLVM_TOOLS:
-        hint = "it must generate machine code, which -E, -emit-llvm and -flto put off"
-        return Invocation(_with_flags(command, compiler), {}, hint)
-    variables = dict(_NO_CACHE)
-    for driver in [compiler] if compiler else _MESA_LISTS:
-        variables |= _MESA_SETTINGS.get(driver, {})
-        for name, words in _MESA_LISTS[driver].items():
-            variables[name] = f"{environment[name]},{words}" if environment.get(name) else words
-    hint = (
-        "an application must compile a shader on RADV, freedreno, turnip or a debug build of nouveau; "
-        "for LLVM under another name, give --compiler llc or --compiler clang"
-    )
-    return Invocation(list(command), variables, hint)
-
-
-def _llvm_tool(command: Sequence[str]) -> str | None:
-    """It may stand behind a launcher such as ccache, or be what `cc` links to."""
-    programs = [found for word in command if not word.startswith("-") and (found := shutil.which(word))]
-    names = [name for program in programs for name in (Path(program).name, Path(program).resolve().name)]
-    return next(
-        (tool for name in names for tool, pattern in _LLVM_TOOLS.items() if re.fullmatch(pattern, name)), None
-    )
-
-
-def _with_flags(command: Sequence[str], tool: str) -> list[str]:
-    # Only the lists of passes may be given twice.
-    own = {word.lstrip("-").partition("=")[0] for word in command} - {"print-before", "print-after"}
-    flags = [flag for flag in CAPTURE_FLAGS if flag[1:].partition("=")[0] not in own]
-    if tool == "clang":
-        flags = [word for flag in flags for word in ("-mllvm", flag)]
-    end = command.index("--") if "--" in command else len(command)
-    return [*command[:end], *flags, *command[end:]]
+    compiler = compiler or llvm.tool_of(command)
+    if compiler in llvm.TOOLS:
+        return Invocation(llvm.with_flags(command, compiler), {}, llvm.HINT)
+    variables = {"MESA_SHADER_CACHE_DISABLE": "true"}  # a cached shader is not compiled, and prints nothing
+    for driver in [compiler] if compiler else _DRIVERS:
+        for name, setting in _DRIVERS[driver].VARIABLES.items():
+            words = [environment.get(name), *setting] if isinstance(setting, list) else [setting]
+            variables[name] = ",".join(filter(None, words))
+    return Invocation(list(command), variables, _HINT)

@@ -2,12 +2,10 @@
 
 import os
 import signal
-import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import deque
 from pathlib import Path
-from typing import IO
 
 from ra_engine.files import atomic_output, require_other_file
 from ra_engine.ir.errors import InputError
@@ -15,7 +13,7 @@ from ra_engine.lines import clean_lines
 from ra_engine.report import Report
 from ra_engine.sources import UnknownFormat, open_run
 from ra_engine.trace.writer import write_trace
-from radbg.capture.compilers import COMPILERS, Invocation, invocation
+from radbg.capture.compilers import COMPILERS, invocation
 from radbg.cli import exits
 from radbg.cli.main import main
 from radbg.cli.options import add_function, add_json
@@ -44,7 +42,7 @@ def run(arguments: Namespace) -> int:
         require_other_file(arguments.output, word)
     called = invocation(arguments.command, arguments.compiler, os.environ)
     with atomic_output(log) as file:
-        status = _call(called, file, arguments.json)
+        status = called.run(file, arguments.json, warn)
     if status:
         _report_status(called.command[0], status, log)
     report = Report(str(log))
@@ -62,27 +60,10 @@ def run(arguments: Namespace) -> int:
     return exits.FAILS if report.verdict == "fails" else exits.OK
 
 
-def _call(called: Invocation, log: IO[bytes], keep_stdout_clean: bool) -> int:
-    """Ctrl-C is how many applications are ended, so the first one is left to the command."""
-    environment = os.environ | called.variables
-    stdout = sys.__stderr__ if keep_stdout_clean else None
-    with subprocess.Popen(called.command, env=environment, stdout=stdout, stderr=log) as process:
-        try:
-            try:
-                return process.wait()
-            except KeyboardInterrupt:
-                warn("waiting for the command to end; Ctrl-C again cancels")
-                return process.wait()
-        finally:
-            process.kill()
-
-
 def _report_status(program: str, status: int, log: Path) -> None:
     """Its error messages went into the log, where nobody would look for them."""
-    if status < 0:
-        warn(f"{program} was ended by a signal ({signal.strsignal(-status)}); its output is in {log}")
-    else:
-        warn(f"{program} exited with {status}; its output is in {log}")
+    ending = f"was ended by a signal ({signal.strsignal(-status)})" if status < 0 else f"exited with {status}"
+    warn(f"{program} {ending}; its output is in {log}")
     if status != -signal.SIGINT:
         with log.open("rb") as file:
             for line in deque(filter(None, clean_lines(file)), _LAST_WORDS):

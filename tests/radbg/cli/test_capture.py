@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from radbg.capture.compilers import invocation
 from radbg.cli.main import main
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -27,12 +26,6 @@ def printing(tmp_path, text, then=""):
     (tmp_path / "canned").write_text(text)
     script = f"import os, sys; sys.stderr.write(open(sys.argv[1]).read()); sys.stderr.flush(); {then}"
     return [sys.executable, "-c", script, str(tmp_path / "canned")]
-
-
-def program(tmp_path, name):
-    path = tmp_path / name
-    path.touch(0o755)
-    return str(path)
 
 
 @pytest.mark.skipif(shutil.which("llc") is None, reason="llc is not installed")
@@ -92,25 +85,6 @@ def test_an_application_gets_the_variables_and_its_words_as_they_are(tmp_path, m
     printed = capfd.readouterr()
     assert printed.out == "nongg,shaders,preoptir,nocache,shaderstats $HOME; *\n"
     assert "printed no register allocator's log" in printed.err
-
-
-def test_clang_is_known_behind_a_launcher_or_a_link(tmp_path):
-    clang = program(tmp_path, "clang-19")
-    (tmp_path / "cc").symlink_to(clang)
-    for start in ([clang], [program(tmp_path, "ccache"), clang], [str(tmp_path / "cc")]):
-        command = invocation([*start, "-c", "--", "a.c"], None, {}).command
-        assert command[: len(start) + 2] == [*start, "-c", "-mllvm"]
-        assert command[-2:] == ["--", "a.c"]
-
-
-def test_a_flag_that_llvm_takes_only_once_is_not_added_again():
-    command = invocation(["mine", "-print-regmask-num-regs=64", "-print-after=isel"], "llc", {}).command
-    assert sum("regmask" in word for word in command) == 1
-    assert any(word.startswith("-print-after=greedy") for word in command)
-
-
-def test_naming_a_driver_sets_only_its_variables():
-    assert set(invocation(["app"], "nv50", {}).variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}
 
 
 def test_the_trace_does_not_replace_a_file_of_the_command(tmp_path, capfd):

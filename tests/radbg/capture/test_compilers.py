@@ -1,0 +1,26 @@
+from radbg.capture.compilers import invocation
+
+
+def program(tmp_path, name):
+    path = tmp_path / name
+    path.touch(0o755)
+    return str(path)
+
+
+def test_clang_is_known_behind_a_launcher_or_a_link(tmp_path):
+    clang = program(tmp_path, "clang-19")
+    (tmp_path / "cc").symlink_to(clang)
+    for start in ([clang], [program(tmp_path, "ccache"), clang], [str(tmp_path / "cc")]):
+        command = invocation([*start, "-c", "--", "a.c"], None, {}).command
+        assert command[: len(start) + 2] == [*start, "-c", "-mllvm"]
+        assert command[-2:] == ["--", "a.c"]
+
+
+def test_a_flag_that_llvm_takes_only_once_is_not_added_again():
+    command = invocation(["mine", "-print-regmask-num-regs=64", "-print-after=isel"], "llc", {}).command
+    assert sum("regmask" in word for word in command) == 1
+    assert any(word.startswith("-print-after=greedy") for word in command)
+
+
+def test_naming_a_driver_sets_only_its_variables():
+    assert set(invocation(["app"], "nv50", {}).variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}
