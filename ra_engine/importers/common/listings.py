@@ -1,0 +1,67 @@
+"""Split a log at its headings, and gather the sections that belong to one function."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+from ra_engine.ir.errors import InputError
+from ra_engine.ir.run import Excerpt
+
+T = TypeVar("T")
+Line = tuple[int, str]  # its number, from 1, and its text
+
+
+@dataclass(eq=False)
+class Section:
+    """A heading and all that follows it up to the next: a listing, messages, or other output."""
+
+    line: int
+    lines: list[str]
+
+    @property
+    def heading(self) -> str:
+        return self.lines[0].rstrip()
+
+    def body(self) -> Iterator[Line]:
+        return enumerate(self.lines[1:], self.line + 1)
+
+
+def split_sections(lines: Iterable[Line], is_heading: Callable[[str], object]) -> Iterator[Section]:
+    """What stands above the first heading is left out. A pattern's `match` makes a quick `is_heading`."""
+    section = None
+    for number, line in lines:
+        if is_heading(line):
+            if section:
+                yield section
+            section = Section(number, [line])
+        elif section:
+            section.lines.append(line)
+    if section:
+        yield section
+
+
+def split_functions(items: Iterable[T], starts_anew: Callable[[list[T], T], object]) -> Iterator[list[T]]:
+    """`starts_anew` is asked whether an item belongs to another function than those gathered so far."""
+    gathered: list[T] = []
+    for item in items:
+        if gathered and starts_anew(gathered, item):
+            yield gathered
+            gathered = []
+        gathered.append(item)
+    if gathered:
+        yield gathered
+
+
+def excerpt_of(sections: Sequence[Section], last_line: int | None = None) -> Excerpt:
+    """The text of consecutive sections, up to `last_line` if that is given."""
+    first_line, lines = sections[0].line, tuple(chain.from_iterable(section.lines for section in sections))
+    return Excerpt(first_line, lines if last_line is None else lines[: last_line - first_line + 1])
+
+
+def parse_line(parse: Callable[[str], T], text: str, line: int) -> T:
+    """Give errors their line, for a parser that is cached by text and so cannot know it."""
+    try:
+        return parse(text)
+    except InputError as error:
+        raise InputError(error.message, line) from None
