@@ -1,10 +1,55 @@
-"""Block order and loops, along either the logical or the physical edges."""
+"""Reachability, block order and loops, along either the logical or the physical edges."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
-from ra_engine.ir.code import Block
+from ra_engine.ir.code import Block, Edge
 
 MAX_WEIGHTED_DEPTH = 100  # keeps frequencies finite
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def reachable(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, Node | None]:
+    """Of any graph, breadth first: each node with its parent on a shortest path. A root has None."""
+    parents: dict[Node, Node | None] = dict.fromkeys(roots)
+    queue = list(parents)
+    for node in queue:
+        for successor in successors(node):
+            if successor not in parents:
+                parents[successor] = node
+                queue.append(successor)
+    return parents
+
+
+def postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """Of any graph. `successors` is asked once for each node, in preorder."""
+    order, seen, stack = [], {entry}, [(entry, iter(successors(entry)))]
+    while stack:
+        for successor in stack[-1][1]:
+            if successor not in seen:
+                seen.add(successor)
+                stack.append((successor, iter(successors(successor))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order
+
+
+def reachable_blocks(blocks: Sequence[Block], physical: bool | None = None) -> dict[str, str | None]:
+    """From the entry, along one kind of edge, or with None along both."""
+    successors = {block.name: _successors(block, physical) for block in blocks}
+    return reachable([blocks[0].name], successors.__getitem__)
+
+
+def incoming_edges(blocks: Iterable[Block]) -> defaultdict[str, list[tuple[str, Edge]]]:
+    """By block: its predecessors in listing order, reachable or not, each with its edge."""
+    incoming = defaultdict(list)
+    for block in blocks:
+        for edge in block.successors:
+            incoming[edge.target].append((block.name, edge))
+    return incoming
 
 
 class ControlFlow:
@@ -14,8 +59,9 @@ class ControlFlow:
         self.blocks = {block.name: block for block in blocks}
         self.successors = {block.name: _successors(block, physical) for block in blocks}
         self._entered: dict[str, int] = {}
-        self._left: dict[str, int] = {}
-        self.reachable = self._reverse_postorder(blocks[0].name)
+        order = postorder(blocks[0].name, self._enter)
+        self._left = {name: rank for rank, name in enumerate(order)}
+        self.reachable = order[::-1]
         self.order = self.reachable + [name for name in self.blocks if name not in self._entered]
         self.predecessors: dict[str, list[str]] = {name: [] for name in self.blocks}
         for name in self.order:
@@ -43,22 +89,11 @@ class ControlFlow:
         return max(0, self.depth[source] - self.depth[target] + entered)
 
     def _descends(self, block: str, ancestor: str) -> bool:
-        return self._entered[ancestor] <= self._entered[block] < self._left[ancestor]
+        return self._entered[ancestor] <= self._entered[block] and self._left[block] <= self._left[ancestor]
 
-    def _reverse_postorder(self, entry: str) -> list[str]:
-        postorder = []
-        self._entered[entry] = 0
-        stack: list[tuple[str, Iterator[str]]] = [(entry, reversed(self.successors[entry]))]
-        while stack:
-            name, rest = stack[-1]
-            successor = next((other for other in rest if other not in self._entered), None)
-            if successor is None:
-                self._left[name] = len(self._entered)
-                postorder.append(stack.pop()[0])
-            else:
-                self._entered[successor] = len(self._entered)
-                stack.append((successor, reversed(self.successors[successor])))
-        return postorder[::-1]
+    def _enter(self, name: str) -> Iterable[str]:
+        self._entered[name] = len(self._entered)
+        return reversed(self.successors[name])
 
     def _find_loops(self) -> None:
         """Inner loops first; each is then collapsed into its header, so no block is walked twice."""
@@ -74,8 +109,8 @@ class ControlFlow:
                     pending += self.predecessors[name]
 
 
-def _successors(block: Block, physical: bool) -> list[str]:
-    edges = (edge for edge in block.successors if (edge.physical if physical else edge.logical))
+def _successors(block: Block, physical: bool | None) -> list[str]:
+    edges = (edge for edge in block.successors if physical is None or edge.is_followed(physical))
     return list(dict.fromkeys(edge.target for edge in edges))
 
 

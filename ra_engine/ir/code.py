@@ -118,6 +118,10 @@ class Edge(Struct, frozen=True, omit_defaults=True, gc=False):
     after: int | None = None  # it leaves after this instruction, not at the block's end
     copies_before: int | None = None  # where the target's phis are copied; the wave's wait for the branch
 
+    def is_followed(self, physical: bool) -> bool:
+        """By the whole wave's values, or else by a lane's."""
+        return self.physical if physical else self.logical
+
 
 class Block(Struct, frozen=True, omit_defaults=True):
     name: str

@@ -20,7 +20,7 @@ from radbg.bisect.passes import first_failing_pass
 from radbg.bisect.report import bisection_json, bisection_lines
 from tests.debugging import ask, debugging
 
-ROOT = Path(__file__).parents[4]
+ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "tests" / "fixtures"
 TRIGGERS = {
     "pairwise-affinities": "affinity",

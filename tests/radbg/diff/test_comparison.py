@@ -17,7 +17,7 @@ from radbg.diff.comparison import compare_runs
 from radbg.diff.files import compare_files
 from radbg.diff.shifts import Shift
 
-FIXTURES = Path(__file__).parents[3] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 PROGRAM = """
 target plain
 function f

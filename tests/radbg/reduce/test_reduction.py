@@ -12,7 +12,7 @@ from ra_engine.pipeline import Options, allocate
 from radbg.bisect.passes import first_failing_pass
 from radbg.reduce.reduction import Reduction
 
-ROOT = Path(__file__).parents[4]
+ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "tests" / "fixtures"
 
 

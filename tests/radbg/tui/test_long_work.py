@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 
 import pytest
-from radbg.debugger.reduce import input_case
 
 from ra_engine.ir.text.parse import parse_function
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
 from radbg.debugger.commands.dispatch import perform
+from radbg.reduce import input_case
 from radbg.tui.app import RadbgApp
 from radbg.tui.diff_screen import DiffScreen
 from tests.debugging import drive, job_ends, shown
