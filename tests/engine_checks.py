@@ -5,7 +5,7 @@ from random import Random
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.well_formed import require_well_formed
-from ra_engine.oracle.generator import Shape, fewest_registers, generate
+from ra_engine.oracle.generator import ProgramShape, fewest_registers, generate
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
 from ra_engine.validate.validator import validate_function
@@ -49,7 +49,7 @@ def random_case(seed):
     """A program for any target, with options. Two in five have the fewest registers that can work."""
     random = Random(seed)
     target = shipped_target(random.choice(sorted(shipped_targets())))
-    shape = Shape(
+    shape = ProgramShape(
         body=random.choice((1, 3, 5)), values=random.choice((5, 8, 12, 20)), rewriting=random.random() < 0.3
     )
     size = random.choice((10, 20, 40, 80))

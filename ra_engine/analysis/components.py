@@ -6,11 +6,11 @@ from typing import TypeVar
 Node = TypeVar("Node")
 
 
-def connected(nodes: Iterable[Node], links: Iterable[tuple[Node, Node]]) -> list[list[Node]]:
+def connected(nodes: Iterable[Node], edges: Iterable[tuple[Node, Node]]) -> list[list[Node]]:
     """In the order of their first nodes."""
     group_of = {node: [node] for node in nodes}
-    for link in links:
-        small, large = sorted((group_of[node] for node in link), key=len)
+    for edge in edges:
+        small, large = sorted((group_of[node] for node in edge), key=len)
         if small is not large:
             large += small
             group_of.update(dict.fromkeys(small, large))

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ra_engine.analysis.storage import lies_in_memory
 from ra_engine.ir.cfg import ControlFlow
-from ra_engine.ir.code import Instruction, Operand, Role, Transfer, transfers
+from ra_engine.ir.code import Instruction, Role, Transfer, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 
@@ -88,12 +89,6 @@ def _is_in_place(transfer: Transfer) -> bool:
     if source is None or result is None:
         return False
     return source.part(transfer.source_offset, 1) == result.part(transfer.definition_offset, 1)
-
-
-def lies_in_memory(operand: Operand, target: Target) -> bool:
-    if operand.location:
-        return target.files[operand.location.file].is_memory
-    return operand.value is not None and target.files[target.classes[operand.value.cls].file].is_memory
 
 
 def _registers_used(snapshot: Snapshot, target: Target) -> dict[str, int]:

@@ -4,10 +4,21 @@ A phi's result is not live into its block, and its source is live out of that on
 Sets have no stable order: sort them before anything that is recorded depends on it.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Role, Value
+
+
+def solve_backwards(flow: ControlFlow, update: Callable[[str], bool]) -> None:
+    """Iterate to a fixed point. `update` says whether it changed the block's state on entry."""
+    stale = set(flow.order)
+    while stale:
+        for name in reversed(flow.order):
+            if name in stale:
+                stale.remove(name)
+                if update(name):
+                    stale.update(flow.predecessors[name])
 
 
 class Liveness:
@@ -17,18 +28,15 @@ class Liveness:
         self.live_in: dict[str, set[Value]] = {name: set() for name in flow.order}
         self.live_out: dict[str, set[Value]] = {name: set() for name in flow.order}
         defined = {name: self._scan(flow, name, classes) for name in flow.order}
-        stale = set(flow.order)
-        while stale:
-            for name in reversed(flow.order):
-                if name not in stale:
-                    continue
-                stale.remove(name)
-                live_in, live_out = self.live_in[name], self.live_out[name]
-                live_out.update(*(self.live_in[successor] for successor in flow.successors[name]))
-                before = len(live_in)
-                live_in |= live_out - defined[name]
-                if len(live_in) != before:
-                    stale.update(flow.predecessors[name])
+
+        def update(name: str) -> bool:
+            live_in, live_out = self.live_in[name], self.live_out[name]
+            live_out.update(*(self.live_in[successor] for successor in flow.successors[name]))
+            before = len(live_in)
+            live_in |= live_out - defined[name]
+            return len(live_in) != before
+
+        solve_backwards(flow, update)
 
     def _scan(self, flow: ControlFlow, name: str, classes: Container[str]) -> set[Value]:
         """Note the reads that the block does not satisfy itself, and return what it defines."""

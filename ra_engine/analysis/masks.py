@@ -5,6 +5,10 @@ from functools import lru_cache
 from ra_engine.ir.target import RegisterClass, RegisterFile
 
 
+def align_up(size: int, unit: int) -> int:
+    return size + -size % unit
+
+
 def span(start: int, size: int) -> int:
     return ((1 << size) - 1) << start
 
@@ -29,7 +33,7 @@ def starts_touching(mask: int, size: int) -> int:
 
 def multiples(step: int, end: int) -> int:
     """Every `step`th byte below `end`."""
-    return span(0, -(-end // step) * step) // span(0, step)
+    return span(0, align_up(end, step)) // span(0, step)
 
 
 @lru_cache(maxsize=256)

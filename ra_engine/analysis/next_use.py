@@ -5,6 +5,7 @@ Leaving a loop counts as far. A phi does not read its sources: they are needed w
 
 from collections.abc import Container
 
+from ra_engine.analysis.liveness import solve_backwards
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Role, Value
 
@@ -23,13 +24,7 @@ class NextUses:
         self.at_exit: dict[str, Distances] = {name: {} for name in flow.order}
         self.phis: dict[str, dict[Value, dict[str, Value | None]]] = {}  # result -> predecessor -> source
         local = {name: self._scan(name, values) for name in flow.order}
-        stale = set(flow.order)
-        while stale:
-            for name in reversed(flow.order):
-                if name in stale:
-                    stale.remove(name)
-                    if self._update(name, *local[name]):
-                        stale.update(flow.predecessors[name])
+        solve_backwards(flow, lambda name: self._update(name, *local[name]))
 
     def _scan(self, name: str, values: Container[Value]) -> tuple[Distances, set[Value]]:
         first_reads: Distances = {}
@@ -52,12 +47,16 @@ class NextUses:
         for successor in self._flow.successors[name]:
             along = self._along_edge(name, successor)
             if at_exit:
-                at_exit |= {value: far for value, far in along.items() if far < at_exit.get(value, far + 1)}
+                at_exit |= {
+                    value: distance
+                    for value, distance in along.items()
+                    if distance < at_exit.get(value, distance + 1)
+                }
             else:
                 at_exit = along
         self.at_exit[name] = at_exit
         length = len(self._flow.blocks[name].instructions)
-        at_entry = {value: far + length for value, far in at_exit.items() if value not in defined}
+        at_entry = {value: distance + length for value, distance in at_exit.items() if value not in defined}
         at_entry |= first_reads
         changed = at_entry != self.at_entry[name]
         self.at_entry[name] = at_entry
@@ -68,7 +67,7 @@ class NextUses:
         ahead, phis = self.at_entry[successor], self.phis[successor]
         if not penalty and not phis:
             return ahead.copy()
-        along = {value: far + penalty for value, far in ahead.items() if value not in phis}
+        along = {value: distance + penalty for value, distance in ahead.items() if value not in phis}
         for result, sources in phis.items():
             if source := sources.get(name):
                 along[source] = min(ahead.get(result, NEVER) + penalty, along.get(source, NEVER))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ra_engine.analysis.intervals import CLOBBER, STEP, Intervals, Range, united
+from ra_engine.analysis.masks import align_up
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Value
 from ra_engine.ir.target import Location
@@ -44,13 +45,13 @@ class Reserved:
             if file.holder:
                 holder = target.register(file.holder, slot.start // file.size // file.lanes)
                 when = self._intervals.ranges[value]
-                ranges[holder] += ((start - start % STEP, end + -end % STEP) for start, end in when)
-        return {holder: self.for_all_lanes(united(each)) for holder, each in ranges.items()}
+                ranges[holder] += ((start - start % STEP, align_up(end, STEP)) for start, end in when)
+        return {holder: self.for_all_lanes(united(when)) for holder, when in ranges.items()}
 
     def for_all_lanes(self, ranges: list[Range]) -> list[Range]:
         """The ranges of a physical value in a logical file, widened over the divergent code that they touch.
 
-        It is written for the whole wave, so it must also avoid the values of lanes that are waiting.
+        It is written for the whole wave, so it must also avoid the values of inactive lanes.
         """
         regions, touched = self._divergent, []
         for start, end in ranges:
@@ -66,12 +67,12 @@ class Reserved:
         regions = []
         for source in lanes.reachable:
             for rejoin in lanes.successors[source]:
-                ways = wave.successors[source]
-                same_ways = ways == lanes.successors[source]
-                if same_ways and len(wave.predecessors[rejoin]) == len(lanes.predecessors[rejoin]):
+                legs = wave.successors[source]
+                same_legs = legs == lanes.successors[source]
+                if same_legs and len(wave.predecessors[rejoin]) == len(lanes.predecessors[rejoin]):
                     continue
                 points = [intervals.exit[source] - STEP, intervals.entry[rejoin]]
-                for name in _reached_before(rejoin, ways, wave):
+                for name in _reached_before(rejoin, legs, wave):
                     points += intervals.entry[name], intervals.exit[name]
                 regions.append((min(points), max(points) + STEP))
         return united(regions)

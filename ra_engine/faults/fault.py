@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 
@@ -14,3 +15,10 @@ class Fault:
     first_fails_in: str | None  # a pass; None where no single run fails
     piece: Callable[..., Any]
     replacement: Callable[..., Any]
+
+
+def fault(
+    name: str, bug: str, first_fails_in: str | None, replaces: Callable[..., Any]
+) -> Callable[[Callable[..., Any]], Fault]:
+    """Makes a fault of the function that it decorates."""
+    return partial(Fault, name, bug, first_fails_in, replaces)

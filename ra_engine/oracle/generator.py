@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
+from math import ceil
 from random import Random
 
 from ra_engine.ir.code import Instruction, Operand, Value
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import RegisterClass, Target
 from ra_engine.oracle import rewritable, statements
-from ra_engine.oracle.draft import Draft, Seat
-from ra_engine.oracle.flow import Flow
+from ra_engine.oracle.builder import Builder, Local
+from ra_engine.oracle.control_flow import ControlFlowBuilder
 
 
 @dataclass(frozen=True)
-class Shape:
+class ProgramShape:
     body: int | None = 5  # the mean count of statements between branches; None for a single block
     depth: int = 4  # how deep branches and loops may nest
     nested_loops: bool = False  # every nest is of loops alone, and goes down to `depth`
@@ -24,42 +25,42 @@ class Shape:
 
 
 SHAPES = {
-    "mixed": Shape(),
-    "one-block": Shape(body=None),
-    "many-blocks": Shape(body=1),
-    "deep-loops": Shape(depth=50, nested_loops=True),
+    "mixed": ProgramShape(),
+    "one-block": ProgramShape(body=None),
+    "many-blocks": ProgramShape(body=1),
+    "deep-loops": ProgramShape(depth=50, nested_loops=True),
 }
 
 
-def generate(target: Target, instructions: int, seed: int, shape: Shape = SHAPES["mixed"]) -> Function:
+def generate(target: Target, instructions: int, seed: int, shape: ProgramShape = SHAPES["mixed"]) -> Function:
     """A function with the one snapshot `input`, of at least so many instructions, and few more."""
     random = Random(seed)
-    draft = Draft(target, _seats(target, shape, random), random)
-    flow = Flow(draft, any(seat.cls.physical for seat in draft.seats))
+    builder = Builder(target, _locals(target, shape, random), random)
+    flow = ControlFlowBuilder(builder, any(local.cls.physical for local in builder.locals))
     mix = statements.WEIGHTS | (rewritable.WEIGHTS if shape.rewriting else {})
     kinds, weights = list(mix), list(accumulate(mix.values()))
-    statements.arguments(draft)
+    statements.arguments(builder)
     _define_on_some_paths(flow, shape)
     constructs: list[Iterator[None]] = []
     descending = True
-    while draft.size < instructions or constructs:
-        full = draft.size >= instructions
-        if not full and (shape.body is None or not draft.chance(1 / (shape.body + 1))):
-            random.choices(kinds, cum_weights=weights)[0](draft)
+    while builder.size < instructions or constructs:
+        full = builder.size >= instructions
+        if not full and (shape.body is None or not builder.chance(1 / (shape.body + 1))):
+            random.choices(kinds, cum_weights=weights)[0](builder)
             continue
-        descending = not constructs or (descending if shape.nested_loops else draft.chance(0.4))
+        descending = not constructs or (descending if shape.nested_loops else builder.chance(0.4))
         descending &= not full and len(constructs) < shape.depth
         if descending:
             constructs.append(flow.loop() if shape.nested_loops else flow.any_construct())
         elif constructs:
-            rewritable.end_scopes(draft)
+            rewritable.end_scopes(builder)
         if constructs and _closes(constructs[-1]):
             constructs.pop()
-        draft.depth = len(constructs)
-    for value in draft.seated:
-        draft.keep_observable(value)
-    draft.add("return", effect=True)
-    return Function(f"generated_{seed}", target, (Snapshot("input", draft.blocks()),))
+        builder.depth = len(constructs)
+    for value in builder.current:
+        builder.keep_observable(value)
+    builder.add("return", effect=True)
+    return Function(f"generated_{seed}", target, (Snapshot("input", builder.blocks()),))
 
 
 def _closes(construct: Iterator[None]) -> bool:
@@ -67,29 +68,29 @@ def _closes(construct: Iterator[None]) -> bool:
     return next(construct, True) is not None
 
 
-def _define_on_some_paths(flow: Flow, shape: Shape) -> None:
+def _define_on_some_paths(flow: ControlFlowBuilder, shape: ProgramShape) -> None:
     """A mutable value may be undefined on some paths to its uses, but not on all."""
-    draft = flow.draft
-    if not any(seat.mutable and seat.loose for seat in draft.seats):
+    builder = flow.builder
+    if not any(local.mutable and local.may_be_undefined for local in builder.locals):
         return
     if shape.body:
         for _ in flow.one_leg():
-            statements.define_mutable_values(draft, loose=True)
+            statements.define_mutable_values(builder, may_be_undefined=True)
     else:
-        statements.define_mutable_values(draft, loose=True)
+        statements.define_mutable_values(builder, may_be_undefined=True)
 
 
-def _seats(target: Target, shape: Shape, random: Random) -> list[Seat]:
+def _locals(target: Target, shape: ProgramShape, random: Random) -> list[Local]:
     classes = [cls for cls in target.classes.values() if cls.spill]
     main = next((cls for cls in classes if not cls.physical), classes[0])
-    seats = [Seat(main, main.size)] * 3
+    chosen = [Local(main, main.size)] * 3
     if shape.rewriting:
-        seats.append(Seat(main, rewritable.POINTER_SIZE, mutable=random.random() < 0.5))
-    while len(seats) < shape.values:
+        chosen.append(Local(main, rewritable.POINTER_SIZE, mutable=random.random() < 0.5))
+    while len(chosen) < shape.values:
         cls = main if random.random() < 0.45 else random.choice(classes)
         mutable = shape.rewriting and random.random() < 0.2
-        seats.append(Seat(cls, _size(target, cls, random), mutable, loose=random.random() < 0.1))
-    return seats
+        chosen.append(Local(cls, _size(target, cls, random), mutable, may_be_undefined=random.random() < 0.1))
+    return chosen
 
 
 def _size(target: Target, cls: RegisterClass, random: Random) -> int:
@@ -110,7 +111,7 @@ def fewest_registers(function: Function) -> dict[str, int]:
     needed: Counter[str] = Counter()
     for instruction in function.snapshots[0].instructions():
         needed |= _bytes_needed(instruction, target)
-    counts = {name: -(-size // target.files[name].size) for name, size in needed.items()}
+    counts = {name: ceil(size / target.files[name].size) for name, size in needed.items()}
     for cls in target.classes.values():
         holder = cls.spill and target.files[target.classes[cls.spill].file].holder
         if holder and cls.file in needed:
@@ -125,7 +126,7 @@ def _bytes_needed(instruction: Instruction, target: Target) -> Counter[str]:
     reading = [*uses, *(result for result in defs if result.early)]
     writing = [*defs, *(use for use in uses if use.late)]
     # Once in SSA, a defined part lies beside the old whole until they are collected.
-    parts = [(o.value, o.size) for o in defs if o.value and o.size < o.value.size]
+    parts = [(part.value, part.size) for part in defs if part.value and part.size < part.value.size]
     writing += [Operand(size, Value("", value.cls, size)) for value, size in parts]
     return _bytes_at_once(reading, target) | _bytes_at_once(writing, target)
 
@@ -133,7 +134,7 @@ def _bytes_needed(instruction: Instruction, target: Target) -> Counter[str]:
 def _bytes_at_once(operands: Iterable[Operand], target: Target) -> Counter[str]:
     total: Counter[str] = Counter()
     highest: Counter[str] = Counter()
-    for value, fixed, _ in {(o.value, o.fixed, o.tied) for o in operands if o.value}:
+    for value, fixed, _ in {(one.value, one.fixed, one.tied) for one in operands if one.value}:
         cls = target.classes[value.cls]
         file = target.files[cls.file]
         if fixed and fixed.end <= file.limit * file.size:

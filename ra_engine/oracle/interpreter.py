@@ -11,9 +11,9 @@ from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.oracle.machine import Machine, NoSuchEdge, operations
-from ra_engine.oracle.paths import Visit, Walker
+from ra_engine.oracle.paths import PathChooser, Visit
+from ra_engine.oracle.semantics import Effect
 from ra_engine.oracle.storage import Data, part
-from ra_engine.oracle.world import Effect
 
 MOST_PATHS = 8
 
@@ -43,7 +43,7 @@ def disagreement(
     for register in _named_registers(target, before):
         first.storage.fill(register, seed)
         second.storage.fill(register, seed)
-    for path in Walker(before.blocks, seed).covering_paths(paths):
+    for path in PathChooser(before.blocks, seed).covering_paths(paths):
         first.run(path)
         try:
             second.run(path)
@@ -103,7 +103,7 @@ def run_until(
         if code.id == instruction
     )
     goal, position = next(places, (None, 0))
-    path = Walker(snapshot.blocks, seed).path_to(goal) if goal is not None else None
+    path = PathChooser(snapshot.blocks, seed).path_to(goal) if goal is not None else None
     if path is None:
         return None
     pairs = operations(reference or snapshot), operations(snapshot)
@@ -133,8 +133,8 @@ def _named_registers(target: Target, snapshot: Snapshot) -> set[Location]:
 
 def _first_difference(first: Machine, second: Machine) -> tuple[int, Effect, Effect | None] | None:
     differences = []
-    for number, effects in first.world.effects.items():
-        others = second.world.effects.get(number, [])
+    for number, effects in first.semantics.effects.items():
+        others = second.semantics.effects.get(number, [])
         if effects != others:
             pairs = zip_longest(effects, others[: len(effects)])
             differences += [(number, one, other) for one, other in pairs if not _agree(one, other)][:1]

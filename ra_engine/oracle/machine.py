@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Transfer
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
-from ra_engine.oracle.actions import Action, Translator, perform
-from ra_engine.oracle.paths import Turn, Visit, leaving_position, turns
+from ra_engine.oracle.micro_ops import MicroOp, Translator, perform
+from ra_engine.oracle.paths import EdgeKey, Visit, edges_by_key, leaving_position
+from ra_engine.oracle.semantics import Semantics
 from ra_engine.oracle.storage import Storage, length
-from ra_engine.oracle.world import World
 
 
 class NoSuchEdge(Exception):
@@ -32,14 +32,14 @@ class Machine:
         by_name: bool,
     ) -> None:
         self.storage = Storage(target, snapshot, by_name)
-        self.world = World(seed)
+        self.semantics = Semantics(seed)
         self.cells: list[int | None] = []
         self._snapshot = snapshot
         self._known = known
         self._blocks = {block.name: block for block in snapshot.blocks}
-        self._translator = Translator(self.storage, self.world, *pairs)
-        self._bodies: dict[tuple[str, bool], list[Action]] = {}
-        self._visits: dict[Visit, list[Action]] = {}
+        self._translator = Translator(self.storage, self.semantics, *pairs)
+        self._bodies: dict[tuple[str, bool], list[MicroOp]] = {}
+        self._visits: dict[Visit, list[MicroOp]] = {}
         self._phis: dict[str, list[tuple[Operand, dict[str, Operand]]]] = {}
 
     def run(self, path: Sequence[Visit], stop: int | None = None) -> None:
@@ -48,31 +48,31 @@ class Machine:
             if visit not in self._visits:
                 self._visits[visit] = self._translate(visit)
         prologue = self._before_the_entry()
-        self.world.reset()
+        self.semantics.reset()
         self.cells = self.storage.initial.copy()
         perform(prologue, self.cells)
         for index, visit in enumerate(path):
-            self.world.visit = index
-            actions = self._visits[visit]
-            perform(actions[:stop] if index == len(path) - 1 else actions, self.cells)
+            self.semantics.visit = index
+            ops = self._visits[visit]
+            perform(ops[:stop] if index == len(path) - 1 else ops, self.cells)
 
-    def _before_the_entry(self) -> list[Action]:
+    def _before_the_entry(self) -> list[MicroOp]:
         """The code of blocks that were added in front of the known entry."""
         first = self._snapshot.blocks[0]
         if first.name in self._known or not first.successors:
             return []
-        actions = self._body(first, True).copy()
-        actions += self._cross(first, first.successors[0], True, actions)
-        return actions
+        ops = self._body(first, True).copy()
+        ops += self._cross(first, first.successors[0], True, ops)
+        return ops
 
-    def _body(self, block: Block, active: bool) -> list[Action]:
-        """An action for each instruction."""
+    def _body(self, block: Block, active: bool) -> list[MicroOp]:
+        """A micro-op for each instruction."""
         key = block.name, active
         if key not in self._bodies:
             self._bodies[key] = [self._translator.instruction(code, active) for code in block.instructions]
         return self._bodies[key]
 
-    def _translate(self, visit: Visit) -> list[Action]:
+    def _translate(self, visit: Visit) -> list[MicroOp]:
         if visit.block not in self._blocks:
             raise NoSuchEdge(f"there is no block {visit.block}")
         block = self._blocks[visit.block]
@@ -80,22 +80,22 @@ class Machine:
         lane = self._edge(block, visit.lane, False) if visit.lane else None
         end = leaving_position(block, wave)
         parting = leaving_position(block, lane) if lane else end
-        actions = self._body(block, visit.active)[:parting]
+        ops = self._body(block, visit.active)[:parting]
         together = bool(lane and wave and lane.target == wave.target and parting == end)
         if lane and not together:
-            actions += self._for_the_lane_alone(self._cross(block, lane, True, actions))
+            ops += self._for_the_lane_alone(self._cross(block, lane, True, ops))
         if parting < end:
-            actions += self._body(block, False)[parting:end]
+            ops += self._body(block, False)[parting:end]
         if wave:
-            actions += self._cross(block, wave, together, actions)
-        return actions
+            ops += self._cross(block, wave, together, ops)
+        return ops
 
-    def _edge(self, block: Block, turn: Turn, physical: bool) -> Edge:
-        edges = turns(((self._route(edge)[-1].target, edge) for edge in block.successors), physical)
-        if turn not in edges:
+    def _edge(self, block: Block, key: EdgeKey, physical: bool) -> Edge:
+        edges = edges_by_key(((self._route(edge)[-1].target, edge) for edge in block.successors), physical)
+        if key not in edges:
             kind = "physical" if physical else "logical"
-            raise NoSuchEdge(f"there is no {kind} edge from {block.name} to {turn.target}")
-        return edges[turn]
+            raise NoSuchEdge(f"there is no {kind} edge from {block.name} to {key.target}")
+        return edges[key]
 
     def _route(self, edge: Edge) -> list[Edge]:
         """The edge, and those out of the blocks that were added on it."""
@@ -107,22 +107,22 @@ class Machine:
             route.append(onward[0])
         return route
 
-    def _cross(self, block: Block, first: Edge, active: bool, earlier: list[Action]) -> list[Action]:
+    def _cross(self, block: Block, first: Edge, active: bool, earlier: list[MicroOp]) -> list[MicroOp]:
         """The code on an edge. Where phis read their sources inside the block, `earlier` gets that."""
-        actions: list[Action] = []
+        ops: list[MicroOp] = []
         for edge in self._route(first):
             copies = self._phi_copies(block.name, edge.target)
             if edge is first and edge.copies_before is not None and not self.storage.by_name:
                 for kind, place in self._copy_places(block, edge.copies_before).items():
                     of_kind = [copy for copy in copies if self.storage.is_physical(copy.definition) == kind]
-                    actions.append(self._translator.moves(of_kind, active))
-                    self._read_early(actions[-1], earlier, block, place)
+                    ops.append(self._translator.moves(of_kind, active))
+                    self._read_early(ops[-1], earlier, block, place)
             else:
-                actions.append(self._translator.moves(copies, active))
+                ops.append(self._translator.moves(copies, active))
             block = self._blocks[edge.target]
             if block.name not in self._known:
-                actions += self._body(block, active)
-        return actions
+                ops += self._body(block, active)
+        return ops
 
     @staticmethod
     def _copy_places(block: Block, before: int) -> dict[bool, int]:
@@ -131,8 +131,8 @@ class Machine:
         lanes = [instruction.id for instruction in code].index(before)
         return {False: lanes, True: next((n for n in range(lanes, len(code)) if code[n].branch), len(code))}
 
-    def _read_early(self, copies: Action, earlier: list[Action], block: Block, position: int) -> None:
-        early = Action()
+    def _read_early(self, copies: MicroOp, earlier: list[MicroOp], block: Block, position: int) -> None:
+        early = MicroOp()
         held = [self.storage.scratch(length(cells)) for cells in copies.reads]
         for source, scratch in zip(copies.reads, held, strict=True):
             early.copy(source, scratch)
@@ -140,7 +140,7 @@ class Machine:
         marks = [
             mark for active in (True, False) for mark in self._body(block, active)[position : position + 1]
         ]
-        earlier.insert(next((i for i, action in enumerate(earlier) if action in marks), len(earlier)), early)
+        earlier.insert(next((i for i, op in enumerate(earlier) if op in marks), len(earlier)), early)
 
     def _phi_copies(self, predecessor: str, name: str) -> list[Transfer]:
         if name not in self._phis:
@@ -155,12 +155,12 @@ class Machine:
             copies.append(Transfer(result, 0, source, 0, min(result.size, source.size)))
         return copies
 
-    def _for_the_lane_alone(self, actions: list[Action]) -> list[Action]:
+    def _for_the_lane_alone(self, ops: list[MicroOp]) -> list[MicroOp]:
         """The wave does not come this way, so whatever is the wave's is put back afterwards."""
-        save, restore = Action(), Action()
-        for action in actions:
-            for cells in action.shared:
+        save, restore = MicroOp(), MicroOp()
+        for op in ops:
+            for cells in op.shared:
                 scratch = self.storage.scratch(length(cells))
                 save.copy(cells, scratch)
                 restore.copy(scratch, cells)
-        return [save, *actions, restore]
+        return [save, *ops, restore]

@@ -2,122 +2,124 @@
 
 from ra_engine.ir.code import Operand, Role, Value
 from ra_engine.ir.constructs import Construct
-from ra_engine.oracle.draft import Draft, whole
+from ra_engine.oracle.builder import Builder, whole
 from ra_engine.oracle.statements import Statement
 
 POINTER_SIZE = 8
 MOST_VARIABLES = 6  # in scope at once
 
 
-def _temporary(draft: Draft, size: int) -> Operand:
-    return whole(draft.value(draft.seats[0].cls, size))
+def _temporary(builder: Builder, size: int) -> Operand:
+    return whole(builder.value(builder.locals[0].cls, size))
 
 
-def _number(draft: Draft, size: int, depth: int) -> Operand:
+def _number(builder: Builder, size: int, depth: int) -> Operand:
     """A value, or a little tree of arithmetic of which some fits an addressing mode and some does not."""
-    random = draft.random
-    if depth == 0 or draft.chance(0.2):
-        return whole(draft.value_of(draft.seats[0].cls, size))
-    result = _temporary(draft, size)
+    random = builder.random
+    if depth == 0 or builder.chance(0.2):
+        return whole(builder.value_of(builder.locals[0].cls, size))
+    result = _temporary(builder, size)
     opcode = random.choice(("add", "add", "bias", "bias", "shl", "shl", "zext", "zext", "copy", "remat"))
     small = Operand(size, constant=random.choice((4, 16, -8, 1000, 100_000, 1 << 20)))
     if opcode == "remat":
-        draft.add(opcode, [result], [small], Role.REMAT)
+        builder.add(opcode, [result], [small], Role.REMAT)
     elif opcode == "copy":
-        draft.add(opcode, [result], [_number(draft, size, depth - 1)], Role.COPY)
+        builder.add(opcode, [result], [_number(builder, size, depth - 1)], Role.COPY)
     elif opcode == "zext" and size == POINTER_SIZE:
-        draft.add(opcode, [result], [_number(draft, size // 2, depth - 1)])
+        builder.add(opcode, [result], [_number(builder, size // 2, depth - 1)])
     elif opcode == "shl":
-        draft.add(
-            opcode, [result], [_number(draft, size, depth - 1), Operand(4, constant=random.randrange(9))]
+        builder.add(
+            opcode, [result], [_number(builder, size, depth - 1), Operand(4, constant=random.randrange(9))]
         )
     else:
         terms = [
-            _number(draft, size, depth - 1),
-            _number(draft, size, depth - 1) if opcode == "add" else small,
+            _number(builder, size, depth - 1),
+            _number(builder, size, depth - 1) if opcode == "add" else small,
         ]
         random.shuffle(terms)
-        draft.add("add", [result], terms)
+        builder.add("add", [result], terms)
     return result
 
 
-def _access(draft: Draft, address: Operand) -> None:
-    cls = draft.seats[0].cls
-    index = draft.seat_for(cls, cls.size)
-    if index is not None and draft.chance(0.6):
-        draft.add(Construct.LOAD.value, [whole(draft.take_seat(index, [address]))], [address])
+def _access(builder: Builder, address: Operand) -> None:
+    cls = builder.locals[0].cls
+    index = builder.local_for(cls, cls.size)
+    if index is not None and builder.chance(0.6):
+        builder.add(Construct.LOAD.value, [whole(builder.define(index, [address]))], [address])
     else:
-        draft.add(Construct.STORE.value, uses=[address, whole(draft.value_of(cls, cls.size))], effect=True)
+        builder.add(
+            Construct.STORE.value, uses=[address, whole(builder.value_of(cls, cls.size))], effect=True
+        )
 
 
-def access(draft: Draft) -> None:
+def access(builder: Builder) -> None:
     """Now and then a mutable value changes between the arithmetic and the access."""
-    size = POINTER_SIZE if draft.chance(0.8) else POINTER_SIZE // 2
-    address = _number(draft, size, 3)
-    for index in draft.writable:
-        if draft.seats[index].mutable and draft.chance(0.3):
-            draft.add("input", [whole(draft.take_seat(index))], effect=True)
-    _access(draft, address)
+    size = POINTER_SIZE if builder.chance(0.8) else POINTER_SIZE // 2
+    address = _number(builder, size, 3)
+    for index in builder.writable:
+        if builder.locals[index].mutable and builder.chance(0.3):
+            builder.add("input", [whole(builder.define(index))], effect=True)
+    _access(builder, address)
 
 
-def pointer(draft: Draft) -> None:
-    """Arithmetic whose result is seated, so that accesses in other blocks may fold it."""
-    index = draft.seat_for(draft.seats[0].cls, POINTER_SIZE)
+def pointer(builder: Builder) -> None:
+    """Arithmetic whose result goes into a local, so that accesses in other blocks may fold it."""
+    index = builder.local_for(builder.locals[0].cls, POINTER_SIZE)
     if index is not None:
-        uses = [_number(draft, POINTER_SIZE, 0), _number(draft, POINTER_SIZE, 1)]
-        draft.add(Construct.ADD.value, [whole(draft.take_seat(index, uses))], uses)
+        uses = [_number(builder, POINTER_SIZE, 0), _number(builder, POINTER_SIZE, 1)]
+        builder.add(Construct.ADD.value, [whole(builder.define(index, uses))], uses)
 
 
-def _assign(draft: Draft, variable: Value) -> None:
-    is_constant = draft.chance(0.2)
+def _assign(builder: Builder, variable: Value) -> None:
+    is_constant = builder.chance(0.2)
     size = variable.size
-    source = draft.constant(size) if is_constant else whole(draft.value_of(draft.seats[0].cls, size))
-    draft.add(Construct.ASSIGN.value, uses=[whole(variable), source], effect=True)
+    source = builder.constant(size) if is_constant else whole(builder.value_of(builder.locals[0].cls, size))
+    builder.add(Construct.ASSIGN.value, uses=[whole(variable), source], effect=True)
 
 
-def _declare(draft: Draft) -> Value:
-    cls = draft.seats[0].cls
-    variable = draft.value(cls, cls.size * draft.random.randint(1, 2))
-    draft.add(Construct.DECLARE.value, [whole(variable)])
-    _assign(draft, variable)
-    draft.variables.append((draft.depth, variable))
+def _declare(builder: Builder) -> Value:
+    cls = builder.locals[0].cls
+    variable = builder.value(cls, cls.size * builder.random.randint(1, 2))
+    builder.add(Construct.DECLARE.value, [whole(variable)])
+    _assign(builder, variable)
+    builder.variables.append((builder.depth, variable))
     return variable
 
 
-def variable(draft: Draft) -> None:
-    if not draft.variables or (len(draft.variables) < MOST_VARIABLES and draft.chance(0.25)):
-        _declare(draft)
-    _, chosen = draft.random.choice(draft.variables[-3:])
-    action = draft.random.random()
+def variable(builder: Builder) -> None:
+    if not builder.variables or (len(builder.variables) < MOST_VARIABLES and builder.chance(0.25)):
+        _declare(builder)
+    _, chosen = builder.random.choice(builder.variables[-3:])
+    action = builder.random.random()
     if action < 0.25:
-        _assign(draft, chosen)
+        _assign(builder, chosen)
     elif action < 0.4:
-        address = _temporary(draft, POINTER_SIZE)
-        draft.add(Construct.ADDRESS_OF.value, [address], [whole(chosen)])
-        _access(draft, address)
-    elif (index := draft.seat_for(draft.seats[0].cls, chosen.size)) is not None:
-        draft.add(Construct.READ.value, [whole(draft.take_seat(index))], [whole(chosen)])
-    if draft.variables[-1][0] == draft.depth and draft.chance(0.2):
-        _end_scope(draft)
+        address = _temporary(builder, POINTER_SIZE)
+        builder.add(Construct.ADDRESS_OF.value, [address], [whole(chosen)])
+        _access(builder, address)
+    elif (index := builder.local_for(builder.locals[0].cls, chosen.size)) is not None:
+        builder.add(Construct.READ.value, [whole(builder.define(index))], [whole(chosen)])
+    if builder.variables[-1][0] == builder.depth and builder.chance(0.2):
+        _end_scope(builder)
 
 
-def _end_scope(draft: Draft) -> None:
-    draft.add(Construct.END_SCOPE.value, uses=[whole(draft.variables.pop()[1])], effect=True)
+def _end_scope(builder: Builder) -> None:
+    builder.add(Construct.END_SCOPE.value, uses=[whole(builder.variables.pop()[1])], effect=True)
 
 
-def end_scopes(draft: Draft) -> None:
+def end_scopes(builder: Builder) -> None:
     """Of the variables that were declared in the innermost body."""
-    while draft.variables and draft.variables[-1][0] == draft.depth:
-        _end_scope(draft)
+    while builder.variables and builder.variables[-1][0] == builder.depth:
+        _end_scope(builder)
 
 
-def element(draft: Draft) -> None:
+def element(builder: Builder) -> None:
     """Defines one element of a mutable tuple."""
-    index = draft.any_seat()
-    seat, source = draft.seats[index], draft.any_value()
-    if seat.mutable and seat.size > seat.cls.size and source:
-        offset = draft.random.randrange(0, seat.size, seat.cls.size)
-        draft.add("op", [Operand(seat.cls.size, draft.take_seat(index), offset=offset)], [whole(source)])
+    index = builder.any_local()
+    local, source = builder.locals[index], builder.any_value()
+    if local.mutable and local.size > local.cls.size and source:
+        offset = builder.random.randrange(0, local.size, local.cls.size)
+        builder.add("op", [Operand(local.cls.size, builder.define(index), offset=offset)], [whole(source)])
 
 
 WEIGHTS: dict[Statement, float] = {access: 4, pointer: 2, variable: 9, element: 15}

@@ -1,7 +1,7 @@
 """Where a snapshot's bytes lie while it runs: one flat list of cells, each a byte or None for undefined.
 
 A file that holds both kinds of data has two planes: the lane's own bytes, and the whole wave's.
-A write that the lane sleeps through leaves the first alone, but other lanes destroy the second.
+A write while the lane is inactive leaves the first alone, but other lanes destroy the second.
 """
 
 from bisect import bisect_right

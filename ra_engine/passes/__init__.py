@@ -1,1 +1,1 @@
-"""The allocator's passes, one to a file."""
+"""The allocator's passes, a folder for each stage. The files beside them are what all stages build on."""

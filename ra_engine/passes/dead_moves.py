@@ -4,32 +4,29 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ra_engine.ir.code import Block, Instruction, Role, Value
-from ra_engine.passes.editing import with_instructions
+from ra_engine.passes.editing import Edits, instructions_of, values_of
 
 
 def without_dead_moves(blocks: Sequence[Block]) -> tuple[Block, ...]:
     dead: set[int] = set()
-    makers: dict[Value, list[Instruction]] = defaultdict(list)
+    definitions: dict[Value, list[Instruction]] = defaultdict(list)
     needed = []
-    for block in blocks:
-        for instruction in block.instructions:
-            if _only_names_values(instruction):
-                dead.add(instruction.id)
-                for result in instruction.defs:
-                    if result.value:
-                        makers[result.value].append(instruction)
-            else:
-                needed.append(instruction)
+    for instruction in instructions_of(blocks):
+        if _only_names_values(instruction):
+            dead.add(instruction.id)
+            for result in values_of(instruction.defs):
+                definitions[result].append(instruction)
+        else:
+            needed.append(instruction)
     while needed:
         for use in needed.pop().uses:
-            for maker in makers.pop(use.value, ()) if use.value else ():
-                if maker.id in dead:
-                    dead.remove(maker.id)
-                    needed.append(maker)
-    return tuple(
-        with_instructions(block, (each for each in block.instructions if each.id not in dead))
-        for block in blocks
-    )
+            for definition in definitions.pop(use.value, ()) if use.value else ():
+                if definition.id in dead:
+                    dead.remove(definition.id)
+                    needed.append(definition)
+    edits = Edits()
+    edits.replaced = dict.fromkeys(dead)
+    return edits.apply(blocks)
 
 
 def _only_names_values(instruction: Instruction) -> bool:

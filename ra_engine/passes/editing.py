@@ -1,13 +1,15 @@
 """Changes to a function's code. What no edit touches stays the same object, for traces to share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
-from ra_engine.analysis.cost import lies_in_memory
+from ra_engine.analysis.storage import lies_in_memory
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 
 Pair = tuple[Operand, Operand]  # a move's result and its source
@@ -78,8 +80,29 @@ def phis_of(block: Block) -> list[Instruction]:
     return [instruction for instruction in block.instructions if instruction.role is Role.PHI]
 
 
+def instructions_of(blocks: Iterable[Block]) -> list[Instruction]:
+    return [instruction for block in blocks for instruction in block.instructions]
+
+
+def values_of(operands: Iterable[Operand]) -> list[Value]:
+    return [operand.value for operand in operands if operand.value]
+
+
 def values_read(blocks: Iterable[Block]) -> set[Value]:
-    return {use.value for block in blocks for each in block.instructions for use in each.uses if use.value}
+    return {use.value for instruction in instructions_of(blocks) for use in instruction.uses if use.value}
+
+
+def with_values(operands: Iterable[Operand], renames: Mapping[Value, Value]) -> list[Operand]:
+    return [
+        structs.replace(operand, value=new)
+        if operand.value and (new := renames.get(operand.value))
+        else operand
+        for operand in operands
+    ]
+
+
+def with_tables(snapshot: Snapshot, **tables: Any) -> Snapshot:
+    return replace(snapshot, tables=structs.replace(snapshot.tables, **tables))
 
 
 def whole(value: Value, location: Location | None = None) -> Operand:
@@ -94,10 +117,6 @@ def as_source(use: Operand) -> Operand:
 def placed(operand: Operand, file: str, start: int) -> Operand:
     """The operand, given that its whole value begins at `start`."""
     return structs.replace(operand, location=Location(file, start + operand.offset, operand.size))
-
-
-def is_spill_id(value: Value, target: Target) -> bool:
-    return target.files[target.classes[value.cls].file].is_memory
 
 
 def move(number: int, pairs: Sequence[Pair], target: Target) -> Instruction:

@@ -14,69 +14,68 @@ from ra_engine.analysis.intervals import Intervals
 from ra_engine.ir.code import Instruction, Role, Value, transfers
 
 Content = tuple[str, int]  # the value that first held these bytes, and their offset in it
-Stay = tuple[int, int, Content, Value]  # from, until, what, and under which name
+LiveSegment = tuple[int, int, Content, Value]  # from, until, what, and under which name
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class CopyHint:
     """A copy, or part of one, that vanishes if `result` lies `offset` bytes after `source`."""
 
-    result: Value
-    source: Value
-    offset: int
-    start: int  # of the copied bytes, within `result`
-    size: int
     instruction: Instruction
     block: str
+    result: Value
+    source: Value
+    size: int
+    offset: int = 0
+    start: int = 0  # of the copied bytes, within `result`
 
 
 @dataclass(eq=False, slots=True)
-class Group:
+class MergeSet:
     representative: Value
     offsets: dict[Value, int]
     low: int = 0
     high: int = 0
-    granules: dict[int, list[Stay]] = field(default_factory=dict)  # by offset; sorted and disjoint
-    stays: int = 0
+    granules: dict[int, list[LiveSegment]] = field(default_factory=dict)  # by offset; sorted and disjoint
+    segments: int = 0
 
 
-def forced_links(intervals: Intervals) -> Iterator[Link]:
+def forced_hints(intervals: Intervals) -> Iterator[CopyHint]:
     """Between the operands of a phi or a tie, which no copy will bring together."""
     for block in intervals.blocks:
         for instruction in block.instructions:
             for use in instruction.uses:
                 index = 0 if instruction.role is Role.PHI else use.tied
                 if index is not None and use.value and (result := instruction.defs[index].value):
-                    yield Link(result, use.value, 0, 0, use.size, instruction, block.name)
+                    yield CopyHint(instruction, block.name, result, use.value, use.size)
 
 
-def copy_links(intervals: Intervals) -> Iterator[Link]:
-    """Of all moves within one file. A source's link comes before those of its copies."""
+def copy_hints(intervals: Intervals) -> Iterator[CopyHint]:
+    """Of all moves within one file. A source's hint comes before those of its copies."""
     classes, flow = intervals.target.classes, intervals.flows.physical
     for name in flow.order:
         for instruction in flow.blocks[name].instructions:
-            for each in transfers(instruction) if instruction.is_move else ():
-                result, source = each.definition.value, each.source.value
-                if result and source and each.size:
+            for transfer in transfers(instruction) if instruction.is_move else ():
+                result, source = transfer.definition.value, transfer.source.value
+                if result and source and transfer.size:
                     one, other = classes[result.cls], classes[source.cls]
                     if (one.file, one.physical) == (other.file, other.physical):
-                        offset = each.source.offset + each.source_offset - each.definition_offset
-                        yield Link(
-                            result, source, offset, each.definition_offset, each.size, instruction, name
-                        )
+                        offset = transfer.source.offset + transfer.source_offset - transfer.definition_offset
+                        start, size = transfer.definition_offset, transfer.size
+                        yield CopyHint(instruction, name, result, source, size, offset=offset, start=start)
 
 
 class Joins:
-    def __init__(self, intervals: Intervals, links: list[Link]) -> None:
+    def __init__(self, intervals: Intervals, hints: list[CopyHint]) -> None:
         self._intervals = intervals
-        self._group_of: dict[Value, Group] = {}
+        self._group_of: dict[Value, MergeSet] = {}
         self._granule: dict[str, int] = {}
         for value in intervals.ranges:
             self._refine_granule(value, value.size)
-        for link in links:
-            self._refine_granule(link.result, gcd(link.offset, link.start, link.size))
+        for hint in hints:
+            self._refine_granule(hint.result, gcd(hint.offset, hint.start, hint.size))
         self._contents: dict[Value, dict[int, Content]] = {}
-        self._trace_contents(links)
+        self._trace_contents(hints)
 
     def _refine_granule(self, value: Value, size: int) -> None:
         file = self._intervals.target.classes[value.cls].file
@@ -88,70 +87,70 @@ class Joins:
     def _content(self, value: Value, offset: int) -> Content:
         return self._contents.get(value, {}).get(offset) or (value.name, offset)
 
-    def _trace_contents(self, links: list[Link]) -> None:
+    def _trace_contents(self, hints: list[CopyHint]) -> None:
         """Two results of one instruction may not overlap, so only the first of equal ones counts as equal."""
-        for _, of_one_move in groupby(links, lambda link: link.instruction.id):
+        for _, of_one_move in groupby(hints, lambda hint: hint.instruction.id):
             given: dict[Content, Value] = {}
-            for link in of_one_move:
-                for offset in range(link.start, link.start + link.size, self._offsets(link.result).step):
-                    content = self._content(link.source, offset + link.offset)
-                    if given.setdefault(content, link.result) == link.result:
-                        self._contents.setdefault(link.result, {})[offset] = content
+            for hint in of_one_move:
+                for offset in range(hint.start, hint.start + hint.size, self._offsets(hint.result).step):
+                    content = self._content(hint.source, offset + hint.offset)
+                    if given.setdefault(content, hint.result) == hint.result:
+                        self._contents.setdefault(hint.result, {})[offset] = content
 
-    def group(self, value: Value) -> Group:
+    def group(self, value: Value) -> MergeSet:
         if value not in self._group_of:
             ranges = self._intervals.ranges[value]
             granules = {
                 offset: [(start, end, self._content(value, offset), value) for start, end in ranges]
                 for offset in self._offsets(value)
             }
-            self._group_of[value] = Group(
-                value, {value: 0}, 0, value.size, granules, len(ranges) * len(granules)
+            self._group_of[value] = MergeSet(
+                value, {value: 0}, high=value.size, granules=granules, segments=len(ranges) * len(granules)
             )
         return self._group_of[value]
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[MergeSet]:
         """Those with more than one member."""
         return [group for group in dict.fromkeys(self._group_of.values()) if len(group.offsets) > 1]
 
-    def sides(self, link: Link) -> tuple[Group, Group, int]:
+    def sides(self, hint: CopyHint) -> tuple[MergeSet, MergeSet, int]:
         """The larger group, the smaller, and where the smaller's representative would lie in the larger."""
-        source, result = self.group(link.source), self.group(link.result)
-        shift = source.offsets[link.source] + link.offset - result.offsets[link.result]
-        return (source, result, shift) if source.stays >= result.stays else (result, source, -shift)
+        source, result = self.group(hint.source), self.group(hint.result)
+        shift = source.offsets[hint.source] + hint.offset - result.offsets[hint.result]
+        return (source, result, shift) if source.segments >= result.segments else (result, source, -shift)
 
-    def interference(self, link: Link) -> tuple[Value, Value] | None:
+    def interference(self, hint: CopyHint) -> tuple[Value, Value] | None:
         """Two values that would hold different bytes in the same place at the same time."""
-        large, small, shift = self.sides(link)
-        for offset, stays in small.granules.items():
+        large, small, shift = self.sides(hint)
+        for offset, segments in small.granules.items():
             others = large.granules.get(offset + shift, [])
-            for start, end, content, value in stays:
+            for start, end, content, value in segments:
                 for _, _, other_content, other in others[_overlapping(others, start, end)]:
                     if other_content != content:
                         return value, other
         return None
 
-    def join(self, link: Link) -> Group:
-        large, small, shift = self.sides(link)
+    def join(self, hint: CopyHint) -> MergeSet:
+        large, small, shift = self.sides(hint)
         if large is small:
             return large
         for value, offset in small.offsets.items():
             large.offsets[value] = offset + shift
             self._group_of[value] = large
-        for offset, stays in small.granules.items():
+        for offset, segments in small.granules.items():
             others = large.granules.setdefault(offset + shift, [])
-            for start, end, content, value in stays:
+            for start, end, content, value in segments:
                 place = _overlapping(others, start, end)
                 if place.start < place.stop:
                     start, end = min(start, others[place.start][0]), max(end, others[place.stop - 1][1])
                 others[place] = [(start, end, content, value)]
         large.low, large.high = min(large.low, small.low + shift), max(large.high, small.high + shift)
-        large.stays += small.stays
+        large.segments += small.segments
         return large
 
 
-def _overlapping(stays: list[Stay], start: int, end: int) -> slice:
-    first = bisect_left(stays, (start,))
-    if first and stays[first - 1][1] > start:
+def _overlapping(segments: list[LiveSegment], start: int, end: int) -> slice:
+    first = bisect_left(segments, (start,))
+    if first and segments[first - 1][1] > start:
         first -= 1
-    return slice(first, bisect_left(stays, (end,), first))
+    return slice(first, bisect_left(segments, (end,), first))

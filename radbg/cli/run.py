@@ -92,7 +92,9 @@ def _allocated(opened: Run, options: Options, summaries: list[str], progress: Pr
 
 def _has_registers(function: Function) -> bool:
     """Whether an allocator has been at it."""
-    code = (each for snapshot in function.snapshots[-1:] for each in snapshot.instructions())
+    code = (instruction for last in function.snapshots[-1:] for instruction in last.instructions())
     return len(function.snapshots) > 1 or any(
-        result.value and result.location and not result.fixed for each in code for result in each.defs
+        result.value and result.location and not result.fixed
+        for instruction in code
+        for result in instruction.defs
     )

@@ -66,8 +66,8 @@ def test_the_decisions_up_to_a_limit_are_those_of_the_unlimited_run():
 
 def test_every_instruction_that_the_engine_adds_is_named_by_a_decision():
     result = allocate(TWO_LEGS, Options(max_decisions=0))
-    original = {each.id for each in TWO_LEGS.snapshots[0].instructions()}
-    added = {each.id for each in result.snapshots[-1].instructions()} - original
+    original = {code.id for code in TWO_LEGS.snapshots[0].instructions()}
+    added = {code.id for code in result.snapshots[-1].instructions()} - original
     assert added
     assert added <= {number for decision in decisions(result) for number in decision.instructions}
 

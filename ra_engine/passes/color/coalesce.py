@@ -13,33 +13,33 @@ from msgspec import structs
 from ra_engine.analysis.intervals import Intervals
 from ra_engine.analysis.masks import legal_starts, shifted_down
 from ra_engine.analysis.reserved import Reserved
+from ra_engine.analysis.storage import can_spill, is_spill_id
 from ra_engine.ir.code import Role, Value
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.passes.color.merged_definitions import pending_table
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import is_spill_id, values_read
-from ra_engine.passes.joins import Group, Joins, Link, copy_links, forced_links
-from ra_engine.passes.spill.budget import can_spill
+from ra_engine.passes.editing import values_read
+from ra_engine.passes.joins import CopyHint, Joins, MergeSet, copy_hints, forced_hints
 
 
-def interference(joins: Joins, link: Link) -> tuple[Value, Value] | None:
+def interference(joins: Joins, hint: CopyHint) -> tuple[Value, Value] | None:
     """Every part of one side is checked against the part of the other that it would share bytes with."""
-    return joins.interference(link)
+    return joins.interference(hint)
 
 
 def coalesce(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
     intervals, target = state.intervals, context.target
     read = values_read(snapshot.blocks)
-    links = [link for link in copy_links(intervals) if not is_spill_id(link.result, target)]
-    state.links = [link for link in links if link.result in read]
-    state.forced = [link for link in forced_links(intervals) if not is_spill_id(link.result, target)]
+    hints = [hint for hint in copy_hints(intervals) if not is_spill_id(hint.result, target)]
+    state.hints = [hint for hint in hints if hint.result in read]
+    state.forced = [hint for hint in forced_hints(intervals) if not is_spill_id(hint.result, target)]
     state.weights = _weights(intervals)
-    coalescer = _Coalescer(Joins(intervals, links), intervals, context)
+    coalescer = _Coalescer(Joins(intervals, hints), intervals, context)
     coalescer.force(state.forced)
     frequency = intervals.flows.physical.frequency
-    for link in sorted(state.links, key=lambda link: -frequency(link.block) * link.size):
-        coalescer.consider(link, frequency(link.block))
+    for hint in sorted(state.hints, key=lambda hint: -frequency(hint.block) * hint.size):
+        coalescer.consider(hint, frequency(hint.block))
     state.groups = coalescer.joins.groups()
     joins = {
         value.name: Join(group.representative.name, offset)
@@ -68,67 +68,67 @@ class _Coalescer:
         self.joins = joins
         self._context, self._target = context, context.target
         self._fixed = Reserved(intervals).fixed
-        self._starts: dict[Group, int] = {}  # where a group's representative may begin
+        self._starts: dict[MergeSet, int] = {}  # where a group's representative may begin
 
-    def force(self, links: list[Link]) -> None:
-        by_result: dict[Value, list[Link]] = defaultdict(list)
-        for link in links:
-            by_result[link.result].append(link)
-            self._join(link)
+    def force(self, hints: list[CopyHint]) -> None:
+        by_result: dict[Value, list[CopyHint]] = defaultdict(list)
+        for hint in hints:
+            by_result[hint.result].append(hint)
+            self._join(hint)
         for result, own in by_result.items():
             instruction = own[0].instruction
             self._context.decide(
                 "coalesce",
-                f"join {', '.join(f'%{link.source.name}' for link in own)} to %{result.name}",
+                f"join {', '.join(f'%{hint.source.name}' for hint in own)} to %{result.name}",
                 reason="a phi moves nothing" if instruction.role is Role.PHI else "the operands are tied",
-                values=[result, *(link.source for link in own)],
+                values=[result, *(hint.source for hint in own)],
                 instructions=[instruction.id],
             )
 
-    def consider(self, link: Link, frequency: float) -> None:
-        large, small, shift = self.joins.sides(link)
-        if link.result in self._fixed or link.source in self._fixed or (large is small and not shift):
+    def consider(self, hint: CopyHint, frequency: float) -> None:
+        large, small, shift = self.joins.sides(hint)
+        if hint.result in self._fixed or hint.source in self._fixed or (large is small and not shift):
             return
-        pair = f"%{link.result.name} to %{link.source.name}"
-        if link.offset:
-            pair += f" at offset {link.offset}"
-        about = [link.result, link.source], [link.instruction.id]
-        if obstacle := self._obstacle(link):
+        pair = f"%{hint.result.name} to %{hint.source.name}"
+        if hint.offset:
+            pair += f" at offset {hint.offset}"
+        about = [hint.result, hint.source], [hint.instruction.id]
+        if obstacle := self._obstacle(hint):
             self._context.decide(
                 "coalesce", f"do not join {pair}", "join them, and save the copy", obstacle, *about
             )
         else:
-            self._join(link)
-            reason = f"they do not interfere, and the copy of {link.size} bytes has frequency {frequency:g}"
+            self._join(hint)
+            reason = f"they do not interfere, and the copy of {hint.size} bytes has frequency {frequency:g}"
             self._context.decide("coalesce", f"join {pair}", "keep the copy", reason, *about)
 
-    def _obstacle(self, link: Link) -> str | None:
+    def _obstacle(self, hint: CopyHint) -> str | None:
         if not self._context.may_optimize():
             return LIMIT_REACHED
-        large, small, shift = self.joins.sides(link)
+        large, small, shift = self.joins.sides(hint)
         if large is small:
             return "they are already joined at another offset"
-        one, other = (self._target.classes[value.cls] for value in (link.result, link.source))
+        one, other = (self._target.classes[value.cls] for value in (hint.result, hint.source))
         if can_spill(one, self._target) != can_spill(other, self._target):
             return "only one of them can be spilled"
-        if not self._joint_starts(link):
+        if not self._joint_starts(hint):
             return "no register suits the classes and alignments of both"
         width = max(large.high, small.high + shift) - min(large.low, small.low + shift)
         if width > max(large.high - large.low, small.high - small.low):
             return f"together they would be a tuple of {width} bytes, wider than either"
-        clash = self._context.piece(interference)(self.joins, link)
+        clash = self._context.piece(interference)(self.joins, hint)
         return clash and f"%{clash[0].name} interferes with %{clash[1].name}"
 
-    def _starts_of(self, group: Group) -> int:
+    def _starts_of(self, group: MergeSet) -> int:
         if group in self._starts:
             return self._starts[group]
         cls = self._target.classes[group.representative.cls]
         return legal_starts(cls, self._target.files[cls.file], group.representative.size)
 
-    def _joint_starts(self, link: Link) -> int:
-        large, small, shift = self.joins.sides(link)
+    def _joint_starts(self, hint: CopyHint) -> int:
+        large, small, shift = self.joins.sides(hint)
         return self._starts_of(large) & shifted_down(self._starts_of(small), shift)
 
-    def _join(self, link: Link) -> None:
-        starts = self._joint_starts(link)
-        self._starts[self.joins.join(link)] = starts
+    def _join(self, hint: CopyHint) -> None:
+        starts = self._joint_starts(hint)
+        self._starts[self.joins.join(hint)] = starts

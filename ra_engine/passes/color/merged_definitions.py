@@ -28,17 +28,17 @@ def pending_table(state: Round) -> Table:
                     definitions[result.value] += (instruction.id,)
     rows = []
     for group in state.groups:
-        chief = group.representative
+        first = group.representative
         members = tuple(
             Member(value.name, offset, definitions[value])
             for value, offset in group.offsets.items()
-            if value != chief
+            if value != first
         )
-        ranges = united(each for value in group.offsets for each in intervals.ranges[value])
+        ranges = united(live for value in group.offsets for live in intervals.ranges[value])
         weight = float(f"{spill_weight(list(group.offsets), ranges, state):.4g}")
         rows.append(
             MergedGroup(
-                chief.name, definitions[chief], members, "pending", intervals.in_listing(ranges), weight
+                first.name, definitions[first], members, "pending", intervals.in_listing(ranges), weight
             )
         )
     return tuple(rows)
@@ -55,7 +55,7 @@ def without_definitions(table: Table, deleted: Container[int]) -> Table:
             group,
             own=surviving(group.own),
             members=tuple(
-                Member(each.value, each.offset, surviving(each.definitions)) for each in group.members
+                Member(member.value, member.offset, surviving(member.definitions)) for member in group.members
             ),
         )
         for group in table

@@ -82,7 +82,7 @@ def _displacing(
         for phase in phases if web in current else ():
             waiting[phase] |= span(current[web], web.size)
     for _, of_rank in groupby(sorted(needs, key=order), order):
-        homeless = []
+        displaced = []
         for web in of_rank:
             if web in current:
                 for phase in needs[web]:
@@ -90,24 +90,24 @@ def _displacing(
             if web in current and packing.take(web, needs[web], current[web]):
                 places[web] = current[web]
             else:
-                homeless.append(web)
-        for web in homeless:
+                displaced.append(web)
+        for web in displaced:
             if not (free := packing.free_starts(web, needs[web])):
                 return None
             others = 0
             for phase in needs[web]:
                 others |= waiting[phase]
-            places[web] = choose(web, _least_crowded(free, web.size, others))
+            places[web] = choose(web, _least_occupied(free, web.size, others))
             packing.take(web, needs[web], places[web])
     return places
 
 
-def _least_crowded(starts: int, size: int, occupied: int) -> int:
+def _least_occupied(starts: int, size: int, occupied: int) -> int:
     if empty := starts & ~starts_touching(occupied, size):
         return empty
-    crowds = {start: (occupied & span(start, size)).bit_count() for start in _bits(starts)}
-    least = min(crowds.values())
-    return sum(1 << start for start, crowd in crowds.items() if crowd == least)
+    overlaps = {start: (occupied & span(start, size)).bit_count() for start in _bits(starts)}
+    least = min(overlaps.values())
+    return sum(1 << start for start, overlap in overlaps.items() if overlap == least)
 
 
 def _bits(mask: int) -> Iterator[int]:

@@ -22,7 +22,7 @@ class Record:
         self._context, self._state, self._webs = context, state, webs
         self._edits = Edits()
         self._homes = dict(fixed)  # of the values that have one register for life
-        self._makers = {
+        self._definitions = {
             result.value: instruction.id
             for block in state.intervals.blocks
             for instruction in block.instructions
@@ -71,7 +71,7 @@ class Record:
         return self._context.target.describe(Location(web.cls.file, start, web.size))
 
     def _making(self, values: Iterable[Value]) -> Iterable[int]:
-        return dict.fromkeys(self._makers[value] for value in values if value in self._makers)
+        return dict.fromkeys(self._definitions[value] for value in values if value in self._definitions)
 
     def _add_choice(self, choice: Choice, file: RegisterFile, selection: Selection) -> None:
         first = choice.webs[0]
@@ -98,7 +98,9 @@ class Record:
                 )
         self._context.decide("color", text, others, "; ".join(reasons), values, self._making(values))
 
-    def _add_result(self, web: Web, start: int, planned: int | None, point: int, maker: Instruction) -> None:
+    def _add_result(
+        self, web: Web, start: int, planned: int | None, point: int, definition: Instruction
+    ) -> None:
         if planned is None:
             reason = "no register is free for all of its life, and this one is free here"
         elif planned == start:
@@ -107,7 +109,9 @@ class Record:
             reason = f"{self._register(web, planned)} was planned, but is taken here or would need a copy"
         value = web.value_at(point + WRITE, self._state)
         text = f"{self._register(web, start)} for %{value.name}"
-        self._context.decide("color", text, "any register that is free here", reason, [value], [maker.id])
+        self._context.decide(
+            "color", text, "any register that is free here", reason, [value], [definition.id]
+        )
 
     def _add_stop(self, stop: Stop, file: RegisterFile) -> None:
         instruction = stop.instruction and self._edits.current(stop.instruction)
@@ -148,8 +152,8 @@ class Record:
 
     def _at(self, operands: Iterable[Operand], places: Places) -> list[Operand]:
         return [
-            placed(each, web.cls.file, places[web])
-            if each.value and (web := self._webs.get(each.value)) and web in places
-            else each
-            for each in operands
+            placed(operand, web.cls.file, places[web])
+            if operand.value and (web := self._webs.get(operand.value)) and web in places
+            else operand
+            for operand in operands
         ]

@@ -45,7 +45,7 @@ class Selection:
         self.complete = True
         self._file, self._points, self._taken, self._space = file, points, taken, space
         self._occupancies: dict[str, Occupancy] = {}
-        self._wished = Occupancy(points)  # by webs that are copied to or from a fixed register
+        self._hinted = Occupancy(points)  # by webs that are copied to or from a fixed register
 
     def occupancy(self, cls: RegisterClass) -> Occupancy:
         space = self._space(cls)
@@ -62,7 +62,7 @@ class Selection:
         for web in (web for bundle in bundles for web in bundle.webs):
             for other, _, distance in web.copies:
                 if other.fixed and other.fixed.start + distance >= 0:
-                    self._wished.take(web.ranges, span(other.fixed.start + distance, web.size))
+                    self._hinted.take(web.ranges, span(other.fixed.start + distance, web.size))
 
         def priority(bundle: Bundle) -> tuple[bool, bool, bool, int, int]:
             wants_fixed = any(other.fixed for web in bundle.webs for other, _, _ in web.copies)
@@ -86,7 +86,7 @@ class Selection:
         """
         begun = sorted((start, bundle.size) for bundle, (start, _) in extents.items())
         ended = sorted((end, bundle.size) for bundle, (_, end) in extents.items())
-        size_begun, size_ended = ([0, *accumulate(size for _, size in each)] for each in (begun, ended))
+        size_begun, size_ended = ([0, *accumulate(size for _, size in events)] for events in (begun, ended))
         unit, degrees = self._file.size, {}
         for bundle, (start, end) in extents.items():
             before, over = bisect_left(begun, (end, 0)), bisect_right(ended, (start + 1, 0))
@@ -133,8 +133,8 @@ class Selection:
             base = max(savings, key=savings.__getitem__)
             return base, partners[base]
         for web in webs:
-            wished = starts_touching(self._wished.taken(web.ranges), web.size) >> (web.offset - low)
-            free = (free & ~wished) or free
+            hinted = starts_touching(self._hinted.taken(web.ranges), web.size) >> (web.offset - low)
+            free = (free & ~hinted) or free
         # What can never be moved keeps to the far end, where it breaks up the least room.
         is_obstacle = webs[0].pinned and webs[0].cls.physical != self._file.physical
         base = free.bit_length() - 1 if is_obstacle else lowest(free)

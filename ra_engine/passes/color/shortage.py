@@ -6,10 +6,10 @@ from ra_engine.analysis.intervals import STEP, Intervals, Range, covers
 from ra_engine.analysis.masks import class_bytes, span
 from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.analysis.reserved import Reserved
+from ra_engine.analysis.storage import can_spill
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.target import Location, RegisterFile
 from ra_engine.passes.context import OutOfRegisters
-from ra_engine.passes.spill.budget import can_spill
 
 MOST_NAMED = 12
 
@@ -21,7 +21,7 @@ class Shortage:
     def at(self, point: int, file: RegisterFile) -> OutOfRegisters:
         """An instruction's operands do not fit, even with all else spilled."""
         place, instruction = self._place(point)
-        operands = [each.value for each in instruction.defs + instruction.uses] if instruction else []
+        operands = [operand.value for operand in instruction.defs + instruction.uses] if instruction else []
         stuck = (value for value in self._live(range(point, point + STEP)) if self._is_stuck(value))
         values = [value for value in (*operands, *stuck) if value and self._file(value) == file.name]
         classes = ", ".join(dict.fromkeys(value.cls for value in values)) or file.name
@@ -61,13 +61,13 @@ class Shortage:
         clobbers = self._reserved.clobbered.items()
         loads += [(when, lost.size) for lost, when in clobbers if lost.file == file.name]
         pressure = intervals.pressure(loads)
-        point = max((each for start, end in ranges for each in range(start, end)), key=pressure.__getitem__)
+        point = max((point for start, end in ranges for point in range(start, end)), key=pressure.__getitem__)
         place, instruction = self._place(point)
         live = [other for other in rivals if covers(intervals.ranges[other], point)]
         lost = [
-            self._target.describe(each)
-            for each, when in clobbers
-            if each.file == file.name and covers(when, point)
+            self._target.describe(lost)
+            for lost, when in clobbers
+            if lost.file == file.name and covers(when, point)
         ]
         count = class_bytes(cls, file).bit_count() // file.size
         clobbered = f", of which {', '.join(lost)} are clobbered" if lost else ""
@@ -79,9 +79,9 @@ class Shortage:
 
     def of_register(self, register: Location, ranges: list[Range], others: Occupancy) -> OutOfRegisters:
         """Two things need one register at once."""
-        points = (each for start, end in ranges for each in range(start, end))
+        points = (point for start, end in ranges for point in range(start, end))
         mask = span(register.start, register.size)
-        point = next(each for each in points if others.taken([(each, each + 1)]) & mask)
+        point = next(point for point in points if others.taken([(point, point + 1)]) & mask)
         place, instruction = self._place(point)
         fixed = self._reserved.fixed
         values = [
@@ -92,7 +92,7 @@ class Shortage:
             ("spill lanes", self._reserved.holders()),
             ("a clobber", self._reserved.clobbered),
         ):
-            if any(each.overlaps(register) and covers(when, point) for each, when in table.items()):
+            if any(lost.overlaps(register) and covers(when, point) for lost, when in table.items()):
                 claims.append(claim)
         return OutOfRegisters(
             f"File {register.file} runs out of registers at {place}: "
@@ -108,12 +108,14 @@ class Shortage:
 
     def _live(self, points: Iterable[int]) -> Iterator[Value]:
         return (
-            v for v, ranges in self._intervals.ranges.items() if any(covers(ranges, each) for each in points)
+            v
+            for v, ranges in self._intervals.ranges.items()
+            if any(covers(ranges, point) for point in points)
         )
 
     def _place(self, point: int) -> tuple[str, Instruction | None]:
         entry = self._intervals.entry
-        block = next(each for each in reversed(self._intervals.blocks) if entry[each.name] <= point)
+        block = next(block for block in reversed(self._intervals.blocks) if entry[block.name] <= point)
         if not block.instructions:
             return block.name, None
         index = min(max(0, (point - entry[block.name]) // STEP - 1), len(block.instructions) - 1)

@@ -49,7 +49,7 @@ class _Rewriter:
         for values in self._sharing_a_place():
             first = values[0]
             spill_id = context.new_spill_id(first, mutable=True)
-            ranges = united(each for value in values for each in state.intervals.ranges[value])
+            ranges = united(live for value in values for live in state.intervals.ranges[value])
             slot = pool.find(spill_id, ranges)
             pool.take(slot, ranges)
             self._slots.update(dict.fromkeys(values, whole(spill_id, slot)))
@@ -68,9 +68,9 @@ class _Rewriter:
 
     def rewrite(self, instruction: Instruction, block: Block) -> None:
         spilled = [
-            self._slots[each.value]
-            for each in instruction.defs + instruction.uses
-            if each.value in self._slots
+            self._slots[operand.value]
+            for operand in instruction.defs + instruction.uses
+            if operand.value in self._slots
         ]
         if not spilled:
             return

@@ -132,7 +132,7 @@ class Walk:
         return {web: start for web, start in required.items() if web not in self.uncolored}
 
     def _mentioned(self, operands: Iterable[Operand]) -> list[Web]:
-        return [web for each in operands if each.value and (web := self._webs.get(each.value))]
+        return [web for operand in operands if operand.value and (web := self._webs.get(operand.value))]
 
     def _step(self, block: str, instruction: Instruction | None, point: int, required: Places) -> None:
         reads = self._mentioned(instruction.uses) if instruction else []
@@ -239,14 +239,14 @@ class Walk:
 
     def _choose(self, web: Web, free: int, near: Places) -> int:
         """Where it has been before; else where a copy vanishes; else as planned; else out of others' way."""
-        wishes = [self._homes.get(web)]
+        hints = [self._homes.get(web)]
         for other, _, distance in web.copies:
             if (start := near.get(other)) is not None:
-                wishes.append(start + distance)
+                hints.append(start + distance)
         if web.bundle in self._bases:
-            wishes.append(self._bases[web.bundle] + web.offset)
-        wishes.append(self._plan.starts.get(web))
-        for start in wishes:
+            hints.append(self._bases[web.bundle] + web.offset)
+        hints.append(self._plan.starts.get(web))
+        for start in hints:
             if start is not None and start >= 0 and (free >> start) & 1:
                 return start
         for occupancy in (self._reserved, self._plan.occupancy(web.cls)):

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from ra_engine.analysis.intervals import Range, covers, united
 from ra_engine.analysis.masks import legal_starts
 from ra_engine.analysis.reserved import Reserved
+from ra_engine.analysis.storage import can_spill, is_spill_id
 from ra_engine.ir.code import Value
 from ra_engine.ir.target import Location, RegisterClass
 from ra_engine.passes.color.merged_definitions import spill_weight
 from ra_engine.passes.color.rounds import Round
-from ra_engine.passes.editing import is_spill_id
-from ra_engine.passes.spill.budget import can_spill
 
 
 @dataclass(eq=False, slots=True)
@@ -54,9 +53,9 @@ class Bundle:
 def webs_by_value(state: Round, reserved: Reserved) -> dict[Value, Web]:
     target = state.intervals.target
     forced: dict[Value, list[Value]] = defaultdict(list)
-    for link in state.forced:
-        forced[link.result].append(link.source)
-    sources = {link.source for link in state.forced}
+    for hint in state.forced:
+        forced[hint.result].append(hint.source)
+    sources = {hint.source for hint in state.forced}
     webs: dict[Value, Web] = {}
     for value in state.intervals.ranges:
         if value not in sources and not is_spill_id(value, target):
@@ -64,27 +63,27 @@ def webs_by_value(state: Round, reserved: Reserved) -> dict[Value, Web]:
             webs.update(dict.fromkeys(web.values, web))
     _bundle(webs, state)
     frequency = state.intervals.flows.physical.frequency
-    for link in state.links:
-        result, source, weight = webs[link.result], webs[link.source], frequency(link.block) * link.size
+    for hint in state.hints:
+        result, source, weight = webs[hint.result], webs[hint.source], frequency(hint.block) * hint.size
         if result is not source:
-            result.copies.append((source, weight, link.offset))
-            source.copies.append((result, weight, -link.offset))
+            result.copies.append((source, weight, hint.offset))
+            source.copies.append((result, weight, -hint.offset))
     return webs
 
 
 def _web(values: list[Value], state: Round, reserved: Reserved) -> Web:
-    target, chief = state.intervals.target, values[0]
-    cls = target.classes[chief.cls]
+    target, first = state.intervals.target, values[0]
+    cls = target.classes[first.cls]
     file = target.files[cls.file]
-    ranges, starts, size = state.intervals.ranges[chief], legal_starts(cls, file, chief.size), chief.size
+    ranges, starts, size = state.intervals.ranges[first], legal_starts(cls, file, first.size), first.size
     if len(values) > 1:
-        ranges = united(each for value in values for each in state.intervals.ranges[value])
+        ranges = united(live for value in values for live in state.intervals.ranges[value])
         size = max(value.size for value in values)
         for value in values:
             starts &= legal_starts(cls, file, value.size)
     if cls.physical and not file.physical:
         ranges = reserved.for_all_lanes(ranges)
-    return Web(values, cls, size, ranges, starts, reserved.fixed.get(chief), not can_spill(cls, target))
+    return Web(values, cls, size, ranges, starts, reserved.fixed.get(first), not can_spill(cls, target))
 
 
 def _bundle(webs: dict[Value, Web], state: Round) -> None:

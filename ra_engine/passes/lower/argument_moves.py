@@ -6,18 +6,18 @@ copy is not needed, `color` prefers to give both of its sides the same register.
 
 from dataclasses import replace
 
+from ra_engine.analysis.storage import is_allocatable
 from ra_engine.ir.code import Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, values_read, whole
 from ra_engine.passes.lower.fixed_copies import (
+    fixed_temporary,
     held_in,
-    is_allocatable,
     needs_register,
     record_fixed_copy,
     renamed,
-    stand_in,
 )
 
 
@@ -39,7 +39,7 @@ def _copy_in(instruction: Instruction, edits: Edits, context: Context) -> list[O
         if use.fixed and is_allocatable(use.fixed, context.target) and needs_register(use):
             key = use.fixed, as_source(use)
             if key not in copies:
-                copies[key] = stand_in(use, use.fixed, context)
+                copies[key] = fixed_temporary(use, use.fixed, context)
             use = renamed(use, copies[key])
         uses.append(use)
     if pairs := [(held_in(value, register), source) for (register, source), value in copies.items()]:
@@ -52,7 +52,7 @@ def _copy_out(instruction: Instruction, read: set[Value], edits: Edits, context:
     pairs: list[Pair] = []
     for result in instruction.defs:
         if result.value in read and result.fixed and is_allocatable(result.fixed, context.target):
-            value = stand_in(result, result.fixed, context)
+            value = fixed_temporary(result, result.fixed, context)
             pairs.append((whole(result.value), held_in(value, result.fixed)))
             result = renamed(result, value)
         defs.append(result)

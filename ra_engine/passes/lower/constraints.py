@@ -1,6 +1,6 @@
 """Put the program into the form that the later passes count on.
 
-Requires: SSA. Changes: no value has a location; dead moves are gone; every edge has room for code;
+Requires: SSA. Changes: no value has a location; dead moves are gone; edges that may need code are split;
 a phi's sources are constants or whole values like its result; a tied use reads a copy that dies
 there; and a value that is fixed outside the allocatable registers lives nowhere else.
 
@@ -19,15 +19,26 @@ from ra_engine.ir.code import Block, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
 from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.edges import with_room_on_edges
-from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, phis_of, whole, with_instructions
+from ra_engine.passes.editing import (
+    Edits,
+    Pair,
+    as_source,
+    changed,
+    instructions_of,
+    move,
+    phis_of,
+    values_of,
+    whole,
+    with_instructions,
+)
+from ra_engine.passes.lower.edges import with_split_edges
 from ra_engine.passes.lower.special_registers import with_special_registers_isolated
 from ra_engine.passes.lower.tuple_parts import with_parts_in_their_tuples
 
 
 def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
     blocks = without_dead_moves(with_parts_in_their_tuples(_unallocated(snapshot.blocks), context.target))
-    blocks = _with_plain_phis(with_room_on_edges(blocks, context), context)
+    blocks = _with_plain_phis(with_split_edges(blocks, context), context)
     blocks = with_special_registers_isolated(_with_tied_copies(blocks, context), context)
     return replace(snapshot, blocks=blocks, phi_copies=False, joins=None)
 
@@ -38,7 +49,7 @@ def _unallocated(blocks: Sequence[Block]) -> list[Block]:
     result = []
     for block in blocks:
         code = block.instructions if block.name in reachable else ()
-        bare = (changed(each, map(_bare, each.defs), map(_bare_use, each.uses)) for each in code)
+        bare = (changed(old, map(_bare, old.defs), map(_bare_use, old.uses)) for old in code)
         result.append(with_instructions(block, bare))
     return result
 
@@ -52,7 +63,7 @@ def _bare_use(use: Operand) -> Operand:
 
 
 def _with_plain_phis(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
-    """Odd sources are copied in their predecessor. A phi of a bare register (exec) is only such copies."""
+    """Copy sources of another class or size in their predecessor, and all of a bare register's phi (exec)."""
     flows, edits = Flows(blocks), Edits()
     for block in blocks:
         copies: dict[str, list[Pair]] = defaultdict(list)
@@ -70,7 +81,7 @@ def _with_plain_phis(blocks: Sequence[Block], context: Context) -> tuple[Block, 
                 "copy",
                 f"copy sources of the phis of {block.name} at the end of {source}",
                 reason="they differ from their phis in class or size, or are bare registers",
-                values=(result.value for result, _ in pairs if result.value),
+                values=values_of(result for result, _ in pairs),
                 instructions=[copy.id],
             )
     return edits.apply(blocks)
@@ -103,11 +114,10 @@ def _plain_phi(
 
 def _with_tied_copies(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
     edits = Edits()
-    for block in blocks:
-        for instruction in block.instructions:
-            for index, use in enumerate(instruction.uses):
-                if use.tied is not None and (result := instruction.defs[use.tied].value):
-                    _copy_tied_use(edits.current(instruction), index, use.tied, result, edits, context)
+    for instruction in instructions_of(blocks):
+        for index, use in enumerate(instruction.uses):
+            if use.tied is not None and (result := instruction.defs[use.tied].value):
+                _copy_tied_use(edits.current(instruction), index, use.tied, result, edits, context)
     return edits.apply(blocks)
 
 

@@ -3,16 +3,12 @@
 from msgspec import structs
 
 from ra_engine.ir.code import Instruction, Operand, Value
-from ra_engine.ir.target import Location, Target
+from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
+from ra_engine.passes.editing import values_of
 
 
-def is_allocatable(location: Location, target: Target) -> bool:
-    file = target.files[location.file]
-    return location.end <= file.limit * file.size
-
-
-def stand_in(operand: Operand, register: Location, context: Context) -> Value:
+def fixed_temporary(operand: Operand, register: Location, context: Context) -> Value:
     """A new value that lives in the register, for an operand that is fixed to it."""
     classes = context.target.classes
     like = operand.value or Value("constant", "", operand.size)
@@ -36,12 +32,12 @@ def needs_register(use: Operand) -> bool:
 
 
 def record_fixed_copy(copy: Instruction, instruction: Instruction, context: Context) -> None:
-    operands = copy.defs + copy.uses
-    registers = dict.fromkeys(context.target.describe(each.fixed) for each in operands if each.fixed)
+    operands, describe = copy.defs + copy.uses, context.target.describe
+    registers = dict.fromkeys(describe(operand.fixed) for operand in operands if operand.fixed)
     context.decide(
         "copy",
         f"copy {'into' if copy.defs[0].fixed else 'out of'} {', '.join(registers)}",
         reason=f"{instruction.opcode} has a fixed operand, whose value may live elsewhere at other times",
-        values=(each.value for each in operands if each.value),
+        values=values_of(operands),
         instructions=[copy.id, instruction.id],
     )

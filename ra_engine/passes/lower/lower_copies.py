@@ -10,7 +10,7 @@ A copy waits until nothing still reads its destination. What is then left is cyc
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import gcd
 
 from msgspec import structs
@@ -22,8 +22,8 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.passes.color.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.context import Context
-from ra_engine.passes.edges import without_empty_edge_blocks
-from ra_engine.passes.editing import Pair, move, values_read, with_instructions
+from ra_engine.passes.editing import Pair, move, values_of, values_read, with_instructions, with_tables
+from ra_engine.passes.lower.edges import without_empty_edge_blocks
 from ra_engine.passes.spill.slot_pool import slot_table
 
 
@@ -48,12 +48,9 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
         for block in snapshot.blocks
     ]
     result = replace(snapshot, blocks=without_empty_edge_blocks(lowered, context))
-    deleted = {each.id for each in snapshot.instructions()} - {each.id for each in result.instructions()}
+    deleted = {old.id for old in snapshot.instructions()} - {new.id for new in result.instructions()}
     merged = without_definitions(without_positions(snapshot.tables.merged or ()), deleted)
-    slots = slot_table(result, context.target)
-    return replace(
-        result, tables=structs.replace(snapshot.tables, intervals=None, merged=merged, slots=slots)
-    )
+    return with_tables(result, intervals=None, merged=merged, slots=slot_table(result, context.target))
 
 
 def _lowered(instruction: Instruction, read: set[Value], context: Context) -> list[Instruction]:
@@ -71,23 +68,23 @@ def _lowered(instruction: Instruction, read: set[Value], context: Context) -> li
     code = [
         structs.replace(move(context.new_id(), step, context.target), line=instruction.line) for step in steps
     ]
-    code = [structs.replace(each, opcode="swap") if len(each.defs) > 1 else each for each in code]
+    code = [structs.replace(step, opcode="swap") if len(step.defs) > 1 else step for step in code]
     context.decide(
         "lower",
         f"lower {instruction.opcode} to {len(code)} instruction{'s' * (len(code) != 1)}",
         reason=f"parts that are not in place: {len(pairs)}; cycles among them: {cycles}",
-        values=dict.fromkeys(each.value for pair in pairs for each in pair if each.value),
-        instructions=[*(each.id for each in code), instruction.id],
+        values=dict.fromkeys(values_of(chain(*pairs))),
+        instructions=[*(step.id for step in code), instruction.id],
     )
     return code
 
 
 def _needed(instruction: Instruction, read: set[Value]) -> Iterator[Pair]:
-    for each in transfers(instruction):
-        is_read = not each.definition.value or each.definition.value in read
-        if each.size and is_read and not each.source.undefined:
-            result = _part(each.definition, each.definition_offset, each.size)
-            source = _part(each.source, each.source_offset, each.size)
+    for transfer in transfers(instruction):
+        is_read = not transfer.definition.value or transfer.definition.value in read
+        if transfer.size and is_read and not transfer.source.undefined:
+            result = _part(transfer.definition, transfer.definition_offset, transfer.size)
+            source = _part(transfer.source, transfer.source_offset, transfer.size)
             if result.location != source.location:
                 yield result, source
 
@@ -97,7 +94,7 @@ def _part(operand: Operand, offset: int, size: int) -> Operand:
         return operand
     if isinstance(operand.constant, int):
         return Operand(size, constant=(operand.constant >> (8 * offset)) & span(0, 8 * size))
-    location, fixed = (each and each.part(offset, size) for each in (operand.location, operand.fixed))
+    location, fixed = (whole and whole.part(offset, size) for whole in (operand.location, operand.fixed))
     start = operand.offset + offset if operand.value else 0
     return Operand(size, operand.value, location, start, operand.constant, fixed)
 
@@ -105,9 +102,8 @@ def _part(operand: Operand, offset: int, size: int) -> Operand:
 def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]], int]:
     """The steps, each a copy or a swap, and the count of cycles. Constants read nothing, so they go last."""
     constants = [[pair] for pair in pairs if pair[1].location is None]
-    copies = {
-        pair[0].location: pair for pair in _untangled([p for p in pairs if p[1].location], context.target)
-    }
+    moving = [pair for pair in pairs if pair[1].location]
+    copies = {pair[0].location: pair for pair in _cut_at_overlaps(moving, context.target)}
     readers = Counter(source.location for _, source in copies.values())
     ready = [location for location in copies if not readers[location]]
     steps = []
@@ -128,25 +124,25 @@ def _in_sequence(pairs: list[Pair], context: Context) -> tuple[list[list[Pair]],
     return steps + constants, cycles
 
 
-def _untangled(pairs: list[Pair], target: Target) -> Iterator[Pair]:
+def _cut_at_overlaps(pairs: list[Pair], target: Target) -> Iterator[Pair]:
     """Cut so small that any two locations are either the same bytes or apart."""
-    for tangle in _tangles(pairs):
-        locations = sorted({each.location for pair in tangle for each in pair if each.location})
+    for component in _overlap_components(pairs):
+        locations = sorted({side.location for pair in component for side in pair if side.location})
         if not any(one.overlaps(other) for one, other in pairwise(locations)):
-            yield from tangle
+            yield from component
             continue
         granule = gcd(
-            *(n for each in locations for n in (each.start, each.size, target.files[each.file].size))
+            *(n for part in locations for n in (part.start, part.size, target.files[part.file].size))
         )
-        for result, source in tangle:
+        for result, source in component:
             for offset in range(0, result.size, granule):
                 yield _part(result, offset, granule), _part(source, offset, granule)
 
 
-def _tangles(pairs: list[Pair]) -> list[list[Pair]]:
+def _overlap_components(pairs: list[Pair]) -> list[list[Pair]]:
     """The copies in groups, such that no two groups touch the same byte."""
     touching = sorted(
-        (each.location, index) for index, pair in enumerate(pairs) for each in pair if each.location
+        (side.location, index) for index, pair in enumerate(pairs) for side in pair if side.location
     )
     neighbours = []
     furthest: tuple[Location, int] | None = None

@@ -1,6 +1,6 @@
 """Operands that are fixed to registers which are never allocated, such as scc and m0.
 
-Each gets a stand-in value that lives only there. One stand-in serves all of a value's reads if
+Each gets a temporary that lives only there. One temporary serves all of a value's reads if
 nothing else touches the register while the value lives; else it serves until the next write.
 
     fixed(scc) %c = compare ...             fixed(scc) %c.1 = compare ...
@@ -12,18 +12,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ra_engine.analysis.intervals import CLOBBER, READ, WRITE, Intervals
+from ra_engine.analysis.storage import is_allocatable
 from ra_engine.ir.code import Block, Instruction, Operand, Value
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
 from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.editing import Edits, Pair, as_source, branch_of, changed, move, whole
+from ra_engine.passes.editing import Edits, Pair, as_source, branch_of, changed, instructions_of, move, whole
 from ra_engine.passes.lower.fixed_copies import (
+    fixed_temporary,
     held_in,
-    is_allocatable,
     needs_register,
     record_fixed_copy,
     renamed,
-    stand_in,
 )
 
 
@@ -32,8 +32,9 @@ def with_special_registers_isolated(blocks: Sequence[Block], context: Context) -
     for block in blocks:
         isolation.isolate(block)
     result = without_dead_moves(isolation.edits.apply(blocks))
-    for copy in (each for block in result for each in block.instructions if each.id in isolation.serves):
-        record_fixed_copy(copy, isolation.serves[copy.id], context)
+    for copy in instructions_of(result):
+        if copy.id in isolation.serves:
+            record_fixed_copy(copy, isolation.serves[copy.id], context)
     return result
 
 
@@ -44,12 +45,11 @@ class _Isolation:
         self._context = context
         self._read: set[Value] = set()
         self._wanted: dict[Value, dict[Location, None]] = defaultdict(dict)
-        for block in blocks:
-            for instruction in block.instructions:
-                for use in instruction.uses:
-                    self._note_read(use)
+        for instruction in instructions_of(blocks):
+            for use in instruction.uses:
+                self._note_read(use)
         self._resident = self._residents(blocks) if self._wanted else {}
-        self._holding: dict[Location, tuple[Operand, Value]] = {}  # within a block: its source and stand-in
+        self._holding: dict[Location, tuple[Operand, Value]] = {}  # within a block: its source and temporary
 
     def _special(self, operand: Operand) -> Location | None:
         fixed = operand.fixed
@@ -62,7 +62,7 @@ class _Isolation:
                 self._wanted[use.value][register] = None
 
     def _residents(self, blocks: Sequence[Block]) -> dict[Value, dict[Location, Value]]:
-        """The stand-ins that can stay in their register for the whole life of their value."""
+        """The temporaries that can stay in their register for the whole life of their value."""
         intervals = Intervals(blocks, self._context.target)
         touches: dict[Location, list[tuple[int, Value | None]]] = defaultdict(list)
         for block in blocks:
@@ -85,7 +85,7 @@ class _Isolation:
         no_room_after = {result.value for branch in branches for result in branch.defs}
         return {
             value: {
-                register: stand_in(whole(value), register, self._context)
+                register: fixed_temporary(whole(value), register, self._context)
                 for register in registers
                 if classes[value.cls].file == register.file and is_undisturbed(value, register)
             }
@@ -121,7 +121,7 @@ class _Isolation:
         if use.value and use.tied is None and register in self._resident.get(use.value, ()):
             return renamed(use, self._resident[use.value][register])
         if use.tied is not None or register not in self._holding or self._holding[register][0] != source:
-            value = stand_in(use, register, self._context)
+            value = fixed_temporary(use, register, self._context)
             copy = self._copy((held_in(value, register), source), instruction)
             self.edits.before[instruction.id].append(copy)
             self._overwrite(register)
@@ -138,7 +138,7 @@ class _Isolation:
             (held_in(other, place), whole(value)) for place, other in residents.items() if place != home
         ]
         if home and not instruction.branch:
-            inside = residents.get(home) or stand_in(result, home, self._context)
+            inside = residents.get(home) or fixed_temporary(result, home, self._context)
             self._holding[home] = whole(value), inside
             copies.insert(0, (whole(value), held_in(inside, home)))
             result = renamed(result, inside)

@@ -9,13 +9,13 @@ from math import gcd
 
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.target import Target
-from ra_engine.passes.editing import Edits, as_source, changed, whole
+from ra_engine.passes.editing import Edits, as_source, changed, instructions_of, whole
 
 Parts = dict[Value, dict[Value, int]]  # of each tuple, with their offsets
 
 
 def with_parts_in_their_tuples(blocks: Sequence[Block], target: Target) -> tuple[Block, ...]:
-    code = [instruction for block in blocks for instruction in block.instructions]
+    code = instructions_of(blocks)
     parts = _parts(code, target)
     edits = Edits()
     for instruction in code:
@@ -30,11 +30,13 @@ def with_parts_in_their_tuples(blocks: Sequence[Block], target: Target) -> tuple
 def _parts(code: Sequence[Instruction], target: Target) -> Parts:
     """Only those that are aligned where they lie."""
     parts: Parts = {}
-    for each in (each for instruction in code if instruction.is_move for each in transfers(instruction)):
-        result = each.definition.value, each.definition_offset
-        source = each.source.value, each.source.offset + each.source_offset
+    for transfer in (
+        transfer for instruction in code if instruction.is_move for transfer in transfers(instruction)
+    ):
+        result = transfer.definition.value, transfer.definition_offset
+        source = transfer.source.value, transfer.source.offset + transfer.source_offset
         for (part, _), (tuple_, offset) in ((result, source), (source, result)):
-            if part and tuple_ and part.cls == tuple_.cls and each.size == part.size < tuple_.size:
+            if part and tuple_ and part.cls == tuple_.cls and transfer.size == part.size < tuple_.size:
                 cls = target.classes[part.cls]
                 if gcd(offset, cls.alignment(tuple_.size)) % cls.alignment(part.size) == 0:
                     parts.setdefault(tuple_, {})[part] = offset

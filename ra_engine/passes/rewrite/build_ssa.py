@@ -16,25 +16,26 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from ra_engine.ir.cfg import Flows
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
 
 
 @dataclass(eq=False)
-class _Entry:
+class _LiveIn:
     """What a mutable value holds on entry to a block: a phi, until it is found to be `same_as` something."""
 
     variable: Value
     block: str
     sources: dict[str, "_Content"] = field(default_factory=dict)
-    readers: list["_Entry"] = field(default_factory=list)
+    readers: list["_LiveIn"] = field(default_factory=list)
     is_phi: bool = True
     same_as: "_Content" = None
     name: Value | None = None
 
 
-_Content = Value | _Entry | None  # None is undefined
+_Content = Value | _LiveIn | None  # None is undefined
 
 
 def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -76,7 +77,7 @@ def _keeps_the_rest(result: Operand, variable: Value) -> bool:
 
 def _resolved(content: _Content) -> _Content:
     skipped = []
-    while isinstance(content, _Entry) and not content.is_phi:
+    while isinstance(content, _LiveIn) and not content.is_phi:
         skipped.append(content)
         content = content.same_as
     for entry in skipped:
@@ -86,19 +87,13 @@ def _resolved(content: _Content) -> _Content:
 
 class _Builder:
     def __init__(self, snapshot: Snapshot, context: Context) -> None:
-        self.phis: dict[str, list[_Entry]] = defaultdict(list)
+        self.phis: dict[str, list[_LiveIn]] = defaultdict(list)
         self._context = context
-        self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)  # by block, is physical
-        for block in snapshot.blocks:
-            for edge in block.successors:
-                if edge.logical:
-                    self._predecessors[edge.target, False].append(block.name)
-                if edge.physical:
-                    self._predecessors[edge.target, True].append(block.name)
+        self._flows = Flows(snapshot.blocks)
         self._names: dict[tuple[int, int], Value] = {}  # by instruction and index of the definition
         self._last: dict[tuple[str, Value], Value] = {}  # a block's last definition
-        self._entries: dict[tuple[str, Value], _Entry] = {}
-        self._unfilled: list[_Entry] = []
+        self._entries: dict[tuple[str, Value], _LiveIn] = {}
+        self._unfilled: list[_LiveIn] = []
         self._read_by_phis: list[tuple[str, Value]] = []
 
     def survey(self, block: Block) -> None:
@@ -116,15 +111,16 @@ class _Builder:
                     name = self._context.new_value(variable)
                     self._names[code.id, index] = self._last[block.name, variable] = name
 
-    def _latest(self, block: str, variable: Value) -> Value | _Entry:
+    def _latest(self, block: str, variable: Value) -> Value | _LiveIn:
         key = block, variable
         if key not in self._last and key not in self._entries:
-            self._entries[key] = _Entry(variable, block)
+            self._entries[key] = _LiveIn(variable, block)
             self._unfilled.append(self._entries[key])
         return self._last.get(key) or self._entries[key]
 
-    def _incoming(self, entry: _Entry) -> list[str]:
-        return self._predecessors[entry.block, self._context.target.classes[entry.variable.cls].physical]
+    def _incoming(self, entry: _LiveIn) -> list[str]:
+        physical = self._context.target.classes[entry.variable.cls].physical
+        return self._flows.along(physical).predecessors[entry.block]
 
     def place_phis(self) -> None:
         for block, variable in self._read_by_phis:
@@ -133,7 +129,7 @@ class _Builder:
             entry = self._unfilled.pop()
             for predecessor in self._incoming(entry):
                 source = entry.sources[predecessor] = self._latest(predecessor, entry.variable)
-                if isinstance(source, _Entry):
+                if isinstance(source, _LiveIn):
                     source.readers.append(entry)
         self._drop_trivial_phis()
         for entry in self._entries.values():
@@ -153,7 +149,7 @@ class _Builder:
             entry.is_phi, entry.same_as = False, next(iter(sources), None)
             readers = [reader for reader in entry.readers if reader.is_phi]
             work += readers
-            if isinstance(entry.same_as, _Entry):
+            if isinstance(entry.same_as, _LiveIn):
                 entry.same_as.readers += readers
 
     def rewrite(self, block: Block) -> Block:
@@ -164,7 +160,7 @@ class _Builder:
         code.sort(key=lambda instruction: instruction.role is not Role.PHI)
         return structs.replace(block, instructions=tuple(code))
 
-    def _phi(self, entry: _Entry) -> Instruction:
+    def _phi(self, entry: _LiveIn) -> Instruction:
         whole, sources = Operand(entry.variable.size), tuple(self._incoming(entry))
         uses = tuple(_reading(whole, entry.sources[name]) for name in sources)
         return Instruction(self._context.new_id(), Role.PHI, "phi", (_reading(whole, entry),), uses, sources)
@@ -203,7 +199,7 @@ class _Builder:
 
 def _reading(use: Operand, content: _Content) -> Operand:
     content = _resolved(content)
-    value = content.name if isinstance(content, _Entry) else content
+    value = content.name if isinstance(content, _LiveIn) else content
     if value is None:
         return Operand(use.size, undefined=True, address=use.address)
     return structs.replace(use, value=value)

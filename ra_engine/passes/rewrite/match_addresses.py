@@ -22,7 +22,7 @@ from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.constructs import ADDRESS_CLASS, Construct, construct_of
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import with_instructions
+from ra_engine.passes.editing import values_of, with_instructions, with_values
 from ra_engine.passes.rewrite.address_modes import Matcher, Mode, is_ssa
 
 _INDEXED = {Construct.LOAD: Construct.LOAD_INDEXED, Construct.STORE: Construct.STORE_INDEXED}
@@ -115,7 +115,7 @@ def _unread(folded: Iterable[Instruction], readers: Counter[Value]) -> set[int]:
     while work:
         code = work.pop()
         dead.add(code.id)
-        for value in (use.value for use in code.uses if use.value):
+        for value in values_of(code.uses):
             readers[value] -= 1
             if not readers[value] and value in removable:
                 work.append(removable[value])
@@ -133,22 +133,22 @@ def _needed_elsewhere(code: _Code, accesses: Collection[int], readers: Counter[V
                     if not (is_private and _may_write_anywhere(instruction)):
                         yield value
             if instruction.id in accesses:
-                next_address = {u.value for u in instruction.uses[:2] if u.value and u.size == u.value.size}
+                address = instruction.uses[:2]
+                next_address = {use.value for use in address if use.value and use.size == use.value.size}
             elif instruction.clobbers:
                 next_address = set()
 
 
 def _may_write_anywhere(code: Instruction) -> bool:
-    if code.role is not Role.OPERATION or len(code.defs) != 1 or any(u.tied is not None for u in code.uses):
-        return False
-    return _is_free(code.defs[0])
+    is_tied = any(use.tied is not None for use in code.uses)
+    return code.role is Role.OPERATION and len(code.defs) == 1 and not is_tied and _is_free(code.defs[0])
 
 
 def _pin(
     code: list[Instruction], accesses: Collection[int], pinned: Mapping[Value, Value], context: Context
 ) -> Iterator[Instruction]:
     for instruction in code:
-        defs, uses = _renamed(instruction.defs, pinned), _renamed(instruction.uses, pinned)
+        defs, uses = with_values(instruction.defs, pinned), with_values(instruction.uses, pinned)
         if instruction.id in accesses:
             for position, use in enumerate(uses[:2]):
                 if use.value and use.value.cls != ADDRESS_CLASS:
@@ -156,9 +156,3 @@ def _pin(
                     yield Instruction(context.new_id(), Role.COPY, "copy", (uses[position],), (use,))
         changed = structs.replace(instruction, defs=tuple(defs), uses=tuple(uses))
         yield instruction if changed == instruction else changed
-
-
-def _renamed(operands: Iterable[Operand], pinned: Mapping[Value, Value]) -> list[Operand]:
-    return [
-        structs.replace(o, value=pinned[o.value]) if o.value and o.value in pinned else o for o in operands
-    ]

@@ -16,13 +16,14 @@ from itertools import count
 
 from msgspec import structs
 
+from ra_engine.analysis.masks import align_up
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.constructs import VARIABLE_USES, Construct, construct_of
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Variable
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import with_instructions
+from ra_engine.passes.editing import as_source, with_instructions, with_tables
 
 MAX_ALIGNMENT = 16
 
@@ -48,12 +49,11 @@ def materialize_variables(snapshot: Snapshot, context: Context) -> Snapshot:
     frame = _Frame(context, declared)
     blocks = snapshot.blocks
     if declared:
-        # Every place is settled in the declaring block, which the listing may put after the other uses.
-        settled = [list(frame.settle(block)) for block in blocks]
-        lowered = [[new for old in code for new in frame.lower(old)] for code in settled]
+        # Every place is resolved in the declaring block, which the listing may put after the other uses.
+        resolved = [list(frame.resolve_pending(block)) for block in blocks]
+        lowered = [[new for old in code for new in frame.lower(old)] for code in resolved]
         blocks = tuple(map(with_instructions, blocks, lowered))
-    tables = structs.replace(snapshot.tables, frame=tuple(frame.places.values()))
-    return replace(snapshot, blocks=blocks, tables=tables)
+    return with_tables(replace(snapshot, blocks=blocks), frame=tuple(frame.places.values()))
 
 
 class _Frame:
@@ -65,7 +65,7 @@ class _Frame:
         self._numbers = count(1)
         self._pending: dict[Value, Pending] = {}
 
-    def settle(self, block: Block) -> Iterator[Instruction]:
+    def resolve_pending(self, block: Block) -> Iterator[Instruction]:
         """The block without what concerns its variables while they are pending."""
         branch = next((code for code in block.instructions if code.branch), None)
         for code in block.instructions:
@@ -123,7 +123,7 @@ class _Frame:
     def _materialize(self, entry: Pending, reason: str) -> Iterator[Instruction]:
         variable = entry.variable
         del self._pending[variable]
-        offset = self._size + -self._size % min(variable.size & -variable.size, MAX_ALIGNMENT)
+        offset = align_up(self._size, min(variable.size & -variable.size, MAX_ALIGNMENT))
         self._size = offset + variable.size
         self.places[variable] = Variable(variable.name, offset, variable.size)
         involved = [entry.declaration]
@@ -131,7 +131,7 @@ class _Frame:
             involved.append(self._context.new_id())
             uses = (Operand(4, constant=offset), entry.current)
             yield Instruction(
-                involved[-1], Role.OPERATION, Construct.FRAME_STORE.value, (), uses, effect=True
+                involved[-1], Role.OPERATION, Construct.FRAME_STORE.value, uses=uses, effect=True
             )
         text = f"%{variable.name} takes bytes {offset} to {self._size - 1} of the frame"
         other = "staying pending" if reason == LIMIT_REACHED else "none"
@@ -153,10 +153,10 @@ class _Frame:
 
 
 def _assigned(assign: Instruction, variable: Value) -> Operand:
-    use = assign.uses[1]
-    size = min(use.size, variable.size)
-    location = None if use.value else use.location
-    return Operand(size, use.value, location, use.offset, use.constant, undefined=use.undefined)
+    use = as_source(assign.uses[1])
+    return structs.replace(
+        use, size=min(use.size, variable.size), location=None if use.value else use.location
+    )
 
 
 def _copy(old: Instruction, result: Operand, source: Operand) -> Instruction:

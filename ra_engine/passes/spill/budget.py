@@ -5,14 +5,9 @@ from collections.abc import Mapping
 from ra_engine.analysis.intervals import STEP, Intervals, Range
 from ra_engine.analysis.masks import span
 from ra_engine.analysis.reserved import Reserved
+from ra_engine.analysis.storage import can_spill, is_allocatable
 from ra_engine.ir.code import Value
-from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
-from ra_engine.passes.lower.fixed_copies import is_allocatable
-
-
-def can_spill(cls: RegisterClass, target: Target) -> bool:
-    """A class that follows other edges than its file does, like AMD's linear registers, stays put."""
-    return cls.spill is not None and cls.physical == target.files[cls.file].physical
+from ra_engine.ir.target import Location, RegisterFile
 
 
 class Budget:

@@ -10,7 +10,7 @@ from ra_engine.ir.code import Instruction, Value
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class SpillPoint:
     """A store or a reload, before an instruction or else on the edge to `successor`."""
 
     value: Value
@@ -22,7 +22,7 @@ class Step:
 
 
 @dataclass
-class State:
+class Residency:
     """Where the live values are. One may be in both places."""
 
     registers: Distances  # with the position of each one's next use
@@ -32,26 +32,26 @@ class State:
 @dataclass
 class Plan:
     flow: ControlFlow
-    constants: Container[Value]  # these are planned like others, but will probably be repeated
-    stores: list[Step] = field(default_factory=list)
-    reloads: list[Step] = field(default_factory=list)
-    evictions: dict[Value, Step] = field(default_factory=dict)  # the first of each value
+    constants: Container[Value]  # these are planned like others, but will probably be rematerialized
+    stores: list[SpillPoint] = field(default_factory=list)
+    reloads: list[SpillPoint] = field(default_factory=list)
+    evictions: dict[Value, SpillPoint] = field(default_factory=dict)  # the first of each value
     memory_phis: dict[Value, str] = field(default_factory=dict)  # with their blocks
     # Sources of memory phis that get a store of their own, because their value's slot is needed longer.
     private_sources: set[tuple[Value, str]] = field(default_factory=set)  # by phi and predecessor
     reloaded_on_back_edges: set[tuple[str, Value]] = field(default_factory=set)  # by header
     cost: float = 0.0
 
-    def store(self, step: Step) -> None:
+    def store(self, step: SpillPoint) -> None:
         self.stores.append(step)
         if step.value not in self.constants:
             self._charge("spill", step.value, step.block)
 
-    def reload(self, step: Step) -> None:
+    def reload(self, step: SpillPoint) -> None:
         self.reloads.append(step)
         self._charge("remat" if step.value in self.constants else "reload", step.value, step.block)
 
-    def couple(self, source: str, have: State, name: str, want: State, uses: NextUses) -> None:
+    def couple(self, source: str, have: Residency, name: str, want: Residency, uses: NextUses) -> None:
         """Plan the code at the end of `source`, which leaves `have`, for its successor, which wants more."""
         phis, live = uses.phis[name], uses.at_entry[name]
         unstored = want.memory - have.memory - phis.keys()
@@ -76,9 +76,9 @@ class Plan:
                 if value not in have.memory:
                     stores.append(value)
         for value in dict.fromkeys(stores):
-            self.store(Step(value, source, successor=name))
+            self.store(SpillPoint(value, source, successor=name))
         for value in dict.fromkeys(reloads.values()):
-            self.reload(Step(value, source, successor=name))
+            self.reload(SpillPoint(value, source, successor=name))
         if self.flow.is_back_edge(source, name):
             self.reloaded_on_back_edges.update((name, wanted) for wanted in reloads)
 

@@ -15,7 +15,7 @@ from ra_engine.analysis.next_use import LOOP_EXIT, NEVER, Distances, NextUses
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.passes.editing import branch_of
 from ra_engine.passes.spill.budget import Budget
-from ra_engine.passes.spill.plan import Plan, State, Step
+from ra_engine.passes.spill.plan import Plan, Residency, SpillPoint
 
 ATTEMPTS = 3
 FARTHEST_FEW = 8
@@ -48,8 +48,8 @@ class _Planner:
         self._unwanted = unwanted
         self._loop_excess = budget.greatest_excess_in_loops()
         self._plan = Plan(budget.flow, constants)
-        self._entry: dict[str, State] = {}
-        self._exit: dict[str, State] = {}
+        self._entry: dict[str, Residency] = {}
+        self._exit: dict[str, Residency] = {}
 
     def run(self) -> Plan:
         for name in self._flow.order:
@@ -60,12 +60,12 @@ class _Planner:
                 self._plan.couple(source, self._exit[source], name, self._entry[name], self._uses)
         return self._plan
 
-    def _on_entry(self, name: str) -> State:
+    def _on_entry(self, name: str) -> Residency:
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         predecessors = self._flow.predecessors[name]
         known = {source: self._exit[source] for source in predecessors if source in self._exit}
         if not known:
-            return State(dict(live), set())
+            return Residency(dict(live), set())
         states = list(known.values())
         kept = [value for value in states[0].registers if value in live and value not in phis]
         for state in states[1:]:
@@ -79,16 +79,16 @@ class _Planner:
         memory = set(live).intersection(*(state.memory for state in states)) - phis.keys()
         memory |= live.keys() - registers.keys()
         self._plan.memory_phis.update((result, name) for result in phis if result not in registers)
-        return State(registers, memory)
+        return Residency(registers, memory)
 
-    def _arrives_in_register(self, result: Value, name: str, known: Mapping[str, State]) -> list[bool]:
+    def _arrives_in_register(self, result: Value, name: str, known: Mapping[str, Residency]) -> list[bool]:
         sources = self._uses.phis[name][result]
         return [
             source is None or source in state.registers or source in self._constants
             for source, state in ((sources.get(predecessor), state) for predecessor, state in known.items())
         ]
 
-    def _for_merge(self, name: str, kept: list[Value], known: Mapping[str, State]) -> Distances:
+    def _for_merge(self, name: str, kept: list[Value], known: Mapping[str, Residency]) -> Distances:
         """What all predecessors have in registers; and if there is room, phis that some of them have."""
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         arrivals = {
@@ -97,15 +97,15 @@ class _Planner:
         kept += (result for result, arrives in arrivals.items() if all(arrives))
         length = len(self._flow.blocks[name].instructions)
         mixed = [
-            r for r, arrives in arrivals.items() if any(arrives) and not all(arrives) and live[r] < length
+            phi for phi, arrives in arrivals.items() if 0 < sum(arrives) < len(arrives) and live[phi] < length
         ]
         return _filled(_nearest_first(kept, live) + _nearest_first(mixed, live), live, self._entry_room(name))
 
-    def _for_loop(self, name: str, kept: list[Value], known: Mapping[str, State]) -> Distances:
+    def _for_loop(self, name: str, kept: list[Value], known: Mapping[str, Residency]) -> Distances:
         """What the loop reads; then what only passes through it, as far as its worst point has room."""
         live, phis = self._uses.at_entry[name], self._uses.phis[name]
         room = self._entry_room(name)
-        read = [value for value, far in live.items() if far < LOOP_EXIT or value in phis]
+        read = [value for value, distance in live.items() if distance < LOOP_EXIT or value in phis]
         wanted = [value for value in read if (name, value) not in self._unwanted]
         registers = _filled(_nearest_first(wanted, live), live, room)
         passing = sum(value.size for value in live) - sum(value.size for value in read)
@@ -132,8 +132,8 @@ class _Planner:
         values = {operand.value for operand in operands}
         return sum(value.size for value in values if value and value in self._budget.values)
 
-    def _walk(self, block: Block, entry: State) -> State:
-        state = State(dict(entry.registers), set(entry.memory))
+    def _walk(self, block: Block, entry: Residency) -> Residency:
+        state = Residency(dict(entry.registers), set(entry.memory))
         registers, room = state.registers, self._budget.room
         used = sum(value.size for value in registers)
         first = self._budget.intervals.entry[block.name] + STEP
@@ -146,7 +146,7 @@ class _Planner:
             if (excess := used + beside_reads - room[point + READ]) > 0:
                 used -= self._evict(state, excess, reads, block.name, instruction, index)
             for value in missing:
-                self._plan.reload(Step(value, block.name, instruction))
+                self._plan.reload(SpillPoint(value, block.name, instruction))
             _advance(registers, reads)
             used -= dying
             if (excess := used + beside_survivors - room[point + WRITE]) > 0:
@@ -181,13 +181,15 @@ class _Planner:
         """The bytes that it needs beside all that is live before it, and beside all that outlives it."""
         results = sum(value.size for value in writes)
         operands = instruction.defs + instruction.uses
-        if not instruction.clobbers and not any(each.fixed or each.early or each.late for each in operands):
+        if not instruction.clobbers and not any(
+            operand.fixed or operand.early or operand.late for operand in operands
+        ):
             return 0, results
         early = self._size(result for result in instruction.defs if result.early)
         dying = [use for use in instruction.uses if use.value and reads.get(use.value) == NEVER]
         late = self._size(use for use in dying if use.late)
         barred = fixed_reads = 0
-        for location in (*instruction.clobbers, *(each.fixed for each in operands)):
+        for location in (*instruction.clobbers, *(operand.fixed for operand in operands)):
             barred |= self._budget.mask(location)
         for use in instruction.uses:
             fixed_reads |= self._budget.mask(use.fixed)
@@ -195,7 +197,13 @@ class _Planner:
         return early, max(results + late, barred.bit_count() + early + late, reading if fixed_reads else 0)
 
     def _evict(
-        self, state: State, excess: int, spared: Distances, block: str, instruction: Instruction, index: int
+        self,
+        state: Residency,
+        excess: int,
+        spared: Distances,
+        block: str,
+        instruction: Instruction,
+        index: int,
     ) -> int:
         """Returns the bytes freed."""
         registers = state.registers
@@ -206,7 +214,9 @@ class _Planner:
         while freed < excess and candidates:
             value = candidates.pop(self._victim(candidates, state, index, excess - freed))
             runner_up = (candidates[-1], registers[candidates[-1]] - index) if candidates else None
-            step = Step(value, block, instruction, None, registers.pop(value) - index, runner_up)
+            step = SpillPoint(
+                value, block, instruction, distance=registers.pop(value) - index, runner_up=runner_up
+            )
             self._plan.evictions.setdefault(value, step)
             if value not in state.memory:
                 state.memory.add(value)
@@ -214,7 +224,7 @@ class _Planner:
             freed += value.size
         return freed
 
-    def _victim(self, candidates: list[Value], state: State, index: int, needed: int) -> int:
+    def _victim(self, candidates: list[Value], state: Residency, index: int, needed: int) -> int:
         """Among the farthest few, the one whose absence costs least for the time that it frees a register."""
 
         def gain(place: int) -> float:

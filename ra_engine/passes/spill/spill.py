@@ -1,7 +1,7 @@
 """Bring each file's pressure down to its count of registers.
 
 Requires: SSA, after `constraints`. Changes: stores define spill ids and reloads define new values;
-constants are repeated instead; a phi that finds no register becomes a phi of spill ids. Where a value
+constants are rematerialized; a phi that finds no register becomes a phi of spill ids. Where a value
 is stored on several legs, a phi in memory joins the ids:
 
     b1: %x#1.1 = spill %x        b2: %x#1.2 = spill %x
@@ -22,11 +22,20 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import RegisterFile
 from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.editing import Edits, as_source, changed, move, whole, with_instructions
+from ra_engine.passes.editing import (
+    Edits,
+    as_source,
+    changed,
+    move,
+    values_of,
+    whole,
+    with_instructions,
+    with_values,
+)
 from ra_engine.passes.rewrite.build_ssa import build_ssa
 from ra_engine.passes.spill.assign_slots import assign_slots
 from ra_engine.passes.spill.budget import Budget
-from ra_engine.passes.spill.plan import Step
+from ra_engine.passes.spill.plan import SpillPoint
 from ra_engine.passes.spill.planner import plan_spills
 
 
@@ -56,7 +65,7 @@ def _bytes_holding_lanes(
     return {name: max(load[start : trial.exit[name] + 1]) for name, start in trial.entry.items()}
 
 
-def coupling_stores(stores: list[Step]) -> list[Step]:
+def coupling_stores(stores: list[SpillPoint]) -> list[SpillPoint]:
     """All that a successor expects in memory, and that its predecessor has only in a register."""
     return [step for step in stores if step.successor]
 
@@ -68,28 +77,30 @@ class _Spiller:
         self._context, self._target = context, context.target
         self._frequency = budget.flow.frequency
         self._edits = Edits()
-        self._makers: dict[Value, tuple[Instruction, str]] = {}
+        self._definitions: dict[Value, tuple[Instruction, str]] = {}
         self._constants: dict[Value, Operand] = {}
         for block in budget.intervals.blocks:
             for instruction in block.instructions:
                 self._note_results(instruction, block.name)
         self._plan = plan_spills(budget, self._constants)
         self._ids: dict[Value, Value] = {}
-        self._reloads: list[tuple[Step, Instruction]] = []
-        self._stores: dict[Value, list[Step]] = defaultdict(list)
+        self._reloads: list[tuple[SpillPoint, Instruction]] = []
+        self._stores: dict[Value, list[SpillPoint]] = defaultdict(list)
 
     def _note_results(self, instruction: Instruction, block: str) -> None:
-        for result in instruction.defs:
-            if result.value:
-                self._makers[result.value] = instruction, block
-        for each in transfers(instruction) if instruction.is_move else ():
-            value = each.definition.value
-            if value and each.source.constant is not None and each.size == each.source.size == value.size:
-                self._constants[value] = as_source(each.source)
+        self._definitions.update(dict.fromkeys(values_of(instruction.defs), (instruction, block)))
+        for transfer in transfers(instruction) if instruction.is_move else ():
+            value = transfer.definition.value
+            if (
+                value
+                and transfer.source.constant is not None
+                and transfer.size == transfer.source.size == value.size
+            ):
+                self._constants[value] = as_source(transfer.source)
 
     def rewrite(self, snapshot: Snapshot) -> Snapshot:
         plan, stores = self._plan, self._stores
-        reloads: dict[Value, list[Step]] = defaultdict(list)
+        reloads: dict[Value, list[SpillPoint]] = defaultdict(list)
         for step in plan.reloads:
             reloads[step.value].append(step)
         coupling = self._context.piece(coupling_stores)(plan.stores)
@@ -108,12 +119,12 @@ class _Spiller:
         mutable = {value: structs.replace(value, mutable=True) for value in reloaded}
         edited = tuple(_with_values(block, mutable, {}) for block in self._edits.apply(snapshot.blocks))
         renamed = build_ssa(replace(snapshot, blocks=edited), self._context)
-        originals = {each.id: each for each in snapshot.instructions()}
+        originals = {instruction.id: instruction for instruction in snapshot.instructions()}
         names = {
             new.value: old.value
-            for each in renamed.instructions()
-            if each.id in originals
-            for new, old in zip(each.defs, originals[each.id].defs, strict=True)
+            for instruction in renamed.instructions()
+            if instruction.id in originals
+            for new, old in zip(instruction.defs, originals[instruction.id].defs, strict=True)
             if new.value and old.value and old.value in mutable and new.value.cls == old.value.cls
         }
         return [_with_values(block, names, originals) for block in renamed.blocks]
@@ -126,30 +137,30 @@ class _Spiller:
 
     def _stores_at_definition(self, value: Value) -> bool:
         """Whether one store there runs less often than those where the value leaves its register."""
-        maker, block = self._makers[value]
+        definition, block = self._definitions[value]
         planned = sum(self._frequency(step.block) for step in self._stores[value])
-        return not maker.branch and planned > self._frequency(block)
+        return not definition.branch and planned > self._frequency(block)
 
     def _move(self, result: Value, source: Operand) -> Instruction:
         return move(self._context.new_id(), [(whole(result), source)], self._target)
 
-    def _insert(self, step: Step, instruction: Instruction) -> None:
+    def _insert(self, step: SpillPoint, instruction: Instruction) -> None:
         place = self._edits.before[step.before.id] if step.before else self._edits.at_end[step.block]
         place.append(instruction)
 
-    def _reload(self, value: Value, source: Operand, steps: list[Step]) -> list[int]:
+    def _reload(self, value: Value, source: Operand, steps: list[SpillPoint]) -> list[int]:
         made = [(step, self._move(value, source)) for step in steps]
         self._reloads += made
         return [instruction.id for _, instruction in made]
 
-    def _rematerialize(self, value: Value, reloads: list[Step]) -> bool:
+    def _rematerialize(self, value: Value, reloads: list[SpillPoint]) -> bool:
         if not reloads:
             return True
         constant = self._constants[value]
         if not self._context.may_optimize():
             text = f"do not rematerialize %{value.name}"
             self._context.decide(
-                "remat", text, f"repeat the constant {constant.constant}", LIMIT_REACHED, [value]
+                "remat", text, f"rematerialize the constant {constant.constant}", LIMIT_REACHED, [value]
             )
             return False
         self._context.decide(
@@ -162,7 +173,7 @@ class _Spiller:
         )
         return True
 
-    def _keep_in_memory(self, value: Value, reloads: list[Step]) -> None:
+    def _keep_in_memory(self, value: Value, reloads: list[SpillPoint]) -> None:
         spill_id = self._id_of(value)
         if value in self._plan.memory_phis:
             text, made = f"keep the phi %{value.name} in memory", self._memory_phi(value)
@@ -184,9 +195,9 @@ class _Spiller:
         return "keep it in a register, and spill another value"
 
     def _store(self, value: Value) -> tuple[str, list[int]]:
-        steps, (maker, _) = self._stores[value], self._makers[value]
+        steps, (definition, _) = self._stores[value], self._definitions[value]
         if self._stores_at_definition(value):
-            self._edits.after[maker.id].append(store := self._move(self._id_of(value), whole(value)))
+            self._edits.after[definition.id].append(store := self._move(self._id_of(value), whole(value)))
             return f"spill %{value.name} right after its definition", [store.id]
         stores = [self._move(self._id_of(value), whole(value)) for _ in steps]
         for step, store in zip(steps, stores, strict=True):
@@ -195,7 +206,7 @@ class _Spiller:
         return f"spill %{value.name} in {blocks or 'no block'}", [store.id for store in stores]
 
     def _memory_phi(self, result: Value) -> list[int]:
-        phi, _ = self._makers[result]
+        phi, _ = self._definitions[result]
         uses, made = [], []
         for use, source in zip(phi.uses, phi.sources, strict=True):
             value = use.value
@@ -232,17 +243,10 @@ def _distance(distance: int) -> str:
     return f"{instructions} instruction{'s' * (instructions != 1)} away{beyond}"
 
 
-def _with_values(block: Block, twins: dict[Value, Value], originals: dict[int, Instruction]) -> Block:
+def _with_values(block: Block, renames: dict[Value, Value], originals: dict[int, Instruction]) -> Block:
     """An instruction that comes out as it originally was gets its text back."""
-
-    def twin(operand: Operand) -> Operand:
-        value = operand.value
-        return structs.replace(operand, value=twins[value]) if value and value in twins else operand
-
-    return with_instructions(
-        block,
-        (
-            changed(originals.get(each.id, each), map(twin, each.defs), map(twin, each.uses))
-            for each in block.instructions
-        ),
+    code = (
+        changed(originals.get(old.id, old), with_values(old.defs, renames), with_values(old.uses, renames))
+        for old in block.instructions
     )
+    return with_instructions(block, code)

@@ -16,7 +16,7 @@ def decisions_pane(debugger: Debugger) -> Answer:
     if all(entry.decisions is None for entry in function.passes):
         return Answer("decisions", [sentence("Not recorded in this run.", "faint")])
     own = [
-        each for taken in behind(function, last, debugger.instruction) for each in _in_full(taken.decision)
+        line for taken in behind(function, last, debugger.instruction) for line in _in_full(taken.decision)
     ]
     intro = [row(("behind this instruction", "heading")), *(own or [row(("  none", "faint"))])]
     snapshots = list(deciding(function, last))[::-1]
@@ -25,7 +25,7 @@ def decisions_pane(debugger: Debugger) -> Answer:
         yield from intro
         for snapshot in snapshots:
             yield _heading(snapshot)
-            yield from (each for decision in snapshot.decisions or () for each in _in_full(decision))
+            yield from (line for decision in snapshot.decisions or () for line in _in_full(decision))
 
     return Answer("decisions", chained(intro, *map(_of_pass, snapshots)), None, unfolded)
 

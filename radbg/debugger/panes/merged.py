@@ -19,7 +19,7 @@ def merged_pane(debugger: Debugger) -> Answer:
 
     def head(index: int) -> Row:
         group = table[index]
-        definitions = chain(group.own, *(each.definitions for each in group.members))
+        definitions = chain(group.own, *(member.definitions for member in group.members))
         return row(
             (f"{'%' + group.representative:<8} ", "value"),
             (f"{group.state} ", _STATES[group.state]),
@@ -32,7 +32,9 @@ def merged_pane(debugger: Debugger) -> Answer:
         group = table[index]
         own = [("own   ", group.representative, 0, id) for id in group.own]
         merged = [
-            ("merged", each.value, each.offset, id) for each in group.members for id in each.definitions
+            ("merged", member.value, member.offset, id)
+            for member in group.members
+            for id in member.definitions
         ]
         facts = [f"{counted(len(own), 'own definition')}, {len(merged):,} merged"]
         facts += [f"weight {group.weight:.3g}"] if group.weight is not None else []

@@ -66,15 +66,15 @@ def test_only_a_shared_value_is_live_in_the_leg_that_its_lanes_skip():
     assert found == {"x": ((0, 1), (4, 4)), "k": ((0, 4),)}
 
 
-RANGES = st.tuples(st.integers(0, 36), st.integers(1, 37)).filter(lambda each: each[0] < each[1])
+RANGES = st.tuples(st.integers(0, 36), st.integers(1, 37)).filter(lambda ends: ends[0] < ends[1])
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(RANGES, max_size=12), RANGES)
 def test_occupancy_finds_exactly_the_ranges_that_overlap(ranges, query):
     occupancy = Occupancy(37)
-    for bit, each in enumerate(ranges):
-        occupancy.take([each], 1 << bit)
+    for bit, live in enumerate(ranges):
+        occupancy.take([live], 1 << bit)
     overlapping = [bit for bit, (start, end) in enumerate(ranges) if start < query[1] and query[0] < end]
     assert occupancy.taken([query]) == sum(1 << bit for bit in overlapping)
 

@@ -9,7 +9,7 @@ from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.text.write import function_text
 from ra_engine.ir.well_formed import require_well_formed
-from ra_engine.oracle.generator import SHAPES, Shape, fewest_registers, generate
+from ra_engine.oracle.generator import SHAPES, ProgramShape, fewest_registers, generate
 from ra_engine.validate.validator import validate_function
 
 programs = st.builds(
@@ -18,7 +18,7 @@ programs = st.builds(
     st.integers(1, 120),
     st.integers(0, 1 << 32),
     st.builds(
-        Shape,
+        ProgramShape,
         body=st.none() | st.integers(1, 8),
         depth=st.integers(0, 6),
         nested_loops=st.booleans(),
@@ -70,7 +70,7 @@ def test_programs_have_every_construct():
 
 @pytest.mark.parametrize(("target", "kinds"), [("plain", 1), ("merged", 3)])
 def test_edges_of_one_kind_appear_only_where_there_are_shared_registers(target, kinds):
-    blocks = generate(shipped_target(target), 600, 0, Shape(values=20)).snapshots[0].blocks
+    blocks = generate(shipped_target(target), 600, 0, ProgramShape(values=20)).snapshots[0].blocks
     assert len({(edge.logical, edge.physical) for block in blocks for edge in block.successors}) == kinds
 
 

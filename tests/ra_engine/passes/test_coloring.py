@@ -119,7 +119,7 @@ def test_a_linear_register_avoids_the_values_of_lanes_that_wait_on_the_other_leg
         b3:
           return
     """)
-    by_opcode = {each.opcode: each for each in function.snapshots[-1].instructions()}
+    by_opcode = {code.opcode: code for code in function.snapshots[-1].instructions()}
     assert by_opcode["end"].uses[0].location != by_opcode["store"].uses[0].location
 
 

@@ -8,7 +8,7 @@ from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.ir.well_formed import require_well_formed
-from ra_engine.oracle.generator import Shape, generate
+from ra_engine.oracle.generator import ProgramShape, generate
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.passes.context import Context
 from ra_engine.passes.rewrite.build_ssa import build_ssa
@@ -51,7 +51,7 @@ def test_rewriting_keeps_what_generated_programs_do_and_leaves_valid_ssa(name, s
 
 @pytest.mark.parametrize("rewrite", PASSES)
 def test_a_program_with_nothing_to_rewrite_keeps_its_blocks(rewrite):
-    function = generate(shipped_target("loadstore"), 100, 0, Shape(rewriting=False))
+    function = generate(shipped_target("loadstore"), 100, 0, ProgramShape(rewriting=False))
     program = function.snapshots[0]
     assert rewrite(program, Context(program, function.target)).blocks is program.blocks
 

@@ -7,7 +7,7 @@ from tests.engine_checks import allocated, decisions, snapshot_named
 
 def blocks_with(function, role):
     blocks = function.snapshots[-1].blocks
-    return [block.name for block in blocks for each in block.instructions if each.role is role]
+    return [block.name for block in blocks for code in block.instructions if code.role is role]
 
 
 def test_the_value_whose_next_use_is_farthest_is_spilled():
@@ -164,10 +164,10 @@ def test_no_move_has_a_value_in_the_register_whose_lanes_it_uses(registers):
     )
     holder = function.target.register("v", registers - 1)
     colored = function.snapshots[-2].instructions()
-    places = [{operand.location for operand in each.defs + each.uses if operand.location} for each in colored]
-    with_lanes = [each for each in places if any(location.file == "lane" for location in each)]
+    places = [{operand.location for operand in code.defs + code.uses if operand.location} for code in colored]
+    with_lanes = [used for used in places if any(location.file == "lane" for location in used)]
     assert with_lanes
-    assert not any(holder in each for each in with_lanes)
+    assert not any(holder in used for used in with_lanes)
 
 
 def test_a_store_that_nothing_reloads_is_dropped():

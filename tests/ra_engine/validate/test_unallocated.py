@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ra_engine.ir.text.parse_target import shipped_target
-from ra_engine.oracle.generator import Shape, generate
+from ra_engine.oracle.generator import ProgramShape, generate
 from ra_engine.validate.unallocated import proven_uses
 from ra_engine.validate.validator import Validator
 
@@ -32,7 +32,7 @@ def with_a_use_redirected(snapshot, data):
 @given(st.sampled_from(["plain", "merged", "amd"]), st.integers(0, 1000), st.data())
 def test_the_proof_and_the_whole_validator_agree(name, seed, data):
     target = shipped_target(name)
-    program = generate(target, 60, seed, Shape(rewriting=False)).snapshots[0]
+    program = generate(target, 60, seed, ProgramShape(rewriting=False)).snapshots[0]
     assert proven_uses(program, target) is not None
     changed = with_a_use_redirected(program, data)
     assert Validator(target).check(changed, changed) == Validator(target).analyze(changed, changed).verdict

@@ -23,7 +23,7 @@ class Effect(NamedTuple):
     data: Data  # all that the operation read
 
 
-class World:
+class Semantics:
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self.visit = 0
@@ -52,7 +52,7 @@ class World:
         return with_effect if observed else pure
 
     def known(self, construct: Construct, code: Instruction, sizes: Sequence[int], active: bool) -> Compute:
-        """A construct whose uses have `sizes`. Memory is the lane's, so a sleeping lane leaves it alone."""
+        """A construct whose uses have `sizes`. Memory is the lane's, so an inactive lane leaves it alone."""
         size = sum(result.size for result in code.defs)
         bounds = list(pairwise(accumulate(sizes, initial=0)))
 

@@ -1,4 +1,4 @@
-"""One instruction as an action on cells: read, compute, lose, write."""
+"""One instruction as a micro-op on cells: read, compute, clobber, write."""
 
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
@@ -6,18 +6,18 @@ from itertools import accumulate, pairwise
 from ra_engine.ir.code import Instruction, Operand, Role, Transfer, transfers
 from ra_engine.ir.constructs import VARIABLE_USES, Construct, construct_of
 from ra_engine.ir.target import Location
+from ra_engine.oracle.semantics import Compute, Semantics
 from ra_engine.oracle.storage import Data, Storage, length, part
-from ra_engine.oracle.world import Compute, World
 
 
-class Action:
-    __slots__ = ("compute", "lost", "reads", "shared", "size", "writes")
+class MicroOp:
+    __slots__ = ("clobbered", "compute", "reads", "shared", "size", "writes")
 
     def __init__(self) -> None:
         self.reads: list[slice] = []
         self.size = 0  # of all that it reads
         self.compute: Compute | None = None  # a move's result is what it read
-        self.lost: list[tuple[slice, Data]] = []
+        self.clobbered: list[tuple[slice, Data]] = []
         self.writes: list[tuple[slice, slice]] = []  # cells, and the part of the result that they get
         self.shared: list[slice] = []  # the definitions' cells that belong to the whole wave
 
@@ -28,64 +28,66 @@ class Action:
         self.size += cells.stop - cells.start
         return slice(start, self.size)
 
-    def lose(self, cells: slice) -> None:
-        self.lost.append((cells, (None,) * length(cells)))
+    def clobber(self, cells: slice) -> None:
+        self.clobbered.append((cells, (None,) * length(cells)))
 
     def copy(self, source: slice, destination: slice) -> None:
         self.writes.append((destination, self.read(source)))
 
 
-def perform(actions: Iterable[Action], cells: list[int | None]) -> None:
-    for action in actions:
+def perform(ops: Iterable[MicroOp], cells: list[int | None]) -> None:
+    for op in ops:
         data: list[int | None] = []
-        for source in action.reads:
+        for source in op.reads:
             data += cells[source]
-        result = action.compute(data) if action.compute else data
-        for destination, nothing in action.lost:
+        result = op.compute(data) if op.compute else data
+        for destination, nothing in op.clobbered:
             cells[destination] = nothing
-        for destination, piece in action.writes:
+        for destination, piece in op.writes:
             cells[destination] = result[piece]
 
 
 class Translator:
-    """`models` are the first program's operations, and `twins` the second's, by id.
+    """`references` are the first program's operations, and `partners` the second's, by id.
 
-    Both runs take an operation's meaning and sizes from its model, and leave out the uses that either
+    Both runs take an operation's meaning and sizes from its reference, and leave out the uses that either
     cannot tell, for a compiler may change opcodes, widen registers and add operands as it allocates.
     """
 
     def __init__(
         self,
         storage: Storage,
-        world: World,
-        models: Mapping[int, Instruction],
-        twins: Mapping[int, Instruction],
+        semantics: Semantics,
+        references: Mapping[int, Instruction],
+        partners: Mapping[int, Instruction],
     ) -> None:
         self._storage = storage
-        self._world = world
-        self._models = models
-        self._twins = twins
-        self._variables = {m.defs[0].value for m in models.values() if construct_of(m) is Construct.DECLARE}
+        self._semantics = semantics
+        self._references = references
+        self._partners = partners
+        self._variables = {
+            m.defs[0].value for m in references.values() if construct_of(m) is Construct.DECLARE
+        }
 
-    def instruction(self, instruction: Instruction, active: bool) -> Action:
+    def instruction(self, instruction: Instruction, active: bool) -> MicroOp:
         if instruction.role is Role.PHI:
-            return Action()
+            return MicroOp()
         if instruction.is_move:
-            action = self.moves(transfers(instruction), active, instruction.role is Role.COLLECT)
+            op = self.moves(transfers(instruction), active, instruction.role is Role.COLLECT)
         else:
-            action = self._operation(instruction, active)
+            op = self._operation(instruction, active)
         for location in instruction.clobbers:
             for plane in self._storage.planes(location.file):
                 if plane or active:
                     for _, cells in self._storage.within(location, plane):
-                        action.lose(cells)
+                        op.clobber(cells)
             for _, lanes in self._storage.lanes_of(location):
-                action.lose(lanes)
-        return action
+                op.clobber(lanes)
+        return op
 
-    def moves(self, moved: Iterable[Transfer], active: bool, in_parts: bool = False) -> Action:
+    def moves(self, moved: Iterable[Transfer], active: bool, in_parts: bool = False) -> MicroOp:
         """All at once. Unless they fill it `in_parts`, a definition loses what its source does not fill."""
-        storage, action = self._storage, Action()
+        storage, op = self._storage, MicroOp()
         for transfer in moved:
             source, definition = transfer.source, transfer.definition
             if _is_nothing(source) and not storage.by_name:
@@ -95,11 +97,11 @@ class Translator:
             if in_parts:
                 destination = part(destination, transfer.definition_offset, transfer.size)
             if cells != destination:
-                self._write(action, definition, destination, action.read(cells), active)
-                self._take_lanes_along(action, transfer)
-        return action
+                self._write(op, definition, destination, op.read(cells), active)
+                self._take_lanes_along(op, transfer)
+        return op
 
-    def _take_lanes_along(self, action: Action, transfer: Transfer) -> None:
+    def _take_lanes_along(self, op: MicroOp, transfer: Transfer) -> None:
         source = self._storage.location_of(transfer.source)
         destination = self._storage.location_of(transfer.definition)
         if source and destination and source.file == destination.file:
@@ -108,20 +110,20 @@ class Translator:
                 moved = destination.part(transfer.definition_offset, transfer.size)
                 for offset, lanes in self._storage.lanes_of(moved):
                     if offset in held:
-                        action.copy(held[offset], lanes)
+                        op.copy(held[offset], lanes)
 
     def _source(self, use: Operand, active: bool) -> slice:
         if use.undefined or not (active or self._storage.is_physical(use)):
             return self._storage.constant(None, use.size)
         return self._storage.of_operand(use)
 
-    def _write(self, action: Action, definition: Operand, cells: slice, piece: slice, active: bool) -> None:
+    def _write(self, op: MicroOp, definition: Operand, cells: slice, piece: slice, active: bool) -> None:
         """`cells` are the definition's or some of them. Those beyond the piece become undefined."""
         storage = self._storage
         physical = storage.is_physical(definition)
         places = [cells] if active or physical else []
         if physical:
-            action.shared.append(cells)
+            op.shared.append(cells)
         location = storage.location_of(definition)
         if location and length(cells):
             offset = cells.start - storage.of_location(location, physical).start
@@ -131,54 +133,54 @@ class Translator:
                 if places:
                     places.append(other)
                 else:
-                    action.lose(other)
+                    op.clobber(other)
             for _, lanes in storage.lanes_of(location):
-                action.lose(lanes)
+                op.clobber(lanes)
             for holder in storage.holders_of(location):
-                action.lose(holder)
+                op.clobber(holder)
         elif places and definition.undefined and definition.value and storage.by_name:
-            action.lose(storage.of_value(definition.value))
+            op.clobber(storage.of_value(definition.value))
         size = min(length(piece), length(cells))
         for place in places:
             if size < length(place):
-                action.lose(place)
-            action.writes.append((part(place, 0, size), part(piece, 0, size)))
+                op.clobber(place)
+            op.writes.append((part(place, 0, size), part(piece, 0, size)))
 
-    def _operation(self, instruction: Instruction, active: bool) -> Action:
+    def _operation(self, instruction: Instruction, active: bool) -> MicroOp:
         number = instruction.id if instruction.origin is None else instruction.origin
-        model = self._models.get(number, instruction)
-        construct = self._construct(model)
+        reference = self._references.get(number, instruction)
+        construct = self._construct(reference)
         if construct and (rewritten := construct_of(instruction)) and rewritten is not construct:
-            model, construct = instruction, rewritten
-        twin = self._twins.get(number, instruction)
-        action = Action()
+            reference, construct = instruction, rewritten
+        partner = self._partners.get(number, instruction)
+        op = MicroOp()
         sizes = []
-        for index, (use, expected) in enumerate(zip(instruction.uses, model.uses, strict=False)):
-            other = twin.uses[index] if index < len(twin.uses) else use
-            if construct or not self._is_left_out(expected, other, index in twin.commutes, active):
-                size = use.size if index in twin.commutes else expected.size
+        for index, (use, expected) in enumerate(zip(instruction.uses, reference.uses, strict=False)):
+            other = partner.uses[index] if index < len(partner.uses) else use
+            if construct or not self._is_left_out(expected, other, index in partner.commutes, active):
+                size = use.size if index in partner.commutes else expected.size
                 if construct is Construct.ADD and use.constant is not None:
-                    size = model.defs[0].size  # so that a negative number stays one
-                sizes.append(length(action.read(self._input(instruction, use, size, active))))
+                    size = reference.defs[0].size  # so that a negative number stays one
+                sizes.append(length(op.read(self._input(instruction, use, size, active))))
             else:
                 sizes.append(0)
-        results = [result.size for result in model.defs]
-        if construct and len(sizes) == len(model.uses):
-            action.compute = self._world.known(construct, model, sizes, active)
+        results = [result.size for result in reference.defs]
+        if construct and len(sizes) == len(reference.uses):
+            op.compute = self._semantics.known(construct, reference, sizes, active)
         else:
-            action.compute = self._world.hashing(number, sum(results), _is_observed(model))
-            if twin.commutes and len(sizes) > max(twin.commutes):
-                action.compute = _in_any_order(action.compute, sizes, twin.commutes)
+            op.compute = self._semantics.hashing(number, sum(results), _is_observed(reference))
+            if partner.commutes and len(sizes) > max(partner.commutes):
+                op.compute = _in_any_order(op.compute, sizes, partner.commutes)
         pieces = [slice(low, high) for low, high in pairwise(accumulate(results, initial=0))]
         for index, definition in enumerate(instruction.defs):
             piece = pieces[index] if index < len(pieces) else slice(0, 0)
             placed = self._as_wired(definition, definition.fixed)
-            self._write(action, placed, self._storage.of_operand(placed), piece, active)
-        return action
+            self._write(op, placed, self._storage.of_operand(placed), piece, active)
+        return op
 
-    def _construct(self, model: Instruction) -> Construct | None:
-        construct = construct_of(model)
-        if construct in VARIABLE_USES and model.uses[0].value not in self._variables:
+    def _construct(self, reference: Instruction) -> Construct | None:
+        construct = construct_of(reference)
+        if construct in VARIABLE_USES and reference.uses[0].value not in self._variables:
             return None
         return construct
 

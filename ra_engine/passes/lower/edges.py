@@ -15,7 +15,7 @@ from ra_engine.passes.context import Context
 from ra_engine.passes.editing import branch_of, changed, values_read, with_instructions
 
 
-def with_room_on_edges(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
+def with_split_edges(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
     flows = Flows(blocks)
     read = values_read(blocks)
     added: dict[str, dict[str, str]] = {}  # successor -> predecessor -> the block between them
@@ -29,11 +29,12 @@ def with_room_on_edges(blocks: Sequence[Block], context: Context) -> tuple[Block
         for edge in edges:
             if not edge.physical or edge.target in between:
                 continue
-            if defines or _is_crowded(block.name, edge, flows):
+            if defines or needs_edge_split(block.name, edge, flows):
                 between[edge.target] = Block(context.new_name(f"{block.name}_{edge.target}"), (), (edge,))
                 added.setdefault(edge.target, {})[block.name] = between[edge.target].name
         edges = [
-            structs.replace(e, target=between[e.target].name) if e.target in between else e for e in edges
+            structs.replace(edge, target=between[edge.target].name) if edge.target in between else edge
+            for edge in edges
         ]
         result += [_with_successors(block, edges), *between.values()]
     context.edge_blocks.update(name for names in added.values() for name in names.values())
@@ -61,7 +62,7 @@ def _with_sources_renamed(block: Block, names: dict[str, str]) -> Block:
         return changed(phi, sources=tuple(names.get(source, source) for source in phi.sources))
 
     return with_instructions(
-        block, (renamed(each) if each.role is Role.PHI else each for each in block.instructions)
+        block, (renamed(code) if code.role is Role.PHI else code for code in block.instructions)
     )
 
 
@@ -69,7 +70,7 @@ def _with_successors(block: Block, edges: Sequence[Edge]) -> Block:
     return block if tuple(edges) == block.successors else structs.replace(block, successors=tuple(edges))
 
 
-def _is_crowded(source: str, edge: Edge, flows: Flows) -> bool:
+def needs_edge_split(source: str, edge: Edge, flows: Flows) -> bool:
     code = flows.physical.blocks[edge.target].instructions
     has_phis = bool(code) and code[0].role is Role.PHI
     return any(

@@ -1,8 +1,8 @@
 """A generated program while it is being written.
 
-The program has a fixed number of *seats*, each for one class and size of value. Code reads only what
-is seated, and a new value takes a seat from an old one. Where paths meet, a seat that differs gets a
-phi or is emptied. So every use is dominated by its definition, and the seats bound the pressure.
+The program has a fixed number of *locals*, each of one class and size, and is put in SSA form as it is
+written. Code reads only a local's current definition. Where paths meet, a local that differs gets a phi
+or dies. So every use is dominated by its definition, and the locals bound the pressure.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,15 +14,15 @@ from typing import Any
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.target import RegisterClass, Target
 
-Seated = list[Value | None]
+Definitions = list[Value | None]
 
 
 @dataclass(frozen=True)
-class Seat:
+class Local:
     cls: RegisterClass
     size: int
-    mutable: bool = False  # one value keeps the seat, and is defined again and again
-    loose: bool = False  # it may be undefined in part or on some paths, so only `emit` reads it
+    mutable: bool = False  # it is one value that is defined again and again
+    may_be_undefined: bool = False  # in part or on some paths, so only `emit` reads it
 
 
 @dataclass
@@ -36,13 +36,13 @@ def whole(value: Value, **constraints: Any) -> Operand:
     return Operand(value.size, value, **constraints)
 
 
-class Draft:
-    def __init__(self, target: Target, seats: Sequence[Seat], random: Random) -> None:
+class Builder:
+    def __init__(self, target: Target, locals_: Sequence[Local], random: Random) -> None:
         self.target = target
         self.random = random
-        self.seats = seats
-        self.seated: Seated = [None] * len(seats)
-        self.writable = list(range(len(seats)))  # the other seats keep their values through this loop
+        self.locals = locals_
+        self.current: Definitions = [None] * len(locals_)
+        self.writable = list(range(len(locals_)))  # the other locals keep their values through this loop
         self.size = 0
         self.depth = 0  # of the branches and loops that are open
         self.variables: list[tuple[int, Value]] = []  # in scope, each with the depth of its declaration
@@ -87,40 +87,42 @@ class Draft:
         if value in self._unread and value and self.chance(0.9):
             self.emit(value)
 
-    def take_seat(self, index: int, reading: Iterable[Operand] = ()) -> Value:
+    def define(self, index: int, reading: Iterable[Operand] = ()) -> Value:
         """A value for the next instruction to define. Choose that instruction's uses first."""
-        seat, old = self.seats[index], self.seated[index]
+        local, old = self.locals[index], self.current[index]
         if all(use.value != old for use in reading):
             self.keep_observable(old)
-        new = old if old and seat.mutable else self.value(seat.cls, seat.size, seat.mutable)
-        self.seated[index] = new
+        new = old if old and local.mutable else self.value(local.cls, local.size, local.mutable)
+        self.current[index] = new
         return new
 
-    def any_seat(self) -> int:
+    def any_local(self) -> int:
         return self.random.choice(self.writable)
 
-    def seat_for(self, cls: RegisterClass, size: int, loose: bool | None = None) -> int | None:
+    def local_for(self, cls: RegisterClass, size: int, may_be_undefined: bool | None = None) -> int | None:
         fitting = [
             index
             for index in self.writable
-            if (seat := self.seats[index]).cls is cls and seat.size == size and loose in (None, seat.loose)
+            if (local := self.locals[index]).cls is cls
+            and local.size == size
+            and may_be_undefined in (None, local.may_be_undefined)
         ]
         return self.random.choice(fitting) if fitting else None
 
     def any_value(self) -> Value | None:
-        """A seated value that is wholly defined, if a few tries find one."""
+        """A current value that is wholly defined, if a few tries find one."""
         for _ in range(4):
-            index = int(self.random.random() * len(self.seats))
-            if self.seated[index] and not self.seats[index].loose:
-                return self.seated[index]
+            index = int(self.random.random() * len(self.locals))
+            if self.current[index] and not self.locals[index].may_be_undefined:
+                return self.current[index]
         return None
 
     def value_of(self, cls: RegisterClass, size: int) -> Value:
-        """A seated value of that shape that is wholly defined, or else a new one."""
+        """A current value of that shape that is wholly defined, or else a new one."""
         fitting = [
             value
-            for seat, value in zip(self.seats, self.seated, strict=True)
-            if value and seat.cls is cls and seat.size == size and not seat.loose
+            for local, value in zip(self.locals, self.current, strict=True)
+            if value and local.cls is cls and local.size == size and not local.may_be_undefined
         ]
         if fitting:
             return self.random.choice(fitting)

@@ -9,65 +9,73 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from ra_engine.ir.code import Edge, Operand, Role, Value
-from ra_engine.oracle.draft import Draft, OpenBlock, Seated, whole
+from ra_engine.oracle.builder import Builder, Definitions, OpenBlock, whole
 
 
 @dataclass(frozen=True)
-class Leaving:
+class PendingEdge:
     """The end of a block, and the kinds of an edge that is still to be drawn from it."""
 
     block: OpenBlock
-    seated: Seated
+    current: Definitions
     logical: bool = True
     physical: bool = True
 
-    def for_lanes(self) -> "Leaving":
-        return Leaving(self.block, self.seated, physical=False)
+    def for_lanes(self) -> "PendingEdge":
+        return PendingEdge(self.block, self.current, physical=False)
 
-    def for_the_wave(self) -> "Leaving":
-        return Leaving(self.block, self.seated, logical=False)
+    def for_the_wave(self) -> "PendingEdge":
+        return PendingEdge(self.block, self.current, logical=False)
 
 
 @dataclass
-class Flow:
-    draft: Draft
+class ControlFlowBuilder:
+    builder: Builder
     divergent: bool  # whether lanes may go different ways
-    exits: list[list[Leaving]] = field(default_factory=list)  # of each open loop
+    exits: list[list[PendingEdge]] = field(default_factory=list)  # of each open loop
 
-    def leave(self, conditional: bool) -> Leaving:
-        draft = self.draft
-        condition = draft.any_value() if conditional else None
+    def leave(self, conditional: bool) -> PendingEdge:
+        builder = self.builder
+        condition = builder.any_value() if conditional else None
         uses = [whole(condition)] if condition else []
-        draft.add("branch" if conditional else "jump", uses=uses, effect=True, branch=True)
-        return Leaving(draft.block, draft.seated.copy())
+        builder.add("branch" if conditional else "jump", uses=uses, effect=True, branch=True)
+        return PendingEdge(builder.block, builder.current.copy())
 
-    def enter(self, *incoming: Leaving) -> None:
-        draft = self.draft
-        block = draft.open_block()
+    def enter(self, *incoming: PendingEdge) -> None:
+        builder = self.builder
+        block = builder.open_block()
         for edge in incoming:
             edge.block.successors.append(Edge(block.name, edge.logical, edge.physical))
         of_kind = {False: [e for e in incoming if e.logical], True: [e for e in incoming if e.physical]}
-        draft.seated = [self._meet(n, of_kind[seat.cls.physical]) for n, seat in enumerate(draft.seats)]
+        builder.current = [
+            self._merge(n, of_kind[local.cls.physical]) for n, local in enumerate(builder.locals)
+        ]
 
-    def _meet(self, index: int, incoming: Sequence[Leaving]) -> Value | None:
-        draft, seat = self.draft, self.draft.seats[index]
-        values = [edge.seated[index] for edge in incoming]
-        if seat.mutable:
-            return draft.seated[index]
+    def _merge(self, index: int, incoming: Sequence[PendingEdge]) -> Value | None:
+        builder, local = self.builder, self.builder.locals[index]
+        values = [edge.current[index] for edge in incoming]
+        if local.mutable:
+            return builder.current[index]
         if len(set(values)) <= 1:
             return values[0] if values else None
-        if draft.chance(0.15):
+        if builder.chance(0.15):
             return None
-        result = draft.value(seat.cls, seat.size)
+        result = builder.value(local.cls, local.size)
         sources = tuple(edge.block.name for edge in incoming)
-        draft.add("phi", [whole(result)], [self._source(index, v) for v in values], Role.PHI, sources=sources)
+        builder.add(
+            "phi", [whole(result)], [self._source(index, v) for v in values], Role.PHI, sources=sources
+        )
         return result
 
     def _source(self, index: int, value: Value | None) -> Operand:
-        seat = self.draft.seats[index]
+        local = self.builder.locals[index]
         if value:
             return whole(value)
-        return Operand(seat.size, undefined=True) if seat.loose else self.draft.constant(seat.size)
+        return (
+            Operand(local.size, undefined=True)
+            if local.may_be_undefined
+            else self.builder.constant(local.size)
+        )
 
     def any_construct(self) -> Iterator[None]:
         choices = [self.one_leg, self.two_legs, self.two_legs, self.loop, self.loop]
@@ -75,7 +83,7 @@ class Flow:
             choices += [self.legs_in_turn, self.skippable_legs]
         if self.exits:
             choices.append(self.loop_exit)
-        return self.draft.random.choice(choices)()
+        return self.builder.random.choice(choices)()
 
     def one_leg(self) -> Iterator[None]:
         """The edge round the leg is critical."""
@@ -124,20 +132,20 @@ class Flow:
         self.enter(fork)
         exits = self.exits[-1]
         yield
-        diverges = self.divergent and self.draft.chance(0.5)
+        diverges = self.divergent and self.builder.chance(0.5)
         leaving = self.leave(diverges)
         exits.append(leaving)
         self.enter(fork, *([leaving.for_the_wave()] if diverges else []))
 
     def loop(self) -> Iterator[None]:
         """Tested at the top, or at the bottom, where the back edge is critical."""
-        draft = self.draft
-        before, outer = self.leave(False), draft.writable
+        builder = self.builder
+        before, outer = self.leave(False), builder.writable
         self.enter(before)
-        header = draft.block
+        header = builder.block
         carried = self._open_loop(before)
         self.exits.append([])
-        tested_at_top = draft.chance(0.4)
+        tested_at_top = builder.chance(0.4)
         if tested_at_top:
             test = self.leave(True)
             self.exits[-1].append(test)
@@ -147,28 +155,30 @@ class Flow:
         latch.block.successors.append(Edge(header.name))
         for position, index in enumerate(carried):
             phi = header.instructions[position]
-            uses = (*phi.uses, self._source(index, latch.seated[index]))
+            uses = (*phi.uses, self._source(index, latch.current[index]))
             header.instructions[position] = structs.replace(
                 phi, uses=uses, sources=(*phi.sources, latch.block.name)
             )
-        draft.writable = outer
+        builder.writable = outer
         self.enter(*self.exits.pop(), *([] if tested_at_top else [latch]))
 
-    def _open_loop(self, before: Leaving) -> list[int]:
-        """Each seat keeps its value throughout, starts empty, or gets a phi. Returns those with a phi."""
-        draft = self.draft
+    def _open_loop(self, before: PendingEdge) -> list[int]:
+        """Each local keeps its value throughout, starts dead, or gets a phi. Returns those with a phi."""
+        builder = self.builder
         carried: list[int] = []
         writable: list[int] = []
-        for index in draft.writable:
-            seat, value = draft.seats[index], draft.seated[index]
-            if value and not seat.mutable and len(writable) >= 3 and draft.chance(0.35):
+        for index in builder.writable:
+            local, value = builder.locals[index], builder.current[index]
+            if value and not local.mutable and len(writable) >= 3 and builder.chance(0.35):
                 continue
             writable.append(index)
-            if seat.mutable:
+            if local.mutable:
                 continue
-            draft.seated[index] = draft.value(seat.cls, seat.size) if value and draft.chance(0.7) else None
-            if (result := draft.seated[index]) and value:
+            builder.current[index] = (
+                builder.value(local.cls, local.size) if value and builder.chance(0.7) else None
+            )
+            if (result := builder.current[index]) and value:
                 carried.append(index)
-                draft.add("phi", [whole(result)], [whole(value)], Role.PHI, sources=(before.block.name,))
-        draft.writable = writable
+                builder.add("phi", [whole(result)], [whole(value)], Role.PHI, sources=(before.block.name,))
+        builder.writable = writable
         return carried
