@@ -14,8 +14,7 @@ from ra_engine.ir.tables import Tables
 from ra_engine.options import Options
 from ra_engine.passes.color.coalesce import coalesce
 from ra_engine.passes.color.color import color
-from ra_engine.passes.color.intervals import intervals
-from ra_engine.passes.color.rounds import Round
+from ra_engine.passes.color.rounds import Round, intervals
 from ra_engine.passes.color.spill_code import spill_code
 from ra_engine.passes.context import Context, OutOfRegisters, Pass
 from ra_engine.passes.lower.argument_moves import argument_moves

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ra_engine.analysis.intervals import CLOBBER, STEP, Intervals, Range, united
 from ra_engine.analysis.masks import align_up
-from ra_engine.ir.cfg import ControlFlow
+from ra_engine.ir.cfg import ControlFlow, reachable
 from ra_engine.ir.code import Value
 from ra_engine.ir.target import Location
 
@@ -79,9 +79,4 @@ class Reserved:
 
 
 def _reached_before(stop: str, first: list[str], flow: ControlFlow) -> set[str]:
-    reached, pending = {stop}, list(first)
-    while pending:
-        if (name := pending.pop()) not in reached:
-            reached.add(name)
-            pending += flow.successors[name]
-    return reached - {stop}
+    return reachable(first, lambda name: () if name == stop else flow.successors[name]).keys() - {stop}

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
+
+Piece = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -13,12 +14,12 @@ class Fault:
     name: str
     bug: str
     first_fails_in: str | None  # a pass; None where no single run fails
-    piece: Callable[..., Any]
-    replacement: Callable[..., Any]
+    piece: Piece
+    replacement: Piece
 
 
-def fault(
-    name: str, bug: str, first_fails_in: str | None, replaces: Callable[..., Any]
-) -> Callable[[Callable[..., Any]], Fault]:
-    """Makes a fault of the function that it decorates."""
-    return partial(Fault, name, bug, first_fails_in, replaces)
+def fault(piece: Piece, bug: str, fails_in: str | None) -> Callable[[Piece], Fault]:
+    """Makes a fault of the replacement that it decorates, whose name it takes."""
+    return lambda replacement: Fault(
+        replacement.__name__.replace("_", "-"), bug, fails_in, piece, replacement
+    )

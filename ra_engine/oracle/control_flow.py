@@ -71,11 +71,9 @@ class ControlFlowBuilder:
         local = self.builder.locals[index]
         if value:
             return whole(value)
-        return (
-            Operand(local.size, undefined=True)
-            if local.may_be_undefined
-            else self.builder.constant(local.size)
-        )
+        if local.may_be_undefined:
+            return Operand(local.size, undefined=True)
+        return self.builder.constant(local.size)
 
     def any_construct(self) -> Iterator[None]:
         choices = [self.one_leg, self.two_legs, self.two_legs, self.loop, self.loop]

@@ -9,6 +9,7 @@ from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Target
+from ra_engine.passes.editing import values_of
 
 Piece = TypeVar("Piece", bound=Callable[..., Any])
 Replacements = Mapping[Callable[..., Any], Callable[..., Any]]
@@ -37,12 +38,8 @@ class Context:
         self._decided = 0
         self._pending: list[Decision] = []
         self._ids = count(max((instruction.id for instruction in program.instructions()), default=-1) + 1)
-        self._taken = {block.name for block in program.blocks} | {
-            operand.value.name
-            for instruction in program.instructions()
-            for operand in instruction.defs + instruction.uses
-            if operand.value
-        }
+        values = (value for code in program.instructions() for value in values_of(code.defs + code.uses))
+        self._taken = {block.name for block in program.blocks} | {value.name for value in values}
         self._last_suffix: dict[str, int] = {}
 
     def new_id(self) -> int:

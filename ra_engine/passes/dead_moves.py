@@ -24,9 +24,7 @@ def without_dead_moves(blocks: Sequence[Block]) -> tuple[Block, ...]:
                 if definition.id in dead:
                     dead.remove(definition.id)
                     needed.append(definition)
-    edits = Edits()
-    edits.replaced = dict.fromkeys(dead)
-    return edits.apply(blocks)
+    return Edits(dict.fromkeys(dead)).apply(blocks)
 
 
 def _only_names_values(instruction: Instruction) -> bool:

@@ -18,8 +18,8 @@ Pair = tuple[Operand, Operand]  # a move's result and its source
 class Edits:
     """Collected by instruction id and block name, then applied at once."""
 
-    def __init__(self) -> None:
-        self.replaced: dict[int, Instruction | None] = {}  # None deletes it
+    def __init__(self, replaced: dict[int, Instruction | None] | None = None) -> None:
+        self.replaced = replaced or {}  # None deletes it
         self.before: dict[int, list[Instruction]] = defaultdict(list)
         self.after: dict[int, list[Instruction]] = defaultdict(list)  # for a phi: after all phis
         self.at_start: dict[str, list[Instruction]] = defaultdict(list)  # right after the phis

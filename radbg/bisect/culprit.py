@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ra_engine.analysis.cost import lies_in_memory
+from ra_engine.analysis.storage import lies_in_memory
 from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision

@@ -8,8 +8,6 @@ A fixed value joins nothing by choice, so that it does not pin a long interval t
 from collections import defaultdict
 from dataclasses import replace
 
-from msgspec import structs
-
 from ra_engine.analysis.intervals import Intervals
 from ra_engine.analysis.masks import legal_starts, shifted_down
 from ra_engine.analysis.reserved import Reserved
@@ -19,13 +17,8 @@ from ra_engine.ir.run import Join, Snapshot
 from ra_engine.passes.color.merged_definitions import pending_table
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import values_read
+from ra_engine.passes.editing import values_read, with_tables
 from ra_engine.passes.joins import CopyHint, Joins, MergeSet, copy_hints, forced_hints
-
-
-def interference(joins: Joins, hint: CopyHint) -> tuple[Value, Value] | None:
-    """Every part of one side is checked against the part of the other that it would share bytes with."""
-    return joins.interference(hint)
 
 
 def coalesce(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
@@ -47,9 +40,7 @@ def coalesce(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
         for value, offset in group.offsets.items()
         if value != group.representative
     }
-    return replace(
-        snapshot, joins=joins, tables=structs.replace(snapshot.tables, merged=pending_table(state))
-    )
+    return with_tables(replace(snapshot, joins=joins), merged=pending_table(state))
 
 
 def _weights(intervals: Intervals) -> dict[Value, float]:
@@ -116,7 +107,7 @@ class _Coalescer:
         width = max(large.high, small.high + shift) - min(large.low, small.low + shift)
         if width > max(large.high - large.low, small.high - small.low):
             return f"together they would be a tuple of {width} bytes, wider than either"
-        clash = self._context.piece(interference)(self.joins, hint)
+        clash = self._context.piece(Joins.interference)(self.joins, hint)
         return clash and f"%{clash[0].name} interferes with %{clash[1].name}"
 
     def _starts_of(self, group: MergeSet) -> int:

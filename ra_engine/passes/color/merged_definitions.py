@@ -9,6 +9,7 @@ from ra_engine.analysis.intervals import Range, united
 from ra_engine.ir.code import Value
 from ra_engine.ir.tables import Member, MergedGroup
 from ra_engine.passes.color.rounds import Round
+from ra_engine.passes.editing import instructions_of, values_of
 
 Table = tuple[MergedGroup, ...]
 
@@ -21,11 +22,9 @@ def spill_weight(values: Sequence[Value], ranges: Sequence[Range], state: Round)
 def pending_table(state: Round) -> Table:
     intervals = state.intervals
     definitions: dict[Value, tuple[int, ...]] = defaultdict(tuple)
-    for block in intervals.blocks:
-        for instruction in block.instructions:
-            for result in instruction.defs:
-                if result.value:
-                    definitions[result.value] += (instruction.id,)
+    for instruction in instructions_of(intervals.blocks):
+        for result in values_of(instruction.defs):
+            definitions[result] += (instruction.id,)
     rows = []
     for group in state.groups:
         first = group.representative

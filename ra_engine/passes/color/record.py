@@ -12,7 +12,7 @@ from ra_engine.passes.color.select import Choice, Selection
 from ra_engine.passes.color.walk import Stop, Walk, place_name
 from ra_engine.passes.color.webs import Web
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, changed, move, placed, whole, with_instructions
+from ra_engine.passes.editing import Edits, changed, instructions_of, move, placed, whole, with_instructions
 
 
 class Record:
@@ -23,10 +23,7 @@ class Record:
         self._edits = Edits()
         self._homes = dict(fixed)  # of the values that have one register for life
         self._definitions = {
-            result.value: instruction.id
-            for block in state.intervals.blocks
-            for instruction in block.instructions
-            for result in instruction.defs
+            result.value: code.id for code in instructions_of(state.intervals.blocks) for result in code.defs
         }
 
     @property

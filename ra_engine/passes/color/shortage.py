@@ -20,7 +20,7 @@ class Shortage:
 
     def at(self, point: int, file: RegisterFile) -> OutOfRegisters:
         """An instruction's operands do not fit, even with all else spilled."""
-        place, instruction = self._place(point)
+        _, instruction = self._place(point)
         operands = [operand.value for operand in instruction.defs + instruction.uses] if instruction else []
         stuck = (value for value in self._live(range(point, point + STEP)) if self._is_stuck(value))
         values = [value for value in (*operands, *stuck) if value and self._file(value) == file.name]
@@ -31,24 +31,13 @@ class Shortage:
             if holder.file == file.name and covers(ranges, point)
         ]
         beside = f", beside the spill lanes in {', '.join(holders)}" if holders else ""
-        return OutOfRegisters(
-            f"Class {classes} runs out of registers at {place}: {_names(values)} do not fit "
-            f"in the {file.limit} of file {file.name}{beside}.",
-            instruction,
-        )
+        why = f"{_names(values)} do not fit in the {file.limit} of file {file.name}{beside}"
+        return self._error(f"Class {classes}", point, why)
 
     def after_all_rounds(self, point: int, value: Value) -> OutOfRegisters:
-        place, instruction = self._place(point)
-        rivals = (
-            other
-            for other in self._live(range(point, point + STEP))
-            if self._file(other) == self._file(value)
-        )
-        return OutOfRegisters(
-            f"Class {value.cls} still runs out of registers at {place} in the last round: "
-            f"{_names([value, *rivals])} do not fit.",
-            instruction,
-        )
+        live = self._live(range(point, point + STEP))
+        rivals = _names([value, *(other for other in live if self._file(other) == self._file(value))])
+        return self._error(f"Class {value.cls} still", point, f"{rivals} do not fit in the last round")
 
     def of_pinned(self, value: Value, ranges: list[Range]) -> OutOfRegisters:
         """The place is where most of the values that cannot be spilled are live beside this one."""
@@ -62,7 +51,6 @@ class Shortage:
         loads += [(when, lost.size) for lost, when in clobbers if lost.file == file.name]
         pressure = intervals.pressure(loads)
         point = max((point for start, end in ranges for point in range(start, end)), key=pressure.__getitem__)
-        place, instruction = self._place(point)
         live = [other for other in rivals if covers(intervals.ranges[other], point)]
         lost = [
             self._target.describe(lost)
@@ -71,18 +59,14 @@ class Shortage:
         ]
         count = class_bytes(cls, file).bit_count() // file.size
         clobbered = f", of which {', '.join(lost)} are clobbered" if lost else ""
-        return OutOfRegisters(
-            f"Class {cls.name} runs out of registers at {place}: {_names([value, *live])} cannot be spilled, "
-            f"and the class has {count}{clobbered}.",
-            instruction,
-        )
+        why = f"{_names([value, *live])} cannot be spilled, and the class has {count}{clobbered}"
+        return self._error(f"Class {cls.name}", point, why)
 
     def of_register(self, register: Location, ranges: list[Range], others: Occupancy) -> OutOfRegisters:
         """Two things need one register at once."""
         points = (point for start, end in ranges for point in range(start, end))
         mask = span(register.start, register.size)
         point = next(point for point in points if others.taken([(point, point + 1)]) & mask)
-        place, instruction = self._place(point)
         fixed = self._reserved.fixed
         values = [
             value for value in self._live([point]) if value in fixed and fixed[value].overlaps(register)
@@ -94,11 +78,12 @@ class Shortage:
         ):
             if any(lost.overlaps(register) and covers(when, point) for lost, when in table.items()):
                 claims.append(claim)
-        return OutOfRegisters(
-            f"File {register.file} runs out of registers at {place}: "
-            f"{' and '.join(claims)} need {self._target.describe(register)} at once.",
-            instruction,
-        )
+        why = f"{' and '.join(claims)} need {self._target.describe(register)} at once"
+        return self._error(f"File {register.file}", point, why)
+
+    def _error(self, subject: str, point: int, why: str) -> OutOfRegisters:
+        place, instruction = self._place(point)
+        return OutOfRegisters(f"{subject} runs out of registers at {place}: {why}.", instruction)
 
     def _file(self, value: Value) -> str:
         return self._target.classes[value.cls].file

@@ -17,7 +17,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.passes.color.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, changed, move, placed, values_read, whole
+from ra_engine.passes.editing import Edits, changed, move, placed, values_of, values_read, whole, with_tables
 from ra_engine.passes.spill.slot_pool import SlotPool, slot_table
 
 
@@ -31,10 +31,7 @@ def spill_code(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
     deleted = {number for number, result in rewriter.edits.replaced.items() if result is None}
     merged = context.piece(without_definitions)(without_positions(snapshot.tables.merged or ()), deleted)
     result = replace(snapshot, blocks=rewriter.edits.apply(blocks))
-    slots = slot_table(result, context.target)
-    return replace(
-        result, tables=structs.replace(snapshot.tables, intervals=None, merged=merged, slots=slots)
-    )
+    return with_tables(result, intervals=None, merged=merged, slots=slot_table(result, context.target))
 
 
 class _Rewriter:
@@ -68,9 +65,9 @@ class _Rewriter:
 
     def rewrite(self, instruction: Instruction, block: Block) -> None:
         spilled = [
-            self._slots[operand.value]
-            for operand in instruction.defs + instruction.uses
-            if operand.value in self._slots
+            self._slots[value]
+            for value in values_of(instruction.defs + instruction.uses)
+            if value in self._slots
         ]
         if not spilled:
             return

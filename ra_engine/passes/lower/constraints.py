@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from ra_engine.ir.cfg import ControlFlow, Flows
+from ra_engine.ir.cfg import Flows, reachable_blocks
 from ra_engine.ir.code import Block, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
@@ -45,7 +45,7 @@ def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
 
 def _unallocated(blocks: Sequence[Block]) -> list[Block]:
     """Without the locations of values, and without the code that nothing reaches."""
-    reachable = set(ControlFlow(blocks).reachable)
+    reachable = reachable_blocks(blocks, physical=True)
     result = []
     for block in blocks:
         code = block.instructions if block.name in reachable else ()

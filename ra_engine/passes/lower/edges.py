@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from ra_engine.ir.cfg import Flows
-from ra_engine.ir.code import Block, Edge, Instruction, Role
+from ra_engine.ir.code import Block, Edge, Role
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import branch_of, changed, values_read, with_instructions
+from ra_engine.passes.editing import Edits, branch_of, changed, phis_of, values_read
 
 
 def with_split_edges(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
@@ -38,9 +38,11 @@ def with_split_edges(blocks: Sequence[Block], context: Context) -> tuple[Block, 
         ]
         result += [_with_successors(block, edges), *between.values()]
     context.edge_blocks.update(name for names in added.values() for name in names.values())
-    return tuple(
-        _with_sources_renamed(block, added[block.name]) if block.name in added else block for block in result
-    )
+    phis = ((phi, names) for name, names in added.items() for phi in phis_of(flows.physical.blocks[name]))
+    edits = Edits()
+    for phi, names in phis:
+        edits.replaced[phi.id] = changed(phi, sources=tuple(names.get(name, name) for name in phi.sources))
+    return edits.apply(result)
 
 
 def without_empty_edge_blocks(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
@@ -54,15 +56,6 @@ def without_empty_edge_blocks(blocks: Sequence[Block], context: Context) -> tupl
         _with_successors(block, [onward.get(edge.target, edge) for edge in block.successors])
         for block in blocks
         if block.name not in onward
-    )
-
-
-def _with_sources_renamed(block: Block, names: dict[str, str]) -> Block:
-    def renamed(phi: Instruction) -> Instruction:
-        return changed(phi, sources=tuple(names.get(source, source) for source in phi.sources))
-
-    return with_instructions(
-        block, (renamed(code) if code.role is Role.PHI else code for code in block.instructions)
     )
 
 

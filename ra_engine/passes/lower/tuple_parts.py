@@ -30,9 +30,7 @@ def with_parts_in_their_tuples(blocks: Sequence[Block], target: Target) -> tuple
 def _parts(code: Sequence[Instruction], target: Target) -> Parts:
     """Only those that are aligned where they lie."""
     parts: Parts = {}
-    for transfer in (
-        transfer for instruction in code if instruction.is_move for transfer in transfers(instruction)
-    ):
+    for transfer in (transfer for move in code if move.is_move for transfer in transfers(move)):
         result = transfer.definition.value, transfer.definition_offset
         source = transfer.source.value, transfer.source.offset + transfer.source_offset
         for (part, _), (tuple_, offset) in ((result, source), (source, result)):

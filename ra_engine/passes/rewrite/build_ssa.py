@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from ra_engine.ir.cfg import Flows
+from ra_engine.ir.cfg import incoming_edges
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
@@ -89,7 +89,7 @@ class _Builder:
     def __init__(self, snapshot: Snapshot, context: Context) -> None:
         self.phis: dict[str, list[_LiveIn]] = defaultdict(list)
         self._context = context
-        self._flows = Flows(snapshot.blocks)
+        self._edges = incoming_edges(snapshot.blocks)
         self._names: dict[tuple[int, int], Value] = {}  # by instruction and index of the definition
         self._last: dict[tuple[str, Value], Value] = {}  # a block's last definition
         self._entries: dict[tuple[str, Value], _LiveIn] = {}
@@ -120,7 +120,7 @@ class _Builder:
 
     def _incoming(self, entry: _LiveIn) -> list[str]:
         physical = self._context.target.classes[entry.variable.cls].physical
-        return self._flows.along(physical).predecessors[entry.block]
+        return [source for source, edge in self._edges[entry.block] if edge.is_followed(physical)]
 
     def place_phis(self) -> None:
         for block, variable in self._read_by_phis:

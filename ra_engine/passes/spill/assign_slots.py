@@ -174,9 +174,7 @@ class _Assignment:
         return reloaded
 
     def edits(self) -> Edits:
-        edits = Edits()
-        edits.replaced = {instruction.id: self._located(instruction) for instruction in self._code}
-        return edits
+        return Edits({instruction.id: self._located(instruction) for instruction in self._code})
 
     def _located(self, instruction: Instruction) -> Instruction | None:
         if instruction.id in self._copies:

@@ -90,13 +90,9 @@ class _Spiller:
     def _note_results(self, instruction: Instruction, block: str) -> None:
         self._definitions.update(dict.fromkeys(values_of(instruction.defs), (instruction, block)))
         for transfer in transfers(instruction) if instruction.is_move else ():
-            value = transfer.definition.value
-            if (
-                value
-                and transfer.source.constant is not None
-                and transfer.size == transfer.source.size == value.size
-            ):
-                self._constants[value] = as_source(transfer.source)
+            value, source = transfer.definition.value, transfer.source
+            if value and source.constant is not None and transfer.size == source.size == value.size:
+                self._constants[value] = as_source(source)
 
     def rewrite(self, snapshot: Snapshot) -> Snapshot:
         plan, stores = self._plan, self._stores
