@@ -22,9 +22,10 @@ def _table_row(*cells: str) -> str:
 
 def _commands() -> Iterator[str]:
     yield from ("| Command | Short | Does |", "|---|---|---|")
-    for each in COMMANDS:
-        short = " ".join(f"`{alias}`" for alias in each.aliases)
-        yield _table_row(f"`{each.usage}`", short, f"{each.summary}. {each.details}".rstrip())
+    for command in COMMANDS:
+        yield _table_row(
+            f"`{command.usage}`", f"`{command.alias}`" if command.alias else "", command.description
+        )
 
 
 def _keys() -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from ra_engine.ir.run import Function, Snapshot
 from ra_engine.sources import find_functions, open_trace
 from radbg.cli import exits
 from radbg.cli.output import Progress, say, say_all, warn
-from radbg.debugger.answers import Answer, Job
+from radbg.debugger.answers import Answer, Job, Row
 from radbg.debugger.commands.dispatch import begin, finished, perform
 from radbg.debugger.session.file import kept_path, read_session, source_of
+from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
 
 PROMPT = "(radbg) "
@@ -90,3 +91,19 @@ def print_verdict(debugger: Debugger) -> None:
         stop = perform(debugger, "continue")
         say("", *(row.text for row in stop.rows[:2]))
         say_all(perform(debugger, "why").lines())
+
+
+def run_screen(
+    debugger: Debugger,
+    commands: Sequence[str] = (),
+    replay: Replay | None = None,
+    remarks: Sequence[Row] = (),
+) -> int:
+    from radbg.tui.app import RadbgApp  # Textual is slow to import
+
+    return RadbgApp(debugger, commands, replay, remarks).run_to_exit()
+
+
+def open_screen(path: str) -> int:
+    with open_debugger(path) as debugger:
+        return run_screen(debugger)

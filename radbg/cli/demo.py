@@ -11,7 +11,7 @@ from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
-from radbg.cli.debugging import has_terminal, open_debugger
+from radbg.cli.debugging import has_terminal, open_debugger, run_screen
 from radbg.cli.output import say, say_all
 from radbg.cli.replay import replay_file
 from radbg.debugger.answers import sentence
@@ -44,17 +44,10 @@ def run(arguments: Namespace) -> int:
     if arguments.name:
         return replay_file(demo_folder() / f"{arguments.name}.session", arguments.batch)
     if not arguments.batch and has_terminal():
-        from radbg.tui.app import run_app
-
         state_folder().mkdir(parents=True, exist_ok=True)  # it stays, so that a session can name it
         with open_debugger(_allocate(state_folder())) as debugger:
-            code = run_app(
-                debugger,
-                remarks=[
-                    sentence(_DONE),
-                    sentence(f"For a lesson, run `radbg demo` with {' or '.join(SESSIONS)}."),
-                ],
-            )
+            lesson = f"For a lesson, run `radbg demo` with {' or '.join(SESSIONS)}."
+            code = run_screen(debugger, remarks=[sentence(_DONE), sentence(lesson)])
     else:
         with TemporaryDirectory() as folder, open_debugger(_allocate(Path(folder))) as debugger:
             say(_DONE)

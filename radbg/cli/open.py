@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ra_engine.ir.errors import InputError
 from radbg.cli import exits
-from radbg.cli.debugging import has_terminal, open_debugger, print_answers, print_verdict
+from radbg.cli.debugging import has_terminal, open_debugger, print_answers, print_verdict, run_screen
 from radbg.cli.options import add_file
 from radbg.debugger.session.file import is_session
 
@@ -31,9 +31,7 @@ def run(arguments: Namespace) -> int:
         raise InputError("it is a session: `radbg replay` opens it", file=arguments.file)
     with open_debugger(arguments.file, arguments.function) as debugger:
         if not arguments.batch and has_terminal(reads_stdin=arguments.file == "-"):
-            from radbg.tui.app import run_app
-
-            return run_app(debugger, arguments.commands)
+            return run_screen(debugger, arguments.commands)
         debugger.trace.verify()
         if arguments.commands:
             return print_answers(debugger, arguments.commands)

@@ -5,7 +5,6 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from types import TracebackType
 from typing import Self
 
 from ra_engine.report import Report, printable
@@ -56,9 +55,7 @@ class Progress:
         self()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.erase()
 
     def __call__(self, share: float | None = None) -> None:

@@ -7,10 +7,11 @@ from ra_engine.ir.errors import InputError
 from ra_engine.report import counted
 from ra_engine.sources import naming_errors
 from radbg.cli import exits
-from radbg.cli.debugging import PROMPT, has_terminal, open_debugger, waited_for
+from radbg.cli.debugging import PROMPT, has_terminal, open_debugger, run_screen, waited_for
 from radbg.cli.output import say, say_all
+from radbg.debugger.commands.dispatch import replay_of, require_commands
 from radbg.debugger.session.file import read_session
-from radbg.debugger.session.replay import CHANGED, Replay, require_commands
+from radbg.debugger.session.replay import CHANGED, Replay
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,11 +32,9 @@ def replay_file(path: Path, batch: bool) -> int:
         if not trace.is_file() and not (trace := path.parent / trace.name).is_file():
             raise InputError(f"its trace is neither at {session.source.path} nor beside it")
     with open_debugger(str(trace), session.source.function) as debugger:
-        replay = Replay(debugger, session)
+        replay = replay_of(debugger, session)
         if not batch and has_terminal(reads_stdin=str(path) == "-"):
-            from radbg.tui.app import run_app
-
-            return run_app(debugger, replay=replay)
+            return run_screen(debugger, replay=replay)
         debugger.trace.verify()
         _print_transcript(replay)
     return exits.OK
@@ -49,7 +48,7 @@ def _print_transcript(replay: Replay) -> None:
             answer = waited_for(replay.play())
         except (InputError, OSError) as error:
             answer = replay.failed(error)
-        say("" if answer.title == "note" else PROMPT + entry.command)
+        say("" if answer.kind == "note" else PROMPT + entry.command)
         say_all(answer.lines())
     if replay.losses:
         say("", f"! {counted(len(replay.losses), 'command')} did not go as recorded:")

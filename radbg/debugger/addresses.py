@@ -9,7 +9,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.validate.verdict import Site
 from radbg.debugger import words
-from radbg.debugger.state import Cursor, Debugger, opening_pass
+from radbg.debugger.state import Cursor, Debugger
 
 _NEIGHBOURS_TRIED = 200
 
@@ -31,13 +31,6 @@ def function_index(trace: Trace, word: str) -> int:
     if found := trace.find_functions(word):
         return found[0]
     raise words.unknown("function", word, (entry.name for entry in trace.functions))
-
-
-def function_start(trace: Trace, index: int) -> Cursor:
-    function = trace.function(index)
-    if (snapshot := opening_pass(function)) is None:
-        raise InputError(f"{function.name} has no code to show: {function.unchecked or 'it is empty'}")
-    return Cursor(index, snapshot, 0)
 
 
 def resolve(debugger: Debugger, text: str) -> Cursor:
@@ -153,7 +146,7 @@ def last_pass_with(
 ) -> TracedSnapshot | None:
     """This one, or else the nearest before it."""
     earlier = map(function.snapshot, range(snapshot.index, -1, -1))
-    return next((each for each in earlier if instruction in each.ids), None)
+    return next((holder for holder in earlier if instruction in holder.ids), None)
 
 
 def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site | None) -> str | None:
@@ -173,7 +166,7 @@ def function_word(trace: Trace, index: int) -> str:
 
 def address(trace: Trace, cursor: Cursor) -> str:
     """In full, as `resolve` takes it."""
-    snapshot = trace.function(cursor.function).snapshot(cursor.snapshot)
+    snapshot = cursor.snapshot_in(trace)
     site = site_at(snapshot, cursor.position)
     place = words.quote(f"{site.block if site.block.isprintable() else ''}:{site.instruction}")
     function = f" of {function_word(trace, cursor.function)}" if len(trace.functions) > 1 else ""

@@ -14,7 +14,8 @@ Tone = Literal[
 ]  # fmt: skip
 Span = tuple[str, Tone]
 Spans = tuple[Span, ...]
-Told = tuple[str, str, str | None]  # a label, a sentence and a link
+Labelled = tuple[str, str, str | None]  # a label, a sentence and a link
+Told = Labelled
 
 _IN_PROSE = re.compile(r"(%[\w.$#]*\w(?:\[\d+:\d+\])?)|`([^`]+)`")
 
@@ -30,8 +31,9 @@ class Row(NamedTuple):
         return "".join([text for text, _ in self.spans])
 
 
-def row(*parts: str | Span, link: str | None = None, hang: int = 0) -> Row:
-    return Row(tuple([(part, "plain") if isinstance(part, str) else part for part in parts]), link, hang)
+def row(*parts: str | Span, link: str | None = None, hang: int = 0, most_lines: int = 100) -> Row:
+    spans: list[Span] = [(part, "plain") if isinstance(part, str) else part for part in parts]
+    return Row(tuple(spans), link, hang, most_lines)
 
 
 def prose(text: str, tone: Tone = "plain") -> list[Span]:
@@ -48,7 +50,7 @@ def sentence(text: str, tone: Tone = "plain", link: str | None = None) -> Row:
     return row(*prose(text, tone), link=link)
 
 
-def aligned(steps: Iterable[Told]) -> list[Row]:
+def aligned(steps: Iterable[Labelled]) -> list[Row]:
     """Sentences with a label before each."""
     steps = list(steps)
     width = max((len(label) for label, _, _ in steps), default=0)
@@ -92,9 +94,10 @@ class Answer(NamedTuple):
     unfolded: Callable[[], Iterable[Row]] | None = None  # all of it, where `rows` folds details away
     view: str | None = None  # a pane or screen that shows this better than the rows do,
     payload: object = None  # and what that screen needs
+    kind: Literal["finding", "move", "failure", "note", "error"] = "finding"  # a failure is a move to one
 
     def lines(self) -> Iterator[str]:
-        return (each.text.rstrip() for each in (self.unfolded() if self.unfolded else self.rows))
+        return (row.text.rstrip() for row in (self.unfolded() if self.unfolded else self.rows))
 
 
 def said(text: str, tone: Tone = "plain", title: str = "") -> Answer:

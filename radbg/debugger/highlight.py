@@ -9,7 +9,7 @@ the other is put beside it:
 import re
 from functools import lru_cache
 
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -28,17 +28,16 @@ def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
     operands = (*instruction.defs, *instruction.uses)
     names = {operand.value.name for operand in operands if operand.value}
     values = [_value_in(word, names) for word in pieces[1::2]]
-    places = [*(each.location for each in operands if each.location), *instruction.clobbers]
+    places = [*(operand.location for operand in operands if operand.location), *instruction.clobbers]
     locations = [
         None if value else _operand_location(word, gap, places, target)
         for word, gap, value in zip(pieces[1::2], pieces[2::2], values, strict=True)
     ]
-    unnamed = [each for each in operands if each.value and each.location and each.value.name not in values]
-    unplaced = {
-        each.value.name: each.location
-        for each in operands
-        if each.value and each.location and instruction.text and not any(locations)
-    }
+    placed = [
+        (operand.value.name, operand.location) for operand in operands if operand.value and operand.location
+    ]
+    unnamed = [(name, location) for name, location in placed if name not in values]
+    unplaced = dict(placed) if instruction.text and not any(locations) else {}
     spans: list[Span] = [(pieces[0], "faint")]
     for word, value, location, gap in zip(pieces[1::2], values, locations, pieces[2::2], strict=True):
         if value:
@@ -59,7 +58,7 @@ def _value_in(word: str, names: set[str]) -> str | None:
     if word[0].isdigit():
         return None
     name = word.removeprefix("%")
-    return next((each for each in (name, name.partition(".")[0]) if each in names), None)
+    return next((stem for stem in (name, name.partition(".")[0]) if stem in names), None)
 
 
 def _operand_location(word: str, gap: str, places: list[Location], target: Target) -> Location | None:
@@ -85,11 +84,11 @@ def _location(word: str, target: Target) -> Location | None:
     return None
 
 
-def _claim(unnamed: list[Operand], location: Location) -> list[Span]:
-    for index, operand in enumerate(unnamed):
-        if operand.value and operand.location and operand.location.overlaps(location):
-            del unnamed[index]
-            return [("‹", "faint"), (f"%{operand.value.name}", "name"), ("›", "faint")]
+def _claim(unnamed: list[tuple[str, Location]], location: Location) -> list[Span]:
+    for name, home in unnamed:
+        if home.overlaps(location):
+            unnamed.remove((name, home))
+            return [("‹", "faint"), (f"%{name}", "name"), ("›", "faint")]
     return []
 
 

@@ -21,6 +21,9 @@ class Cursor(NamedTuple):
     snapshot: int
     position: int
 
+    def snapshot_in(self, trace: Trace) -> TracedSnapshot:
+        return trace.function(self.function).snapshot(self.snapshot)
+
 
 class Subject(NamedTuple):
     """What a question is about: a value, a register or slot, or an operand that has both."""
@@ -39,7 +42,7 @@ class Subject(NamedTuple):
 
 
 class Breakpoint(NamedTuple):
-    kind: str  # a key of `breakpoints.FINDERS`
+    kind: str  # queries/breakpoints.py lists them
     what: str | int | Location | tuple[str, int] | None
     text: str
     function: int | None = None  # the only one that it holds in
@@ -81,7 +84,7 @@ class Debugger:
     def __init__(self, trace: Trace, source: Source | None = None, functions: Sequence[int] | None = None):
         self.trace, self.source = trace, source
         self.kept: Session | None = None  # the last session on this file, for `resume`
-        self._start = _first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
+        self._start = first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
         self.restart()
 
     def restart(self) -> None:
@@ -144,15 +147,14 @@ class Debugger:
 
 def opening_pass(function: TracedFunction) -> int | None:
     """The last that fails, else the last. None where the function has no code."""
-    passes = [(bool(each.failures), index) for index, each in enumerate(function.passes) if each.instructions]
+    passes = [(bool(entry.failures), at) for at, entry in enumerate(function.passes) if entry.instructions]
     return max(passes)[1] if passes else None
 
 
-def _first_cursor(trace: Trace, functions: Sequence[int]) -> Cursor:
-    for index in chain((each for each in trace.failing if each in functions), functions):
+def first_cursor(trace: Trace, functions: Sequence[int]) -> Cursor:
+    """At the start of the first of these functions that fails, else of the first that has code."""
+    for index in chain(filter(functions.__contains__, trace.failing), functions):
         if (snapshot := opening_pass(trace.function(index))) is not None:
             return Cursor(index, snapshot, 0)
     entry = trace.functions[functions[0]]
-    raise InputError(
-        f"{entry.name} has no code to show" + (f": {entry.unchecked}" if entry.unchecked else "")
-    )
+    raise InputError(f"{entry.name} has no code to show: {entry.unchecked or 'it is empty'}")

@@ -51,12 +51,14 @@ def no_arguments(text: str) -> None:
         raise InputError(f"this command takes no arguments, but got {text!r}")
 
 
-def unknown(noun: str, word: str, known: Iterable[str]) -> InputError:
+def unknown(noun: str, word: str, known: Iterable[str], advice: str = "") -> InputError:
+    """`advice` is for where no name is close, and there are too many to list."""
     names = list(islice(known, 1000))
     if close := get_close_matches(word, names, 1, 0.7):
         return InputError(f"there is no {noun} {word!r}; did you mean {close[0]}?")
-    listed = f"; there are {', '.join(names)}" if 0 < len(names) <= _NAMES_SHOWN else ""
-    return InputError(f"there is no {noun} {word!r}{listed}")
+    if 0 < len(names) <= _NAMES_SHOWN:
+        advice = f"there are {', '.join(names)}"
+    return InputError(f"there is no {noun} {word!r}{'; ' * bool(advice)}{advice}")
 
 
 def location_named(word: str, target: Target) -> Location | None:

@@ -13,7 +13,7 @@ from radbg.debugger.commands.dispatch import begin
 from radbg.debugger.session.file import keep
 from radbg.debugger.state import Debugger, Session
 from radbg.tui.jobs import RunningJob
-from radbg.tui.narration import Narration
+from radbg.tui.playback import Playback
 
 _KEEP_SECONDS = 2.0
 
@@ -25,17 +25,15 @@ class Display(Protocol):
 
 
 def error_answer(error: Exception) -> Answer:
-    return Answer("error", [row((error_text(error), "warning"))])
+    return Answer("error", [row((error_text(error), "warning"))], kind="error")
 
 
 class Console:
-    def __init__(self, debugger: Debugger, display: Display, narration: Narration | None) -> None:
-        self.debugger, self.narration, self._display = debugger, narration, display
+    def __init__(self, debugger: Debugger, display: Display, playback: Playback | None) -> None:
+        self.debugger, self.playback, self._display = debugger, playback, display
         self.job: RunningJob | None = None
         self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
         self._keeping: asyncio.TimerHandle | None = None
-        self._playing: asyncio.TimerHandle | None = None
-        self._left_at = debugger.cursor  # where the replay was when the user took over
 
     def run(self, line: str, keeps_answer: bool = False) -> None:
         """With `keeps_answer`, a mere move leaves the last answer on the screen."""
@@ -93,7 +91,8 @@ class Console:
             job.cancel()
             self.job = None
             self._waiting.clear()
-            self._pause()
+            if self.playback:
+                self.playback.pause()
             self._display.show_job(None)
             self._display.present(said(f"Cancelled {job.label}.", "faint", job.label))
 
@@ -108,76 +107,51 @@ class Console:
                 self._display.remark(f"The session cannot be kept: {error_text(error)}")
 
     def _take_over(self) -> None:
-        if self.narration and not self.narration.is_taken_over:
-            self._pause()
+        if self.playback and not self.playback.is_taken_over:
+            self.playback.pause()
             self._waiting.clear()
-            self.narration.is_taken_over = True
+            self.playback.is_taken_over = True
 
     def start_replay(self) -> None:
-        if self.narration:
-            self._play_to(self.narration.stops[0])
+        if self.playback:
+            self._play_to(self.playback, self.playback.stops[0])
 
     def step_replay(self) -> None:
-        narration = self.narration
-        if narration is None or self.job or not narration.replay.upcoming:
+        playback = self.playback
+        if playback is None or self.job or not playback.replay.upcoming:
             return
-        if narration.is_taken_over and self.debugger.cursor != self._left_at:
-            self.run(f"goto {addresses.address(self.debugger.trace, self._left_at)}")
-        narration.is_taken_over = False
-        self._play_to(next(stop for stop in narration.stops if stop > narration.replay.played))
+        if playback.is_taken_over and self.debugger.cursor != playback.left_at:
+            self.run(f"goto {addresses.address(self.debugger.trace, playback.left_at)}")
+        playback.is_taken_over = False
+        self._play_to(playback, next(stop for stop in playback.stops if stop > playback.replay.played))
 
-    def _play_to(self, count: int) -> None:
-        assert self.narration
-        narration, replay = self.narration, self.narration.replay
-
-        def present(answer: Answer) -> None:
-            self._left_at = self.debugger.cursor
-            self._display.present(answer, is_replayed=True)
-
-        def play_on() -> None:
-            if narration.is_playing:
-                self._play_on()
-
+    def _play_to(self, playback: Playback, count: int) -> None:
+        replay, present = playback.replay, partial(self._present_replayed, playback)
         for _ in range(replay.played, count):
             self._waiting.append(partial(self._attempt, replay.play, present, replay.failed))
-        self._waiting.append(play_on)
+        self._waiting.append(partial(playback.play_on, self.step_replay))
         self._go_on()
+
+    def _present_replayed(self, playback: Playback, answer: Answer) -> None:
+        playback.left_at = self.debugger.cursor
+        self._display.present(answer, is_replayed=True)
 
     def rewind_replay(self) -> None:
         """It starts over, so it would lose what the user has added."""
-        narration = self.narration
-        if narration is None or self.job:
+        playback = self.playback
+        if playback is None or self.job:
             return
-        if len(self.debugger.history) > narration.replay.played or narration.is_taken_over:
+        if len(self.debugger.history) > playback.replay.played or playback.is_taken_over:
             self._display.remark("The session has your own commands in it now, so it is not rewound.")
             return
-        self._pause()
-        earlier = [stop for stop in narration.stops if stop < narration.replay.played] or narration.stops[:1]
-        for answer in narration.replay.skip_to(earlier[-1]):
-            self._display.present(answer, is_replayed=True)
-        self._left_at = self.debugger.cursor
+        playback.pause()
+        earlier = [stop for stop in playback.stops if stop < playback.replay.played] or playback.stops[:1]
+        for answer in playback.replay.skip_to(earlier[-1]):
+            self._present_replayed(playback, answer)
 
     def toggle_playing(self) -> None:
-        if self.narration and self.narration.is_playing:
-            self._pause()
-        elif self.narration and self.narration.replay.upcoming:
-            self.narration.is_playing = True
+        if self.playback and self.playback.is_playing:
+            self.playback.pause()
+        elif self.playback and self.playback.replay.upcoming:
+            self.playback.is_playing = True
             self.step_replay()
-
-    def _play_on(self) -> None:
-        assert self.narration
-        if self._playing:
-            self._playing.cancel()
-        if self.narration.replay.upcoming:
-            self._playing = asyncio.get_running_loop().call_later(
-                self.narration.reading_seconds, self.step_replay
-            )
-        else:
-            self._pause()
-
-    def _pause(self) -> None:
-        if self._playing:
-            self._playing.cancel()
-        if self.narration:
-            self.narration.is_playing = False
-            self.narration.invalidate()

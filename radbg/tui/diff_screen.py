@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -10,19 +9,15 @@ from textual.screen import Screen
 
 from radbg.debugger.answers import Row, Span, Spans, row
 from radbg.diff.side_by_side import Half, Pair, SideBySide, toned
-from radbg.tui.footer import hint_spans
-from radbg.tui.panel import Cell, Line, Panel, framed, padded, titled
-from radbg.tui.rows_panel import WHEEL_ROWS
+from radbg.tui.keys import SHIFT
 from radbg.tui.text import shifted, wrapped
 from radbg.tui.theme import Ground
-
-if TYPE_CHECKING:
-    from radbg.tui.app import RadbgApp
+from radbg.tui.widgets.footer import hint_spans
+from radbg.tui.widgets.panel import Cell, Line, Panel, framed, padded, titled
+from radbg.tui.widgets.scrolling import top_showing
 
 _DETAIL_HEIGHT = 7  # with its frame
 _LEAST_HEIGHT_FOR_DETAIL = 16
-_MARGIN = 3
-_SHIFT = 16
 _SIGNS: tuple[Span, Span] = (("-", "bad"), ("+", "good"))
 _HINTS = (("j/k", "step"), ("n/N", "difference"), ("</>", "scroll"), ("enter", "go there"), ("esc", "close"))
 
@@ -34,13 +29,13 @@ class DiffPanel(Panel):
         super().__init__()
         self.sides, self.cursor = sides, sides.changed[0]
         self.page = 1  # rows in view
-        self._top: int | None = None
+        self._top = len(sides.pairs) + _DETAIL_HEIGHT  # so that the first row is jumped to
         self._shift = 0
         self._number_width = max(
-            (len(h.number) for p in sides.pairs for h in (p.left, p.right) if h), default=0
+            (len(half.number) for pair in sides.pairs for half in (pair.left, pair.right) if half), default=0
         )
 
-    def move(self, count: int) -> None:
+    def scroll_rows(self, count: int) -> None:
         self.cursor = max(0, min(self.cursor + count, len(self.sides.pairs) - 1))
         self.invalidate()
 
@@ -48,27 +43,22 @@ class DiffPanel(Panel):
         """It wraps round."""
         changed = self.sides.changed
         index = bisect_right(changed, self.cursor) if direction > 0 else bisect_left(changed, self.cursor) - 1
-        self.move(changed[index % len(changed)] - self.cursor)
+        self.scroll_rows(changed[index % len(changed)] - self.cursor)
 
     def shift(self, count: int) -> None:
         self._shift = max(0, self._shift + count)
         self.invalidate()
 
     def on_click(self, event: events.Click) -> None:
-        if self._top is not None and 0 < event.y <= self.page:
-            self.move(self._top + event.y - 1 - self.cursor)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.move(WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.move(-WHEEL_ROWS)
+        if 0 < event.y <= self.page:
+            self.scroll_rows(self._top + event.y - 1 - self.cursor)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         detail = _DETAIL_HEIGHT if height >= _LEAST_HEIGHT_FOR_DETAIL else 0
         self.page = max(1, height - detail - 3)
-        self._top = top = self._top_row()
-        indexes = range(top, min(top + self.page, len(self.sides.pairs)))
+        count = len(self.sides.pairs)
+        self._top = top = top_showing(self.cursor, self._top, count, self.page, lambda _: 1, self.page // 3)
+        indexes = range(top, min(top + self.page, count))
         left, right = self._column(0, indexes, width // 2), self._column(1, indexes, width - width // 2)
         columns = [one + other for one, other in zip(left, right, strict=True)]
         return [*columns, *(self._detail(width) if detail else ()), ((hint_spans(_HINTS), width, "bar"),)]
@@ -76,13 +66,6 @@ class DiffPanel(Panel):
     def _column(self, side: int, indexes: range, width: int) -> list[Line]:
         body = [self._half(index, side, width - 2) for index in indexes]
         return framed(width, self.page + 2, titled(self.sides.titles[side], True), body)
-
-    def _top_row(self) -> int:
-        top, margin = self._top, min(_MARGIN, (self.page - 1) // 2)
-        if top is None or not top - _MARGIN <= self.cursor < top + self.page + _MARGIN:
-            top = self.cursor - self.page // 3
-        top = max(min(top, self.cursor - margin), self.cursor + margin + 1 - self.page)
-        return max(0, min(top, len(self.sides.pairs) - self.page))
 
     def _half(self, index: int, side: int, width: int) -> tuple[Cell]:
         pair = self.sides.pairs[index]
@@ -107,7 +90,7 @@ class DiffPanel(Panel):
         for half, spans, sign in zip((pair.left, pair.right), toned(pair), _SIGNS, strict=True):
             if half:
                 rows.append(row(sign if pair.change else " ", " ", *spans, hang=2))
-        body = [padded(spans, width - 2) for each in rows for spans in wrapped(each, width - 4)]
+        body = [padded(spans, width - 2) for row in rows for spans in wrapped(row, width - 4)]
         count = f"{bisect_right(changed, self.cursor):,} / {len(changed):,}"
         return framed(
             width, _DETAIL_HEIGHT, titled(pair.block), body, top_right=titled(f"difference {count}")
@@ -121,22 +104,24 @@ def _marks(pair: Pair, half: Half, side: int) -> Spans:
     return change, ("✗" if half.fails else " ", "bad")
 
 
-class DiffScreen(Screen[None]):
+class DiffScreen(Screen[str | None]):
+    """Its result is the link that the user chose."""
+
     def __init__(self, sides: SideBySide) -> None:
         super().__init__()
         self.panel = panel = DiffPanel(sides)
         actions: dict[str, Callable[[], object]] = {
-            "j down": lambda: panel.move(1),
-            "k up": lambda: panel.move(-1),
-            "pagedown": lambda: panel.move(panel.page),
-            "pageup": lambda: panel.move(-panel.page),
-            "g home": lambda: panel.move(-len(sides.pairs)),
-            "G end": lambda: panel.move(len(sides.pairs)),
+            "j down": lambda: panel.scroll_rows(1),
+            "k up": lambda: panel.scroll_rows(-1),
+            "pagedown": lambda: panel.scroll_rows(panel.page),
+            "pageup": lambda: panel.scroll_rows(-panel.page),
+            "g home": lambda: panel.scroll_rows(-len(sides.pairs)),
+            "G end": lambda: panel.scroll_rows(len(sides.pairs)),
             "n": lambda: panel.move_to_change(1),
             "N": lambda: panel.move_to_change(-1),
-            "> right": lambda: panel.shift(_SHIFT),
-            "< left": lambda: panel.shift(-_SHIFT),
-            "enter": self._go_there,
+            "> right": lambda: panel.shift(SHIFT),
+            "< left": lambda: panel.shift(-SHIFT),
+            "enter": lambda: self._close(sides.link(panel.cursor)),
             "escape q ctrl+c": self._close,
         }
         self._actions = {key: action for keys, action in actions.items() for key in keys.split()}
@@ -150,11 +135,6 @@ class DiffScreen(Screen[None]):
         if action := self._actions.get(event.character or "") or self._actions.get(event.key):
             action()
 
-    def _go_there(self) -> None:
-        self._close()
-        link = self.panel.sides.link(self.panel.cursor)
-        cast("RadbgApp", self.app).main.console.run(link, keeps_answer=True)
-
-    def _close(self) -> None:
+    def _close(self, link: str | None = None) -> None:
         if self.is_current:  # a held key may come twice
-            self.app.pop_screen()
+            self.dismiss(link)

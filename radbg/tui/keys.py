@@ -3,62 +3,40 @@
 A key issues a command, or changes only how things are shown.
 """
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from radbg.debugger import words
-from radbg.debugger.answers import Answer, Row, row, sentence
+from textual.message import Message
+
+from radbg.debugger.answers import Answer, Row, row
 from radbg.debugger.commands.registry import command_rows
 from radbg.debugger.panes.registry import PANES
-from radbg.debugger.queries.here import selected
-
-if TYPE_CHECKING:
-    from radbg.tui.screen import DebuggerScreen
 
 _PAGE = 20
-_SHIFT = 16
+SHIFT = 16  # characters
 _FAR = 1 << 40
+
+
+class Action(NamedTuple):
+    """The screen's method `action_NAME`, or else the console's `NAME`."""
+
+    name: str
+    arguments: tuple[int, ...] = ()
 
 
 class Key(NamedTuple):
     keys: str  # as Textual names them, or the characters that they type; spaces between
     summary: str
-    does: "str | Callable[[DebuggerScreen], object]"  # a command; if it ends in a space, only its start
+    does: str | Action  # a command; if it ends in a space, only its start
     in_list: int = 0  # rows that it moves by instead, while a list has the focus
 
 
-def _toggle_breakpoint(screen: "DebuggerScreen") -> None:
-    debugger = screen.debugger
-    own = ("instruction", debugger.instruction.id, debugger.cursor.function)
-    numbers = [
-        n for n, point in debugger.breakpoints.items() if (point.kind, point.what, point.function) == own
-    ]
-    screen.console.run(f"delete {' '.join(map(str, numbers))}" if numbers else "break")
+@dataclass
+class Pressed(Message):
+    """From the palette."""
 
-
-def _watch(screen: "DebuggerScreen") -> None:
-    about = selected(screen.debugger)
-    if about and about.location:
-        screen.console.run(f"watch {words.quote(screen.debugger.target.describe(about.location))}")
-    else:
-        screen.ask("watch ")
-
-
-def _follow(screen: "DebuggerScreen") -> None:
-    if screen.active_list:
-        screen.active_list.follow_pick()
-    elif (about := selected(screen.debugger)) and about.value:
-        screen.console.run(f"goto {words.quote(f'%{about.value}')}")
-
-
-def _shift(screen: "DebuggerScreen", count: int) -> None:
-    screen.code.shift = max(0, screen.code.shift + count)
-    screen.code.invalidate()
-
-
-def _toggle_map(screen: "DebuggerScreen") -> None:
-    screen.code.shows_map = not screen.code.shows_map
-    screen.code.invalidate()
+    key: Key
 
 
 KEYS: dict[str, tuple[Key, ...]] = {
@@ -81,7 +59,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("/", "Find a value, a location or text", "find "),
         Key("n", "Find the next", "find"),
         Key("N", "Find the previous", "reverse-find"),
-        Key("enter", "Follow the link; in the code, go to the selected value's definition", _follow),
+        Key("enter", "Follow the link; in the code, go to the selected value's definition", Action("follow")),
         Key("backspace ctrl+o", "Go back from a jump", "back"),
     ),
     "Ask": (
@@ -93,11 +71,11 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("B", "Bisect the failure", "bisect"),
         Key("D", "Compare with the pass before, side by side", "diff"),
         *(Key(str(key), f"Show {name}", f"info {name}") for key, name in enumerate(PANES, 1)),
-        Key(":", "Type a command; Tab completes, Up recalls", lambda screen: screen.ask("")),
+        Key(":", "Type a command; Tab completes, Up recalls", Action("ask")),
     ),
     "Keep": (
-        Key("b", "Set or delete a breakpoint here", _toggle_breakpoint),
-        Key("W", "Watch the selected register or slot", _watch),
+        Key("b", "Set or delete a breakpoint here", Action("toggle_breakpoint")),
+        Key("W", "Watch the selected register or slot", Action("watch")),
         Key("m", "Bookmark this place", "bookmark "),
         Key("a", "Add a note", "note "),
         Key("y", "Copy the finding, for a bug report", "report"),
@@ -105,27 +83,23 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("R", "Resume the last session on this file", "resume"),
     ),
     "Look": (
-        Key("tab", "Focus the next of answer, pane and code", lambda screen: screen.cycle_focus(1)),
-        Key("shift+tab", "Focus the previous", lambda screen: screen.cycle_focus(-1)),
-        Key(
-            "escape",
-            "Cancel long work; else back to the code, and drop the selection",
-            lambda screen: screen.escape(),
-        ),
-        Key("z", "Zoom the focused panel", lambda screen: screen.toggle_zoom()),
-        Key("r", "Show or hide the raw log", lambda screen: screen.code.toggle_log()),
-        Key("o", "Show or hide the occupancy map", _toggle_map),
-        Key("> shift+right", "Scroll the code to the right", lambda screen: _shift(screen, _SHIFT)),
-        Key("< shift+left", "Scroll the code to the left", lambda screen: _shift(screen, -_SHIFT)),
-        Key("t", "Switch between dark and light", lambda screen: screen.radbg.toggle_palette()),
-        Key("ctrl+p", "Open the command palette", lambda screen: screen.radbg.action_command_palette()),
-        Key("?", "Help", lambda screen: screen.toggle_help()),
-        Key("q ctrl+c", "Quit", lambda screen: screen.leave()),
+        Key("tab", "Focus the next of answer, pane and code", Action("cycle_focus", (1,))),
+        Key("shift+tab", "Focus the previous", Action("cycle_focus", (-1,))),
+        Key("escape", "Cancel long work; else back to the code, and drop the selection", Action("escape")),
+        Key("z", "Zoom the focused panel", Action("toggle_zoom")),
+        Key("r", "Show or hide the raw log", Action("toggle_log")),
+        Key("o", "Show or hide the occupancy map", Action("toggle_map")),
+        Key("> shift+right", "Scroll the code to the right", Action("shift", (SHIFT,))),
+        Key("< shift+left", "Scroll the code to the left", Action("shift", (-SHIFT,))),
+        Key("t", "Switch between dark and light", Action("toggle_theme")),
+        Key("ctrl+p", "Open the command palette", Action("palette")),
+        Key("?", "Help", Action("toggle_help")),
+        Key("q ctrl+c", "Quit", Action("leave")),
     ),
     "Replay": (
-        Key("space", "Play the session's next step", lambda screen: screen.console.step_replay()),
-        Key("-", "Go one step back in the session", lambda screen: screen.console.rewind_replay()),
-        Key("P", "Play or pause the session", lambda screen: screen.console.toggle_playing()),
+        Key("space", "Play the session's next step", Action("step_replay")),
+        Key("-", "Go one step back in the session", Action("rewind_replay")),
+        Key("P", "Play or pause the session", Action("toggle_playing")),
     ),
 }
 BY_NAME = {name: key for keys in KEYS.values() for key in keys for name in key.keys.split()}
@@ -150,7 +124,6 @@ def _help_rows() -> Iterator[Row]:
     yield row()
     yield row(("Commands", "heading"), ("  after :", "faint"))
     yield from command_rows()
-    yield sentence("`help COMMAND` says more.", "faint")
 
 
 def help_answer() -> Answer:

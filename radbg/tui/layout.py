@@ -9,7 +9,7 @@ _HEADER = 2
 _LEAST_CODE, _TALL_ANSWER = 7, 16
 
 
-class Wishes(NamedTuple):
+class Needs(NamedTuple):
     answer_lines: int  # that the answer needs, with its frame
     narration_lines: int  # likewise; 0 outside a replay
     files: int  # that have pressure to show
@@ -17,20 +17,20 @@ class Wishes(NamedTuple):
     zoomed: str | None  # the panel that has all the room
 
 
-def regions(width: int, height: int, wishes: Wishes) -> dict[str, Region]:
+def regions(width: int, height: int, needs: Needs) -> dict[str, Region]:
     """By the name of each panel that is shown."""
-    narration = min(wishes.narration_lines, height // 3)
+    narration = min(needs.narration_lines, height // 3)
     bottom = max(_HEADER, height - 1 - narration)
     placed = {"header": Region(0, 0, width, _HEADER), "footer": Region(0, height - 1, width, 1)}
     if narration:
         placed["narration"] = Region(0, bottom, width, narration)
     room = bottom - _HEADER
-    if wishes.zoomed:
-        return placed | {wishes.zoomed: Region(0, _HEADER, width, room)}
+    if needs.zoomed:
+        return placed | {needs.zoomed: Region(0, _HEADER, width, room)}
     is_wide = width >= NARROWEST_WITH_SIDE
-    lower = "side" if wishes.prefers_side and not is_wide else "answer"
-    scrubber = _scrubber_height(height, wishes.files)
-    wanted = room // 2 if lower == "side" else max(min(6 + height // 16, room // 3), wishes.answer_lines)
+    lower = "side" if needs.prefers_side and not is_wide else "answer"
+    scrubber = _scrubber_height(height, needs.files)
+    wanted = room // 2 if lower == "side" else max(min(6 + height // 16, room // 3), needs.answer_lines)
     below = max(
         3, min(wanted, room * 3 // 5, max(_TALL_ANSWER, room * 2 // 5), room - scrubber - _LEAST_CODE)
     )

@@ -3,15 +3,14 @@
 It is no Input widget, since keys that come in one burst must reach it, and then the screen, in their order.
 """
 
+import os
 from collections.abc import Callable
-from itertools import takewhile
 
 from radbg.debugger.answers import Spans
 
 
 def _common_start(texts: list[str]) -> str:
-    columns = takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
-    return "".join(column[0] for column in columns)
+    return os.path.commonprefix(texts)  # noqa: RUF071 (these are no paths)
 
 
 class Prompt:
@@ -84,7 +83,7 @@ class Prompt:
             choices = choices[choices.index(self._before) + 1 :]
         stem = _common_start(self._choices) if self._choices else self._before
         start = stem.rfind(" ") + 1
-        hint = "  ".join(each[start:].strip() for each in choices[:30] if each != self._before)
+        hint = "  ".join(choice[start:].strip() for choice in choices[:30] if choice != self._before)
         return (
             (" : ", "heading"),
             (self._before[-max(1, width - 10) :], "strong"),

@@ -1,7 +1,7 @@
 """The debugger's screen: its panels, which of them has the keys, and where each answer is shown."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -10,38 +10,47 @@ from textual.screen import Screen
 
 from ra_engine.ir.errors import InputError
 from ra_engine.report import printable
+from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer
 from radbg.debugger.commands.registry import complete
 from radbg.debugger.panes.registry import PANES
-from radbg.debugger.queries.here import here
+from radbg.debugger.queries.here import here, selected
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.session.replay import Replay
-from radbg.debugger.state import Debugger
-from radbg.tui.answer_panel import AnswerPanel
-from radbg.tui.code_panel import CodePanel
+from radbg.debugger.state import Cursor, Debugger
 from radbg.tui.console import Console, error_answer
-from radbg.tui.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer, Hint
-from radbg.tui.header import Header
 from radbg.tui.jobs import RunningJob
-from radbg.tui.keys import BY_NAME, Key, help_answer
-from radbg.tui.layout import NARROWEST_WITH_SIDE, Wishes, regions
-from radbg.tui.narration import Narration
-from radbg.tui.panel import Panel
+from radbg.tui.keys import BY_NAME, Action, Key, Pressed, help_answer
+from radbg.tui.layout import NARROWEST_WITH_SIDE, Needs, regions
+from radbg.tui.playback import Playback
 from radbg.tui.prompt import Prompt
-from radbg.tui.rows_panel import RowsPanel
-from radbg.tui.scrubber import Scrubber
-from radbg.tui.side_panel import SidePanel
+from radbg.tui.theme import DARK, LIGHT, MONO
+from radbg.tui.widgets.answer import AnswerPanel
+from radbg.tui.widgets.code import CodePanel
+from radbg.tui.widgets.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer, Hint
+from radbg.tui.widgets.header import Header
+from radbg.tui.widgets.narration import Narration
+from radbg.tui.widgets.panel import Issued, Panel
+from radbg.tui.widgets.rows import RowsPanel
+from radbg.tui.widgets.scrubber import Scrubber
+from radbg.tui.widgets.side import SidePanel
 
 if TYPE_CHECKING:
-    from radbg.diff.side_by_side import SideBySide
-    from radbg.tui.app import RadbgApp
+    from textual.command import Provider
 
 
 _NARROWEST = 30  # columns in which a panel can be drawn
 _FOCUS_ORDER = ("code", "answer", "side")
 
 
+def _palette_entries() -> "type[Provider]":
+    from radbg.tui.palette import Everything  # Textual's palette is slow to import
+
+    return Everything
+
+
 class DebuggerScreen(Screen[None]):
+    COMMANDS: ClassVar = {_palette_entries}
     DEFAULT_CSS = "DebuggerScreen { overflow: hidden; } DebuggerScreen > Panel { position: absolute; }"
 
     def __init__(
@@ -49,14 +58,12 @@ class DebuggerScreen(Screen[None]):
     ) -> None:
         super().__init__()
         self.debugger, self._commands = debugger, commands
-        self.narration = Narration(replay) if replay else None
-        self.console: Console = Console(debugger, self, self.narration)
+        self.playback = Playback(replay) if replay else None
+        self.console = Console(debugger, self, self.playback)
         self.prompt = Prompt(lambda line: complete(debugger, line))
-        self.code: CodePanel = CodePanel(debugger, self.console.run)
-        self.header = Header(debugger, self.console.run)
-        self.side, self.answer = SidePanel(debugger, self._follow), AnswerPanel(self._follow)
-        self.scrubber = Scrubber(debugger, self.console.run, lambda: self.present(here(debugger)))
-        self.footer = Footer(self.prompt, self.toggle_help)
+        self.header, self.code, self.side = Header(debugger), CodePanel(debugger), SidePanel(debugger)
+        self.scrubber, self.answer, self.footer = Scrubber(debugger), AnswerPanel(), Footer(self.prompt)
+        self.narration = Narration(self.playback) if self.playback else None
         self.panels: dict[str, Panel] = {
             name: panel
             for name in ("header", "code", "side", "scrubber", "answer", "narration", "footer")
@@ -66,12 +73,9 @@ class DebuggerScreen(Screen[None]):
         self.is_zoomed = self._prefers_side = False
         self._behind_help: Answer | None = None
         self._regions: dict[str, Region] = {}
+        self._dragged_from: Cursor | None = None
         self._headed = debugger.cursor[:2]
         self.answer.show(welcome)
-
-    @property
-    def radbg(self) -> "RadbgApp":
-        return cast("RadbgApp", self.app)
 
     @property
     def active_list(self) -> RowsPanel | None:
@@ -122,41 +126,62 @@ class DebuggerScreen(Screen[None]):
     def press(self, key: Key) -> None:
         try:
             if key.in_list and self._behind_help:
-                self.answer.view.scroll(key.in_list)
-                self.answer.invalidate()
+                self.answer.scroll_rows(key.in_list)
             elif key.in_list and self.active_list:
                 self.active_list.move_pick(key.in_list)
-            elif callable(key.does):
-                key.does(self)
+            elif isinstance(key.does, Action):
+                name, arguments = key.does
+                (getattr(self, f"action_{name}", None) or getattr(self.console, name))(*arguments)
+                self._arrange()
             elif key.does.endswith(" "):
-                self.ask(key.does)
+                self.action_ask(key.does)
             else:
                 self.console.run(key.does)
         except InputError as error:  # a damaged chunk
             self.answer.show(error_answer(error))
 
-    def ask(self, text: str) -> None:
+    def action_ask(self, text: str = "") -> None:
         self.prompt.open(text)
         self.footer.invalidate()
 
-    def _follow(self, panel: RowsPanel, link: str) -> None:
-        self.console.run(link, keeps_answer=panel is self.answer)
+    def on_pressed(self, message: Pressed) -> None:
+        self.press(message.key)
+
+    def on_issued(self, message: Issued) -> None:
+        self.console.run(message.line, keeps_answer=message.sender is self.answer)
+
+    def _follow_row(self, link: str | None) -> None:
+        if link:
+            self.console.run(link, keeps_answer=self.active != "side")
+
+    def on_scrubber_dragged(self, message: Scrubber.Dragged) -> None:
+        """Only where the drag ends is a command, so that `back` and the session see one jump."""
+        debugger = self.debugger
+        if message.position is not None:
+            self._dragged_from = self._dragged_from or debugger.cursor
+            debugger.move(debugger.at(message.position))
+            self.present(here(debugger))
+        elif origin := self._dragged_from:
+            link, self._dragged_from = addresses.link_at(debugger.snapshot, debugger.position), None
+            debugger.move(origin)
+            self.console.run(link)
 
     def present(self, answer: Answer, *, is_replayed: bool = False, keeps_answer: bool = False) -> None:
-        self._close_help()
-        is_move = answer.title in ("instruction", "failure")
+        had_help = self._close_help()
+        is_move = answer.kind in ("move", "failure")
         if answer.view in PANES:
-            self.side.open(answer.view)
+            self.side.show(answer.view)
             self._prefers_side = True
             self._focus("side" if self.active != "code" else "code")
         elif answer.view == "help":
-            self.toggle_help()
+            if not had_help:
+                self.action_toggle_help()
         elif answer.view == "quit":
             self.app.exit()
         elif answer.view == "log":
             if not self.code.shows_log:
                 self.code.toggle_log()
-        elif not (keeps_answer and is_move) and not (is_replayed and answer.title == "note"):
+        elif not (keeps_answer and is_move) and not (is_replayed and answer.kind == "note"):
             self._show_answer(answer, is_replayed)
         self._follow_cursor()
 
@@ -167,13 +192,13 @@ class DebuggerScreen(Screen[None]):
         elif answer.view == "diff" and not is_replayed:
             from radbg.tui.diff_screen import DiffScreen  # the validator comes with it
 
-            self.app.push_screen(DiffScreen(cast("SideBySide", answer.payload)))
+            self.app.push_screen(DiffScreen(cast(Any, answer.payload)), self._follow_row)
         self.answer.show(answer)
-        if answer.title == "instruction":
+        if answer.kind == "move":
             self._focus("side" if self.active == "side" else "code")
-        elif self.active != "side" or answer.title != "failure":
+        elif self.active != "side" or answer.kind != "failure":
             self._prefers_side = False
-            self.is_zoomed &= self.active == "answer" or answer.title == "failure"
+            self.is_zoomed &= self.active == "answer" or answer.kind == "failure"
             self._focus("code" if self.active == "side" and "answer" not in self._regions else self.active)
 
     def _follow_cursor(self) -> None:
@@ -182,9 +207,7 @@ class DebuggerScreen(Screen[None]):
             self.header.invalidate()
         self.code.invalidate()
         self.scrubber.invalidate()
-        self.side.follow_cursor()
-        if self.narration:
-            self.narration.invalidate()
+        self.side.show(self.side.pane)
         self._arrange()
 
     def show_job(self, job: RunningJob | None) -> None:
@@ -199,38 +222,73 @@ class DebuggerScreen(Screen[None]):
     def _focus(self, name: str) -> None:
         if name != self.active:
             self.active = name
-            for each, panel in (("code", self.code), ("answer", self.answer), ("side", self.side)):
-                panel.is_active = each == name and not self._behind_help
+            for key, panel in (("code", self.code), ("answer", self.answer), ("side", self.side)):
+                panel.is_active = key == name and not self._behind_help
                 panel.invalidate()
             if name != "code":
                 self._prefers_side = name == "side"
 
-    def cycle_focus(self, direction: int) -> None:
+    def action_cycle_focus(self, direction: int) -> None:
         self._close_help()
         order = _FOCUS_ORDER
         if self.active == "code" and "answer" not in self._regions and not self.is_zoomed:
             order = ("code", "side", "answer")
         self._focus(order[(order.index(self.active) + direction) % len(order)])
-        self._arrange()
 
-    def toggle_zoom(self) -> None:
-        self.is_zoomed = not self.is_zoomed
-        self._arrange()
+    def action_follow(self) -> None:
+        if self.active_list:
+            self._follow_row(self.active_list.picked_link)
+        elif (about := selected(self.debugger)) and about.value:
+            self.console.run(f"goto {words.quote(f'%{about.value}')}")
 
-    def toggle_help(self) -> None:
-        if self._behind_help:
-            self._close_help()
+    def action_toggle_breakpoint(self) -> None:
+        own = ("instruction", self.debugger.instruction.id, self.debugger.cursor.function)
+        points = self.debugger.breakpoints.items()
+        numbers = [str(number) for number, point in points if (point.kind, point.what, point.function) == own]
+        self.console.run(f"delete {' '.join(numbers)}" if numbers else "break")
+
+    def action_watch(self) -> None:
+        if (about := selected(self.debugger)) and about.location:
+            self.console.run(f"watch {words.quote(self.debugger.target.describe(about.location))}")
         else:
+            self.action_ask("watch ")
+
+    def action_shift(self, count: int) -> None:
+        self.code.shift = max(0, self.code.shift + count)
+        self.code.invalidate()
+
+    def action_toggle_map(self) -> None:
+        self.code.shows_map = not self.code.shows_map
+        self.code.invalidate()
+
+    def action_toggle_log(self) -> None:
+        self.code.toggle_log()
+
+    def action_toggle_zoom(self) -> None:
+        self.is_zoomed = not self.is_zoomed
+
+    def action_toggle_theme(self) -> None:
+        if self.app.theme != MONO:
+            self.app.theme = LIGHT if self.app.theme == DARK else DARK
+            for panel in self.panels.values():
+                panel.invalidate()
+
+    def action_palette(self) -> None:
+        self.app.action_command_palette()
+
+    def action_toggle_help(self) -> None:
+        if not self._close_help():
             self._behind_help, self.answer.is_active = self.answer.answer, False
             self.answer.show(help_answer())
-        self._arrange()
 
-    def _close_help(self) -> None:
-        if self._behind_help:
-            self.answer.show(self._behind_help)
+    def _close_help(self) -> bool:
+        """Whether it was open."""
+        if behind := self._behind_help:
+            self.answer.show(behind)
             self._behind_help, self.answer.is_active = None, self.active == "answer"
+        return behind is not None
 
-    def escape(self) -> None:
+    def action_escape(self) -> None:
         if self.console.job:
             self.console.cancel()
         elif self._behind_help:
@@ -242,20 +300,19 @@ class DebuggerScreen(Screen[None]):
             self.console.run("select none")
         else:
             self._prefers_side = False
-        self._arrange()
 
-    def leave(self) -> None:
+    def action_leave(self) -> None:
         """It first ends what is in front."""
         if self.console.job or self._behind_help:
-            self.escape()
+            self.action_escape()
         else:
             self.app.exit()
 
     def _arrange(self) -> None:
         width, height = self.app.size
-        debugger, is_move = self.debugger, self.answer.answer.title == "instruction"
+        debugger, is_move = self.debugger, self.answer.answer.kind == "move"
         try:
-            wishes = Wishes(
+            needs = Needs(
                 0 if is_move else self.answer.lines_needed(width, height),
                 self.narration.lines_needed(width) if self.narration else 0,
                 len(tightest_files(debugger.function, debugger.snapshot)),
@@ -264,13 +321,15 @@ class DebuggerScreen(Screen[None]):
             )
         except InputError:  # a damaged chunk, which the panel reports
             return
-        if (placed := regions(width, height, wishes)) != self._regions:
+        if (placed := regions(width, height, needs)) != self._regions:
             self._regions = placed
             for name, panel in self.panels.items():
                 region = placed.get(name, Region())
                 panel.display = region.width >= _NARROWEST and region.height > 0
                 panel.styles.offset = region.x, region.y
                 panel.styles.width, panel.styles.height = region.size
+        if self.narration:
+            self.narration.invalidate()
         if (hints := self._hints()) != self.footer.hints:
             self.footer.hints = hints
             self.footer.invalidate()
@@ -285,5 +344,5 @@ class DebuggerScreen(Screen[None]):
             return HELP_HINTS
         if self.active != "code":
             return LIST_HINTS
-        is_replaying = self.narration and self.narration.replay.upcoming and not self.narration.is_taken_over
+        is_replaying = self.playback and self.playback.replay.upcoming and not self.playback.is_taken_over
         return REPLAY_HINTS if is_replaying else CODE_HINTS

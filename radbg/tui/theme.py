@@ -48,36 +48,36 @@ _GROUNDS: dict[Ground, tuple[str, str, str]] = {
     "picked": ("#343c5e", "#d0dbf7", "reverse not dim"),
 }
 
-PaletteName = Literal["dark", "light", "mono"]
+DARK, LIGHT, MONO = "radbg-dark", "radbg-light", "ansi-dark"  # Textual's names for the themes
 
 
-def initial_palette() -> PaletteName:
+def initial_theme() -> str:
     """Many terminals say in COLORFGBG that their background is white."""
     if os.environ.get("NO_COLOR"):
-        return "mono"
+        return MONO
     if (wanted := os.environ.get("RADBG_THEME")) is not None:
-        return "light" if wanted == "light" else "dark"
-    return "light" if os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else "dark"
+        return LIGHT if wanted == "light" else DARK
+    return LIGHT if os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else DARK
 
 
 @cache
-def style(name: PaletteName, tone: Tone, ground: Ground) -> Style:
-    if name == "mono":
+def style(name: str, tone: Tone, ground: Ground) -> Style:
+    if name == MONO:
         return Style.parse(f"{_TONES[tone][3]} {_GROUNDS[ground][2]}".strip() or "none")
-    side = name == "light"
-    return Style.parse(f"{_TONES[tone][2]} {_TONES[tone][side]} on {_GROUNDS[ground][side]}")
+    is_light = name == LIGHT
+    return Style.parse(f"{_TONES[tone][2]} {_TONES[tone][is_light]} on {_GROUNDS[ground][is_light]}")
 
 
-def textual_theme(name: PaletteName) -> Theme:
+def textual_theme(name: str) -> Theme:
     """For Textual's own widgets."""
-    side = name == "light"
+    is_light = name == LIGHT
     return Theme(
-        f"radbg-{name}",
-        primary=_TONES["link"][side],
-        error=_TONES["bad"][side],
-        foreground=_TONES["plain"][side],
-        background=_GROUNDS["base"][side],
-        surface=_GROUNDS["bar"][side],
-        panel=_GROUNDS["cursor"][side],
-        dark=not side,
+        name,
+        primary=_TONES["link"][is_light],
+        error=_TONES["bad"][is_light],
+        foreground=_TONES["plain"][is_light],
+        background=_GROUNDS["base"][is_light],
+        surface=_GROUNDS["bar"][is_light],
+        panel=_GROUNDS["cursor"][is_light],
+        dark=not is_light,
     )

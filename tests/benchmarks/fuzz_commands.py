@@ -57,9 +57,7 @@ def fuzz(path, seconds):
                 )
             start = time.process_time()
             try:
-                links = [
-                    each.link for each in attempt(debugger, line) if getattr(each, "link", None)
-                ] or links
+                links = [row.link for row in attempt(debugger, line) if getattr(row, "link", None)] or links
             except Exception:
                 print(f"{path}: {line!r} at {debugger.cursor}")
                 raise
@@ -71,5 +69,5 @@ def fuzz(path, seconds):
 
 if __name__ == "__main__":
     paths = sys.argv[2:] or [MISCOMPILE]
-    for each in paths:
-        fuzz(each, float(sys.argv[1]) / len(paths))
+    for path in paths:
+        fuzz(path, float(sys.argv[1]) / len(paths))

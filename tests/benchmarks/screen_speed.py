@@ -92,9 +92,9 @@ def measure(path, folder):
     pairs = [(opening((*RADBG, path), folder), opening(BARE, folder)) for _ in range(OPENINGS)]
     show("open", *map(medians, zip(*pairs, strict=True)))
     with Terminal(*RADBG, path, XDG_STATE_HOME=folder) as terminal, Terminal(*BARE) as bare:
-        for each in (terminal, bare):
-            each.expect("quit")
-            each.settle(0.3)
+        for program in (terminal, bare):
+            program.expect("quit")
+            program.settle(0.3)
         opened = terminal.peak_megabytes()
         for name, samples in actions(terminal):
             show(name, medians(samples), medians(press(bare, "j") for _ in range(STEPS)))

@@ -1,87 +1,15 @@
-"""Breakpoints: the commands that set and delete them, and the positions in a pass where each stops."""
+"""`break`, `watch` and `delete`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.target import Location
-from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.trace.reader import TracedFunction
 from ra_engine.validate.verdict import Kind
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, said
-from radbg.debugger.queries.decisions import decision_positions
-from radbg.debugger.queries.positions import nearest, value_positions
+from radbg.debugger.queries.breakpoints import stop_count, stops
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.queries.renames import named
 from radbg.debugger.state import Breakpoint, Debugger
-
-KINDS = ("failure", "line", "block", "value", "opcode", "decision", "pressure")
-
-
-def _failures(_: TracedFunction, snapshot: TracedSnapshot, kind: str | None) -> Sequence[int]:
-    if kind is None:
-        return snapshot.failure_positions
-    return [
-        at
-        for at, each in zip(snapshot.failure_positions, snapshot.failures, strict=True)
-        if each.kind == kind
-    ]
-
-
-def _one(position: int | None) -> Sequence[int]:
-    return () if position is None else (position,)
-
-
-def _block(_: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[int]:
-    index = snapshot.block_indexes.get(name)
-    return () if index is None else (min(snapshot.block_starts[index], len(snapshot.instructions) - 1),)
-
-
-def _decisions(function: TracedFunction, snapshot: TracedSnapshot, kind: str) -> Sequence[int]:
-    tables = [function.snapshot(index).decisions for index in range(snapshot.index + 1)]
-    decisions = (table[index] for table in tables if table for index in table.by_kind.get(kind) or ())
-    return sorted({position for each in decisions for position in decision_positions(snapshot, each)})
-
-
-def _rises(_: TracedFunction, snapshot: TracedSnapshot, what: tuple[str, int]) -> Sequence[int]:
-    file, most = what
-    if file not in snapshot.pressure or snapshot.pressure[file].peak <= most:
-        return ()
-    counts = pairwise([0, *snapshot.pressure[file]])
-    return [position for position, (before, now) in enumerate(counts) if before <= most < now]
-
-
-def _writes(_: TracedFunction, snapshot: TracedSnapshot, location: Location) -> Sequence[int]:
-    return snapshot.location_sites(location).definitions
-
-
-FINDERS: dict[str, Callable[[TracedFunction, TracedSnapshot, Any], Sequence[int]]] = {
-    "failure": _failures,
-    "instruction": lambda _, snapshot, id: _one(snapshot.ids.get(id)),
-    "block": _block,
-    "value": value_positions,
-    "opcode": lambda _, snapshot, opcode: snapshot.opcodes.get(opcode) or (),
-    "decision": _decisions,
-    "pressure": _rises,
-    "watch": _writes,
-}
-
-
-@lru_cache(256)
-def stops(point: Breakpoint, function: TracedFunction, snapshot: TracedSnapshot) -> Sequence[int]:
-    """Sorted positions."""
-    if point.function not in (None, function.index):
-        return ()
-    return FINDERS[point.kind](function, snapshot, point.what)
-
-
-def stopping_at(debugger: Debugger, position: int) -> Iterator[tuple[int, Breakpoint]]:
-    for number, point in debugger.breakpoints.items():
-        if nearest(stops(point, debugger.function, debugger.snapshot), position) == position:
-            yield number, point
 
 
 def set_breakpoint(debugger: Debugger, text: str) -> Answer:
@@ -93,7 +21,7 @@ def set_breakpoint(debugger: Debugger, text: str) -> Answer:
     name = words.phrase(rest)
     if not name and kind != "failure":
         raise InputError(f"break {kind} needs {'a number' if kind in ('line', 'pressure') else 'a name'}")
-    return _add(debugger, _PARSERS[kind](debugger, name))
+    return _add(debugger, KINDS[kind](debugger, name))
 
 
 def _guessed(debugger: Debugger, text: str) -> Breakpoint:
@@ -110,7 +38,7 @@ def _guessed(debugger: Debugger, text: str) -> Breakpoint:
 def _at(debugger: Debugger, place: str) -> Breakpoint:
     """On the instruction, so that it holds in every pass although each has lines of its own."""
     cursor = addresses.resolve(debugger, place)
-    snapshot = debugger.trace.function(cursor.function).snapshot(cursor.snapshot)
+    snapshot = cursor.snapshot_in(debugger.trace)
     instruction = snapshot.instructions[cursor.position]
     text = f"{instruction.opcode} at {addresses.site_at(snapshot, cursor.position)}"
     return Breakpoint("instruction", instruction.id, text, cursor.function)
@@ -167,7 +95,7 @@ def _on_pressure(debugger: Debugger, text: str) -> Breakpoint:
     return Breakpoint("pressure", (file, most), f"pressure in {file} rising above {most}")
 
 
-_PARSERS: dict[str, Callable[[Debugger, str], Breakpoint]] = {
+KINDS: dict[str, Callable[[Debugger, str], Breakpoint]] = {
     "failure": _on_failure,
     "line": lambda debugger, line: _at(debugger, str(words.number(line, "a line"))),
     "block": _on_block,
@@ -192,15 +120,9 @@ def _add(debugger: Debugger, point: Breakpoint) -> Answer:
         if other == point:
             return said(f"Breakpoint {number} is already on {point.text}.", title="break")
     count = len(stops(point, debugger.function, debugger.snapshot))
-    debugger.breakpoints_made += 1
-    debugger.breakpoints[debugger.breakpoints_made] = point
-    return said(
-        f"Breakpoint {debugger.breakpoints_made} on {point.text}: {stop_count(count)}.", title="break"
-    )
-
-
-def stop_count(count: int) -> str:
-    return f"{count or 'no'} stop{'s' * (count != 1)} in this pass"
+    number = debugger.breakpoints_made = debugger.breakpoints_made + 1
+    debugger.breakpoints[number] = point
+    return said(f"Breakpoint {number} on {point.text}: {stop_count(count)}.", title="break")
 
 
 def delete(debugger: Debugger, text: str) -> Answer:
@@ -216,11 +138,12 @@ def delete(debugger: Debugger, text: str) -> Answer:
     names = {word for word in parts if not words.is_number(word)}
     _require_known("breakpoint", numbers, debugger.breakpoints)
     _require_known("bookmark", names, debugger.bookmarks)
-    debugger.breakpoints = {key: each for key, each in debugger.breakpoints.items() if key not in numbers}
-    debugger.bookmarks = {key: each for key, each in debugger.bookmarks.items() if key not in names}
-    gone = [
-        *(f"breakpoint {each}" for each in sorted(numbers)),
-        *(f"bookmark {each}" for each in sorted(names)),
+    for number in numbers:
+        del debugger.breakpoints[number]
+    for name in names:
+        del debugger.bookmarks[name]
+    gone = [f"breakpoint {number}" for number in sorted(numbers)] + [
+        f"bookmark {name}" for name in sorted(names)
     ]
     return said(f"Deleted {', '.join(gone)}.", title="delete")
 

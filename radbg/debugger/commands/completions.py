@@ -8,7 +8,6 @@ from ra_engine.trace.pages import Lookup
 from ra_engine.validate.verdict import Kind
 from radbg.debugger import words
 from radbg.debugger.commands.breakpoints import KINDS, decision_kinds
-from radbg.debugger.panes.registry import TOPICS
 from radbg.debugger.queries import here
 from radbg.debugger.state import Debugger
 
@@ -51,21 +50,17 @@ def places(debugger: Debugger, text: str) -> Iterator[str]:
         yield from _keys(debugger.snapshot.values, text[1:], "%")
 
 
-def topics(_: Debugger, __: str) -> Iterator[str]:
-    return iter(TOPICS)
-
-
 def breakpoints(debugger: Debugger, text: str) -> Iterator[str]:
     kind, space, rest = text.partition(" ")
     snapshot = debugger.snapshot
     if not space:
-        yield from (f"{each} " for each in KINDS)
+        yield from (f"{name} " for name in KINDS)
     elif kind in ("block", "opcode"):
         yield from _keys(snapshot.block_indexes if kind == "block" else snapshot.opcodes, rest, f"{kind} ")
     elif kind == "value":
         yield from _keys(snapshot.values, rest.removeprefix("%"), "value %")
     elif kind in ("failure", "decision"):
-        yield from (f"{kind} {each}" for each in (Kind if kind == "failure" else decision_kinds(debugger)))
+        yield from (f"{kind} {name}" for name in (Kind if kind == "failure" else decision_kinds(debugger)))
 
 
 def deletable(debugger: Debugger, _: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import here
 from radbg.debugger.queries.renames import family, named
-from radbg.debugger.state import Cursor, Debugger, Subject
+from radbg.debugger.state import Cursor, Debugger, Subject, first_cursor
 
 _DIRECTIONS = {"next": 1, "previous": -1}
 
@@ -23,15 +23,8 @@ def step(debugger: Debugger, text: str, direction: int = 1) -> Answer:
         wanted = snapshot.block_at(position - 1).start if position else -1
     reached = max(0, min(wanted, len(snapshot.instructions) - 1))
     debugger.move(debugger.at(reached))
-    if reached == wanted:
-        return here(debugger)
-    return here(
-        debugger, sentence(f"This is the {'last' if direction > 0 else 'first'} instruction.", "faint")
-    )
-
-
-def reverse_step(debugger: Debugger, text: str) -> Answer:
-    return step(debugger, text, -1)
+    end = sentence(f"This is the {'last' if direction > 0 else 'first'} instruction.", "faint")
+    return here(debugger) if reached == wanted else here(debugger, end)
 
 
 def change_pass(debugger: Debugger, text: str) -> Answer:
@@ -74,12 +67,12 @@ def change_function(debugger: Debugger, text: str) -> Answer:
     trace, word = debugger.trace, words.phrase(text)
     if word in _DIRECTIONS and not trace.find_functions(word):
         indexes = range(len(trace.functions))[debugger.cursor.function :: _DIRECTIONS[word]][1:]
-        index = next((each for each in indexes if trace.functions[each].instructions), None)
+        index = next((at for at in indexes if trace.functions[at].instructions), None)
         if index is None:
             raise InputError(f"there is no {word} function")
     else:
         index = addresses.function_index(trace, word)
-    debugger.jump(addresses.function_start(trace, index))
+    debugger.jump(first_cursor(trace, [index]))
     debugger.is_at_rest = True
     return here(debugger, _whereabouts(debugger))
 
@@ -123,8 +116,7 @@ def back(debugger: Debugger, text: str) -> Answer:
     words.no_arguments(text)
     if not debugger.trail:
         raise InputError("there is no jump to go back from")
-    is_far = debugger.trail[-1][:2] != debugger.cursor[:2]
-    if debugger.trail[-1].function != debugger.cursor.function:
-        debugger.selection = None
-    debugger.move(debugger.trail.pop())
-    return here(debugger, *([_whereabouts(debugger)] if is_far else []))
+    *trail, origin = debugger.trail
+    answer = arrive(debugger, origin)
+    debugger.trail = trail
+    return answer

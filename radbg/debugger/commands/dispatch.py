@@ -6,7 +6,8 @@ from ra_engine.ir.errors import InputError
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, Progress
 from radbg.debugger.commands.registry import Command, find_command
-from radbg.debugger.state import Cursor, Debugger, Entry
+from radbg.debugger.session.replay import Replay
+from radbg.debugger.state import Cursor, Debugger, Entry, Session
 
 MAX_COMMAND_LENGTH = 10_000
 
@@ -28,6 +29,8 @@ def begin(debugger: Debugger, line: str) -> Answer | Job:
     command, text = parse(line)
     origin = debugger.cursor
     outcome = command.run(debugger, text)
+    if isinstance(outcome, Session):
+        return replay_of(debugger, outcome).resume()
     if isinstance(outcome, Answer):
         _record(debugger, command, text, origin)
         return outcome
@@ -57,3 +60,18 @@ def finished(outcome: Answer | Job, progress: Progress = lambda _share, _text: N
 
 def perform(debugger: Debugger, line: str) -> Answer:
     return finished(begin(debugger, line))
+
+
+def replay_of(debugger: Debugger, session: Session) -> Replay:
+    """A replay writes no file and starts no program."""
+    return Replay(
+        debugger, session, lambda line: None if parse(line)[0].is_outward else begin(debugger, line)
+    )
+
+
+def require_commands(session: Session) -> None:
+    for entry in session.entries:
+        try:
+            parse(entry.command)
+        except InputError as error:
+            raise InputError(error.message, entry.line) from None

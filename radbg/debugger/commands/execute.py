@@ -43,7 +43,7 @@ def execute(debugger: Debugger, text: str) -> Job:
 
 def _failing(debugger: Debugger) -> set[int]:
     """The indexes of the uses that fail."""
-    return {each.operand for each in debugger.failures_here if each.operand is not None}
+    return {failure.operand for failure in debugger.failures_here if failure.operand is not None}
 
 
 def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outcome:
@@ -63,7 +63,7 @@ def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outco
             raise InputError("no path from the entry reaches this instruction")
         right = run_until(target, reference, instruction.id, seed) if paired else None
         # The reference took its own way there, and gives the right bytes only if that is the same way.
-        way = tuple(each for each in state.path if each in original.block_indexes)
+        way = tuple(block for block in state.path if block in original.block_indexes)
         theirs = []
         if paired and right and right.path == way:
             theirs = [hexadecimal(right.operand(use)) if use.value else None for use in paired.uses]
@@ -72,10 +72,13 @@ def _run(debugger: Debugger, seeds: Sequence[int], progress: Progress) -> _Outco
         if any(_is_wrong(*operand) for index, operand in enumerate(operands) if index in failing):
             break
     assert state is not None
-    places = (*snapshot.registers, *(each.location for each in all_contents(snapshot, debugger.position)))
-    everything: dict[Location | str, str] = {each: hexadecimal(state.location(each)) for each in places}
-    for each in snapshot.state_before(debugger.position).live_values():
-        everything[each.value.name] = hexadecimal(state.value(each.value))
+    places = (
+        *snapshot.registers,
+        *(content.location for content in all_contents(snapshot, debugger.position)),
+    )
+    everything: dict[Location | str, str] = {place: hexadecimal(state.location(place)) for place in places}
+    for live in snapshot.state_before(debugger.position).live_values():
+        everything[live.value.name] = hexadecimal(state.value(live.value))
     return _Outcome(seed, state.path, operands, everything)
 
 

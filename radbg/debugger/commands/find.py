@@ -48,10 +48,6 @@ def find(debugger: Debugger, text: str, backwards: bool = False) -> Answer | Job
     return finish(near) if near is not None or count <= _SEARCHED_AT_ONCE else Job("find", search, finish)
 
 
-def reverse_find(debugger: Debugger, text: str) -> Answer | Job:
-    return find(debugger, text, backwards=True)
-
-
 def _subject(debugger: Debugger, text: str) -> Subject | None:
     try:
         return words.subject(debugger, text) if not text.isdigit() else None

@@ -1,73 +1,67 @@
 """The table of commands. Help, completion, the palette and the manual's reference all come from it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Job, Row, row, sentence
-from radbg.debugger.commands import (
-    bookmarks,
-    breakpoints,
-    completions,
-    cursor,
-    execute,
-    find,
-    resume,
-    values,
-    why,
-)
-from radbg.debugger.panes.registry import info
-from radbg.debugger.state import Debugger
+from radbg.debugger.commands import breakpoints, completions, cursor, keep, values
+from radbg.debugger.commands.completions import subjects
+from radbg.debugger.commands.continue_ import continue_
+from radbg.debugger.commands.execute import execute
+from radbg.debugger.commands.find import find
+from radbg.debugger.commands.why import why
+from radbg.debugger.panes.registry import TOPICS, info
+from radbg.debugger.state import Debugger, Session
 
-Run = Callable[[Debugger, str], Answer | Job]  # gets all after the command's name; raises InputError
+# It gets all after the command's name, and raises InputError. A session that it returns is played at once.
+Run = Callable[[Debugger, str], Answer | Job | Session]
 
 
 class Command(NamedTuple):
-    name: str
-    arguments: str  # in brackets where they may be left out
-    summary: str
+    usage: str  # its name, then its arguments: in brackets where they may be left out
+    description: str  # the first sentence is its summary
     run: Run
-    aliases: tuple[str, ...] = ()
+    alias: str | None = None
     complete: Callable[[Debugger, str], Iterable[str]] | None = None  # the arguments that may be meant
-    details: str = ""
     is_outward: bool = False  # it writes a file or starts a program, so a replay skips it
     is_recorded: bool = True  # in the session
 
     @property
-    def usage(self) -> str:
-        return f"{self.name} {self.arguments}".rstrip()
+    def name(self) -> str:
+        return self.usage.partition(" ")[0]
+
+    @property
+    def arguments(self) -> str:
+        return self.usage.partition(" ")[2]
+
+    @property
+    def summary(self) -> str:
+        return self.description.partition(". ")[0].removesuffix(".")
 
 
-def lazily(module: str, name: str) -> Run:
-    """For a command whose module is slow to import, or imports this one."""
-    return lambda debugger, text: getattr(import_module(f"radbg.debugger.{module}"), name)(debugger, text)
+def _lazily(name: str) -> Run:
+    """The function `name` of the module `name` here, which is slow to import."""
+    return lambda debugger, text: getattr(import_module(f"{__package__}.{name}"), name)(debugger, text)
 
 
 def _help(_: Debugger, text: str) -> Answer:
     if not text:
-        return Answer("help", [*command_rows(), sentence("`help COMMAND` says more.", "faint")], view="help")
+        return Answer("help", list(command_rows()), view="help")
     command = find_command(text)
-    aliases = f"  (also {', '.join(command.aliases)})" if command.aliases else ""
-    rows = [
-        row((command.usage, "strong"), (aliases, "faint")),
-        sentence(f"{command.summary}. {command.details}"),
-    ]
-    return Answer("help", rows)
+    alias = f"  (also {command.alias})" if command.alias else ""
+    return Answer("help", [row((command.usage, "strong"), (alias, "faint")), sentence(command.description)])
 
 
-def command_rows() -> list[Row]:
+def command_rows() -> Iterator[Row]:
     width = max(len(command.usage) for command in COMMANDS) + 2
-    return [
-        row(
-            (each.name, "link"),
-            (each.usage[len(each.name) :].ljust(width - len(each.name)), "faint"),
-            each.summary,
-            hang=width,
-        )
-        for each in COMMANDS
-    ]
+    for command in COMMANDS:
+        arguments = f" {command.arguments}".ljust(width - len(command.name))
+        yield row((command.name, "link"), (arguments, "faint"), command.summary, hang=width)
+    yield sentence("`help COMMAND` says more.", "faint")
 
 
 def _quit(_: Debugger, text: str) -> Answer:
@@ -81,185 +75,141 @@ _FINDS = (
 )
 
 COMMANDS = (
-    Command("step", "[N|block]", "Go to the next instruction", cursor.step, ("s",), details=_STEPS),
+    Command("step [N|block]", f"Go to the next instruction. {_STEPS}", cursor.step, alias="s"),
     Command(
-        "reverse-step",
-        "[N|block]",
-        "Go to the previous instruction",
-        cursor.reverse_step,
-        ("rs",),
-        details=_STEPS,
+        "reverse-step [N|block]",
+        f"Go to the previous instruction. {_STEPS}",
+        partial(cursor.step, direction=-1),
+        alias="rs",
     ),
     Command(
         "continue",
-        "",
-        "Run to the next failure or breakpoint",
-        resume.run,
-        ("c",),
-        details="From a clean pass it goes on to the next that fails, and in the end to the next function.",
+        "Run to the next failure or breakpoint. "
+        "From a clean pass it goes on to the next that fails, and in the end to the next function.",
+        continue_,
+        alias="c",
     ),
-    Command("reverse-continue", "", "Run back to the previous one", resume.reverse_run, ("rc",)),
     Command(
-        "pass",
-        "[PASS]",
-        "Change pass, staying on the instruction",
+        "reverse-continue", "Run back to the previous one.", partial(continue_, backwards=True), alias="rc"
+    ),
+    Command(
+        "pass [PASS]",
+        "Change pass, staying on the instruction. PASS is a name or a part of one, an index from 0, "
+        "next, previous, first or last; or failing, for the first that fails.",
         cursor.change_pass,
-        (),
-        completions.passes,
-        "PASS is a name or a part of one, an index from 0, next, previous, first or last; "
-        "or failing, for the first that fails.",
+        complete=completions.passes,
     ),
     Command(
-        "function",
-        "[FUNCTION]",
-        "Change function",
+        "function [FUNCTION]",
+        "Change function. FUNCTION is a name, an index from 0, next or previous.",
         cursor.change_function,
-        (),
-        completions.functions,
-        "FUNCTION is a name, an index from 0, next or previous.",
+        complete=completions.functions,
     ),
     Command(
-        "goto",
-        "PLACE",
-        "Jump to a line, block, value, decision or bookmark",
+        "goto PLACE",
+        "Jump to a line, block, value, decision or bookmark. PLACE is 1167, b6, b6:31, :31, %x, start, end, "
+        "50%, a bookmark or `decision 41`. `in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
-        ("g",),
-        completions.places,
-        "PLACE is 1167, b6, b6:31, :31, %x, start, end, 50%, a bookmark or `decision 41`. "
-        "`in PASS` and `of FUNCTION` may follow.",
+        alias="g",
+        complete=completions.places,
     ),
-    Command("back", "", "Return to where the last jump came from", cursor.back),
+    Command("back", "Return to where the last jump came from.", cursor.back),
     Command(
-        "find",
-        "[WHAT]",
-        "Find the next mention of a value, location or text",
-        find.find,
-        (),
-        completions.subjects,
-        _FINDS,
+        "find [WHAT]",
+        f"Find the next mention of a value, location or text. {_FINDS}",
+        find,
+        complete=subjects,
     ),
     Command(
-        "reverse-find",
-        "[WHAT]",
-        "Find the previous one",
-        find.reverse_find,
-        (),
-        completions.subjects,
-        _FINDS,
+        "reverse-find [WHAT]",
+        f"Find the previous one. {_FINDS}",
+        partial(find, backwards=True),
+        complete=subjects,
     ),
     Command(
-        "select",
-        "[WHAT]",
-        "Light up a value or location",
-        values.select,
-        (),
-        completions.subjects,
+        "select [WHAT]",
+        "Light up a value or location. "
         "`next` and `previous` go through the operands. With no argument, the selection follows the cursor.",
+        values.select,
+        complete=subjects,
     ),
     Command(
-        "print",
-        "[WHAT]",
-        "Show a location, or follow a value through all passes",
+        "print [WHAT]",
+        "Show a location, or follow a value through all passes.",
         values.print_subject,
-        ("p",),
-        completions.subjects,
+        alias="p",
+        complete=subjects,
     ),
     Command(
-        "why",
-        "[WHAT]",
-        "Explain a failure, instruction, operand, register or slot",
-        why.why,
-        ("w",),
-        completions.subjects,
+        "why [WHAT]",
+        "Explain a failure, instruction, operand, register or slot. "
         "With no argument: the failure at the cursor, else the selected operand, else the instruction.",
+        why,
+        alias="w",
+        complete=subjects,
     ),
     Command(
-        "info",
-        "PANE",
-        "Show a pane",
+        "info PANE",
+        f"Show a pane. PANE is {', '.join(list(TOPICS)[:-1])} or {list(TOPICS)[-1]}.",
         info,
-        ("i",),
-        completions.topics,
-        "PANE is registers, slots, merged, affinities, decisions, failures, breakpoints, functions, "
-        "code, log, passes, pressure or verdict.",
+        alias="i",
+        complete=lambda _debugger, _text: TOPICS,
     ),
     Command(
-        "execute",
-        "[SEED]",
-        "Run the interpreter to the cursor, for concrete values",
-        execute.execute,
-        ("x",),
-        details="The seed picks the inputs and the way through branches.",
+        "execute [SEED]",
+        "Run the interpreter to the cursor, for concrete values. "
+        "The seed picks the inputs and the way through branches.",
+        execute,
+        alias="x",
     ),
     Command(
-        "break",
-        "[WHERE]",
-        "Set a breakpoint",
+        "break [WHERE]",
+        "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `block NAME`, `value %x`, `opcode NAME`, "
+        "`decision KIND` or `pressure [FILE] N`. With no argument, on the cursor's instruction.",
         breakpoints.set_breakpoint,
-        ("b",),
-        completions.breakpoints,
-        "WHERE is `failure [KIND]`, `line N`, `block NAME`, `value %x`, `opcode NAME`, `decision KIND` or "
-        "`pressure [FILE] N`. With no argument, on the cursor's instruction.",
+        alias="b",
+        complete=completions.breakpoints,
     ),
     Command(
-        "watch",
-        "LOCATION",
-        "Stop where a register or slot is written",
-        breakpoints.watch,
-        (),
-        completions.subjects,
+        "watch LOCATION", "Stop where a register or slot is written.", breakpoints.watch, complete=subjects
     ),
     Command(
-        "delete",
-        "N|NAME|all",
-        "Delete breakpoints or bookmarks",
+        "delete N|NAME|all",
+        "Delete breakpoints or bookmarks.",
         breakpoints.delete,
-        ("d",),
-        completions.deletable,
+        alias="d",
+        complete=completions.deletable,
     ),
-    Command("bookmark", "[NAME]", "Name this place, for goto", bookmarks.bookmark),
-    Command("note", "TEXT", "Put a note on this instruction, and into the session", bookmarks.note),
+    Command("bookmark [NAME]", "Name this place, for goto.", keep.bookmark),
+    Command("note TEXT", "Put a note on this instruction, and into the session.", keep.note),
+    Command("report [WHAT]", "Give why and the code around it, as text for a bug report.", keep.report),
     Command(
-        "report", "[WHAT]", "Give why and the code around it, as text for a bug report", bookmarks.report
-    ),
-    Command(
-        "bisect",
-        "[GOOD]",
-        "Name the pass, decision and instruction behind the failure",
-        lazily("commands.bisect", "bisect"),
-        details="GOOD is a file with a run of the same program that does not fail.",
+        "bisect [GOOD]",
+        "Name the pass, decision and instruction behind the failure. "
+        "GOOD is a file with a run of the same program that does not fail.",
+        _lazily("bisect"),
     ),
     Command(
-        "reduce",
-        "SMALL.ra",
-        "Shrink the failing case into a file",
-        lazily("commands.reduce", "reduce"),
-        details="Cancelled, it leaves the best so far.",
+        "reduce SMALL.ra",
+        "Shrink the failing case into a file. Cancelled, it leaves the best so far.",
+        _lazily("reduce"),
         is_outward=True,
     ),
     Command(
-        "diff",
-        "[FILE] [pass PASS]",
-        "Compare with the pass before, another pass or another run",
-        lazily("commands.diff", "diff"),
-        details="With FILE, it shows PASS of both, or else the first pass that differs.",
+        "diff [FILE] [pass PASS]",
+        "Compare with the pass before, another pass or another run. "
+        "With FILE, it shows PASS of both, or else the first pass that differs.",
+        _lazily("diff"),
     ),
+    Command("save PATH", "Write the session to a file.", keep.save, is_outward=True, is_recorded=False),
     Command(
-        "save", "PATH", "Write the session to a file", bookmarks.save, is_outward=True, is_recorded=False
+        "resume", "Pick up the last session on this file.", keep.resume, is_outward=True, is_recorded=False
     ),
-    Command(
-        "resume",
-        "",
-        "Pick up the last session on this file",
-        lazily("session.replay", "resume"),
-        is_outward=True,
-        is_recorded=False,
-    ),
-    Command("help", "[COMMAND]", "List the commands, or describe one", _help, ("h",), is_recorded=False),
-    Command("quit", "", "Leave", _quit, ("q",), is_outward=True, is_recorded=False),
+    Command("help [COMMAND]", "List the commands, or describe one.", _help, alias="h", is_recorded=False),
+    Command("quit", "Leave.", _quit, alias="q", is_outward=True, is_recorded=False),
 )
 
-_BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
+_BY_NAME = {name: command for command in COMMANDS for name in (command.name, command.alias) if name}
 
 
 def find_command(word: str) -> Command:
@@ -271,20 +221,19 @@ def find_command(word: str) -> Command:
         return starting[0]
     if starting:
         raise InputError(f"{word!r} may be {' or '.join(command.name for command in starting)}")
-    error = words.unknown("command", word[:40], (command.name for command in COMMANDS))
-    raise error if error.message.endswith("?") else InputError(f"{error.message}; `help` lists them")
+    raise words.unknown("command", word[:40], (command.name for command in COMMANDS), "`help` lists them")
 
 
 def complete(debugger: Debugger, line: str) -> list[str]:
     """The whole lines that `line` may be the start of."""
     name, space, text = line.lstrip().partition(" ")
     if not space:
-        return [each.name + " " * bool(each.arguments) for each in COMMANDS if each.name.startswith(name)]
+        return [known.name + " " * bool(known.arguments) for known in COMMANDS if known.name.startswith(name)]
     try:
         command = find_command(name)
-        if command.name == "help":
-            return [f"{name} {each.name}" for each in COMMANDS if each.name.startswith(text)]
         choices = command.complete(debugger, text) if command.complete else ()
-        return [f"{name} {each}" for each in dict.fromkeys(choices) if each.startswith(text)]
+        if command.run is _help:
+            choices = (known.name for known in COMMANDS)
+        return [f"{name} {choice}" for choice in dict.fromkeys(choices) if choice.startswith(text)]
     except InputError:
         return []

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.target import Location
 from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, LazyRows, Row, Told, aligned, chained, row, sentence
+from radbg.debugger.answers import Answer, Labelled, LazyRows, aligned, chained, row, sentence
 from radbg.debugger.panes.registers import content_row
 from radbg.debugger.queries.here import here, instruction_row, selected, subjects
 from radbg.debugger.queries.positions import value_positions
@@ -40,10 +39,11 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
     about = words.subject(debugger, words.phrase(text)) if text else selected(debugger)
     if about is None:
         raise InputError("print needs a %value, a register or a slot")
-    title = words.subject_name(about, debugger.target)
+    title, snapshot = words.subject_name(about, debugger.target), debugger.snapshot
     if about.value is None and about.location:
-        return Answer(title, list(_location_rows(debugger, about.location)))
-    name, snapshot = about.value or "", debugger.snapshot
+        contents = snapshot.state_before(debugger.position).read(about.location)
+        return Answer(title, [content_row(debugger, content) for content in contents])
+    name = about.value or ""
     positions = value_positions(debugger.function, snapshot, named(debugger, name))
     head = [
         sentence(explain_value(debugger, name)[0], "strong"),
@@ -56,16 +56,11 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
     )
 
 
-def _location_rows(debugger: Debugger, location: Location) -> Iterator[Row]:
-    for content in debugger.snapshot.state_before(debugger.position).read(location):
-        yield content_row(debugger.snapshot, debugger.position, content, debugger.concrete_here)
-
-
-def _through_passes(debugger: Debugger, name: str) -> Iterator[Told]:
+def _through_passes(debugger: Debugger, name: str) -> Iterator[Labelled]:
     """A step for each run of passes in which it has the same names and places."""
     function, value = debugger.function, named(debugger, name)
     snapshots = map(function.snapshot, range(len(function.passes)))
-    for text, run in groupby(snapshots, lambda each: _homes(each, family(function, each, value))):
+    for text, run in groupby(snapshots, lambda snapshot: _homes(snapshot, family(function, snapshot, value))):
         first, *others = run
         names = family(function, first, value)
         link = f"goto {words.quote(f'%{names[0]}')} in {addresses.pass_word(first)}" if names else None
@@ -77,7 +72,9 @@ def _homes(snapshot: TracedSnapshot, names: tuple[str, ...]) -> str:
     for name in names[:_NAMES_SHOWN]:
         sites = snapshot.values.get(name)
         results = snapshot.instructions[sites.definitions[0]].defs if sites and sites.definitions else ()
-        location = next((each.location for each in results if each.value and each.value.name == name), None)
+        location = next(
+            (result.location for result in results if result.value and result.value.name == name), None
+        )
         homes.append(f"%{name}" + (f" in {snapshot.target.describe(location)}" if location else ""))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(homes) + more if homes else "not there"

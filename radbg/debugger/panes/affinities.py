@@ -48,14 +48,14 @@ def affinities_pane(debugger: Debugger) -> Answer:
             )
 
         def link(at: int) -> Row:
-            each = group.links[at]
-            ends = {group.slots.get(each.first), group.slots.get(each.second)} - {None}
+            affinity = group.links[at]
+            ends = {group.slots.get(affinity.first), group.slots.get(affinity.second)} - {None}
             return row(
-                (f"    %{each.first} ~ %{each.second}", "name"),
+                (f"    %{affinity.first} ~ %{affinity.second}", "name"),
                 (" meet in ", "faint"),
-                (each.block, "link"),
+                (affinity.block, "link"),
                 (" ✗" if len(ends) > 1 else "", "bad"),
-                link=f"goto {words.quote(each.block)}",
+                link=f"goto {words.quote(affinity.block)}",
             )
 
         return chained(LazyRows(len(members), member), LazyRows(len(group.links), link))

@@ -2,7 +2,7 @@
 
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Row, prose, row, sentence
-from radbg.debugger.commands.breakpoints import stop_count, stops
+from radbg.debugger.queries.breakpoints import stop_count, stops
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.state import Breakpoint, Debugger
 

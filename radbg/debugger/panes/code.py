@@ -12,8 +12,8 @@ _MAP_WIDTH = 28
 def code_answer(debugger: Debugger) -> Answer:
     columns, snapshot = choose_columns(debugger, _MAP_WIDTH), debugger.snapshot
     rows = [
-        row(*map_cells(snapshot, code, columns), " ", *each.spans, link=each.link)
-        for code, each in code_rows(debugger, _REACH)
+        row(*map_cells(snapshot, code, columns), " ", *shown.spans, link=shown.link)
+        for code, shown in code_rows(debugger, _REACH)
     ]
     return Answer("code", [row(*header(snapshot, columns)), *rows])
 

@@ -13,9 +13,9 @@ from ra_engine.trace.reader import TracedFunction
 from ra_engine.trace.records import BlockEntry, Change
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Row, Span, Spans, row
-from radbg.debugger.commands.breakpoints import stopping_at
 from radbg.debugger.highlight import highlighted
-from radbg.debugger.queries.positions import last_key
+from radbg.debugger.queries.breakpoints import stopping_at
+from radbg.debugger.queries.positions import last_key, value_names
 from radbg.debugger.queries.renames import first_name
 from radbg.debugger.state import Debugger, Subject
 
@@ -49,16 +49,16 @@ def rows_at(function: TracedFunction, snapshot: TracedSnapshot, position: int) -
     blocks = [snapshot.blocks[at] for at in starting if snapshot.block_starts[at] == position]
     removed, names = list(_removed(function, snapshot, position)), {block.name for block in blocks}
     rows = [
-        *(each for block, each in removed if block not in names),
+        *(code for block, code in removed if block not in names),
         *(_header(block, position) for block in blocks),
-        *(each for block, each in removed if block in names),
+        *(code for block, code in removed if block in names),
     ]
     spans = highlighted(snapshot, position)
     change = _CHANGES[snapshot.changes.get(position)]
     own = CodeRow(position, True, _number(instruction), change, spans, _tag(snapshot, instruction, spans))
     is_last = position == len(snapshot.instructions) - 1
-    after = [each for _, each in _removed(function, snapshot, position + 1)] if is_last else []
-    return (*rows, own, *(each._replace(position=position) for each in after))
+    after = [code for _, code in _removed(function, snapshot, position + 1)] if is_last else []
+    return (*rows, own, *(code._replace(position=position) for code in after))
 
 
 def _number(instruction: Instruction) -> str:
@@ -96,7 +96,7 @@ def _header(block: BlockEntry, position: int) -> CodeRow:
     spans: list[Span] = [(block.name, "heading")]
     for arrow, edges in (("←", block.predecessors), ("→", block.successors)):
         if edges:
-            names = [_edge(each) for each in edges[:_EDGES_SHOWN]]
+            names = [_edge(edge) for edge in edges[:_EDGES_SHOWN]]
             spans.append((f"  {arrow} {', '.join(names)}{', …' * (len(edges) > _EDGES_SHOWN)}", "faint"))
     if block.loop_depth:
         spans.append((f"  loop depth {block.loop_depth}", "warning"))
@@ -140,10 +140,10 @@ def mark(debugger: Debugger, position: int) -> Span:
 def _first_names(snapshot: TracedSnapshot, position: int) -> dict[str, str]:
     instruction = snapshot.instructions[position]
     operands = (*instruction.defs, *instruction.uses)
-    return {each.value.name: first_name(snapshot, each.value.name) for each in operands if each.value}
+    return {name: first_name(snapshot, name) for name in value_names(operands)}
 
 
-def lit(snapshot: TracedSnapshot, code: CodeRow, about: Subject | None) -> Spans:
+def with_selection(snapshot: TracedSnapshot, code: CodeRow, about: Subject | None) -> Spans:
     """With the selected value lit up, and less brightly its other names."""
     if about is None or not code.is_instruction:
         return code.spans

@@ -7,16 +7,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from zlib import crc32
 
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location, Target
-from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import State
 from radbg.debugger.answers import Span, Spans, Tone
 from radbg.debugger.panes.listing import CodeRow, causes
-from radbg.debugger.queries.positions import failing_uses
+from radbg.debugger.queries.here import INVALID
+from radbg.debugger.queries.positions import failing_uses, locations, value_names
 from radbg.debugger.state import Debugger
 
 Column = Location | str  # a whole register or slot, or a value's name
@@ -26,7 +27,6 @@ _LONGEST_LABEL, _LONGEST_SLOT_LABEL = 7, 6
 _HUES: tuple[Tone, ...] = ("hue0", "hue1", "hue2", "hue3", "hue4", "hue5")
 _REGISTERS_PER_OPERAND = 4
 _REACH = 24  # instructions on either side of the cursor that may bring columns
-_SPOILED = (Held.UNDEF, Held.OVERDEFINED, Held.CLOBBERED)
 
 
 def _registers(location: Location, target: Target) -> Iterator[Location]:
@@ -45,7 +45,7 @@ def touched(snapshot: TracedSnapshot, position: int) -> Columns:
             columns += enumerate(_registers(operand.location, snapshot.target))
         elif operand.value:
             columns.append((0, operand.value.name))
-    return tuple(dict.fromkeys(column for _, column in sorted(columns, key=lambda each: each[0])))
+    return tuple(dict.fromkeys(column for _, column in sorted(columns, key=itemgetter(0))))
 
 
 def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Columns:
@@ -60,7 +60,7 @@ def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Colu
     causing = (snapshot.failures[index].cause for index in snapshot.failures_at(position)[:1])
     places = (
         position,
-        *(snapshot.ids.get(each.instruction) for each in causing if each and not each.in_reference),
+        *(snapshot.ids.get(cause.instruction) for cause in causing if cause and not cause.in_reference),
     )
     wanted = [*watched, *(column for at in places if at is not None for column in touched(snapshot, at))]
     if present and set(_fitting(snapshot, wanted, room)) <= set(present):
@@ -107,7 +107,7 @@ def _label(snapshot: TracedSnapshot, column: Column) -> str:
 
 def header(snapshot: TracedSnapshot, columns: Columns) -> Spans:
     return tuple(
-        (_label(snapshot, each), "name" if isinstance(each, str) else "location") for each in columns
+        (_label(snapshot, column), "name" if isinstance(column, str) else "location") for column in columns
     )
 
 
@@ -138,7 +138,7 @@ def _hue(state: State, column: Column) -> Tone:
     if isinstance(column, str):
         return _HUES[crc32(column.encode(errors="replace")) % len(_HUES)]
     origin = state.read(column)[0].origin
-    return "warning" if origin.kind in _SPOILED else _HUES[(origin.instruction or 0) % len(_HUES)]
+    return "warning" if origin.kind in INVALID else _HUES[(origin.instruction or 0) % len(_HUES)]
 
 
 def _passing(state: State, column: Column) -> Span:
@@ -148,22 +148,22 @@ def _passing(state: State, column: Column) -> Span:
     return ("?" if hue == "warning" else "│", hue)
 
 
-def _names(operands: Sequence[Operand], column: Column) -> bool:
+def _mentions(operands: Sequence[Operand], column: Column) -> bool:
     if isinstance(column, str):
-        return any(each.value and not each.location and each.value.name == column for each in operands)
-    return any(each.location and each.location.overlaps(column) for each in operands)
+        return column in value_names(operand for operand in operands if not operand.location)
+    return any(map(column.overlaps, locations(operands)))
 
 
 @lru_cache(8192)
 def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     instruction, after = snapshot.instructions[position], snapshot.state_after(position)
-    is_written = _names(instruction.defs, column)
-    is_read = instruction.role is not Role.PHI and _names(instruction.uses, column)
-    is_lost = isinstance(column, Location) and any(column.overlaps(each) for each in instruction.clobbers)
+    is_written = _mentions(instruction.defs, column)
+    is_read = instruction.role is not Role.PHI and _mentions(instruction.uses, column)
+    is_lost = isinstance(column, Location) and any(map(column.overlaps, instruction.clobbers))
     if snapshot.failures and (
-        trouble := _trouble(snapshot, position, instruction, column, is_written or is_lost)
+        mark := _failure_mark(snapshot, position, instruction, column, is_written or is_lost)
     ):
-        return trouble
+        return mark
     if is_written:
         if is_read:
             return "╪", _hue(after, column)
@@ -173,13 +173,13 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     return _passing(after, column)
 
 
-def _trouble(
+def _failure_mark(
     snapshot: TracedSnapshot, position: int, instruction: Instruction, column: Column, is_written: bool
 ) -> Span | None:
     for index in snapshot.failures_at(position):
         failure = snapshot.failures[index]
         if isinstance(column, Location) and failure.location and failure.location.overlaps(column):
             return ("✗", "bad")
-        if _names(failing_uses(instruction, failure), column):
+        if _mentions(failing_uses(instruction, failure), column):
             return ("✗", "bad")
     return ("!", "bad") if is_written and instruction.id in causes(snapshot) else None

@@ -10,7 +10,7 @@ from ra_engine.trace.read_snapshot import Table, TracedSnapshot
 from ra_engine.validate.verdict import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
-from radbg.debugger.queries.positions import last_key
+from radbg.debugger.queries.positions import last_key, value_names
 from radbg.debugger.state import Debugger
 
 T = TypeVar("T")
@@ -76,9 +76,7 @@ def about_cursor(debugger: Debugger, table: Table[T]) -> Iterator[int]:
     """The rows that name the cursor's instruction, the selected value or an operand."""
     instruction = debugger.instruction
     yield from table.by_instruction.get(instruction.id) or ()
-    names = [
-        each.value.name for each in (*instruction.defs, *instruction.uses)[:_OPERANDS_ASKED] if each.value
-    ]
+    names = value_names((*instruction.defs, *instruction.uses)[:_OPERANDS_ASKED])
     if debugger.selection and debugger.selection.value:
         names.insert(0, debugger.selection.value)
     for name in names:
@@ -98,7 +96,7 @@ def site_spans(shown: TracedSnapshot, owner: TracedSnapshot, id: int) -> tuple[S
 def _line_at(snapshot: TracedSnapshot, position: int) -> int | None:
     """From the index of lines, since scattered instructions would each need a chunk of code decoded."""
     lines = range(last_key(snapshot.lines))
-    first = bisect_left(lines, position, key=lambda each: next(snapshot.lines.items(each))[1])
+    first = bisect_left(lines, position, key=lambda start: next(snapshot.lines.items(start))[1])
     line, found = next(snapshot.lines.items(first), (None, None))
     return line if found == position else None
 

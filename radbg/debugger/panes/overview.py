@@ -1,14 +1,18 @@
-"""The verdict of the whole run, and that of each pass."""
+"""The verdict of the whole run, that of each pass, and the pressure over this one."""
 
+from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 
 from ra_engine.report import counted
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.trace.records import PassEntry
 from radbg.debugger.answers import Answer, Row, Span, row
+from radbg.debugger.queries.pressure import graph, limit, tightest_files
 from radbg.debugger.state import Debugger
 
 _UNCHECKED_SHOWN = 5
+_GRAPH_WIDTH = 60
 
 
 def pass_mark(function: TracedFunction, entry: PassEntry) -> Span:
@@ -36,7 +40,7 @@ def run_description(trace: Trace) -> str:
     return f"{trace.producer}{options}"
 
 
-def verdict_answer(debugger: Debugger) -> Answer:
+def verdict_answer(debugger: Debugger, advice: Sequence[Row] = ()) -> Answer:
     trace, function = debugger.trace, debugger.function
     size = counted(len(trace.functions), "function")
     rows = [
@@ -54,6 +58,7 @@ def verdict_answer(debugger: Debugger) -> Answer:
     for index in trace.unchecked[:_UNCHECKED_SHOWN]:
         entry = trace.functions[index]
         rows.append(row((f"  {entry.name} is unchecked: {entry.unchecked}", "warning"), hang=2))
+    rows += (row("  ", *line.spans, link=line.link, hang=2) for line in advice)
     if not trace.failing:
         rows += [row((f"  note: {note}", "faint"), hang=8) for note in function.notes]
     return Answer("verdict", rows)
@@ -76,4 +81,18 @@ def passes_answer(debugger: Debugger) -> Answer:
             link=f"pass {index}",
         )
 
-    return Answer("passes", [make(*each) for each in enumerate(function.passes)], debugger.cursor.snapshot)
+    return Answer("passes", list(starmap(make, enumerate(function.passes))), debugger.cursor.snapshot)
+
+
+def pressure_answer(debugger: Debugger) -> Answer:
+    function, snapshot = debugger.function, debugger.snapshot
+    rows = []
+    for file in tightest_files(function, snapshot):
+        pressure = snapshot.pressure[file]
+        figures = (
+            f"{pressure[debugger.position]} here, at most {pressure.peak}, limit {limit(function, file)}"
+        )
+        rows.append(
+            row((f"{file:<6}", "location"), *graph(function, snapshot, file, _GRAPH_WIDTH), f"  {figures}")
+        )
+    return Answer("pressure", rows or [row("No register is in use.")])

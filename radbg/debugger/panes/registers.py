@@ -1,6 +1,6 @@
 """Each file's reaching state before the cursor's instruction, and what that instruction changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,21 +10,23 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, LiveValue
 from ra_engine.validate.verdict import Site
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row
+from radbg.debugger.answers import Answer, LazyRows, Row, Span, Spans, Tone, chained, row
 from radbg.debugger.queries.contents import touched_runs
 from radbg.debugger.queries.here import content_tone, contents_text
+from radbg.debugger.queries.positions import locations, value_names
 from radbg.debugger.queries.pressure import limit
 from radbg.debugger.state import Debugger
 
-_NEAR = 64  # instructions; of a dead register that paths spoiled further away, only `why` gives the paths
+_NEAR = (
+    64  # instructions; of a dead register that became overdefined further away, only `why` gives the paths
+)
 _PLACE_WIDTH, _NAME_WIDTH = 9, 9
 
 
 def registers_pane(debugger: Debugger) -> Answer:
     snapshot, position, instruction = debugger.snapshot, debugger.position, debugger.instruction
     state = snapshot.state_before(position)
-    written = [each.location for each in instruction.defs if each.location]
-    read = [each.location for each in instruction.uses if each.location]
+    written, read = locations(instruction.defs), locations(instruction.uses)
     parts: list[Sequence[Row]] = []
     focus = None
     if values := state.live_values():
@@ -34,10 +36,12 @@ def registers_pane(debugger: Debugger) -> Answer:
         ]
     for file in debugger.target.files.values():
         if not file.is_memory and (runs := touched_runs(snapshot).get(file.name)):
-            contents = [each for run in runs for part in _cut(run, written) for each in state.read(part)]
+            contents = [
+                content for run in runs for part in _cut(run, written) for content in state.read(part)
+            ]
             parts.append([_heading(debugger, file.name)])
             if focus is None and (chief := next(iter(written or read), None)) and chief.file == file.name:
-                index = next((at for at, each in enumerate(contents) if each.location.end > chief.start), 0)
+                index = next((at for at, held in enumerate(contents) if held.location.end > chief.start), 0)
                 focus = sum(map(len, parts)) + index
             parts.append(_content_rows(debugger, contents, written, read))
     return Answer("registers", chained(*parts) if parts else [row(("Nothing is live here.", "faint"))], focus)
@@ -45,7 +49,7 @@ def registers_pane(debugger: Debugger) -> Answer:
 
 def _cut(run: Location, written: list[Location]) -> list[Location]:
     """So that what the instruction writes has rows of its own."""
-    inner = {edge for each in written if each.overlaps(run) for edge in (each.start, each.end)}
+    inner = {edge for place in written if place.overlaps(run) for edge in (place.start, place.end)}
     edges = sorted({run.start, run.end, *(edge for edge in inner if run.start < edge < run.end)})
     return [Location(run.file, start, end - start) for start, end in pairwise(edges)]
 
@@ -59,19 +63,20 @@ def _heading(debugger: Debugger, file: str) -> Row:
 def _content_rows(
     debugger: Debugger, contents: list[Content], written: list[Location], read: list[Location]
 ) -> LazyRows:
-    snapshot, position, concrete = debugger.snapshot, debugger.position, debugger.concrete_here
+    state = debugger.snapshot.state_after(debugger.position)
     changed = [*written, *debugger.instruction.clobbers]
 
     def make(index: int) -> Row:
         content = contents[index]
-        plain = content_row(snapshot, position, content, concrete)
+        plain = content_row(debugger, content)
         if any(map(content.location.overlaps, changed)):
-            after = contents_text(snapshot.state_after(position).read(content.location))
-            change: list[Span] = [
+            after = state.read(content.location)
+            tone: Tone = "warning" if all(part.origin.kind is Held.UNDEF for part in after) else "good"
+            change: Spans = (
                 (content.label, content_tone(content)),
                 (" → ", "good"),
-                (after, "warning" if after == "undef" else "good"),
-            ]
+                (contents_text(after), tone),
+            )
             return row(
                 ("▸ ", "good"), (plain.spans[1][0], "strong"), *change, *plain.spans[3:-1], link=plain.link
             )
@@ -82,15 +87,13 @@ def _content_rows(
     return LazyRows(len(contents), make)
 
 
-def content_row(
-    snapshot: TracedSnapshot, position: int, content: Content, concrete: Mapping[Location | str, str]
-) -> Row:
+def content_row(debugger: Debugger, content: Content) -> Row:
     """Its spans are the margin, the place, the label, any concrete bytes, and the origin."""
-    origin = content.origin
+    snapshot, origin = debugger.snapshot, content.origin
     has_paths = origin.kind in (Held.OVERDEFINED, Held.MERGED) and (
-        content.live or abs(_block_start(snapshot, origin.block) - position) < _NEAR
+        content.live or abs(_block_start(snapshot, origin.block) - debugger.position) < _NEAR
     )
-    return _content_row(snapshot, content, has_paths, concrete.get(content.location))
+    return _content_row(snapshot, content, has_paths, debugger.concrete_here.get(content.location))
 
 
 @lru_cache(1024)
@@ -115,7 +118,7 @@ def _content_row(snapshot: TracedSnapshot, content: Content, has_paths: bool, da
 
 def _arrivals(snapshot: TracedSnapshot, content: Content) -> str:
     arrivals = snapshot.arrivals(content.origin.block or "", content.location)
-    return ", ".join(f"{contents_text(each.contents)} via {each.block}" for each in arrivals)
+    return ", ".join(f"{contents_text(arrival.contents)} via {arrival.block}" for arrival in arrivals)
 
 
 def _origin_text(origin: Origin) -> str:
@@ -134,7 +137,7 @@ def _origin_link(origin: Origin) -> str | None:
 
 def _value_rows(debugger: Debugger, values: list[LiveValue]) -> LazyRows:
     after, concrete = debugger.snapshot.state_after(debugger.position), debugger.concrete_here
-    read = {each.value.name for each in debugger.instruction.uses if each.value}
+    read = value_names(debugger.instruction.uses)
 
     def make(index: int) -> Row:
         value, origin = values[index]

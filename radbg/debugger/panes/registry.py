@@ -12,10 +12,9 @@ from radbg.debugger.panes.decisions import decisions_pane
 from radbg.debugger.panes.failures import failures_pane
 from radbg.debugger.panes.functions import functions_pane
 from radbg.debugger.panes.merged import merged_pane
-from radbg.debugger.panes.overview import passes_answer, verdict_answer
+from radbg.debugger.panes.overview import passes_answer, pressure_answer, verdict_answer
 from radbg.debugger.panes.registers import registers_pane
 from radbg.debugger.panes.slots import slots_pane
-from radbg.debugger.queries.pressure import pressure_answer
 from radbg.debugger.state import Debugger
 
 PANES: dict[str, Callable[[Debugger], Answer]] = {

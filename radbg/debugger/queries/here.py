@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ra_engine.explain.wording import operand_name
 from ra_engine.ir.code import Operand, Role
+from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, State
 from ra_engine.validate.verdict import Failure
@@ -13,6 +14,7 @@ from radbg.debugger.highlight import highlighted
 from radbg.debugger.queries.positions import failing_uses
 from radbg.debugger.state import Debugger, Subject
 
+INVALID = (Held.UNDEF, Held.OVERDEFINED, Held.CLOBBERED)  # reading one of these is an error
 _FAILURES_SHOWN = 4
 _OPERANDS_SHOWN = 12
 
@@ -28,11 +30,11 @@ def here(debugger: Debugger, *remarks: Row) -> Answer:
                 row((f"  and {len(failures) - _FAILURES_SHOWN} more here", "faint"), link="info failures")
             )
     else:
-        rows += _traffic(debugger)
+        rows += _reads_and_writes(debugger)
     for note in debugger.notes:
         if note.cursor == debugger.cursor:
-            rows.append(row(("  note    ", "faint"), (note.text, "note"), hang=10)._replace(most_lines=2))
-    return Answer("failure" if failures else "instruction", rows)
+            rows.append(row(("  note    ", "faint"), (note.text, "note"), hang=10, most_lines=2))
+    return Answer("failure" if failures else "instruction", rows, kind="failure" if failures else "move")
 
 
 def instruction_row(snapshot: TracedSnapshot, position: int, indent: str = "") -> Row:
@@ -58,25 +60,25 @@ def _failure_rows(failure: Failure) -> Iterator[Row]:
 
 def content_tone(content: Content) -> Tone:
     kind = content.origin.kind
-    if kind in ("undef", "unknown", "clobbered", "overdefined"):
+    if kind in INVALID or kind is Held.UNKNOWN:
         return "warning" if content.live else "faint"
     if not content.live:
         return "faint"
-    return "constant" if kind == "constant" else "value"
+    return "constant" if kind is Held.CONSTANT else "value"
 
 
 def contents_text(contents: Sequence[Content]) -> str:
-    labels = [each.label for each in contents]
+    labels = [content.label for content in contents]
     return " + ".join(labels if len(labels) <= 4 else [*labels[:3], "…"])
 
 
-def _traffic(debugger: Debugger) -> Iterator[Row]:
+def _reads_and_writes(debugger: Debugger) -> Iterator[Row]:
     snapshot, instruction = debugger.snapshot, debugger.instruction
     before, after = snapshot.state_before(debugger.position), snapshot.state_after(debugger.position)
     uses = () if instruction.role is Role.PHI else instruction.uses
     for verb, operands, state in (("reads ", uses, before), ("writes", instruction.defs, after)):
         spans: list[Span] = []
-        named = [each for each in operands if each.value or each.location]
+        named = [operand for operand in operands if operand.value or operand.location]
         for operand in named[:_OPERANDS_SHOWN]:
             spans += _operand(snapshot, operand, state)
             if not _is_live(operand, after):
@@ -84,7 +86,7 @@ def _traffic(debugger: Debugger) -> Iterator[Row]:
             spans.append((",  ", "faint"))
         if spans:
             more = ",  …" if len(named) > _OPERANDS_SHOWN else ""
-            yield row((f"  {verb}  ", "faint"), *spans[:-1], (more, "faint"), hang=10)._replace(most_lines=2)
+            yield row((f"  {verb}  ", "faint"), *spans[:-1], (more, "faint"), hang=10, most_lines=2)
 
 
 def _operand(snapshot: TracedSnapshot, operand: Operand, state: State) -> list[Span]:
@@ -109,7 +111,7 @@ def subjects(debugger: Debugger) -> list[Subject]:
     instruction = debugger.instruction
     failing = [use for failure in debugger.failures_here for use in failing_uses(instruction, failure)]
     operands = (*failing, *instruction.defs, *instruction.uses)
-    return list(dict.fromkeys(Subject.of(each) for each in operands if each.value or each.location))
+    return [about for about in dict.fromkeys(map(Subject.of, operands)) if about != Subject()]
 
 
 def selected(debugger: Debugger) -> Subject | None:

@@ -1,9 +1,10 @@
 """Questions to a pass's indexes that several commands ask. Lists of positions are sorted."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ra_engine.ir.code import Instruction, Operand
+from ra_engine.ir.target import Location
 from ra_engine.trace.pages import Lookup
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
@@ -20,8 +21,8 @@ def nearest(positions: Sequence[int], start: int, backwards: bool = False) -> in
 
 
 def value_positions(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> Sequence[int]:
-    sites = filter(None, map(snapshot.values.get, family(function, snapshot, value)))
-    return sorted({position for each in sites for position in (*each.definitions, *each.uses)})
+    found = filter(None, map(snapshot.values.get, family(function, snapshot, value)))
+    return sorted({position for sites in found for position in (*sites.definitions, *sites.uses)})
 
 
 def last_key(lookup: Lookup[int, int]) -> int:
@@ -33,3 +34,11 @@ def last_key(lookup: Lookup[int, int]) -> int:
 def failing_uses(instruction: Instruction, failure: Failure) -> Sequence[Operand]:
     """The use that the failure is about, if it is about one that this instruction has."""
     return () if failure.operand is None else instruction.uses[failure.operand : failure.operand + 1]
+
+
+def value_names(operands: Iterable[Operand]) -> list[str]:
+    return [operand.value.name for operand in operands if operand.value]
+
+
+def locations(operands: Iterable[Operand]) -> list[Location]:
+    return [operand.location for operand in operands if operand.location]

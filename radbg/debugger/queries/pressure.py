@@ -4,11 +4,9 @@ from functools import lru_cache
 
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from radbg.debugger.answers import Answer, Span, Spans, Tone, row
-from radbg.debugger.state import Debugger
+from radbg.debugger.answers import Span, Spans, Tone
 
 _BARS = "▁▂▃▄▅▆▇█"
-_PLAIN_WIDTH = 60
 
 
 def limit(function: TracedFunction, file: str) -> int:
@@ -20,15 +18,10 @@ def limit(function: TracedFunction, file: str) -> int:
 @lru_cache(16)
 def tightest_files(function: TracedFunction, snapshot: TracedSnapshot) -> list[str]:
     """The register files in use, those that come nearest to their limits first."""
-    peaks = {name: each.peak for name, each in snapshot.pressure.items() if name in function.target.files}
+    peaks = {name: used.peak for name, used in snapshot.pressure.items() if name in function.target.files}
     files = [name for name, peak in peaks.items() if peak and limit(function, name)]
     files.sort(key=lambda name: -peaks[name] / limit(function, name))
     return [name for name in files if limit(function, name) > 1 or peaks[name] > 1] or files  # no lone flag
-
-
-def _column_start(column: int, width: int, count: int) -> int:
-    """The first of `count` positions that a column of a graph stands for."""
-    return column * count // width
 
 
 def column_of(position: int, width: int, count: int) -> int:
@@ -41,7 +34,7 @@ def graph(function: TracedFunction, snapshot: TracedSnapshot, file: str, width: 
     pressure, most = snapshot.pressure[file], limit(function, file)
     top, bars = max(most, pressure.peak), list[Span]()
     for column in range(width):
-        first, last = (_column_start(each, width, len(pressure.profile)) for each in (column, column + 1))
+        first, last = (edge * len(pressure.profile) // width for edge in (column, column + 1))
         count = max(pressure.profile[first : max(last, first + 1)], default=0)
         bar = _BARS[min(count * (len(_BARS) - 1) // top, len(_BARS) - 1)]
         bars.append((bar, _tone(count, most)))
@@ -52,17 +45,3 @@ def _tone(count: int, most: int) -> Tone:
     if count > most:
         return "bad"
     return "warning" if count == most else "graph"
-
-
-def pressure_answer(debugger: Debugger) -> Answer:
-    function, snapshot = debugger.function, debugger.snapshot
-    rows = []
-    for file in tightest_files(function, snapshot):
-        pressure = snapshot.pressure[file]
-        figures = (
-            f"{pressure[debugger.position]} here, at most {pressure.peak}, limit {limit(function, file)}"
-        )
-        rows.append(
-            row((f"{file:<6}", "location"), *graph(function, snapshot, file, _PLAIN_WIDTH), f"  {figures}")
-        )
-    return Answer("pressure", rows or [row("No register is in use.")])

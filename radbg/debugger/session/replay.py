@@ -1,12 +1,12 @@
-"""Play a session's commands again. No file is written and no program is started."""
+"""Play a session's commands again."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from ra_engine.ir.errors import InputError
 from ra_engine.report import counted
-from radbg.debugger import addresses, words
+from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, Row, row, said, sentence
-from radbg.debugger.commands.dispatch import begin, parse
 from radbg.debugger.queries.here import here
 from radbg.debugger.state import Debugger, Entry, Session
 
@@ -14,17 +14,13 @@ CHANGED = "The trace has changed since this session was recorded."
 _LOSSES_SHOWN = 8
 
 
-def require_commands(session: Session) -> None:
-    for entry in session.entries:
-        try:
-            parse(entry.command)
-        except InputError as error:
-            raise InputError(error.message, entry.line) from None
-
-
 class Replay:
-    def __init__(self, debugger: Debugger, session: Session) -> None:
-        self.debugger, self.entries = debugger, session.entries
+    """`begin` starts a command line, or gives None for one that a replay must skip."""
+
+    def __init__(
+        self, debugger: Debugger, session: Session, begin: Callable[[str], Answer | Job | None]
+    ) -> None:
+        self.debugger, self.entries, self._begin = debugger, session.entries, begin
         self.is_changed = bool(debugger.source and session.source.digest not in ("", debugger.source.digest))
         self.played = 0
         self.losses: list[str] = []  # what it could no longer find
@@ -38,14 +34,12 @@ class Replay:
         entry = self.entries[self.played]
         self.played += 1
         try:
-            if parse(entry.command)[0].is_outward:
-                self._land(entry)
-                return said(
-                    f"Skipped `{entry.command}`: a replay writes no file and starts no program.", "faint"
-                )
-            outcome = begin(self.debugger, entry.command)
+            outcome = self._begin(entry.command)
         except InputError as error:
             return self.failed(error)
+        if outcome is None:
+            self._land(entry)
+            return said(f"Skipped `{entry.command}`: a replay writes no file and starts no program.", "faint")
         if isinstance(outcome, Answer):
             return self._compared(entry, outcome)
         job = outcome
@@ -80,21 +74,15 @@ class Replay:
         loss = self._loss(
             f"`{entry.command}` went to {entry.stop} when it was recorded; now the cursor is at {now}"
         )
-        return Answer(answer.title, [loss, *answer.rows])
+        return Answer(answer.title, [loss, *answer.rows], kind=answer.kind)
 
     def _loss(self, text: str) -> Row:
         line = self.entries[self.played - 1].line
         self.losses.append(f"line {line} of the session: {text}" if line else text)
         return row(("! ", "warning"), (self.losses[-1], "warning"), hang=2)
 
-
-def resume(debugger: Debugger, text: str) -> Answer:
-    words.no_arguments(text)
-    if debugger.kept is None:
-        raise InputError("no earlier session on this file was kept")
-    replay = Replay(debugger, debugger.kept)
-    replay.skip_to(len(replay.entries))
-    remarks = [CHANGED] if replay.is_changed else []
-    remarks += replay.losses[:_LOSSES_SHOWN]
-    done = sentence(f"Resumed the last session: {counted(len(replay.entries), 'command')}.", "faint")
-    return here(debugger, done, *(sentence(each, "warning") for each in remarks))
+    def resume(self) -> Answer:
+        self.skip_to(len(self.entries))
+        done = sentence(f"Resumed the last session: {counted(len(self.entries), 'command')}.", "faint")
+        remarks = [CHANGED] * self.is_changed + self.losses[:_LOSSES_SHOWN]
+        return here(self.debugger, done, *(sentence(remark, "warning") for remark in remarks))

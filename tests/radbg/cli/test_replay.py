@@ -34,7 +34,7 @@ def session(tmp_path):
 
 
 def test_a_replay_gives_the_answers_that_the_commands_gave(session, capsys):
-    direct = transcript(capsys, session.with_name("run.ra"), *(f"-ex={each}" for each in COMMANDS))
+    direct = transcript(capsys, session.with_name("run.ra"), *(f"-ex={command}" for command in COMMANDS))
     replayed = transcript(capsys, "replay", session, "--batch")
     answers = [
         [line for line in text.splitlines() if line and not line.startswith("(radbg)")]

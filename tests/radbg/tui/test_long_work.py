@@ -39,7 +39,7 @@ def test_bisect_runs_in_the_background_and_lands_on_the_cause(shared_slot):
 
 
 def test_every_link_of_the_answer_leads_somewhere(shared_slot):
-    links = [each.link for each in perform(shared_slot, "bisect").rows if each.link]
+    links = [row.link for row in perform(shared_slot, "bisect").rows if row.link]
     places = {perform(shared_slot, link) and shared_slot.cursor for link in links}
     assert len(links) == 5
     assert len(places) >= 3

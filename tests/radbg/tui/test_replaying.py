@@ -2,11 +2,10 @@ import pytest
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import SESSIONS, demo_folder
-from radbg.debugger.commands.dispatch import finished
+from radbg.debugger.commands.dispatch import finished, replay_of
 from radbg.debugger.session.file import read_session
-from radbg.debugger.session.replay import Replay
-from radbg.tui import narration
 from radbg.tui.app import RadbgApp
+from radbg.tui.playback import Playback
 from tests.debugging import ask, drive, job_ends, shown, type_command
 
 
@@ -39,16 +38,16 @@ def test_a_session_recorded_by_keys_replays_alike_in_the_tui_and_in_batch(broken
 
     async def replay(pilot):
         heard["replayed"] = listening(pilot.app)
-        while pilot.app.main.narration.replay.upcoming:
+        while pilot.app.main.playback.replay.upcoming:
             await pilot.press("space")
             await job_ends(pilot)
 
     drive(RadbgApp(broken), record)
     session = read_session(path)
     with open_debugger(str(session.source.path)) as again:
-        drive(RadbgApp(again, replay=Replay(again, session)), replay)
+        drive(RadbgApp(again, replay=replay_of(again, session)), replay)
     with open_debugger(str(session.source.path)) as batch:
-        player = Replay(batch, session)
+        player = replay_of(batch, session)
         heard["batch"] = [list(finished(player.play()).lines()) for _ in session.entries]
     assert len(session.entries) == 16
     assert state(broken) == state(again) == state(batch)
@@ -69,7 +68,7 @@ def lesson(broken, tmp_path):
         f"save {path}",
     )
     broken.restart()
-    return RadbgApp(broken, replay=Replay(broken, read_session(path)))
+    return RadbgApp(broken, replay=replay_of(broken, read_session(path)))
 
 
 def test_a_replay_shows_its_notes_steps_both_ways_and_keeps_no_file(lesson, broken, state_folder):
@@ -102,11 +101,11 @@ def test_the_user_takes_over_and_hands_back(lesson, broken):
 def test_a_session_plays_by_itself(lesson, broken, monkeypatch):
     async def user(pilot):
         await pilot.press("P")
-        while lesson.main.narration.is_playing:
+        while lesson.main.playback.is_playing:
             await pilot.pause(0.02)
         assert broken.instruction.id == 7
 
-    monkeypatch.setattr(narration.Narration, "reading_seconds", 0.01)
+    monkeypatch.setattr(Playback, "reading_seconds", 0.01)
     drive(lesson, user)
 
 
@@ -138,6 +137,6 @@ def test_each_note_of_a_shipped_session_fits_the_smallest_screen(name):
 
     session = read_session(demo_folder() / f"{name}.session")
     with open_debugger(str(session.source.path)) as debugger:
-        replay = Replay(debugger, session)
+        replay = replay_of(debugger, session)
         drive(RadbgApp(debugger, replay=replay), user, (80, 24))
     assert not replay.losses

@@ -221,9 +221,11 @@ def test_the_cursor_stays_in_view_at_any_size(miscompile):
 def test_the_selected_value_is_lit_up_also_without_colour(clean, monkeypatch):
     async def user(pilot):
         await pilot.press("j", "j", ".")
-        segments = [each for strip in app.main.code.render_lines(app.main.code.size.region) for each in strip]
-        assert [each.text for each in segments if each.style.underline] == ["%x", "%x"]
-        assert not any(each.style.color or each.style.bgcolor for each in segments)
+        segments = [
+            segment for strip in app.main.code.render_lines(app.main.code.size.region) for segment in strip
+        ]
+        assert [segment.text for segment in segments if segment.style.underline] == ["%x", "%x"]
+        assert not any(segment.style.color or segment.style.bgcolor for segment in segments)
 
     monkeypatch.setenv("NO_COLOR", "1")
     drive(app := RadbgApp(clean), user)
@@ -283,7 +285,7 @@ def test_long_work_shows_progress_leaves_the_keys_alive_and_can_be_cancelled(cle
             await pilot.pause(0.02)
 
     monkeypatch.setitem(
-        registry._BY_NAME, "slow", registry.Command("slow", "", "", lambda *_: Job("slow", work, said))
+        registry._BY_NAME, "slow", registry.Command("slow", "", lambda *_: Job("slow", work, said))
     )
     drive(app := RadbgApp(clean), user)
 

@@ -1,14 +1,14 @@
 """The title line, and the strip of passes with their verdicts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textual import events
 
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.panes.overview import file_name, pass_mark, run_verdict
 from radbg.debugger.state import Debugger
-from radbg.tui.panel import Line, Panel
 from radbg.tui.text import fitted, width_of
+from radbg.tui.widgets.panel import Line, Panel
 
 _LONGEST_NAME = 32
 
@@ -18,9 +18,9 @@ def _cut(text: str, most: int) -> str:
 
 
 class Header(Panel):
-    def __init__(self, debugger: Debugger, run: Callable[[str], None]) -> None:
+    def __init__(self, debugger: Debugger) -> None:
         super().__init__()
-        self._debugger, self._run = debugger, run
+        self._debugger = debugger
         self._ends: list[tuple[int, int]] = []  # for each pass in view: the column after it, and its index
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
@@ -75,6 +75,6 @@ class Header(Panel):
 
     def on_click(self, event: events.Click) -> None:
         if event.y == 0:
-            self._run("info verdict")
+            self.issue("info verdict")
         elif (index := next((index for end, index in self._ends if event.x < end), None)) is not None:
-            self._run(f"pass {index}")
+            self.issue(f"pass {index}")

@@ -1,16 +1,19 @@
 """The last command's answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 from radbg.debugger.answers import Answer, Spans
-from radbg.tui.panel import Line, framed, titled
-from radbg.tui.rows_panel import RowsPanel, RowsView
+from radbg.tui.widgets.panel import Line, framed, titled
+from radbg.tui.widgets.rows import RowsPanel, RowsView
 
 
 class AnswerPanel(RowsPanel):
-    def __init__(self, follow: Callable[[RowsPanel, str], None]) -> None:
-        super().__init__(RowsView(wraps_all=True), follow)
-        self.answer = Answer("", ())
+    answer = Answer("", ())
+
+    @cached_property
+    def view(self) -> RowsView:
+        return RowsView(wraps_all=True)
 
     def show(self, answer: Answer) -> None:
         self.answer = answer
@@ -25,9 +28,8 @@ class AnswerPanel(RowsPanel):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         body = self.view.lines(width - 2, height - 2, self.is_active)
         name = self.answer.title
-        title: Spans = (
-            ((f" {name} ", "bad"),) if name in ("error", "failure") else titled(name, self.is_active)
-        )
+        is_bad = self.answer.kind in ("error", "failure")
+        title: Spans = ((f" {name} ", "bad"),) if is_bad else titled(name, self.is_active)
         more = titled(f"↓ {self.view.hidden_below:,} more") if self.view.hidden_below else ()
         return framed(
             width, height, title, body, self.is_active, bottom_right=more, thumb=self.view.thumb(height - 2)

@@ -1,11 +1,11 @@
 """The last line: the command line, a job's progress, a remark, or the keys that matter now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from radbg.debugger.answers import Span, Spans
 from radbg.tui.jobs import RunningJob
-from radbg.tui.panel import Line, Panel
 from radbg.tui.prompt import Prompt
+from radbg.tui.widgets.panel import Line, Panel
 
 Hint = tuple[str, str]  # keys, and what they do
 
@@ -45,9 +45,9 @@ REPLAY_HINTS = (
 
 
 class Footer(Panel):
-    def __init__(self, prompt: Prompt, on_help: Callable[[], None]) -> None:
+    def __init__(self, prompt: Prompt) -> None:
         super().__init__()
-        self._prompt, self._on_help = prompt, on_help
+        self._prompt = prompt
         self.hints: Sequence[Hint] = ()  # where they do not fit, the last two stay
         self.job: RunningJob | None = None
         self.remark = ""
@@ -69,7 +69,7 @@ class Footer(Panel):
 
     def on_click(self) -> None:
         if not self._prompt.is_open:
-            self._on_help()
+            self.issue("help")
 
 
 def hint_spans(hints: Sequence[Hint]) -> Spans:

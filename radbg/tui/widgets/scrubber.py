@@ -1,20 +1,21 @@
 """The whole pass in one line: pressure against the limit, with marks. Dragging it moves the cursor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from textual import events
+from textual.message import Message
 
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from radbg.debugger import addresses
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.commands.breakpoints import stops
+from radbg.debugger.queries.breakpoints import stops
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.queries.pressure import column_of, graph, limit, tightest_files
-from radbg.debugger.state import Breakpoint, Cursor, Debugger
-from radbg.tui.panel import Line, Panel
+from radbg.debugger.state import Breakpoint, Debugger
 from radbg.tui.text import joined
+from radbg.tui.widgets.panel import Line, Panel
 
 _LABEL_WIDTH = 12
 
@@ -26,7 +27,7 @@ def _marks(
     """By column: the mark, and the position that it stands for."""
     count = len(snapshot.instructions)
     kinds: list[tuple[Span, Sequence[int]]] = [
-        (("●", "warning"), stops(each, function, snapshot)) for each in points
+        (("●", "warning"), stops(point, function, snapshot)) for point in points
     ]
     marks = {}
     for mark, positions in [*kinds, (("✗", "bad"), snapshot.failure_positions)]:
@@ -39,10 +40,13 @@ def _marks(
 
 
 class Scrubber(Panel):
-    def __init__(self, debugger: Debugger, run: Callable[[str], None], preview: Callable[[], None]) -> None:
+    @dataclass
+    class Dragged(Message):
+        position: int | None  # None as the button is let go
+
+    def __init__(self, debugger: Debugger) -> None:
         super().__init__()
-        self._debugger, self._run, self._preview = debugger, run, preview
-        self._dragged_from: Cursor | None = None
+        self._debugger = debugger
 
     @property
     def _track_width(self) -> int:
@@ -51,7 +55,7 @@ class Scrubber(Panel):
 
     def _marks(self) -> dict[int, tuple[Span, int]]:
         debugger = self._debugger
-        points = tuple(each for each in debugger.breakpoints.values() if each.kind != "failure")
+        points = tuple(point for point in debugger.breakpoints.values() if point.kind != "failure")
         return _marks(debugger.function, debugger.snapshot, points, self._track_width)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
@@ -91,23 +95,16 @@ class Scrubber(Panel):
         column = max(0, min(x - _LABEL_WIDTH, size - 1))
         marks = self._marks()
         position = marks[column][1] if column in marks else round(column * (count - 1) / max(1, size - 1))
-        self._debugger.move(self._debugger.at(position))
-        self._preview()
+        self.post_message(self.Dragged(position))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        self._dragged_from = self._debugger.cursor
         self.capture_mouse()
         self._drag_to(event.screen_x)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._dragged_from:
+        if self.app.mouse_captured is self:
             self._drag_to(event.screen_x)
 
     def on_mouse_up(self) -> None:
-        """Only where the drag ends is a command, so that `back` and the session see one jump."""
         self.release_mouse()
-        if origin := self._dragged_from:
-            link = addresses.link_at(self._debugger.snapshot, self._debugger.position)
-            self._debugger.move(origin)
-            self._dragged_from = None
-            self._run(link)
+        self.post_message(self.Dragged(None))

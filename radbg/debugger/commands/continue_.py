@@ -8,28 +8,22 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Row, row, sentence
-from radbg.debugger.commands.breakpoints import stopping_at, stops
 from radbg.debugger.commands.cursor import arrive
+from radbg.debugger.queries.breakpoints import stopping_at, stops
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.state import Cursor, Debugger, opening_pass
 
 
-def run(debugger: Debugger, text: str, backwards: bool = False) -> Answer:
+def continue_(debugger: Debugger, text: str, backwards: bool = False) -> Answer:
     words.no_arguments(text)
+    points = debugger.breakpoints.values()
     for function, snapshot, start in _stretches(debugger, backwards):
-        found = (
-            nearest(stops(each, function, snapshot), start, backwards)
-            for each in debugger.breakpoints.values()
-        )
+        found = (nearest(stops(point, function, snapshot), start, backwards) for point in points)
         if positions := [position for position in found if position is not None]:
             first = max(positions) if backwards else min(positions)
             answer = arrive(debugger, Cursor(function.index, snapshot.index, first))
             return answer._replace(rows=[*_reasons(debugger), *answer.rows])
     return Answer("continue", _nothing_found(debugger, backwards))
-
-
-def reverse_run(debugger: Debugger, text: str) -> Answer:
-    return run(debugger, text, backwards=True)
 
 
 def _reasons(debugger: Debugger) -> Iterator[Row]:
@@ -63,12 +57,11 @@ def _stretches(debugger: Debugger, backwards: bool) -> Iterator[tuple[TracedFunc
 def _functions_that_may_stop(debugger: Debugger) -> Sequence[int]:
     """Sorted indexes."""
     trace = debugger.trace
-    owners = [point.function for point in debugger.breakpoints.values() if point.kind != "failure"]
-    if None in owners:
+    points = [point for point in debugger.breakpoints.values() if point.kind != "failure"]
+    owners = [point.function for point in points if point.function is not None]
+    if len(owners) < len(points):
         return range(len(trace.functions))
-    return (
-        sorted({*trace.failing, *(each for each in owners if each is not None)}) if owners else trace.failing
-    )
+    return sorted({*trace.failing, *owners}) if owners else trace.failing
 
 
 def _whole(

@@ -1,4 +1,4 @@
-"""The commands that keep what the user found: `bookmark`, `note`, `save` and `report`."""
+"""The commands that keep what the user found: `bookmark`, `note`, `report`, `save` and `resume`."""
 
 from itertools import count
 from pathlib import Path
@@ -29,7 +29,20 @@ def note(debugger: Debugger, text: str) -> Answer:
     if not text:
         raise InputError("note needs some text")
     debugger.notes.append(Note(text, debugger.cursor))
-    return Answer("note", [row(("¶ ", "note"), (text, "note"), hang=2)])
+    return Answer("note", [row(("¶ ", "note"), (text, "note"), hang=2)], kind="note")
+
+
+def report(debugger: Debugger, text: str) -> Answer:
+    trace = debugger.trace
+    rows = [
+        row(f"{file_name(trace)} ({run_description(trace)})"),
+        row(f"function {debugger.function.name}, pass {debugger.snapshot.name}"),
+        row(),
+        *why(debugger, text).rows,
+        row(),
+        *(shown for _, shown in code_rows(debugger, _REPORTED_REACH)),
+    ]
+    return Answer("report", rows, view="clipboard")
 
 
 def save(debugger: Debugger, text: str) -> Answer:
@@ -46,14 +59,8 @@ def save(debugger: Debugger, text: str) -> Answer:
     return said(f"Saved {commands}: `radbg replay {words.quote(name)}` plays them.", title="save")
 
 
-def report(debugger: Debugger, text: str) -> Answer:
-    trace = debugger.trace
-    rows = [
-        row(f"{file_name(trace)} ({run_description(trace)})"),
-        row(f"function {debugger.function.name}, pass {debugger.snapshot.name}"),
-        row(),
-        *why(debugger, text).rows,
-        row(),
-        *(each for _, each in code_rows(debugger, _REPORTED_REACH)),
-    ]
-    return Answer("report", rows, view="clipboard")
+def resume(debugger: Debugger, text: str) -> Session:
+    words.no_arguments(text)
+    if debugger.kept is None:
+        raise InputError("no earlier session on this file was kept")
+    return debugger.kept

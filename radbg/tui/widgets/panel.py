@@ -5,45 +5,53 @@ A panel is drawn when Textual repaints, not when a key comes, so a held key buil
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from select import select
-from typing import TYPE_CHECKING, cast
 
 from rich.segment import Segment
 from textual.geometry import Region
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger.answers import Spans, Tone, row
 from radbg.tui.text import fitted, joined, width_of, wrapped
-from radbg.tui.theme import Ground, PaletteName, style
-
-if TYPE_CHECKING:
-    from radbg.tui.app import RadbgApp
+from radbg.tui.theme import Ground, style
 
 Cell = tuple[Spans, int, Ground]  # a stretch of a line: its text, its width and its background
 Line = tuple[Cell, ...]
 
 _TERMINAL = 2  # Textual draws on standard error
 _RETRY_SECONDS = 0.01
+_WHEEL_ROWS = 3
+
+
+@dataclass
+class Issued(Message):
+    """A command line, from a click."""
+
+    line: str
+    sender: "Panel"
 
 
 @lru_cache(4096)
-def _segments(cell: Cell, name: PaletteName) -> list[Segment]:
+def _segments(cell: Cell, theme: str) -> list[Segment]:
     spans, width, ground = cell
-    return [Segment(text, style(name, tone, ground)) for text, tone in joined(fitted(spans, width))]
+    return [Segment(text, style(theme, tone, ground)) for text, tone in joined(fitted(spans, width))]
 
 
 @lru_cache(1024)
-def _strip(line: Line, name: PaletteName) -> Strip:
+def _strip(line: Line, theme: str) -> Strip:
     return Strip(
-        [segment for cell in line for segment in _segments(cell, name)], sum([cell[1] for cell in line])
+        [segment for cell in line for segment in _segments(cell, theme)], sum([cell[1] for cell in line])
     )
 
 
 class Panel(Widget):
     ALLOW_SELECT = False
+    is_active = False  # it has the keys
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,6 +62,18 @@ class Panel(Widget):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         """Lines of that width. Those that are left out are blank."""
         raise NotImplementedError
+
+    def scroll_rows(self, count: int) -> None:
+        """What the wheel does."""
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_rows(_WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_rows(-_WHEEL_ROWS)
+
+    def issue(self, line: str) -> None:
+        self.post_message(Issued(line, self))
 
     def invalidate(self) -> None:
         self._lines = None
@@ -85,11 +105,11 @@ class Panel(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """In place of Textual's styling of each line, which costs more than all the rest of a step."""
-        name = cast("RadbgApp", self.app).palette_name
-        strips = [_strip(line, name) for line in self.lines[crop.y : crop.bottom]]
+        theme = self.app.theme
+        strips = [_strip(line, theme) for line in self.lines[crop.y : crop.bottom]]
         if crop.width == self._drawn_size[0]:
             return strips
-        return [each.crop(crop.x, crop.right) for each in strips]
+        return [strip.crop(crop.x, crop.right) for strip in strips]
 
 
 def framed(

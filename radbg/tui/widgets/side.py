@@ -1,6 +1,6 @@
 """The panes, under their tabs. Only the one in front is worked out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,9 +9,9 @@ from textual import events
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.panes.registry import PANES
 from radbg.debugger.state import Debugger
-from radbg.tui.panel import Line, framed
-from radbg.tui.rows_panel import RowsPanel, RowsView
 from radbg.tui.text import span_at, width_of
+from radbg.tui.widgets.panel import Line, framed
+from radbg.tui.widgets.rows import RowsPanel, RowsView
 
 _SHORT_NAMES = {
     "registers": "regs",
@@ -24,38 +24,28 @@ _SHORT_NAMES = {
 
 
 class SidePanel(RowsPanel):
-    def __init__(self, debugger: Debugger, follow: Callable[[RowsPanel, str], None]) -> None:
-        self._views = {name: RowsView() for name in PANES}
+    def __init__(self, debugger: Debugger) -> None:
+        super().__init__()
+        self._debugger, self._views = debugger, {name: RowsView() for name in PANES}
         self.pane = next(iter(PANES))
-        super().__init__(self._views[self.pane], follow)
-        self._debugger = debugger
         self._is_stale = True
         self._tabs: tuple[Spans, Spans] = (), ()
 
-    def open(self, pane: str) -> None:
-        self.pane, self.view = pane, self._views[pane]
-        self.follow_cursor()
-
-    def follow_cursor(self) -> None:
-        self._is_stale = True
+    def show(self, pane: str) -> None:
+        """Also after the cursor has moved."""
+        self.pane, self._is_stale = pane, True
         self.invalidate()
 
-    def _update(self) -> None:
+    @property
+    def view(self) -> RowsView:
+        view = self._views[self.pane]
         if self._is_stale:
             answer = PANES[self.pane](self._debugger)
-            self.view.show(answer.rows, answer.focus)
+            view.show(answer.rows, answer.focus)
             self._is_stale = False
-
-    def move_pick(self, count: int) -> None:
-        self._update()
-        super().move_pick(count)
-
-    def follow_pick(self) -> None:
-        self._update()
-        super().follow_pick()
+        return view
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
-        self._update()
         top, bottom = self._tabs = _tabs(self.pane, width - 3)
         body = self.view.lines(width - 2, height - 2, self.is_active)
         return framed(
@@ -65,7 +55,7 @@ class SidePanel(RowsPanel):
     def on_click(self, event: events.Click) -> None:
         tabs = {0: self._tabs[0], self.outer_size.height - 1: self._tabs[1]}.get(event.y, ())
         if tab := span_at(tabs, event.x - 2):
-            self._follow(self, f"info {list(PANES)[int(tab[0].split()[0]) - 1]}")
+            self.issue(f"info {list(PANES)[int(tab[0].split()[0]) - 1]}")
 
 
 @lru_cache(32)
@@ -84,9 +74,11 @@ def _tabs(current: str, room: int) -> tuple[Spans, Spans]:
         return tuple(spans)
 
     def fitting(names: Sequence[str]) -> Spans:
-        choices = (tabs(names, each) for each in ({}, _SHORT_NAMES, {name: name[:3] for name in names}))
+        choices = (
+            tabs(names, shortened) for shortened in ({}, _SHORT_NAMES, {name: name[:3] for name in names})
+        )
         return next(
-            (each for each in choices if width_of(each) <= room), tabs(names, dict.fromkeys(names, ""))
+            (choice for choice in choices if width_of(choice) <= room), tabs(names, dict.fromkeys(names, ""))
         )
 
     names, half = list(PANES), len(PANES) // 2

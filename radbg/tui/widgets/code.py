@@ -1,30 +1,30 @@
 """The code round the cursor with its occupancy map, or the raw log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textual import events
 
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.panes.code import log_answer
-from radbg.debugger.panes.listing import CodeRow, lit, margin, number_width, rows_at
+from radbg.debugger.panes.listing import CodeRow, margin, number_width, rows_at, with_selection
 from radbg.debugger.panes.occupancy import Columns, choose_columns, header, map_cells
 from radbg.debugger.queries.here import selected
 from radbg.debugger.state import Cursor, Debugger, Subject
-from radbg.tui.panel import Cell, Line, Panel, framed, titled
-from radbg.tui.rows_panel import WHEEL_ROWS, RowsView
 from radbg.tui.text import shifted, span_at, squeezed, width_of
 from radbg.tui.theme import Ground
+from radbg.tui.widgets.panel import Cell, Line, Panel, framed, titled
+from radbg.tui.widgets.rows import RowsView
+from radbg.tui.widgets.scrolling import top_above, top_showing
 
-_MARGIN = 3  # rows kept between the cursor and an edge
 _MAP_WIDTHS = 17, 42
 _TEXT_WIDTH = 78  # that the map leaves to the code, where it can
 
 
 class CodePanel(Panel):
-    def __init__(self, debugger: Debugger, run: Callable[[str], None]) -> None:
+    def __init__(self, debugger: Debugger) -> None:
         super().__init__()
-        self._debugger, self._run = debugger, run
+        self._debugger = debugger
         self.is_active, self.shows_map, self.shows_log = True, True, False
         self.shift = 0  # characters scrolled off to the left
         self._top = 0  # the position of the first instruction in view
@@ -64,7 +64,7 @@ class CodePanel(Panel):
             cells.append((((f" {code.tag}", "move"),), len(code.tag) + 1, ground))
         if self._columns:
             cells.append((map_cells(debugger.snapshot, code, self._columns), self._map_width, ground))
-        room, spans = width - sum([cell[1] for cell in cells]), lit(debugger.snapshot, code, about)
+        room, spans = width - sum([cell[1] for cell in cells]), with_selection(debugger.snapshot, code, about)
         spans = shifted(spans, self.shift) if self.shift else squeezed(spans, room - digits - 5)
         return ((*margin(debugger, code, digits), *spans), room, ground), *cells
 
@@ -77,35 +77,18 @@ class CodePanel(Panel):
             rows += rows_at(function, snapshot, position)
         return rows[:height]
 
-    def _top_above(self, position: int, rows: int) -> int:
-        """The top from which the instruction is at most so many rows down."""
-        function, snapshot = self._debugger.function, self._debugger.snapshot
-        rows -= len(rows_at(function, snapshot, position)) - 1
-        while position and (rows := rows - len(rows_at(function, snapshot, position - 1))) >= 0:
-            position -= 1
-        return position
+    def _size_of(self, position: int) -> int:
+        return len(rows_at(self._debugger.function, self._debugger.snapshot, position))
 
     def _follow_cursor(self, height: int) -> None:
-        """A step scrolls as little as it can, a jump centres, and a change of pass keeps the cursor's row."""
-        cursor, last = self._debugger.cursor, len(self._debugger.snapshot.instructions) - 1
+        """A jump centres, and a change of pass keeps the cursor's row."""
+        cursor, count = self._debugger.cursor, len(self._debugger.snapshot.instructions)
         if cursor == self._followed and self._drawn_size[1] == height + 2:
             return
-        edge = min(_MARGIN, (height - 1) // 3)
         if self._followed is None or self._followed[:2] != cursor[:2]:
-            self._top, self._columns = self._top_above(cursor.position, self._cursor_row), ()
-        elif not self._top - edge <= cursor.position <= self._top + height + edge:
-            self._top = self._top_above(cursor.position, height // 2)
-        if self._top > cursor.position - edge:
-            self._top = min(self._top, self._top_above(cursor.position, edge))
-        if last - self._top < height:
-            self._top = min(self._top, self._top_above(last, height - 1))
-        self._top = max(
-            self._top, self._top_above(cursor.position, height - 1 - min(edge, last - cursor.position))
-        )
-        function, snapshot = self._debugger.function, self._debugger.snapshot
-        self._cursor_row = (
-            sum([len(rows_at(function, snapshot, at)) for at in range(self._top, cursor.position + 1)]) - 1
-        )
+            self._top, self._columns = top_above(cursor.position, self._cursor_row, self._size_of), ()
+        self._top = top_showing(cursor.position, self._top, count, height, self._size_of, height // 2)
+        self._cursor_row = sum(map(self._size_of, range(self._top, cursor.position + 1))) - 1
         self._followed = cursor
 
     def toggle_log(self) -> None:
@@ -130,7 +113,7 @@ class CodePanel(Panel):
     def on_click(self, event: events.Click) -> None:
         if self.shows_log:
             if 0 < event.y <= len(self._log.in_view):
-                self._run(self._log.rows[self._log.in_view[event.y - 1]].link or "info log")
+                self.issue(self._log.rows[self._log.in_view[event.y - 1]].link or "info log")
         elif 0 < event.y <= len(self._rows):
             self._click_code(self._rows[event.y - 1], span_at(self.lines[event.y][1][0], event.x - 1))
 
@@ -138,17 +121,11 @@ class CodePanel(Panel):
         """The cursor goes to the row, and a value or register under the pointer is selected."""
         debugger = self._debugger
         if not code.is_instruction or code.position != debugger.position:
-            self._run(code.link or addresses.link_at(debugger.snapshot, code.position))
+            self.issue(code.link or addresses.link_at(debugger.snapshot, code.position))
         if span and span[1] in ("value", "name", "location", "selected", "related"):
-            self._run(f"select {words.quote(span[0])}")
+            self.issue(f"select {words.quote(span[0])}")
 
-    def _scroll(self, count: int) -> None:
+    def scroll_rows(self, count: int) -> None:
         self._log.scroll(count)
         self._top = max(0, min(self._top + count, len(self._debugger.snapshot.instructions) - 1))
         self.invalidate()
-
-    def on_mouse_scroll_down(self) -> None:
-        self._scroll(WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self._scroll(-WHEEL_ROWS)

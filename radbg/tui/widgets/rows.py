@@ -1,15 +1,13 @@
 """A list of rows that scrolls, and whose links are followed by Enter or a click."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textual import events
 
 from radbg.debugger.answers import Row, Spans
-from radbg.tui.panel import Line, Panel, padded
 from radbg.tui.text import wrapped
-
-WHEEL_ROWS = 3
-_MARGIN = 2
+from radbg.tui.widgets.panel import Line, Panel, padded
+from radbg.tui.widgets.scrolling import top_above, top_showing
 
 
 class RowsView:
@@ -43,30 +41,19 @@ class RowsView:
         row = self.rows[index]
         return wrapped(row, width) if self._wraps_all or row.hang else (row.spans,)
 
-    def _top_for(self, last: int, width: int, height: int) -> int:
-        """The first row from which `last` is still in view."""
-        for index in range(last, -1, -1):
-            height -= len(self.lines_of(index, width))
-            if height < 0:
-                return min(last, index + 1)
-        return 0
-
-    def _reveal(self, index: int, width: int, height: int) -> None:
-        if index < self.top - height or index > self.top + 2 * height:
-            self.top = max(0, index - height // 4)
-        elif index < self.top + _MARGIN:
-            self.top = max(0, index - _MARGIN)
-        self.top = min(
-            index, max(self.top, self._top_for(min(index + _MARGIN, len(self.rows) - 1), width, height))
-        )
-
     def lines(self, width: int, height: int, shows_pick: bool) -> list[Line]:
         """With a blank column on either side."""
-        inner = max(1, width - 2)
-        if self._wanted is not None and self.rows:
-            self._reveal(min(self._wanted, len(self.rows) - 1), inner, height)
-        if self.top and self.top + height > len(self.rows):
-            self.top = min(self.top, self._top_for(len(self.rows) - 1, inner, height))
+        inner, count = max(1, width - 2), len(self.rows)
+
+        def size_of(index: int) -> int:
+            return len(self.lines_of(index, inner))
+
+        if self._wanted is not None and count:
+            self.top = top_showing(
+                min(self._wanted, count - 1), self.top, count, height, size_of, height // 4
+            )
+        if self.top and self.top + height > count:
+            self.top = min(self.top, top_above(count - 1, height - 1, size_of))
         self._wanted, self.in_view = None, []
         lines: list[Line] = []
         for index in range(self.top, len(self.rows)):
@@ -87,28 +74,24 @@ class RowsView:
 
 
 class RowsPanel(Panel):
-    def __init__(self, view: RowsView, follow: Callable[["RowsPanel", str], None]) -> None:
-        super().__init__()
-        self.view, self._follow = view, follow
-        self.is_active = False
+    @property
+    def view(self) -> RowsView:
+        raise NotImplementedError
 
     def move_pick(self, count: int) -> None:
         self.view.pick(self.view.picked + count)
         self.invalidate()
 
-    def follow_pick(self) -> None:
-        if self.view.rows and (link := self.view.rows[self.view.picked].link):
-            self._follow(self, link)
+    @property
+    def picked_link(self) -> str | None:
+        return self.view.rows[self.view.picked].link if self.view.rows else None
 
     def on_click(self, event: events.Click) -> None:
         if 0 < event.y <= len(self.view.in_view):
             self.view.picked = self.view.in_view[event.y - 1]
-            self.follow_pick()
+            if link := self.picked_link:
+                self.issue(link)
 
-    def on_mouse_scroll_down(self) -> None:
-        self.view.scroll(WHEEL_ROWS)
-        self.invalidate()
-
-    def on_mouse_scroll_up(self) -> None:
-        self.view.scroll(-WHEEL_ROWS)
+    def scroll_rows(self, count: int) -> None:
+        self.view.scroll(count)
         self.invalidate()
