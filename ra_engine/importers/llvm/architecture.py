@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from ra_engine.ir.target import Location, RegisterFile
 
-Part = tuple[int, int]  # offset and size
+ByteRange = tuple[int, int]  # offset and size
 
 
-class Shape(Struct, frozen=True, cache_hash=True, gc=False):
+class RegisterClassLayout(Struct, frozen=True, cache_hash=True, gc=False):
     """The values of a register class. A tuple whose registers are not adjacent has several elements."""
 
     file: str
@@ -26,8 +26,8 @@ class Architecture:
     name: str
     files: tuple[RegisterFile, ...]
     registers: Mapping[str, Location]  # tuples such as q0_q1 are put together from these
-    shape_of: Callable[[str], Shape | None]
-    parts_of: Callable[[str, int], list[Part]]  # of a sub-register index, given the size of an element
+    layout_of: Callable[[str], RegisterClassLayout | None]
+    subregister_ranges: Callable[[str, int], list[ByteRange]]  # of an index, given an element's size
     spills: str  # the plain stores to a slot,
     reloads: str  # and the plain loads
     reserved: str  # registers that calls keep, although masks leave them out
@@ -38,10 +38,19 @@ class Architecture:
     copies: str = ""  # beside COPY; matched against the opcode and its immediates
     integers: str = ""  # opcodes whose result is their immediate,
     fixed_integers: Mapping[str, int] = field(default_factory=dict)  # and those that need none
-    repeatable: str = ""  # operations with inputs that the allocator is known to rematerialize
+    rematerializable: str = ""  # operations with inputs that the allocator is known to rematerialize
+    impure: str = ""  # opcodes that have no inputs, yet give no constant
+    broadcasts: str = ""  # loads that fill a vector with one element
+    integer_stores: str = ""  # the pattern's group is their width in bits
+    unsigned_integers: Mapping[str, int] = field(default_factory=dict)  # with the bits of their immediate
+    enables_all_lanes: str = ""  # wrapped around copies of whole-wave registers
+    stem_of: Callable[[str], str] = str  # the part of an opcode that folding an operand leaves alone
+    commutable: Callable[[str, int], set[int]] = lambda opcode, uses: set()  # may be swapped to fold one
+    picks_part: str = ""  # once folded, these address just the element that they need
+    variant: Callable[[list[str], set[str]], "Architecture | None"] = lambda lines, program_objects: None
     narrow_moves: Mapping[str, int] = field(default_factory=dict)  # pattern: bytes, if below the register's
     joins_tuples: bool = True  # the registers of a tuple always lie side by side
-    folds_addresses: bool = False  # x86: any operand may become a five-part address
+    folds_addresses: bool = False  # any operand may become a five-part address
     shares_undefined: bool = False  # an undefined input may lie in an early-clobber result
 
     def locate(self, name: str) -> list[Location]:
@@ -64,9 +73,9 @@ class Architecture:
         return tuple(piece for location in whole for piece in without(location, kept))
 
 
-def joined(parts: Iterable[Part]) -> list[Part]:
+def joined(parts: Iterable[ByteRange]) -> list[ByteRange]:
     """Runs that follow each other, made one."""
-    runs: list[Part] = []
+    runs: list[ByteRange] = []
     for offset, size in parts:
         if runs and sum(runs[-1]) == offset:
             runs[-1] = (runs[-1][0], runs[-1][1] + size)
@@ -96,12 +105,15 @@ def views(file: RegisterFile, spellings: Mapping[str, int], first: int = 0) -> d
     }
 
 
-def shapes(table: Mapping[str, Shape]) -> Callable[[str], Shape | None]:
+def layouts(
+    table: Mapping[str, tuple[str, int] | tuple[str, int, int]],
+) -> Callable[[str], RegisterClassLayout | None]:
     """Classes by how their names start: those that TableGen makes up begin with their parent's."""
-    return lambda name: next((shape for start, shape in table.items() if re.match(start, name)), None)
+    known = {start: RegisterClassLayout(*layout) for start, layout in table.items()}
+    return lambda name: next((layout for start, layout in known.items() if re.match(start, name)), None)
 
 
-def parts(table: Mapping[str, Part]) -> Callable[[str, int], list[Part]]:
+def ranges(table: Mapping[str, ByteRange]) -> Callable[[str, int], list[ByteRange]]:
     return lambda index, _element: [table[index]] if index in table else []
 
 

@@ -1,6 +1,6 @@
-"""Instructions that make a constant. The allocator deletes, clones, rewrites and folds them freely.
+"""Instructions that make a constant. The allocator deletes, rematerializes, rewrites and folds them freely.
 
-Integers go by value, since one may be spelled in several ways (MOV32r0, MOV32ri 0, a store of 0).
+Integers go by value, since one may be spelled in several ways (a zeroing idiom, a move or a store of 0).
 Other constants go by text: a load by its address, the rest by the whole instruction.
 """
 
@@ -8,13 +8,12 @@ import re
 from collections.abc import Mapping
 
 from ra_engine.importers.llvm.architecture import Architecture
-from ra_engine.importers.llvm.mentions import Mentions, Sorted, split_implicit_defs
+from ra_engine.importers.llvm.operands import OperandParser, Operands, split_implicit_defs
 from ra_engine.importers.llvm.syntax import Statement
 from ra_engine.ir.code import Operand
 
 _INTEGER = re.compile(r"-?\d{1,20}")
 _UNCHANGING = re.compile(r"load .*from (?:constant-pool|got|%fixed-stack)|invariant load")
-_BROADCAST = re.compile(r"VP?BROADCAST(?:S[SD]|[WDQ])(?:Y|Z|Z128|Z256)?rm|VMOVDDUP(?:Z128)?rm")
 _ZERO = re.compile(r"(?:\w+ )?(?:zeroinitializer|0\.0+e\+00|0x[HKL]?0+)")
 _ONES = re.compile(r"splat \(i\d+ -1\)|<i\d+ -1(?:, i\d+ -1)*>")
 
@@ -29,7 +28,7 @@ class Constants:
         self._pooled_integers |= {name: -1 for name, text in pool.items() if _ONES.fullmatch(text)}
 
     def made_by(
-        self, statement: Statement, found: Sorted, is_plain_load: bool, mentions: Mentions
+        self, statement: Statement, found: Operands, is_plain_load: bool, parser: OperandParser
     ) -> int | str | None:
         """The result of an instruction that has no inputs, if it is the same wherever that stands."""
         opcode = statement.opcode
@@ -39,36 +38,36 @@ class Constants:
             return None
         if self._is_integer(opcode) and len(found.words) == 1:
             return self._immediate(opcode, found.words[0])
-        spelled = mentions.spelled(statement.operands)
+        spelled = parser.spelled(statement.operands)
         if statement.memory:
             if not is_unchanging(statement.memory):
                 return None
             if self._architecture.folds_addresses:
                 # Any other load may be an operation with a constant folded into it.
-                is_broadcast = bool(_BROADCAST.fullmatch(opcode))
+                is_broadcast = bool(re.fullmatch(self._architecture.broadcasts, opcode))
                 return self.at(spelled, is_broadcast) if is_plain_load or is_broadcast else None
         return f"{opcode} {', '.join(spelled)}".rstrip()
 
     def at(self, address: list[str], broadcast: bool) -> int | str:
-        """What an x86 address of unchanging memory holds."""
+        """What a five-part address of unchanging memory holds."""
         base, _, _, displacement, *_ = *address, "", "", "", ""
         if displacement in self._pooled_integers:
             return self._pooled_integers[displacement]
         place = displacement if base in ("$rip", "$noreg") else f"{base} + {displacement}"
         return f"broadcast [{place}]" if broadcast else f"[{place}]"
 
-    def stored_by(self, statement: Statement, found: Sorted) -> Operand | None:
-        """The immediate of an x86 store such as MOV32mi."""
-        bits = re.match(r"MOV(\d+)mi", statement.opcode)
-        if bits is None or not self._is_integer(statement.opcode):
+    def stored_by(self, statement: Statement, found: Operands) -> Operand | None:
+        """What a store of an immediate stores."""
+        bits = re.fullmatch(self._architecture.integer_stores, statement.opcode)
+        if bits is None:
             return None
         return Operand(int(bits[1]) // 8, constant=self._immediate(statement.opcode, found.words[-1]))
 
-    @staticmethod
-    def _immediate(opcode: str, word: str) -> int | str:
+    def _immediate(self, opcode: str, word: str) -> int | str:
         if not _INTEGER.fullmatch(word):
             return word
-        return int(word) % (1 << 32) if opcode == "MOV32ri64" else int(word)
+        bits = self._architecture.unsigned_integers.get(opcode)
+        return int(word) % (1 << bits) if bits else int(word)
 
 
 def is_unchanging(memory: str) -> bool:

@@ -22,7 +22,7 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
         attributes, after = blocks[name].attributes, None
         if "landing-pad" in attributes:
             after = next((line.id for line in reversed(block.lines) if _is_call(line.form.text)), None)
-        elif any("address-taken" in each or "inlineasm-br" in each for each in attributes):
+        elif any("address-taken" in word or "inlineasm-br" in word for word in attributes):
             labels = {f"%{name}", attributes[0]}
             for line in block.lines:
                 if line.form.opcode == "INLINEASM_BR" and labels.intersection(_LABEL.findall(line.form.text)):

@@ -15,13 +15,6 @@ from ra_engine.importers.llvm.storage import STACK
 from ra_engine.importers.llvm.syntax import Unsupported, statement_of
 from ra_engine.ir.code import Operand
 
-# To fold an input, LLVM swaps it to the end wherever it can, changing the opcode if need be. Not in these:
-_KEEPS_ORDER = re.compile(
-    r"V?(?:P?SUB|SBB|DIV|P?ANDN|U?COMI|PS[LR]|PACK|PUNPCK|PSHUF|CVT|SQRT)|CMP\d|S[AH][LR]X|BT\d|PDEP|PEXT"
-)
-_HAS_THREE_IN_ANY_ORDER = re.compile(r"VFN?M(?:ADD|SUB)|VPTERNLOG|VPERM[IT]2")
-_PICKS_PART = re.compile(r"V?(?:INSERTPS|MOV[LH]P[SD])")  # addresses just the element that it needs
-
 
 class Explicit(Struct, gc=False):
     """An instruction's explicit operands, one for each of its model's."""
@@ -55,31 +48,25 @@ def _unfolded(model: Form, form: Form, forms: Forms, defs: list[Operand], uses: 
         if len(uses) > len(wanted):
             del uses[first]
     elif len(uses) + 1 == len(wanted):
-        # TEST r, r compares with zero instead, and RISC-V drops the zero register of an extension.
+        # A test of a register against itself compares with zero instead; an extension drops its zero.
         uses.append(wanted[-1] if wanted[-1].constant is not None else content)
     elif len(uses) == len(wanted):
-        commutes = _commuting(model.opcode, wanted, forms)
+        swappable = forms.storage.architecture.commutable(model.opcode, len(wanted))
+        files = {value and forms.storage.file_of(value) for value in (wanted[at].value for at in swappable)}
+        commutes = tuple(sorted(swappable)) if len(files) == 1 and None not in files else ()
     replaced = [wanted[at] for at, use in enumerate(uses[: len(wanted)]) if use is content or at in commutes]
     if replaced:
-        resized = _resized(content, max(replaced, key=lambda each: each.size), form, forms)
+        resized = _resized(content, max(replaced, key=lambda use: use.size), form, forms)
         uses = [resized if use is content else use for use in uses]
     return Explicit(defs, uses, commutes)
-
-
-def _commuting(opcode: str, wanted: tuple[Operand, ...], forms: Forms) -> tuple[int, ...]:
-    if len(wanted) < 2 or _KEEPS_ORDER.match(opcode):
-        return ()
-    last = len(wanted) - 1
-    places = {last - 1, last} | ({0} if _HAS_THREE_IN_ANY_ORDER.match(opcode) else set())
-    files = {value and forms.storage.file_of(value) for value in (wanted[at].value for at in places)}
-    return tuple(sorted(places)) if len(files) == 1 and None not in files else ()
 
 
 def _resized(content: Operand, replaced: Operand, form: Form, forms: Forms) -> Operand:
     """A slot or constant takes the size of the register that it replaced."""
     if content.location is None:
         return Operand(replaced.size, constant=content.constant, unchecked=content.unchecked)
-    offset = replaced.offset if _PICKS_PART.match(form.opcode) else content.offset
+    picks_part = re.fullmatch(forms.storage.architecture.picks_part, form.opcode)
+    offset = replaced.offset if picks_part else content.offset
     return forms.storage.slot(content.location.start // STACK.size, offset, replaced.size)
 
 
@@ -89,16 +76,16 @@ def _address(form: Form, forms: Forms) -> _Address:
             return _Address(index, 1, use)
     statement = statement_of(form.text)
     tokens = statement.operands
-    mentions = [forms.mentions.of(token) for token in tokens]
-    counts = [len(each.operands) if each and not each.is_def else 0 for each in mentions]
-    # An x86 address is base, scale, index, displacement and segment.
+    registers = [forms.operand_parser.of(token) for token in tokens]
+    counts = [len(register.operands) if register and not register.is_def else 0 for register in registers]
+    # A five-part address is base, scale, index, displacement and segment.
     for at in range(len(tokens) - 4) if forms.storage.architecture.folds_addresses else ():
-        if tokens[at + 1] in ("1", "2", "4", "8") and mentions[at + 2] and mentions[at + 4]:
-            has_inputs = any(each and each.is_input for each in mentions[at : at + 5])
+        if tokens[at + 1] in ("1", "2", "4", "8") and registers[at + 2] and registers[at + 4]:
+            has_inputs = any(register and register.is_input for register in registers[at : at + 5])
             is_constant = tokens[at + 3].startswith("%const.") or is_unchanging(statement.memory)
             content = Operand(1, unchecked=True)  # an ordinary load, folded into its only reader
             if is_constant and not has_inputs:
-                address = forms.mentions.spelled(tokens[at : at + 5])
+                address = forms.operand_parser.spelled(tokens[at : at + 5])
                 content = Operand(1, constant=forms.constants.at(address, "mb" in form.opcode))
             return _Address(sum(counts[:at]), sum(counts[at : at + 5]), content)
     raise Unsupported(f"this {form.opcode} had another opcode before allocation")

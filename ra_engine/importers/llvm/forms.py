@@ -11,13 +11,12 @@ from msgspec import Struct
 
 from ra_engine.importers.llvm.architecture import Architecture
 from ra_engine.importers.llvm.constants import Constants
-from ra_engine.importers.llvm.mentions import Mentions, Sorted, split_implicit_defs
+from ra_engine.importers.llvm.operands import OperandParser, Operands, split_implicit_defs
 from ra_engine.importers.llvm.storage import Storage
 from ra_engine.importers.llvm.syntax import Statement, Unsupported, statement_of
 from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.target import Location
 
-_IMPURE = re.compile(r"INLINEASM|CSRR|MRS|RD|POP|Read|PseudoReadVL$|S_MEM|S_GET|S_SENDMSG|IN[A-Z]*Rd")
 _FOLDED_SIZE = 8  # stands until the operand that a slot replaced tells better
 
 
@@ -36,30 +35,29 @@ class Form(Struct, frozen=True, gc=False):
     stem: str = ""  # the part of its opcode that folding an operand leaves alone
     effect: bool = False
     branch: bool = False
-    repeatable: bool = False
+    rematerializable: bool = False
 
 
 class _Opcode(Struct, frozen=True, gc=False):
     stem: str
     spills: bool
     reloads: bool
-    repeatable: bool
+    rematerializable: bool
     impure: bool
     width: int | None  # of what it moves, where that is less than its register
 
 
 @lru_cache(maxsize=1 << 14)
 def _opcode(architecture: Architecture, opcode: str) -> _Opcode:
-    stem = opcode
-    if architecture.folds_addresses:
-        stem = re.sub(r"132|213|231|[a-z].*", "", opcode).replace("TEST", "CMP")
     return _Opcode(
-        stem,
-        bool(re.fullmatch(architecture.spills, opcode)),
-        bool(re.fullmatch(architecture.reloads, opcode)),
-        bool(re.fullmatch(architecture.repeatable, opcode)),
-        bool(_IMPURE.match(opcode)),
-        next((size for start, size in architecture.narrow_moves.items() if re.match(start, opcode)), None),
+        stem=architecture.stem_of(opcode),
+        spills=bool(re.fullmatch(architecture.spills, opcode)),
+        reloads=bool(re.fullmatch(architecture.reloads, opcode)),
+        rematerializable=bool(re.fullmatch(architecture.rematerializable, opcode)),
+        impure=bool(re.match(f"INLINEASM|{architecture.impure}", opcode)),
+        width=next(
+            (size for name, size in architecture.narrow_moves.items() if re.match(name, opcode)), None
+        ),
     )
 
 
@@ -70,10 +68,11 @@ class Forms:
         """`program_objects` are the frame objects from before allocation; all others are spill slots."""
         self.storage = storage
         self.constants = constants
-        self.mentions = Mentions(storage)
+        self.operand_parser = OperandParser(storage)
         self.known: dict[str, Form] = {}
         self._architecture = storage.architecture
         self._program_objects = program_objects
+        self._enables_all_lanes = re.compile(storage.architecture.enables_all_lanes).fullmatch
         self._is_copy = re.compile(storage.architecture.copies).fullmatch
 
     def read(self, text: str) -> Form:
@@ -84,7 +83,7 @@ class Forms:
         return token.startswith("%stack.") and token.split(".")[1] not in self._program_objects
 
     def _slot_at(self, operands: list[str], index: int, size: int, offset: int = 0) -> Operand:
-        """The displacement follows the slot, on x86 after a scale and an index."""
+        """The displacement follows the slot, in a five-part address after a scale and an index."""
         place = index + (3 if self._architecture.folds_addresses else 1)
         number, displacement = operands[index].split(".")[1], "".join(operands[place : place + 1])
         if not re.fullmatch(r"\d{1,9}", number):
@@ -97,10 +96,10 @@ class Forms:
         opcode = statement.opcode
         if opcode == "BUNDLE" or (opcode == "KILL" and not statement.results):
             return Form(text, Role.OPERATION, opcode)
-        found, facts = self.mentions.sort(statement), _opcode(self._architecture, opcode)
+        found, facts = self.operand_parser.sort(statement), _opcode(self._architecture, opcode)
         if opcode == "COPY" or self._is_copy(" ".join([opcode, *found.words])):
             return _move(text, Role.COPY, opcode, found, found.defs, found.uses)
-        if opcode.startswith("S_OR_SAVEEXEC") and found.words == ["-1"] and found.defs and found.ambient_uses:
+        if found.words == ["-1"] and found.defs and found.ambient_uses and self._enables_all_lanes(opcode):
             return _all_lanes_on(text, opcode, found)
         if opcode in ("IMPLICIT_DEF", "KILL"):
             return _move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
@@ -109,15 +108,17 @@ class Forms:
             if slot is not None:
                 return self._slot_access(text, statement, found, facts, slot)
         if len(found.defs) == 1 and not found.has_inputs and not facts.impure:
-            constant = self.constants.made_by(statement, found, facts.reloads, self.mentions)
+            constant = self.constants.made_by(statement, found, facts.reloads, self.operand_parser)
             if constant is not None:
                 size = min(found.defs[0].size, facts.width or found.defs[0].size)
                 return _move(text, Role.REMAT, opcode, found, found.defs, [Operand(size, constant=constant)])
         return _operation(text, statement, found, facts)
 
-    def _slot_access(self, text: str, statement: Statement, found: Sorted, facts: _Opcode, at: int) -> Form:
+    def _slot_access(self, text: str, statement: Statement, found: Operands, facts: _Opcode, at: int) -> Form:
         opcode, operands = statement.opcode, statement.operands
-        before = sum(len(m.operands) for m in map(self.mentions.of, operands[:at]) if m and not m.is_def)
+        before = sum(
+            len(m.operands) for m in map(self.operand_parser.of, operands[:at]) if m and not m.is_def
+        )
         if facts.reloads and found.defs:
             slots = self._slots(operands, at, found.defs, facts)
             return _move(text, Role.RELOAD, opcode, found, found.defs, slots)
@@ -141,7 +142,7 @@ class Forms:
         return slots
 
 
-def _kept_by_kill(found: Sorted) -> list[Operand]:
+def _kept_by_kill(found: Operands) -> list[Operand]:
     """KILL and IMPLICIT_DEF emit nothing, so a result is defined only where its source already lies."""
     starts = {use.location.part(0, 1): use for use in found.uses if use.location}
     return [
@@ -150,11 +151,11 @@ def _kept_by_kill(found: Sorted) -> list[Operand]:
     ]
 
 
-def _all_lanes_on(text: str, opcode: str, found: Sorted) -> Form:
-    """AMDGPU wraps copies of whole-wave registers in these, between the allocator and the rewriter."""
+def _all_lanes_on(text: str, opcode: str, found: Operands) -> Form:
+    """Saves the mask of active lanes and sets all its bits. It is added after the allocator has run."""
     saved, mask = found.defs[0], found.ambient_uses[0].location
     lanes = Operand(saved.size, None, mask and mask.part(0, saved.size))
-    beside = [each.location for each in split_implicit_defs(found)[0]]
+    beside = [result.location for result in split_implicit_defs(found)[0]]
     lost = tuple(location for location in beside if location and location != mask)
     ones = Operand(saved.size, constant=-1)
     return Form(text, Role.PARALLEL_COPY, opcode, (saved, lanes), (lanes, ones), lost)
@@ -165,9 +166,9 @@ def _undefined(like: Operand) -> Operand:
 
 
 def _move(
-    text: str, role: Role, opcode: str, found: Sorted, defs: list[Operand], uses: list[Operand]
+    text: str, role: Role, opcode: str, found: Operands, defs: list[Operand], uses: list[Operand]
 ) -> Form:
-    uses = uses or [_undefined(each) for each in defs]
+    uses = uses or [_undefined(result) for result in defs]
     if len(defs) != len(uses) or any(use.tied is not None for use in uses):
         raise Unsupported(f"the two sides of this {opcode} differ in shape")
     if not found.implicit_defs:
@@ -175,12 +176,12 @@ def _move(
     beside, rest = split_implicit_defs(found)
     # A register that is also read keeps its other bytes.
     kept = [use.location for use in found.implicit_uses if use.location]
-    forgotten = [each for each in rest if not any(each.location and each.location.overlaps(k) for k in kept)]
-    lost = tuple(each.location for each in beside if each.location) if role is Role.REMAT else ()
+    forgotten = [part for part in rest if not (part.location and any(map(part.location.overlaps, kept)))]
+    lost = tuple(result.location for result in beside if result.location) if role is Role.REMAT else ()
     return Form(text, role, opcode, tuple(defs), tuple(uses), lost, forgotten=tuple(forgotten))
 
 
-def _operation(text: str, statement: Statement, found: Sorted, facts: _Opcode) -> Form:
+def _operation(text: str, statement: Statement, found: Operands, facts: _Opcode) -> Form:
     beside, rest = split_implicit_defs(found) if found.implicit_defs else ([], [])
     words = ", ".join(found.words)
     memory = statement.memory
@@ -191,22 +192,21 @@ def _operation(text: str, statement: Statement, found: Sorted, facts: _Opcode) -
         or "volatile" in memory
         or "[sideeffect]" in words
     )
-    # A clone counts as the same under another $exec: each lane that reads it has just computed it.
+    # A rematerialization may run under another mask: each lane that reads it has just computed it.
     ambient = found.ambient_uses if effect or beside else ()
     return Form(
         text,
         Role.OPERATION,
         statement.opcode,
-        (*found.defs, *beside, *rest),
-        (*found.uses, *found.implicit_uses, *ambient),
-        found.clobbers,
-        len(found.defs),
-        len(found.uses),
-        tuple(beside),
-        (),
-        f"{statement.opcode} {words}",
-        facts.stem,
-        effect,
-        "%bb." in words and not found.defs and not facts.impure,
-        facts.repeatable and not effect,
+        defs=(*found.defs, *beside, *rest),
+        uses=(*found.uses, *found.implicit_uses, *ambient),
+        clobbers=found.clobbers,
+        explicit_defs=len(found.defs),
+        explicit_uses=len(found.uses),
+        side_defs=tuple(beside),
+        key=f"{statement.opcode} {words}",
+        stem=facts.stem,
+        effect=effect,
+        branch="%bb." in words and not found.defs and not facts.impure,
+        rematerializable=facts.rematerializable and not effect,
     )

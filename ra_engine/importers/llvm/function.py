@@ -6,7 +6,6 @@ from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import blocks_of, constant_pool, frame_objects
 from ra_engine.importers.llvm.log import REWRITER, SLOT_COLORING, FunctionLog, Listing
 from ra_engine.importers.llvm.machines import KNOWN, architecture_of
-from ra_engine.importers.llvm.machines.riscv import narrowed
 from ra_engine.importers.llvm.passes import Passes
 from ra_engine.importers.llvm.rounds import Round, rounds_of, what_is_missing
 from ra_engine.importers.llvm.storage import OTHER, Storage
@@ -33,13 +32,13 @@ def function_of(
     """`previous` is that of the function before, for one that is too small to tell its own."""
     rounds = rounds_of(log)
     unchecked = what_is_missing(log, rounds, colors_slots)
-    listings = [listing for each in rounds for listing in (each.reference, *each.results) if listing]
+    listings = [listing for round_ in rounds for listing in (round_.reference, *round_.results) if listing]
     shown = listings or log.listings
     excerpt = log.excerpt(shown[0], log.listings[-1] if unchecked else shown[-1])
     architecture = architecture_of(shown[-1].lines) or architecture_of(shown[0].lines) or previous
     if architecture is None:
         unchecked = unchecked or f"line {shown[0].first_line}: the target is unknown; radbg reads {KNOWN}"
-    elif listings and all(each.reference for each in rounds):
+    elif listings and all(round_.reference for round_ in rounds):
         try:
             target, snapshots, notes = _allocation(log, rounds, listings, architecture)
             return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt), architecture
@@ -53,13 +52,13 @@ def _allocation(
     log: FunctionLog, rounds: list[Round], listings: list[Listing], architecture: Architecture
 ) -> tuple[Target, tuple[Snapshot, ...], tuple[str, ...]]:
     program_objects = set(frame_objects(listings[0]))
-    storage = Storage(narrowed(architecture, listings[-1].lines, program_objects))
+    storage = Storage(architecture.variant(listings[-1].lines, program_objects) or architecture)
     constants = Constants(storage.architecture, constant_pool(listings[-1]))
     passes = Passes(Forms(storage, program_objects, constants), log.coalescing)
     snapshots: list[Snapshot] = []
-    for number, each in enumerate(rounds, 1):
-        if each.reference:
-            snapshots += passes.of_round(each.reference, each, f"#{number}" if number > 1 else "")
+    for number, round_ in enumerate(rounds, 1):
+        if round_.reference:
+            snapshots += passes.of_round(round_.reference, round_, f"#{number}" if number > 1 else "")
     notes = [_CANNOT_SHOW]
     if storage.has_short_masks:
         notes.append(_SHORT_MASKS)

@@ -5,12 +5,12 @@ from msgspec import structs
 from ra_engine.importers.llvm.folding import explicit_operands
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import Line
-from ra_engine.importers.llvm.origins import Origins
+from ra_engine.importers.llvm.pairing.origins import Origins
 from ra_engine.importers.llvm.storage import OTHER, STACK
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Instruction, Operand, Role
 
-Operands = tuple[Operand, ...]
+Side = tuple[Operand, ...]
 
 
 def as_listed(line: Line) -> Instruction:
@@ -18,11 +18,11 @@ def as_listed(line: Line) -> Instruction:
     form = line.form
     if not form.forgotten:
         return _instruction(line, form.defs, form.uses)
-    nothing = tuple(Operand(each.size, undefined=True) for each in form.forgotten)
+    nothing = tuple(Operand(part.size, undefined=True) for part in form.forgotten)
     return _instruction(line, form.defs + form.forgotten, form.uses + nothing)
 
 
-def _instruction(line: Line, defs: Operands, uses: Operands, commutes: tuple[int, ...] = ()) -> Instruction:
+def _instruction(line: Line, defs: Side, uses: Side, commutes: tuple[int, ...] = ()) -> Instruction:
     form = line.form
     return Instruction(
         line.id,
@@ -30,15 +30,13 @@ def _instruction(line: Line, defs: Operands, uses: Operands, commutes: tuple[int
         form.opcode,
         defs,
         uses,
-        (),
-        form.clobbers,
-        (line.model or form).effect,
-        form.branch,
-        commutes,
-        line.origin,
-        "",
-        form.text,
-        line.number,
+        clobbers=form.clobbers,
+        effect=(line.model or form).effect,
+        branch=form.branch,
+        commutes=commutes,
+        origin=line.origin,
+        text=form.text,
+        line=line.number,
     )
 
 
@@ -79,7 +77,7 @@ class Instructions:
             uses += _implicit_uses(model, form)
         for index in commutes:  # position does not tell which value these hold
             uses[index] = self._named(given.uses[index], (earlier.uses if earlier else given.uses)[index])
-        if self._shares_undefined and any(each.early for each in defs):
+        if self._shares_undefined and any(result.early for result in defs):
             uses = [Operand(use.size, undefined=True) if use.undefined else use for use in uses]
         return _instruction(line, tuple(defs), tuple(uses), commutes)
 
@@ -95,7 +93,7 @@ class Instructions:
             fits = size == operand.size or (size == value.size < operand.size and not in_memory)
             if fits and (in_memory or location.file == self._forms.storage.file_of(value)):
                 return Operand(
-                    size, value, location, hint.offset, None, None, operand.tied, operand.undefined
+                    size, value, location, hint.offset, tied=operand.tied, undefined=operand.undefined
                 )
         return operand if operand.value is None else Operand(operand.size, None, location)
 
@@ -113,9 +111,7 @@ def _placed(wanted: Operand, given: Operand) -> Operand:
         return given if location == wanted.location else structs.replace(given, fixed=wanted.location)
     if location.file == OTHER.name:
         raise Unsupported("one of these registers is unknown")
-    return Operand(
-        wanted.size, value, location, wanted.offset, None, None, given.tied, wanted.undefined, wanted.early
-    )
+    return structs.replace(wanted, location=location)
 
 
 def _implicit_defs(model: Form, form: Form) -> list[Operand]:
@@ -123,11 +119,10 @@ def _implicit_defs(model: Form, form: Form) -> list[Operand]:
     wanted = model.defs[model.explicit_defs :]
     if form.side_defs == wanted:
         return list(wanted)
-    known = set(wanted)
-    spare = [each for each in form.side_defs if each not in known]
-    defs = [each if each.value is None else _next_of(each, spare) for each in wanted]
-    written = [each.location for each in defs if each.location]
-    return defs + [each for each in spare if each.location and not any(map(each.location.overlaps, written))]
+    spare = [result for result in form.side_defs if result not in wanted]
+    defs = [result if result.value is None else _next_of(result, spare) for result in wanted]
+    written = [result.location for result in defs if result.location]
+    return defs + [new for new in spare if new.location and not any(map(new.location.overlaps, written))]
 
 
 def _next_of(wanted: Operand, spare: list[Operand]) -> Operand:

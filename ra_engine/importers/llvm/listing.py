@@ -20,8 +20,8 @@ class Line(Struct, gc=False):
     number: int
     index: str  # LLVM's slot index, where it prints one
     id: int = -1
-    model: Form | None = None  # the reference's operation that this one is, or repeats
-    origin: int | None = None  # that operation's id, if this one repeats it
+    model: Form | None = None  # the reference's operation that this one is, or rematerializes
+    origin: int | None = None  # that operation's id, if this one rematerializes it
 
 
 class ListedBlock(Struct):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ra_engine.importers.common.listings import Section, split_sections
 from ra_engine.ir.run import Excerpt
 
 FAST_ALLOCATOR = "regallocfast"  # writes registers itself, so no rewriter follows it
@@ -95,38 +96,28 @@ def _starts_anew(function: FunctionLog, listing: Listing) -> bool:
 
 
 def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, Listing]]:
-    listing: Listing | None = None
-    name = banner = ""
-    held: list[str] = []
-    for number, line in lines:
-        if "# " not in line:
-            held.append(line)
+    name, above = "", list[str]()
+    banner: Section | None = None
+    # Output with no line end of its own may stand before a banner.
+    for section in split_sections(
+        lines, lambda line: "# " in line and (BANNER in line or line.startswith(START))
+    ):
+        if BANNER in section.heading:
+            banner, above = section, above + section.lines
             continue
-        # Output with no line end of its own may stand before a banner.
-        is_banner, is_start = BANNER in line, line.startswith(START)
-        if listing and (is_banner or is_start):
-            yield name, listing
-            listing, held = None, []
-        if is_start:
-            name, _, properties = line.removeprefix(START).rpartition(":")
-            listing = Listing(*_pass_of(banner), properties, number, held, [])
-            banner, held = "", listing.lines
-        elif is_banner:
-            banner = line
-        held.append(line)
-        if listing and line.startswith(_END):
-            listing.complete = True
-            yield name, listing
-            listing, held = None, []
-    if listing:
-        yield name, listing
-    elif banner:  # the log ends just below it, so the listing may be the same function's or the next one's
+        name, _, properties = section.heading.removeprefix(START).rpartition(":")
+        body = section.lines
+        end = next((at for at in range(len(body), 0, -1) if body[at - 1].startswith(_END)), None)
+        yield name, Listing(*_pass_of(banner), properties, section.line, above, body[:end], end is not None)
+        banner, above = None, body[end or len(body) :]
+    if banner:  # the log ends just below it, so the listing may be the same function's or the next one's
         pass_name, before = _pass_of(banner)
         is_next = pass_name not in (REWRITER, SLOT_COLORING) and (before or not pass_name)
-        torn = Listing(pass_name, before, "" if is_next else "NoVRegs", number, held[:-1], held[-1:])
+        last = banner.line + len(banner.lines) - 1
+        torn = Listing(pass_name, before, "" if is_next else "NoVRegs", last, above[:-1], above[-1:])
         yield "(no name)" if is_next else name, torn
 
 
-def _pass_of(banner: str) -> tuple[str, bool]:
-    found = _PASS.search(banner)
+def _pass_of(banner: Section | None) -> tuple[str, bool]:
+    found = banner and _PASS.search(banner.heading)
     return (found[2], found[1] == "Before") if found else ("", False)

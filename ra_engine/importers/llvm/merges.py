@@ -11,10 +11,10 @@ from itertools import chain
 
 from msgspec import structs
 
-from ra_engine.importers.llvm.following import take_ids
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import ListedBlock
-from ra_engine.importers.llvm.origins import Origins
+from ra_engine.importers.llvm.pairing.following import take_ids
+from ra_engine.importers.llvm.pairing.origins import Origins
 from ra_engine.ir.code import Operand
 from ra_engine.ir.tables import Member, MergedGroup
 
@@ -29,9 +29,9 @@ def before_allocation(blocks: list[ListedBlock], coalescing: Coalescing | None) 
         for representative, member in _coalesced(*coalescing, blocks):
             if representative in definitions:
                 members[representative].append(member)
-    brought = {name: {each for member in members[name] for each in member.definitions} for name in members}
+    brought = {name: {id_ for member in members[name] for id_ in member.definitions} for name in members}
     own = {
-        name: [each for each in ids if each not in brought.get(name, ())] for name, ids in definitions.items()
+        name: [id_ for id_ in ids if id_ not in brought.get(name, ())] for name, ids in definitions.items()
     }
     return _groups(own, members)
 
@@ -54,7 +54,7 @@ def still_present(groups: Groups, ids: Mapping[int, object]) -> Groups:
     is_present = ids.__contains__
 
     def pruned(group: MergedGroup) -> MergedGroup:
-        if all(map(is_present, chain(group.own, *(each.definitions for each in group.members)))):
+        if all(map(is_present, chain(group.own, *(member.definitions for member in group.members)))):
             return group
         members = [Member(m.value, m.offset, tuple(filter(is_present, m.definitions))) for m in group.members]
         return structs.replace(group, own=tuple(filter(is_present, group.own)), members=tuple(members))
@@ -87,7 +87,7 @@ def _coalesced(
 ) -> Iterator[tuple[str, Member]]:
     """Across the coalescer, slot indexes are stable: equal index and position give old name and new."""
     later = {line.index: line for block in after for line in block.lines if line.index}
-    take_ids(reference, after, _wording)
+    take_ids(reference, after, _match_key)
     homes: dict[str, tuple[str, int]] = {}
     definitions: dict[str, list[int]] = defaultdict(list)
     deleted: list[Form] = []
@@ -119,6 +119,6 @@ def _join(one: Operand, other: Operand, homes: dict[str, tuple[str, int]]) -> No
         homes.setdefault(one.value.name, (representative, offset + other.offset - one.offset))
 
 
-def _wording(form: Form) -> Hashable:
+def _match_key(form: Form) -> Hashable:
     """The scheduler runs between coalescer and allocator, so instructions are found by what they say."""
-    return form.opcode, *(each.value.name for each in form.defs + form.uses if each.value)
+    return form.opcode, *(operand.value.name for operand in form.defs + form.uses if operand.value)

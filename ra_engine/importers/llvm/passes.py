@@ -5,12 +5,12 @@ from itertools import count
 
 from ra_engine.importers.llvm import merges
 from ra_engine.importers.llvm.edges import define_exception_registers, edges_of
-from ra_engine.importers.llvm.following import follow, keep_ids
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.instructions import Instructions, as_listed
 from ra_engine.importers.llvm.listing import ListedBlock, blocks_of
 from ra_engine.importers.llvm.log import FAST_ALLOCATOR, Listing
-from ra_engine.importers.llvm.pairing import pair_with_reference
+from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
+from ra_engine.importers.llvm.pairing.following import follow, keep_ids
 from ra_engine.importers.llvm.rounds import Round
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Block, Instruction

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ra_engine.importers.llvm.architecture import Architecture, Shape
+from ra_engine.importers.llvm.architecture import Architecture, RegisterClassLayout
 from ra_engine.importers.llvm.syntax import Register, Unsupported
 from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.limits import MAX_ADDRESS
@@ -19,7 +19,7 @@ class Storage:
         self.architecture = architecture
         self.has_short_masks = False
         self._classes: dict[str, RegisterClass] = {}
-        self._values: dict[str, tuple[Value, Shape]] = {}
+        self._values: dict[str, tuple[Value, RegisterClassLayout]] = {}
         self._names: dict[str, Location] = {}
         self._others = 0
         self._slots: set[Location] = set()
@@ -29,15 +29,15 @@ class Storage:
         if register.name[0] == "$":
             locations = self._locations(register.name)
             return tuple([Operand(at.size, None, at, undefined=undefined, early=early) for at in locations])
-        value, shape = self._values.get(register.name) or self._new_value(register)
-        if shape.count == 1 and not register.index:
-            return (Operand(value.size, value, None, 0, None, None, None, undefined, early),)
+        value, layout = self._values.get(register.name) or self._new_value(register)
+        if layout.count == 1 and not register.index:
+            return (Operand(value.size, value, undefined=undefined, early=early),)
         if register.index:
-            parts = self.architecture.parts_of(register.index, shape.element)
+            parts = self.architecture.subregister_ranges(register.index, layout.element)
             if not parts or any(offset + size > value.size or not size for offset, size in parts):
                 raise Unsupported(f"the sub-register {register.index} of {register.name} is unknown")
         else:
-            parts = [(number * shape.element, shape.element) for number in range(shape.count)]
+            parts = [(number * layout.element, layout.element) for number in range(layout.count)]
         return tuple(
             Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in parts
         )
@@ -83,22 +83,22 @@ class Storage:
                 self._locations(f"${member}")
         return locations
 
-    def _new_value(self, register: Register) -> tuple[Value, Shape]:
+    def _new_value(self, register: Register) -> tuple[Value, RegisterClassLayout]:
         """The allocator narrows and widens classes. A value keeps the first that it was seen with."""
         cls = register.cls
-        shape = _shape_of(self.architecture, cls) if cls else None
-        if cls is None or shape is None or shape.element * shape.count > STACK.size:
+        layout = _layout_of(self.architecture, cls) if cls else None
+        if cls is None or layout is None or layout.element * layout.count > STACK.size:
             raise Unsupported(f"the register class {cls or 'of ' + register.name} is unknown")
-        size = shape.element * shape.count
+        size = layout.element * layout.count
         if cls not in self._classes:
-            self._classes[cls] = RegisterClass(cls, shape.file, size, 1)
-        known = self._values[register.name] = Value(register.name[1:], cls, size, True), shape
+            self._classes[cls] = RegisterClass(cls, layout.file, size, 1)
+        known = self._values[register.name] = Value(register.name[1:], cls, size, True), layout
         return known
 
 
 @lru_cache(maxsize=1024)
-def _shape_of(architecture: Architecture, cls: str) -> Shape | None:
-    return architecture.shape_of(cls)
+def _layout_of(architecture: Architecture, cls: str) -> RegisterClassLayout | None:
+    return architecture.layout_of(cls)
 
 
 @lru_cache(maxsize=64)

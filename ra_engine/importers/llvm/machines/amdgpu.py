@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from ra_engine.importers.llvm.architecture import Architecture, Part, Shape, joined, views
+from ra_engine.importers.llvm.architecture import Architecture, ByteRange, RegisterClassLayout, joined, views
 from ra_engine.ir.target import Location, RegisterFile
 
 _SCALAR = RegisterFile("sgpr", 128)
@@ -12,14 +12,14 @@ _FLAGS = RegisterFile("flags", 1, allocatable=0)
 _PAIRS = {"vcc": 106, "exec": 126}
 
 
-def _shape(name: str) -> Shape | None:
+def _layout(name: str) -> RegisterClassLayout | None:
     found = re.match(r"(?:ccr_)?(s|v|a|av_)(?:gpr_|reg_)?(?:lo)?(\d+)", name)
     if found is None or int(found[2]) < 16:
         return None
-    return Shape("sgpr" if found[1] == "s" else "vgpr", int(found[2]) // 8)
+    return RegisterClassLayout("sgpr" if found[1] == "s" else "vgpr", int(found[2]) // 8)
 
 
-def _parts(index: str, _element: int) -> list[Part]:
+def _subregister_ranges(index: str, _element: int) -> list[ByteRange]:
     found = re.findall(r"(?:sub(\d+)_?|(?=lo16|hi16))(?:(lo|hi)16)?", index)
     return joined((4 * int(number or 0) + 2 * (half == "hi"), 2 if half else 4) for number, half in found)
 
@@ -41,13 +41,15 @@ def amdgpu() -> Architecture:
         name="amdgpu",
         files=(_SCALAR, _VECTOR, _FLAGS),
         registers=_registers(),
-        shape_of=_shape,
-        parts_of=_parts,
+        layout_of=_layout,
+        subregister_ranges=_subregister_ranges,
         spills=r"SI_SPILL_\w+_SAVE",
         reloads=r"SI_SPILL_\w+_RESTORE",
         reserved="exec sgpr32",
         ambient=frozenset({"exec", "mode"}),
         copies=r"WWM_COPY|PRED_COPY|S_MOV_B(?:32|64)",
-        repeatable=r"[SV]_\w+",
+        rematerializable=r"[SV]_\w+",
+        impure="S_MEM|S_GET|S_SENDMSG",
+        enables_all_lanes=r"S_OR_SAVEEXEC\w+",
         shares_undefined=True,
     )

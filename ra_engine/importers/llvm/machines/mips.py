@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from ra_engine.importers.llvm.architecture import Architecture, Shape, numbered, parts, shapes, views
+from ra_engine.importers.llvm.architecture import Architecture, layouts, numbered, ranges, views
 from ra_engine.ir.target import Location, RegisterFile
 
 _GENERAL = RegisterFile("gpr", 32, 8)
@@ -24,15 +24,16 @@ def mips() -> Architecture:
         | views(_FLOAT, {"d{}_64": 8, "f{}": 4})
         | views(_PRODUCT, {"ac{}_64": 16, "ac{}": 8, "lo{}_64": 8, "lo{}": 4})
         | {"hi0": Location("ac", 4, 4), "hi0_64": Location("ac", 8, 8)},
-        shape_of=shapes(
-            {f"gpr{bits}": Shape("gpr", bits // 8) for bits in (32, 64)}
-            | {f"fgr{bits}": Shape("f", bits // 8) for bits in (32, 64)}
-            | {"acc64$": Shape("ac", 8), "acc128": Shape("ac", 16)}
+        layout_of=layouts(
+            {f"gpr{bits}": ("gpr", bits // 8) for bits in (32, 64)}
+            | {f"fgr{bits}": ("f", bits // 8) for bits in (32, 64)}
+            | {"acc64$": ("ac", 8), "acc128": ("ac", 16)}
         ),
-        parts_of=parts({"sub_32": (0, 4), "sub_lo": (0, 4)}),
+        subregister_ranges=ranges({"sub_32": (0, 4), "sub_lo": (0, 4)}),
         spills=r"S[DW]|SWC1|SDC164|STORE_ACC\d+",
         reloads=r"L[DW]|LWC1|LDC164|LOAD_ACC\d+",
         reserved="sp_64 k0_64 k1_64",
         callee_saved=f"fp_64 gp_64 {numbered('s{}_64', range(8))} {numbered('d{}_64', range(24, 32))}",
+        impure="RD",
         zeros=frozenset({"zero", "zero_64"}),
     )

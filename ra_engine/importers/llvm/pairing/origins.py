@@ -9,15 +9,16 @@ moves pass that on:
 This only names operands and picks among look-alikes. Whether a name is deserved is the validator's question.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from ra_engine.importers.common.graphs import components, neighbours_of
+from ra_engine.analysis.components import connected
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand, Role, Value
 
-RESULT_DOUBT = 1  # the least: a result often takes the name of the register that it is copied to
+RESULT_MISMATCH = 1  # the least: a result often takes the name of the register that it is copied to
 RULED_OUT = 1000
 
 
@@ -30,8 +31,12 @@ class Origins:
             for operand in form.defs + form.uses
             if operand.value and operand.value.cls != STACK.name
         }
-        self._webs = {name: web[0] for web in components(_moved_pairs(reference)) for name in web}
-        self._neighbours = neighbours_of(_moved_pairs(listing))
+        copied = list(_moved_pairs(reference))
+        self._webs = {name: web[0] for web in connected(chain(*copied), copied) for name in web}
+        self._neighbours: dict[str, list[str]] = defaultdict(list)
+        for result, source in _moved_pairs(listing):
+            self._neighbours[result].append(source)
+            self._neighbours[source].append(result)
         self._guessed: set[str] = set()  # named through a move, which may be one of the reference's
         self._unspread = deque(name for name in self._neighbours if name in self._of)
 
@@ -42,7 +47,7 @@ class Origins:
         return self._of.get(name)
 
     def knows_all(self, form: Form) -> bool:
-        return all(each.value.name in self._of for each in form.defs + form.uses if each.value)
+        return all(operand.value.name in self._of for operand in form.defs + form.uses if operand.value)
 
     def learn(self, model: Form, form: Form) -> None:
         """From an instruction and its partner."""
@@ -69,9 +74,9 @@ class Origins:
         origin = self.of(operand)
         return self._webs.get(origin.name, origin.name) if origin else None
 
-    def doubts(self, model: Form, form: Form) -> int:
+    def mismatch_cost(self, model: Form, form: Form) -> int:
         """How much in its registers speaks against an instruction being that of the reference."""
-        doubts = 0
+        cost = 0
         for position, (wanted, given) in enumerate(_side_by_side(model, form)):
             if given.undefined and wanted.undefined:
                 continue
@@ -85,8 +90,8 @@ class Origins:
             ):
                 if given.value.name not in self._guessed or self.web_of(given) != self.web_of(wanted):
                     return RULED_OUT
-                doubts += RESULT_DOUBT if position < len(model.defs) else 2 * RESULT_DOUBT
-        return doubts
+                cost += RESULT_MISMATCH if position < len(model.defs) else 2 * RESULT_MISMATCH
+        return cost
 
 
 def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:

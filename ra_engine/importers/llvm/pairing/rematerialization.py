@@ -1,17 +1,18 @@
-"""Operations that were rematerialized with their inputs, and which of the reference's each repeats."""
+"""Operations that were rematerialized with their inputs, and which of the reference's each recomputes."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
-from ra_engine.importers.llvm.origins import RULED_OUT, Origins
+from ra_engine.importers.llvm.pairing.origins import RULED_OUT, Origins
 from ra_engine.importers.llvm.syntax import Unsupported
+from ra_engine.ir.cfg import reachable
 
-_SWEEPS = 4  # each names one more link of a chain of clones, against the listing's order
+_SWEEPS = 4  # each names one more link of a chain of them, against the listing's order
 
-_Clue = tuple[str | None, int, str | None]  # an operation's key, an operand's position, and its web
+_MatchKey = tuple[str | None, int, str | None]  # an operation's key, an operand's position, and its web
 
 
 class _Original(NamedTuple):
@@ -19,11 +20,11 @@ class _Original(NamedTuple):
     line: Line
 
 
-class Clones:
+class Rematerializations:
     def __init__(
         self, reference: list[ListedBlock], origins: Origins, renamed: bool, loose: list[Line]
     ) -> None:
-        """`loose` are the lines that may be clones."""
+        """`loose` are the lines that may be rematerializations."""
         self._unnamed = [
             line.form for line in loose if not line.form.effect and not origins.knows_all(line.form)
         ]
@@ -33,7 +34,7 @@ class Clones:
         self._renamed = renamed
 
     def learn_from_unmistakable(self) -> None:
-        """Clones stand in any order, so look-alikes must be told apart by names that the others teach.
+        """They stand in any order, so look-alikes must be told apart by names that the others teach.
 
         %81 = LEA %80, 8     is %a + 8 or %b + 8?
         %82 = LEA %80, 24    the reference has only %b + 24, so %80 stands for %b
@@ -47,15 +48,15 @@ class Clones:
                     self._origins.learn(candidates[0].line.form, form)
                     self._origins.spread()
 
-    def adopt(self, line: Line, block: str, position: int, doubts: int) -> bool:
-        """If it has fewer doubts than that as a clone. `position` is the reference's line that it follows."""
+    def adopt(self, line: Line, block: str, position: int, limit: int) -> bool:
+        """If its mismatch cost is below `limit`. `position` is the reference's line that it follows."""
         form = line.form
-        candidates = [] if form.effect else self._likeliest(self._suggested(form), form, doubts)
+        candidates = [] if form.effect else self._likeliest(self._suggested(form), form, limit)
         if not candidates:
             return False
         if not self._renamed and len(candidates) > 1:
             raise Unsupported(
-                "which instruction this repeats is unclear; add -print-after=greedy", line.number
+                "which instruction this rematerializes is unclear; add -print-after=greedy", line.number
             )
         model = self._nearest(candidates, block, position)
         line.model, line.origin = model.form, model.id
@@ -63,13 +64,13 @@ class Clones:
         return True
 
     @cached_property
-    def _originals(self) -> dict[_Clue, list[_Original]]:
-        originals: dict[_Clue, list[_Original]] = defaultdict(list)
+    def _originals(self) -> dict[_MatchKey, list[_Original]]:
+        originals: dict[_MatchKey, list[_Original]] = defaultdict(list)
         for block in self._reference:
             for line in block.lines:
                 if line.form.key in self._keys and not line.form.effect:
-                    for clue in self._clues(line.form):
-                        originals[clue].append(_Original(block.name, line))
+                    for key in self._match_keys(line.form):
+                        originals[key].append(_Original(block.name, line))
         return originals
 
     @cached_property
@@ -80,19 +81,19 @@ class Clones:
                 predecessors[successor].append(block.name)
         return predecessors
 
-    def _clues(self, form: Form) -> list[_Clue]:
+    def _match_keys(self, form: Form) -> list[_MatchKey]:
         read = (use for use in form.uses if not use.undefined)
         webs = enumerate(map(self._origins.web_of, (*form.defs, *read)))
         return [(form.key, -1, None), *((form.key, position, web) for position, web in webs if web)]
 
     def _suggested(self, form: Form) -> list[_Original]:
         """Those that fit its most telling operand."""
-        return min((self._originals.get(clue, []) for clue in self._clues(form)), key=len)
+        return min((self._originals.get(key, []) for key in self._match_keys(form)), key=len)
 
     def _likeliest(self, candidates: list[_Original], form: Form, limit: int) -> list[_Original]:
-        doubts = [self._origins.doubts(each.line.form, form) for each in candidates]
-        least = min(doubts, default=limit)
-        return [each for each, count in zip(candidates, doubts, strict=True) if count == least < limit]
+        costs = [self._origins.mismatch_cost(original.line.form, form) for original in candidates]
+        least = min(costs, default=limit)
+        return [original for original, cost in zip(candidates, costs, strict=True) if cost == least < limit]
 
     def _nearest(self, candidates: list[_Original], block: str, position: int) -> Line:
         """The first on the way back from a place."""
@@ -102,12 +103,5 @@ class Clones:
         if len(candidates) == 1:
             return candidates[0].line
         last_of = dict(candidates)
-        seen, work = set(), deque(self._predecessors[block])
-        while work:
-            name = work.popleft()
-            if name in last_of:
-                return last_of[name]
-            if name not in seen:
-                seen.add(name)
-                work += self._predecessors[name]
-        return candidates[0].line
+        upstream = reachable(self._predecessors[block], self._predecessors.__getitem__)
+        return next((last_of[name] for name in upstream if name in last_of), candidates[0].line)

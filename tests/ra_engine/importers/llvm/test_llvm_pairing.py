@@ -119,7 +119,7 @@ def test_a_rematerialized_zero_must_not_destroy_live_flags():
     assert_told_apart(before, after, "MOV32ri 0", "MOV32r0 implicit-def dead $eflags")
 
 
-def test_look_alike_clones_in_reverse_order_are_told_apart_by_what_other_clones_teach():
+def test_look_alike_rematerializations_in_reverse_order_are_told_apart_by_what_others_teach():
     before = """
         %0:gpr = LD $x10, 0 :: (load (s64))
         %1:gpr = LD $x11, 0 :: (load (s64))
@@ -139,7 +139,7 @@ def test_look_alike_clones_in_reverse_order_are_told_apart_by_what_other_clones_
     assert_told_apart(before, after, "%12:gpr = ADDI %10", "%12:gpr = ADDI %11")
 
 
-def test_clones_of_two_copies_of_one_register_are_told_apart():
+def test_rematerializations_of_two_copies_of_one_register_are_told_apart():
     before = """
         %0:gpr = COPY $x10
         %1:gpr = COPY %0:gpr
@@ -157,7 +157,7 @@ def test_clones_of_two_copies_of_one_register_are_told_apart():
     assert_told_apart(before, after, "%13:gpr = ADDI %11", "%13:gpr = ADDI %0")
 
 
-def test_an_operation_in_its_own_place_is_not_taken_for_a_clone_of_its_twin():
+def test_an_operation_in_its_own_place_is_not_taken_for_a_rematerialization_of_its_twin():
     code = """
         bb.0:
         successors: %bb.1, %bb.2
@@ -175,7 +175,7 @@ def test_an_operation_in_its_own_place_is_not_taken_for_a_clone_of_its_twin():
     assert_told_apart(before, after, "COPY %12", "COPY %0")
 
 
-def test_a_clone_must_find_its_input_unchanged():
+def test_a_rematerialization_must_find_its_input_unchanged():
     before = """
         bb.0:
         successors: %bb.1
@@ -184,17 +184,17 @@ def test_a_clone_must_find_its_input_unchanged():
         bb.1:
         %0:gpr = SRLI %0:gpr, 1
         PseudoRET implicit %0:gpr, implicit %1:gpr"""
-    clone, shift = "%2:gpr = ADDI %0:gpr, 8\n", "%0:gpr = SRLI %0:gpr, 1\n"
+    remat, shift = "%2:gpr = ADDI %0:gpr, 8\n", "%0:gpr = SRLI %0:gpr, 1\n"
     after = f"""
         bb.0:
         successors: %bb.1
         %0:gpr = COPY $x10
         bb.1:
-        {clone}{shift}PseudoRET implicit %0:gpr, implicit %2:gpr"""
-    assert_told_apart(before, after, clone + shift, shift + clone)
+        {remat}{shift}PseudoRET implicit %0:gpr, implicit %2:gpr"""
+    assert_told_apart(before, after, remat + shift, shift + remat)
 
 
-def test_a_clone_may_run_under_another_exec_mask():
+def test_a_rematerialization_may_run_under_another_exec_mask():
     code = """
         bb.0:
         successors: %bb.1
@@ -285,4 +285,4 @@ def test_a_deleted_store_is_a_failure():
 def test_what_is_unknown_is_unchecked_with_its_line_and_can_still_be_read(before, after, reason):
     function = allocated(before, after)
     assert function.unchecked.startswith(reason)
-    assert [each.text for each in function.snapshots[-1].instructions()] == after.splitlines()
+    assert [found.text for found in function.snapshots[-1].instructions()] == after.splitlines()

@@ -1,29 +1,29 @@
 """Carry the pairing on from one listing to the next, through passes that only substitute and delete."""
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.syntax import Unsupported
+from ra_engine.ir.matching import Matching
 
 
 def follow(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
-    strangers = []
+    unpaired = []
     for block in blocks:
         if block.name in previous:
             for line, earlier in zip(block.lines, _counterparts(previous[block.name], block), strict=True):
                 if earlier:
                     line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
                 elif line.form.key:
-                    strangers.append(line)
-    require_known_opcodes(strangers, previous.values())
+                    unpaired.append(line)
+    require_known_opcodes(unpaired, previous.values())
 
 
-def require_known_opcodes(strangers: list[Line], earlier: Iterable[ListedBlock]) -> None:
+def require_known_opcodes(unpaired: list[Line], earlier: Iterable[ListedBlock]) -> None:
     """A wrong operation is for the validator to find. A new opcode is a rewrite that we don't know."""
-    opcodes = {line.form.opcode for block in earlier for line in block.lines} if strangers else set()
-    for line in strangers:
+    opcodes = {line.form.opcode for block in earlier for line in block.lines} if unpaired else set()
+    for line in unpaired:
         if line.form.opcode not in opcodes:
             raise Unsupported(f"this {line.form.opcode} matches nothing in the listing before", line.number)
 
@@ -65,14 +65,12 @@ def keep_ids(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> 
 
 
 def take_ids(
-    numbered: Iterable[ListedBlock], blocks: list[ListedBlock], likeness: Callable[[Form], Hashable]
+    numbered: Iterable[ListedBlock], blocks: list[ListedBlock], match_key: Callable[[Form], Hashable]
 ) -> None:
-    """The kth line of a likeness in a block gets the id of the kth in that block of `numbered`."""
-    ids: dict[Hashable, deque[int]] = defaultdict(deque)
-    for block in numbered:
-        for line in block.lines:
-            ids[block.name, likeness(line.form)].append(line.id)
+    """The kth line with a key in a block gets the id of the kth in that block of `numbered`."""
+    earlier = {block.name: block.lines for block in numbered}
     for block in blocks:
-        for line in block.lines:
-            if waiting := ids.get((block.name, likeness(line.form))):
-                line.id = waiting.popleft()
+        matching = Matching(earlier.get(block.name, ()), block.lines)
+        matching.pair_by_rank(lambda line: match_key(line.form))
+        for partner, line in matching.pairs():
+            line.id = partner.id

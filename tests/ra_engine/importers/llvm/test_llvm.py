@@ -13,7 +13,7 @@ from ra_engine.ir.text.write import write_ra
 from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.validate.validator import validate_function
 
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "llvm"
+FIXTURES = Path(__file__).parents[3] / "fixtures" / "llvm"
 TINYSPILL = "tinyspill.llvm22.x86_64"
 
 
@@ -27,7 +27,9 @@ def read(text):
 
 def without_listings(text, *banners):
     listings = text.split("# *** IR Dump ")
-    kept = [each for each in listings if not any(banner in each.partition("\n")[0] for banner in banners)]
+    kept = [
+        listing for listing in listings if not any(banner in listing.partition("\n")[0] for banner in banners)
+    ]
     return "# *** IR Dump ".join(kept)
 
 
@@ -102,15 +104,15 @@ def test_each_listing_of_a_round_is_a_pass_and_an_instruction_keeps_its_id():
     names = [snapshot.name for snapshot in function.snapshots]
     assert names == ["before-greedy", "greedy", "virtregrewriter", "stack-slot-coloring"]
     subtractions = [
-        next(i for i in each.instructions() if "SUB64" in i.opcode) for each in function.snapshots
+        next(i for i in snapshot.instructions() if "SUB64" in i.opcode) for snapshot in function.snapshots
     ]
-    assert [each.opcode for each in subtractions] == ["SUB64rr", "SUB64rm", "SUB64rm", "SUB64rm"]
-    assert len({each.id for each in subtractions}) == 1
+    assert [found.opcode for found in subtractions] == ["SUB64rr", "SUB64rm", "SUB64rm", "SUB64rm"]
+    assert len({found.id for found in subtractions}) == 1
 
 
 def test_registers_and_slots_carry_the_names_from_before_allocation():
     function = read(text_of(TINYSPILL))[0]
-    folded = next(each for each in function.snapshots[-1].instructions() if each.opcode == "SUB64rm")
+    folded = next(found for found in function.snapshots[-1].instructions() if found.opcode == "SUB64rm")
     held = [(use.value.name, function.target.describe(use.location)) for use in folded.uses]
     assert held == [("2", "$rax"), ("1", "%stack.0")]
     assert "$xmm0" not in function.target.names
@@ -119,28 +121,30 @@ def test_registers_and_slots_carry_the_names_from_before_allocation():
 def test_an_instruction_is_found_in_the_excerpt_by_its_line():
     for function in read(text_of("tiny-all.llvm19.riscv64")):
         excerpt = function.excerpt
-        for instruction in (each for snapshot in function.snapshots for each in snapshot.instructions()):
+        for instruction in (found for snapshot in function.snapshots for found in snapshot.instructions()):
             assert excerpt.lines[instruction.line - excerpt.first_line].endswith(instruction.text)
 
 
 def test_each_round_has_its_own_reference_and_idle_ones_are_left_out():
-    references = {each.reference for each in read(text_of("gpu.llvm22.amdgcn"))[0].snapshots}
+    references = {snapshot.reference for snapshot in read(text_of("gpu.llvm22.amdgcn"))[0].snapshots}
     assert references == {None, "before-greedy", "before-greedy#2"}
 
 
 def test_merged_definitions_name_what_the_coalescer_joined():
     before = read(text_of("swap-coalescer.llvm22.x86_64"))[0].snapshots[0]
-    groups = {group.representative: {each.value for each in group.members} for group in before.tables.merged}
+    groups = {
+        group.representative: {member.value for member in group.members} for group in before.tables.merged
+    }
     assert groups["15"] == {"6", "0", "12"}
     assert before.tables.recovered == ("merged",)
 
 
 def test_merged_definitions_name_the_pieces_of_a_spilled_register():
     function = read(text_of(TINYSPILL))[0]
-    (group,) = [each for each in function.snapshots[-1].tables.merged if each.representative == "2"]
-    opcodes = {each.id: each.opcode for each in function.snapshots[-1].instructions()}
+    (group,) = [group for group in function.snapshots[-1].tables.merged if group.representative == "2"]
+    opcodes = {found.id: found.opcode for found in function.snapshots[-1].instructions()}
     (piece,) = group.members
-    assert (piece.value, [opcodes[each] for each in piece.definitions]) == ("4", ["MOV64rm", "SUB64rm"])
+    assert (piece.value, [opcodes[id_] for id_ in piece.definitions]) == ("4", ["MOV64rm", "SUB64rm"])
 
 
 @pytest.mark.parametrize("name", [TINYSPILL, "unwind.llvm22.x86_64"])
@@ -149,7 +153,9 @@ def test_a_log_round_trips_through_ra_text(name):
     again = parse_ra(write_ra(Run("llvm", functions, "a.log"))).functions
     for ours, theirs in zip(functions, again, strict=True):
         assert ours.target == theirs.target
-        assert [each.blocks for each in ours.snapshots] == [each.blocks for each in theirs.snapshots]
+        assert [snapshot.blocks for snapshot in ours.snapshots] == [
+            snapshot.blocks for snapshot in theirs.snapshots
+        ]
 
 
 def test_short_masks_are_noted():
@@ -193,7 +199,7 @@ def test_a_log_cut_within_a_function_is_never_clean():
 
 def test_functions_of_one_name_stay_apart():
     text = text_of("asmgoto.llvm22.x86_64")
-    assert [(each.name, len(each.snapshots)) for each in read(text + text)] == [("bump", 2)] * 2
+    assert [(function.name, len(function.snapshots)) for function in read(text + text)] == [("bump", 2)] * 2
 
 
 def test_other_output_between_and_within_listings_is_skipped():
