@@ -131,7 +131,7 @@ def _with_tables(run: Run) -> Run:
     from ra_engine.importers.common.recover import with_recovered_tables
 
     def completed(function: Function) -> Function:
-        snapshots = tuple(with_recovered_tables(each, function.target) for each in function.snapshots)
+        snapshots = tuple(with_recovered_tables(snapshot, function.target) for snapshot in function.snapshots)
         return replace(function, snapshots=snapshots)
 
     return replace(run, functions=map(completed, run.functions))
@@ -172,8 +172,26 @@ def _read_log(lines: Iterator[tuple[int, str]], preamble: deque[tuple[int, str]]
         preamble.append(numbered)
         for producer, importer in IMPORTERS.items():
             if importer.recognizes(numbered[1]):
-                return Run(producer, _at_least_one(importer.read_functions(chain(preamble, lines))), name)
+                functions = importer.read_functions(chain(preamble, lines))
+                return Run(producer, _at_least_one(map(decided, functions)), name)
     return None
+
+
+def decided(function: Function) -> Function:
+    """An importer never validates, so where the verdict chooses between its readings, that is done here."""
+    from ra_engine.importers.common.readings import Undecided
+    from ra_engine.validate.validator import Validator
+
+    def fails(reading: Function) -> bool:
+        last = reading.snapshots[-1]
+        return bool(Validator(reading.target).check(last, reading.reference_of(last)).failures)
+
+    if not isinstance(function, Undecided):
+        return function
+    if not fails(function):
+        return function.if_clean or function
+    other = function.if_wrong() if function.if_wrong else function
+    return function if other is function or fails(other) else other
 
 
 def _at_least_one(functions: Iterable[Function]) -> Iterator[Function]:

@@ -69,7 +69,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(text, tmp_path):
 def test_other_output_above_a_log_only_shifts_its_lines(tmp_path):
     plain = answer(tmp_path / "a", LOG.encode())
     noisy = answer(tmp_path / "b", b"target is up to date\n\xff\xfe 50%\r100%\n" + LOG.encode())
-    assert [each["line"] - 2 for each in noisy["failures"]] == [each["line"] for each in plain["failures"]]
+    assert [failure["line"] - 2 for failure in noisy["failures"]] == [failure["line"] for failure in plain["failures"]]
 
 
 def test_a_compressed_trace_opens(tmp_path):
@@ -109,7 +109,7 @@ def test_functions_are_picked_by_name_or_by_index(kind, tmp_path):
         ("a.log.gz", gzip.compress(LOG.encode())[:-9], "a.log.gz: it cannot be unpacked"),
         ("a", b"\n\n" + b"x" * (lines.MAX_LINE_LENGTH + 1), "a:3: this line is over the limit"),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda case: case if isinstance(case, str) else "",
 )
 def test_what_cannot_be_read_is_refused_with_its_file_and_line(name, data, message, tmp_path):
     with pytest.raises(InputError, match=message):

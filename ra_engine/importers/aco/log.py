@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ra_engine.importers.common.listings import Line, Section, excerpt_of, split_functions, split_sections
+from ra_engine.ir.run import Excerpt
+
 SELECTION, SPILLING, ALLOCATION = NAMES = ("After Instruction Selection", "After Spilling", "After RA")
 HEADINGS = {f"{name}:": name for name in NAMES}
 
 # A pipeline's statistics follow all of its programs, so that many wait for theirs.
 _MOST_STAGES = 8
 _STATISTIC = re.compile(r"([SV])GPRs: (\d{1,4})\s*")
-_TITLE = re.compile(r"[A-Z][\w +]* Shader[\w +]*")
+_TITLE = r"[A-Z][\w +]* Shader[\w +]*:?"  # with a colon, it heads statistics
+_HEADING = re.compile(rf"(?:{'|'.join(HEADINGS)}|{_TITLE})\s*$")
 _BLOCK = re.compile(r"BB\d{1,9}\s*")
 
 
@@ -18,77 +22,72 @@ _BLOCK = re.compile(r"BB\d{1,9}\s*")
 class Listing:
     name: str
     line: int
-    lines: list[tuple[int, str]] = field(default_factory=list)  # of blocks and instructions
+    lines: list[Line] = field(default_factory=list)  # of blocks and instructions
     is_mesa_22: bool = False
     is_closed: bool = False  # an empty line followed its last
 
 
 @dataclass
 class Program:
-    first_line: int
-    text: list[str] = field(default_factory=list)
-    listings: dict[str, Listing] = field(default_factory=dict)
-    title: str | None = None
+    listings: dict[str, Listing]
+    title: str | None
+    excerpt: Excerpt
     registers: dict[str, int] = field(default_factory=dict)
 
 
-def read_programs(lines: Iterable[tuple[int, str]]) -> Iterator[Program]:
+def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
     waiting: list[Program] = []
-    counted: Program | None = None  # whose statistics are being printed
-    lines = iter(lines)
-    for number, line in lines:
-        while name := HEADINGS.get(line.rstrip()):
-            if not waiting or not _may_follow(waiting[-1], name):
-                has_statistics = any(each.registers for each in waiting)
-                while len(waiting) > (0 if has_statistics else _MOST_STAGES):
-                    yield waiting.pop(0)
-                waiting.append(Program(number))
-            waiting[-1].text.append(line)
-            listing = waiting[-1].listings[name] = Listing(name, number)
-            number, line = _read_listing(listing, lines, waiting[-1].text)
-        if not waiting:
-            continue
-        program = waiting[-1]
-        if ALLOCATION not in program.listings and program.title is None:
-            program.text.append(line)
-        if "Shader" in line and (title := _TITLE.fullmatch(line.rstrip().removesuffix(":"))):
-            if line.rstrip().endswith(":"):
-                counted = next((each for each in reversed(waiting) if _is_counted_as(each, title[0])), None)
-            elif program.title is None:
-                program.title = title[0]
-        elif counted and "GPRs: " in line and (statistic := _STATISTIC.fullmatch(line)):
-            counted.registers[statistic[1].lower()] = int(statistic[2])
+    for sections in split_functions(split_sections(lines, _HEADING.match), _starts_anew):
+        if sections[0].heading in HEADINGS:
+            waiting.append(_program(sections))
+        for section in sections:
+            _give_statistics(section, waiting)
+        has_statistics = any(program.registers for program in waiting)
+        while len(waiting) > (0 if has_statistics else _MOST_STAGES):
+            yield waiting.pop(0)
     yield from waiting
 
 
-def _may_follow(program: Program, name: str) -> bool:
+def _starts_anew(sections: list[Section], section: Section) -> bool:
     """A program's listings come in the order of their passes, and its title after them."""
-    return not program.title and NAMES.index(name) > max(map(NAMES.index, program.listings))
+    name, last = HEADINGS.get(section.heading), HEADINGS.get(sections[-1].heading)
+    return name is not None and (last is None or NAMES.index(name) <= NAMES.index(last))
 
 
-def _is_counted_as(program: Program, title: str) -> bool:
+def _program(sections: list[Section]) -> Program:
+    listed = [section for section in sections if section.heading in HEADINGS]
+    listings = {listing.name: listing for listing in map(_listing, listed)}
+    titles = (section.heading for section in sections if not section.heading.endswith(":"))
+    last = listings.get(ALLOCATION)
+    return Program(
+        listings, next(titles, None), excerpt_of(listed, last.lines[-1][0] if last and last.lines else None)
+    )
+
+
+def _give_statistics(section: Section, programs: list[Program]) -> None:
     """Merged stages are counted under the last one's title."""
-    return not program.registers and (program.title or "").rpartition(" + ")[2] == title
+    for program in reversed(programs):
+        if not program.registers and f"{program.title}:".rpartition(" + ")[2] == section.heading:
+            counts = filter(None, map(_STATISTIC.fullmatch, section.lines))
+            program.registers = {count[1].lower(): int(count[2]) for count in counts}
+            return
 
 
-def _read_listing(listing: Listing, lines: Iterator[tuple[int, str]], text: list[str]) -> tuple[int, str]:
-    """Returns the line after it: the first after an empty one that cannot belong to it."""
+def _listing(section: Section) -> Listing:
+    """It ends at the first line after an empty one that cannot belong to it."""
+    listing = Listing(HEADINGS[section.heading], section.line)
     keep = listing.lines.append
-    for number, line in lines:
+    for numbered in section.body():
+        line = numbered[1]
         if not line or line.isspace():
             listing.is_closed = True
         elif line[0] in "\t /" or _BLOCK.fullmatch(line):
             if listing.lines or line[0] == "B":
-                keep((number, line))
+                keep(numbered)
             listing.is_closed = False
         elif line.startswith("ACO shader stage:"):
             listing.is_mesa_22 = "SW (" not in line
             listing.is_closed = False
-        elif (
-            (listing.is_closed and listing.lines)
-            or line.rstrip() in HEADINGS
-            or _TITLE.fullmatch(line.rstrip())
-        ):
-            return number, line
-        text.append(line)
-    return 0, ""
+        elif listing.is_closed and listing.lines:
+            break
+    return listing

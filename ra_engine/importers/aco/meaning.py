@@ -103,7 +103,9 @@ def copy(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
     if statement.opcode == "p_wqm" and len(statement.defs) != len(statement.uses):
         return _operation(number, statement, block, slots)
     _require(statement, len(statement.defs) == len(statement.uses))
-    uses = tuple([_sized(use, each.size) for each, use in zip(statement.defs, statement.uses, strict=True)])
+    uses = tuple(
+        [_sized(use, result.size) for result, use in zip(statement.defs, statement.uses, strict=True)]
+    )
     return _move(number, Role.COPY if len(uses) == 1 else Role.PARALLEL_COPY, statement, uses)
 
 
@@ -113,7 +115,14 @@ def _phi(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
     defs, size = statement.defs, statement.defs[0].size
     uses = tuple([use if use.value else _sized(use, size) for use in statement.uses])
     return Instruction(
-        number, PHI, statement.opcode, defs, uses, tuple(sources), text=statement.text, line=statement.line
+        number,
+        PHI,
+        statement.opcode,
+        defs,
+        uses,
+        sources=tuple(sources),
+        text=statement.text,
+        line=statement.line,
     )
 
 
@@ -160,8 +169,10 @@ def _extract_vector(number: int, statement: Statement, block: RawBlock, slots: S
         return _operation(number, statement, block, slots)
     offset = index.constant * size
     size = min(size, whole.size - offset)
-    location, fixed = (each and each.part(offset, size) for each in (whole.location, whole.fixed))
-    return _move(number, Role.COPY, statement, (Operand(size, whole.value, location, offset, fixed=fixed),))
+    location, fixed = (place and place.part(offset, size) for place in (whole.location, whole.fixed))
+    return _move(
+        number, Role.COPY, statement, (Operand(size, whole.value, location, offset=offset, fixed=fixed),)
+    )
 
 
 def _as_address(uses: tuple[Operand, ...]) -> tuple[Operand, ...]:

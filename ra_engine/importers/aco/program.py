@@ -13,7 +13,7 @@ from ra_engine.importers.aco.slots import Slots
 from ra_engine.importers.aco.syntax import AMD, RawBlock, Statement, Syntax
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Excerpt, Function, Snapshot
+from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import RegisterClass
 
 # Until ACO lowers its phis, a scalar needs a definition only on the paths that one lane can take.
@@ -32,7 +32,9 @@ _NO_ALLOCATION = (
 
 def to_function(program: Program) -> Function:
     builder = _Builder()
-    unchecked = None if ALLOCATION in program.listings else _NO_ALLOCATION.format(line=program.first_line)
+    unchecked = (
+        None if ALLOCATION in program.listings else _NO_ALLOCATION.format(line=program.excerpt.first_line)
+    )
     snapshots = {}
     for name in (SPILLING, ALLOCATION, SELECTION):  # the first one's instructions give the ids
         if name in program.listings:
@@ -42,13 +44,13 @@ def to_function(program: Program) -> Function:
                 unchecked = str(error)
     registers = {file: min(number, AMD.files[file].limit) for file, number in program.registers.items()}
     return Function(
-        program.title or f"shader at line {program.first_line}",
+        program.title or f"shader at line {program.excerpt.first_line}",
         _TARGET if SELECTION in snapshots else AMD,
         tuple(snapshots[name] for name in program.listings if name in snapshots),
-        _NOTES if SPILLING in program.listings else (*_NOTES, _NO_REFERENCE),
-        unchecked,
-        registers,
-        Excerpt(program.first_line, tuple(program.text)),
+        notes=_NOTES if SPILLING in program.listings else (*_NOTES, _NO_REFERENCE),
+        unchecked=unchecked,
+        registers=registers,
+        excerpt=program.excerpt,
     )
 
 
@@ -75,19 +77,21 @@ class _Builder:
         code = {
             block.name: tuple(
                 [
-                    self._instruction(each, block, slots, partners.get(each.line), reference)
-                    for each in block.statements
+                    self._instruction(statement, block, slots, partners.get(statement.line), reference)
+                    for statement in block.statements
                 ]
             )
             for block in syntax.blocks
         }
         if self._first is None:
             self._first = listing.name, syntax
-            self._instructions = {each.line or 0: each for block in code.values() for each in block}
-            self._has_spill_code = any(each.role is Role.RELOAD for each in self._instructions.values())
+            self._instructions = {
+                instruction.line or 0: instruction for block in code.values() for instruction in block
+            }
+            self._has_spill_code = any(move.role is Role.RELOAD for move in self._instructions.values())
         edges = _edges(syntax.blocks, code, listing)
         blocks = tuple(
-            Block(each.name, code[each.name], edges[each.name], each.line) for each in syntax.blocks
+            Block(block.name, code[block.name], edges[block.name], block.line) for block in syntax.blocks
         )
         return Snapshot(listing.name, blocks, reference, phi_copies=True, line=listing.line)
 
@@ -167,5 +171,5 @@ def _copy_point(instructions: tuple[Instruction, ...], is_mesa_22: bool) -> int 
     """Phis become copies in the predecessor: before its branch, or in Mesa 22 where its lanes' code ends."""
     if not instructions or not instructions[-1].branch:
         return None
-    ends = (each.id for each in reversed(instructions) if each.opcode == "p_logical_end")
+    ends = (instruction.id for instruction in reversed(instructions) if instruction.opcode == "p_logical_end")
     return next(ends, instructions[-1].id) if is_mesa_22 else instructions[-1].id

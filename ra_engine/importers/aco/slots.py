@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from ra_engine.importers.aco.copies import Copies
+from ra_engine.importers.aco.copies import originals
 from ra_engine.importers.aco.syntax import AMD, Statement, Syntax
+from ra_engine.ir.cfg import reachable
+from ra_engine.ir.code import Operand
+from ra_engine.ir.copies import Originals
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location
 
@@ -21,14 +24,14 @@ class Slots:
         self._unplaced_holders: dict[str, int] = {}
 
     @cached_property
-    def _copies(self) -> Copies:
-        return Copies(self._syntax.blocks)
+    def _original(self) -> Originals[Operand]:
+        return originals(self._syntax.blocks)
 
     def scratch(self, statement: Statement) -> Location:
         is_buffer = statement.opcode.startswith("buffer_")
         if len(statement.uses) <= 1 + is_buffer:
             raise InputError("this spill code has no base operand", statement.line)
-        base = self._copies.original(statement.uses[1 + is_buffer])
+        base = self._original[statement.uses[1 + is_buffer]]
         if isinstance(base.constant, int):
             address = base.constant // _WAVE_OF_BUFFER_SPILLS if is_buffer else base.constant
         elif is_buffer or base.undefined:
@@ -67,7 +70,7 @@ class Slots:
         is_whole = (
             len(uses) == 3 if statement.opcode == "p_spill" else len(uses) == 2 and len(statement.defs) == 1
         )
-        holder = self._copies.original(uses[0]).value if is_whole else None
+        holder = self._original[uses[0]].value if is_whole else None
         if holder is None or not isinstance(uses[1].constant, int) or not 0 <= uses[1].constant < _LANES:
             raise InputError(f"{statement.opcode} needs a holder and a lane", statement.line)
         return holder.name, uses[1].constant
@@ -92,16 +95,12 @@ class Slots:
     def _reloaded_size(self, spill: Statement, block: str) -> int:
         """A constant's width is not printed, so take that of a reload which the spill reaches."""
         lane = self._lane(spill)
-        work = [(block, [each for each in self._accesses[lane, block] if each.line > spill.line])]
-        seen = set()
-        while work:
-            block, accesses = work.pop()
-            if accesses and accesses[0].opcode == "p_reload":
-                return accesses[0].defs[0].size
-            if accesses:  # another spill overwrites it
-                continue
-            for successor in self._successors[block]:
-                if successor not in seen:
-                    seen.add(successor)
-                    work.append((successor, self._accesses.get((lane, successor), [])))
-        return 4
+        later = [access for access in self._accesses[lane, block] if access.line > spill.line]
+        reached = reachable(
+            self._successors[block],
+            lambda name: () if (lane, name) in self._accesses else self._successors[name],
+        )
+        firsts = later[:1] or [
+            self._accesses[lane, name][0] for name in reached if (lane, name) in self._accesses
+        ]
+        return next((access.defs[0].size for access in firsts if access.opcode == "p_reload"), 4)

@@ -60,8 +60,9 @@ class Syntax:
         self.blocks: list[RawBlock] = []
         for number, line in listing.lines:
             if match := _ONE_RESULT.match(line):  # most lines, in one step
-                text, cls, count, in_bytes, token, name, register, bit, opcode, rest = match.groups("")
-                result = self._definition(cls, count, in_bytes, token, name, register, bit, opcode, number)
+                groups = match.groups("")
+                text, opcode, rest = groups[0], groups[-2], groups[-1]
+                result = self._definition(groups[1:-2], opcode, number)
                 statement = Statement(number, text.rstrip(), sys.intern(opcode), (result,), rest.rstrip())
                 self.blocks[-1].statements.append(statement)
             elif line.startswith("/* constant data"):
@@ -95,22 +96,11 @@ class Syntax:
             match = _DEFINITION.fullmatch(piece)
             if match is None:
                 raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", number)
-            cls, count, in_bytes, token, name, register, bit = match.groups("")
-            defs.append(self._definition(cls, count, in_bytes, token, name, register, bit, opcode, number))
+            defs.append(self._definition(match.groups(""), opcode, number))
         self.blocks[-1].statements.append(Statement(number, text, sys.intern(opcode), tuple(defs), rest))
 
-    def _definition(
-        self,
-        cls: str,
-        count: str,
-        in_bytes: str,
-        token: str,
-        name: str,
-        register: str,
-        bit: str,
-        opcode: str,
-        line: int,
-    ) -> Operand:
+    def _definition(self, groups: tuple[str, ...], opcode: str, line: int) -> Operand:
+        cls, count, in_bytes, token, name, register, bit = groups
         size = int(count) if in_bytes else 4 * int(count)
         if name == "0":
             if register == "exec":
@@ -122,13 +112,15 @@ class Syntax:
         if not register:
             result = Operand(size, value)
         elif opcode == "p_startpgm":
-            return self._placed(value, self._location(register, bit, size, line), True, False)
+            return self._placed(value, self._location(register, bit, size, line), is_argument=True)
         else:
-            result = self._placed(value, self._location(register, bit, size, line), False, False)
+            result = self._placed(value, self._location(register, bit, size, line))
         self._uses[token] = result  # its uses are mostly spelled the same
         return result
 
-    def _placed(self, value: Value, location: Location, is_argument: bool, late: bool) -> Operand:
+    def _placed(
+        self, value: Value, location: Location, is_argument: bool = False, late: bool = False
+    ) -> Operand:
         if not self._is_allocated:
             return Operand(value.size, value, fixed=location, late=late)
         # ACO also hands out vcc, m0 and scc, which lie outside the class.
@@ -195,7 +187,7 @@ class Syntax:
         late = "(latekill)" in token
         if register is None:
             return Operand(value.size, value, late=late)
-        return self._placed(value, self._location(register, bit, value.size, line), False, late)
+        return self._placed(value, self._location(register, bit, value.size, line), late=late)
 
 
 def _constant(token: str) -> Operand | None:

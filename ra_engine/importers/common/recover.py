@@ -3,12 +3,13 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec import structs
 
-from ra_engine.importers.common.graphs import components
-from ra_engine.importers.common.slot_flow import Content, Meeting, SlotFlow, Store
+from ra_engine.analysis.components import connected
+from ra_engine.importers.common.slot_flow import Content, MemoryPhi, SlotFlow, Store
 from ra_engine.ir.code import Role, Transfer, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Affinity, AffinityGroup, Member, MergedGroup, Slot
@@ -18,9 +19,11 @@ from ra_engine.ir.target import Location, Target
 def with_recovered_tables(snapshot: Snapshot, target: Target) -> Snapshot:
     """Only tables that are None are filled, and only where the listing has the locations to tell."""
     tables = snapshot.tables
-    results = [each for instruction in snapshot.instructions() for each in instruction.defs if each.location]
-    files = {each.location.file for each in results if each.location}
-    is_allocated = any(each.value and not each.fixed for each in results)
+    results = [
+        result for instruction in snapshot.instructions() for result in instruction.defs if result.location
+    ]
+    files = {result.location.file for result in results if result.location}
+    is_allocated = any(result.value and not result.fixed for result in results)
     found: dict[str, Any] = {}
     if is_allocated or any(target.files[file].is_memory for file in files):
         flow = SlotFlow(snapshot, target)
@@ -35,8 +38,8 @@ def with_recovered_tables(snapshot: Snapshot, target: Target) -> Snapshot:
 def _stored_name(store: Store) -> str:
     instruction = store.instruction
     moved = transfers(instruction) if instruction.is_move else ()
-    sources = [each.source for each in moved if each.definition is store.slot]
-    value = next((each.value for each in (*sources, store.slot) if each.value), None)
+    sources = [transfer.source for transfer in moved if transfer.definition is store.slot]
+    value = next((operand.value for operand in (*sources, store.slot) if operand.value), None)
     return value.name if value else f"store.{instruction.line or instruction.id}"
 
 
@@ -60,35 +63,36 @@ def _slots(flow: SlotFlow) -> tuple[Slot, ...]:
 
 
 def _affinities(flow: SlotFlow) -> tuple[AffinityGroup, ...]:
-    """Stores that reach a common reload must share a slot. A meeting goes by the first store behind it."""
-    neighbours = [
-        (meeting, source) for meeting in flow.meetings for source in meeting.sources.values() if source
+    """Stores that reach a common reload must share a slot. A phi goes by the first store behind it."""
+    edges: list[tuple[Content, Content]] = [
+        (phi, source) for phi in flow.phis for source in phi.sources.values() if source
     ]
     groups = []
-    for members in components(neighbours):
-        meetings = [each for each in members if isinstance(each, Meeting)]
-        names = {each: _stored_name(each) for each in members if isinstance(each, Store)}
+    for members in connected(chain(*edges), edges):
+        phis = [member for member in members if isinstance(member, MemoryPhi)]
+        names = {store: _stored_name(store) for store in members if isinstance(store, Store)}
         if len(set(names.values())) < len(names):  # one value, spilled on several legs
             names = {
-                each: f"{name}.{each.instruction.line or each.instruction.id}" for each, name in names.items()
+                store: f"{name}.{store.instruction.line or store.instruction.id}"
+                for store, name in names.items()
             }
         links = []
-        for meeting in meetings:
-            stores = list(dict.fromkeys(_first_stores(meeting, names)))
-            links += [Affinity(stores[0], other, meeting.block) for other in stores[1:]]
+        for phi in phis:
+            stores = list(dict.fromkeys(_first_stores(phi, names)))
+            links += [Affinity(stores[0], other, phi.block) for other in stores[1:]]
         if links:
-            groups.append(AffinityGroup(dict.fromkeys(names.values(), meetings[0].slot), tuple(links)))
+            groups.append(AffinityGroup(dict.fromkeys(names.values(), phis[0].slot), tuple(links)))
     return tuple(groups)
 
 
-def _first_stores(meeting: Meeting, names: dict[Store, str]) -> Iterator[str]:
-    for source in meeting.sources.values():
-        passed = {meeting}
+def _first_stores(phi: MemoryPhi, names: dict[Store, str]) -> Iterator[str]:
+    for source in phi.sources.values():
+        passed = {phi}
         behind: Content = source
-        while isinstance(behind, Meeting):
+        while isinstance(behind, MemoryPhi):
             passed.add(behind)
-            options = [each for each in behind.sources.values() if each and each not in passed]
-            behind = min(options, key=lambda each: isinstance(each, Meeting), default=None)
+            options = [option for option in behind.sources.values() if option and option not in passed]
+            behind = min(options, key=lambda option: isinstance(option, MemoryPhi), default=None)
         if behind:
             yield names[behind]
 
@@ -99,16 +103,17 @@ def _merged(snapshot: Snapshot, target: Target) -> tuple[MergedGroup, ...]:
     homes: dict[str, Location] = {}
     pairs: list[tuple[str, str]] = []
     for instruction in snapshot.instructions():
-        for each in instruction.defs:
-            if each.value and each.location and not target.files[each.location.file].is_memory:
-                definitions[each.value.name].append(instruction.id)
-                homes.setdefault(each.value.name, each.location.part(-each.offset, each.value.size))
+        for result in instruction.defs:
+            if result.value and result.location and not target.files[result.location.file].is_memory:
+                definitions[result.value.name].append(instruction.id)
+                homes.setdefault(result.value.name, result.location.part(-result.offset, result.value.size))
         if instruction.role is Role.PHI:
             pairs += _in_place(Transfer(instruction.defs[0], 0, use, 0, use.size) for use in instruction.uses)
         elif instruction.is_move:
             pairs += _in_place(transfers(instruction))
     groups = []
-    for names in components(pair for pair in pairs if pair[0] != pair[1] and homes.keys() >= set(pair)):
+    pairs = [pair for pair in pairs if pair[0] != pair[1] and homes.keys() >= set(pair)]
+    for names in connected(chain(*pairs), pairs):
         leader = max(names, key=lambda name: homes[name].size)
         members = tuple(
             Member(name, homes[name].start - homes[leader].start, tuple(definitions[name]))
@@ -120,10 +125,10 @@ def _merged(snapshot: Snapshot, target: Target) -> tuple[MergedGroup, ...]:
 
 
 def _in_place(moved: Iterable[Transfer]) -> Iterator[tuple[str, str]]:
-    for each in moved:
-        source, result = each.source, each.definition
+    for transfer in moved:
+        source, result = transfer.source, transfer.definition
         if not (source.value and source.location and result.value and result.location):
             continue
-        start = source.location.part(each.source_offset, 0)
-        if start == result.location.part(each.definition_offset, 0):
+        start = source.location.part(transfer.source_offset, 0)
+        if start == result.location.part(transfer.definition_offset, 0):
             yield source.value.name, result.value.name

@@ -18,33 +18,33 @@ from ra_engine.ir.target import Target
 class Simplifier:
     def __init__(self, blocks: list[Block], original: Snapshot, target: Target) -> None:
         self._blocks = blocks
-        self._code = {each.id: each for block in blocks for each in block.instructions}
+        self._code = {instruction.id: instruction for block in blocks for instruction in block.instructions}
         self._spill_code = [
-            each for each in original.instructions() if each.role in (Role.SPILL, Role.RELOAD)
+            move for move in original.instructions() if move.role in (Role.SPILL, Role.RELOAD)
         ]
         self._same_as: dict[str, Value] = {}
-        self._made_by = {d.value.name: each.id for each in self._code.values() for d in each.defs if d.value}
+        self._made_by: dict[str, int] = {}
         self._readers: dict[str, list[int]] = defaultdict(list)
-        for each in self._code.values():
-            for name in _names(each.uses):
-                self._readers[name].append(each.id)
-        self._orphans = {name for each in self._spill_code for name in _names(each.uses)}
-        # Mesa 25 leaves a spilled phi in place, with no sources and no readers.
-        for each in self._code.values():
-            if each.role is Role.PHI and all(use.undefined for use in each.uses):
-                self._orphans.update(_names(each.defs))
+        self._orphans = {name for move in self._spill_code for name in _names(move.uses)}
+        for number, instruction in self._code.items():
+            self._made_by.update(dict.fromkeys(_names(instruction.defs), number))
+            for name in _names(instruction.uses):
+                self._readers[name].append(number)
+            # Mesa 25 leaves a spilled phi in place, with no sources and no readers.
+            if instruction.role is Role.PHI and all(use.undefined for use in instruction.uses):
+                self._orphans.update(_names(instruction.defs))
         lanes = {name for name, file in target.files.items() if file.holder}
         self._holders = {
             name
-            for each in self._spill_code
-            if any(operand.location and operand.location.file in lanes for operand in each.defs + each.uses)
-            for name in _names(use for use in each.uses if use.address)
+            for move in self._spill_code
+            if any(operand.location and operand.location.file in lanes for operand in move.defs + move.uses)
+            for name in _names(use for use in move.uses if use.address)
         }
 
     def blocks(self) -> list[Block]:
         if not self._spill_code:
             return self._blocks
-        self._forward([each.id for each in self._spill_code])
+        self._forward([move.id for move in self._spill_code])
         for number, instruction in list(self._code.items()):
             self._rename(number, instruction)
         self._drop_orphans()
@@ -113,7 +113,7 @@ class Simplifier:
                 del self._code[number]
 
     def _drop_orphans(self) -> None:
-        reads = Counter(name for each in self._code.values() for name in _names(each.uses))
+        reads = Counter(name for reader in self._code.values() for name in _names(reader.uses))
         work = sorted(self._orphans)
         while work:
             maker = self._code.get(self._made_by.get(work.pop(), -1))

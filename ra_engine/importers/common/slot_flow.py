@@ -1,9 +1,10 @@
-"""Which stores reach each reload: spill memory in SSA form, where different stores arrive at a meeting."""
+"""Which stores reach each reload: spill memory in SSA form, with a phi where different stores meet."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
+from ra_engine.ir.cfg import incoming_edges
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
@@ -16,7 +17,7 @@ class Store:
 
 
 @dataclass(eq=False)
-class Meeting:
+class MemoryPhi:
     """What each predecessor of a block leaves in a slot. None is nothing."""
 
     block: str
@@ -24,7 +25,7 @@ class Meeting:
     sources: dict[str, "Content"] = field(default_factory=dict)
 
 
-Content = Store | Meeting | None
+Content = Store | MemoryPhi | None
 
 
 @dataclass(eq=False)
@@ -40,24 +41,19 @@ class SlotFlow:
     def __init__(self, snapshot: Snapshot, target: Target) -> None:
         self._target = target
         self._memory = {name for name, file in target.files.items() if file.is_memory}
-        self._predecessors: dict[tuple[str, bool], list[str]] = defaultdict(list)
+        self._incoming = incoming_edges(snapshot.blocks)
         self._last_stores: dict[str, dict[tuple[str, int], Store]] = {}
         self._at_entry: dict[tuple[str, Location], Content] = {}
-        self._unfilled: list[Meeting] = []
-        self._same_as: dict[Meeting, Content] = {}
+        self._unfilled: list[MemoryPhi] = []
+        self._same_as: dict[MemoryPhi, Content] = {}
         self.stores: list[Store] = []
         self.loads: list[Load] = []
-        self.meetings: list[Meeting] = []
-        for block in snapshot.blocks:
-            for edge in block.successors:
-                for physical in (False, True):
-                    if edge.physical if physical else edge.logical:
-                        self._predecessors[edge.target, physical].append(block.name)
+        self.phis: list[MemoryPhi] = []
         for name, load in list(self._scan(snapshot)):
             load.content = self._entering(name, load.slot)
         while self._unfilled:
             self._fill(self._unfilled.pop())
-        self._drop_needless_meetings()
+        self._drop_trivial_phis()
 
     def _scan(self, snapshot: Snapshot) -> Iterator[tuple[str, Load]]:
         """Yields the loads whose own block stores nothing for them."""
@@ -78,18 +74,21 @@ class SlotFlow:
                         for address in range(stored.start, stored.end):
                             last[stored.file, address] = self.stores[-1]
 
-    def _entering(self, block: str, slot: Location) -> Content:
+    def _predecessors(self, block: str, slot: Location) -> list[str]:
         physical = self._target.files[slot.file].physical
+        return [source for source, edge in self._incoming[block] if edge.is_followed(physical)]
+
+    def _entering(self, block: str, slot: Location) -> Content:
         passed = []
         content: Content = None
         while (block, slot) not in self._at_entry:
             passed.append(block)
             self._at_entry[block, slot] = None
-            predecessors = self._predecessors[block, physical]
+            predecessors = self._predecessors(block, slot)
             if len(predecessors) > 1:
-                content = Meeting(block, slot)
+                content = MemoryPhi(block, slot)
                 self._unfilled.append(content)
-                self.meetings.append(content)
+                self.phis.append(content)
             if len(predecessors) != 1:
                 break
             block = predecessors[0]
@@ -100,36 +99,59 @@ class SlotFlow:
         self._at_entry.update(((name, slot), content) for name in passed)
         return content
 
-    def _fill(self, meeting: Meeting) -> None:
-        slot = meeting.slot
-        for source in self._predecessors[meeting.block, self._target.files[slot.file].physical]:
+    def _fill(self, phi: MemoryPhi) -> None:
+        slot = phi.slot
+        for source in self._predecessors(phi.block, slot):
             stored = self._last_stores[source].get((slot.file, slot.start))
-            meeting.sources[source] = stored or self._entering(source, slot)
+            phi.sources[source] = stored or self._entering(source, slot)
 
     def _resolved(self, content: Content) -> Content:
         passed = []
-        while isinstance(content, Meeting) and content in self._same_as:
+        while isinstance(content, MemoryPhi) and content in self._same_as:
             passed.append(content)
             content = self._same_as[content]
         self._same_as.update(dict.fromkeys(passed, content))
         return content
 
-    def _drop_needless_meetings(self) -> None:
-        users: dict[Content, list[Meeting]] = defaultdict(list)
-        for meeting in self.meetings:
-            for source in meeting.sources.values():
-                users[source].append(meeting)
-        work = list(self.meetings)
+    def _drop_trivial_phis(self) -> None:
+        users: dict[Content, list[MemoryPhi]] = defaultdict(list)
+        for phi in self.phis:
+            for source in phi.sources.values():
+                users[source].append(phi)
+        work = list(self.phis)
         while work:
-            meeting = work.pop()
-            sources = {self._resolved(source) for source in meeting.sources.values()} - {meeting}
-            if meeting not in self._same_as and len(sources) <= 1:
-                only = self._same_as[meeting] = next(iter(sources), None)
-                work += users[meeting]
-                if isinstance(only, Meeting):
-                    users[only] += users.pop(meeting)
-        self.meetings = [meeting for meeting in self.meetings if meeting not in self._same_as]
-        for meeting in self.meetings:
-            meeting.sources = {name: self._resolved(source) for name, source in meeting.sources.items()}
+            phi = work.pop()
+            sources = {self._resolved(source) for source in phi.sources.values()} - {phi}
+            if phi not in self._same_as and len(sources) <= 1:
+                only = self._same_as[phi] = next(iter(sources), None)
+                work += users[phi]
+                if isinstance(only, MemoryPhi):
+                    users[only] += users.pop(phi)
+        self.phis = [phi for phi in self.phis if phi not in self._same_as]
+        for phi in self.phis:
+            phi.sources = {name: self._resolved(source) for name, source in phi.sources.items()}
         for load in self.loads:
             load.content = self._resolved(load.content)
+
+
+class SpillCode:
+    """For finding the instructions that a printed decision made: stores by value, and reloads by address."""
+
+    def __init__(self, instructions: Iterable[Instruction]) -> None:
+        self.stores: dict[str, list[Instruction]] = defaultdict(list)
+        self.reloads: dict[int, list[Instruction]] = defaultdict(list)
+        for instruction in instructions:
+            if instruction.role is Role.SPILL and (value := instruction.uses[0].value):
+                self.stores[value.name].append(instruction)
+            elif instruction.role is Role.RELOAD and (slot := instruction.uses[0].location):
+                self.reloads[slot.start].append(instruction)
+
+
+def with_slot_names(target: Target, snapshot: Snapshot, spell: Callable[[Location], str]) -> Target:
+    """Name the slots of a snapshot's spill code as its compiler would."""
+    spill_code = (move for move in snapshot.instructions() if move.role in (Role.SPILL, Role.RELOAD))
+    locations = {operand.location for move in spill_code for operand in move.defs + move.uses}
+    slots = sorted(slot for slot in locations if slot and target.files[slot.file].is_memory)
+    return (
+        replace(target, names={**target.names, **{spell(slot): slot for slot in slots}}) if slots else target
+    )

@@ -42,7 +42,7 @@ class Translation:
         if len(tokens) != _OPERAND_COUNTS.get(role, len(tokens)) or len(tokens) < paired.results:
             raise InputError(f"{opcode} has {len(tokens)} operands", paired.printed.line)
         defs, uses = self._operands(paired, role, tokens)
-        if earlier and any(each.fixed for each in earlier.defs) and len(defs) == len(earlier.defs):
+        if earlier and any(result.fixed for result in earlier.defs) and len(defs) == len(earlier.defs):
             defs = [
                 structs.replace(now, fixed=then.fixed) for now, then in zip(defs, earlier.defs, strict=True)
             ]
@@ -116,7 +116,9 @@ def _plain_role(opcode: str, tokens: tuple[Token, ...]) -> Role:
     if len(tokens) != 2 or not opcode.startswith(("mov.", "cov.")):
         return Role.OPERATION
     result, source = tokens
-    if source.modified or any(each.array_offset is not None or each.cls not in ALLOCATED for each in tokens):
+    if source.modified or any(
+        token.array_offset is not None or token.cls not in ALLOCATED for token in tokens
+    ):
         return Role.OPERATION
     if source.kind is Kind.CONSTANT:
         return Role.REMAT

@@ -1,14 +1,14 @@
 """The allocator's own account (`ramsgs`) as decisions and a table of merge sets."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ra_engine.importers.ir3.log import Line
+from ra_engine.importers.common.listings import Line
+from ra_engine.importers.common.slot_flow import SpillCode
 from ra_engine.importers.ir3.syntax import COLUMNS
 from ra_engine.importers.ir3.target import ALLOCATED
-from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.code import Instruction
 from ra_engine.ir.tables import Decision, Member, MergedGroup
 from ra_engine.ir.target import Target
 
@@ -34,10 +34,10 @@ class Named:
 
     def __post_init__(self) -> None:
         results = {
-            each.value: instruction.id
+            result.value: instruction.id
             for instruction in self.instructions.values()
-            for each in instruction.defs
-            if each.value
+            for result in instruction.defs
+            if result.value
         }
         self.definitions = {value.name: number for value, number in results.items()}
         allocated = {value.name for value in results if value.cls in ALLOCATED}  # predicates count apart
@@ -76,8 +76,8 @@ def merge_sets(trace: Sequence[Line]) -> list[list[MergeSet]]:
 def merged_table(sets: Sequence[MergeSet], named: Named, code: Named, final: bool) -> tuple[MergedGroup, ...]:
     """The sets, whose names are those of `named`, as far as their members are defined in `code`."""
     groups = []
-    for each in sets:
-        present = [(named.name(printed), offset) for printed, offset in each.members]
+    for merge_set in sets:
+        present = [(named.name(printed), offset) for printed, offset in merge_set.members]
         present = [(name, offset) for name, offset in present if name in code.definitions]
         if len(present) > 1:
             (first, start), *others = present
@@ -92,9 +92,9 @@ def merged_table(sets: Sequence[MergeSet], named: Named, code: Named, final: boo
 
 def merge_decisions(sets: Sequence[MergeSet], named: Named, numbers: Iterator[int]) -> list[Decision]:
     decisions = []
-    for each in sets:
-        names = tuple(named.name(printed) for printed, _ in each.members)
-        shown = zip(names[:_MEMBERS_SHOWN], each.members, strict=False)
+    for merge_set in sets:
+        names = tuple(named.name(printed) for printed, _ in merge_set.members)
+        shown = zip(names[:_MEMBERS_SHOWN], merge_set.members, strict=False)
         places = ", ".join(f"%{name} at byte {offset}" for name, (_, offset) in shown)
         if len(names) > _MEMBERS_SHOWN:
             places += f" and {len(names) - _MEMBERS_SHOWN} more"
@@ -103,16 +103,17 @@ def merge_decisions(sets: Sequence[MergeSet], named: Named, numbers: Iterator[in
                 next(numbers),
                 "coalesce",
                 f"one merge set for {places}",
-                "registers of their own, and copies between them",
-                f"a set of {each.size} bytes, aligned to {each.alignment}; it is a wish, not a constraint",
-                names,
-                line=each.line,
+                alternatives="registers of their own, and copies between them",
+                reason=f"a set of {merge_set.size} bytes, aligned to {merge_set.alignment}; "
+                "it is a hint, not a constraint",
+                values=names,
+                line=merge_set.line,
             )
         )
     return decisions
 
 
-class _Narrative:
+class _MessageReader:
     """The messages of one pass. They use the names of `before`, and make the code of `after`."""
 
     def __init__(self, before: Named, after: Named, target: Target, numbers: Iterator[int]) -> None:
@@ -123,13 +124,8 @@ class _Narrative:
         self._pressure = ""
         self._tried: list[str] = []
         # Serials rise as instructions are made, which is the order of the messages about them.
-        self._unclaimed: dict[tuple[str, str | int], list[int]] = defaultdict(list)
-        for number in sorted(after.instructions.keys() - before.instructions.keys(), reverse=True):
-            new = after.instructions[number]
-            if new.role is Role.SPILL and new.uses[0].value:
-                self._unclaimed["spilling", new.uses[0].value.name].append(number)
-            elif new.role is Role.RELOAD and new.uses[0].location:
-                self._unclaimed["reloading", new.uses[0].location.start].append(number)
+        added = sorted(after.instructions.keys() - before.instructions.keys(), reverse=True)
+        self._unclaimed = SpillCode(after.instructions[number] for number in added)
 
     def take(self, line: int, text: str) -> None:
         self._line = line
@@ -149,18 +145,22 @@ class _Narrative:
         elif text == "demoting instruction" and self._current:
             text = f"compute {self._current.opcode} in ordinary registers"
             self._decide(
-                "demote", text, None, "", "reload its sources into shared registers", self._current.id
+                "demote", text, None, "", "reload its sources into shared registers", made=self._current.id
             )
 
     def _event(self, verb: str, name: str, offset: int | None) -> None:
-        made = None if offset is None else self._unclaimed.get((verb, name if verb == "spilling" else offset))
-        instruction = made.pop() if made else None
+        made = None
+        if offset is not None:
+            made = self._unclaimed.stores[name] if verb == "spilling" else self._unclaimed.reloads[offset]
+        instruction = made.pop().id if made else None
         if verb == "trying":
             self._tried.append(name)
         elif verb == "rematerializing":
             self._decide("remat", f"compute %{name} again", name, self._where(), "reload it")
         elif verb == "reloading":
-            self._decide("reload", f"reload %{name} from byte {offset}", name, self._where(), "", instruction)
+            self._decide(
+                "reload", f"reload %{name} from byte {offset}", name, self._where(), made=instruction
+            )
         elif offset is None:
             self._decide("spill", f"spill %{name} to an ordinary register", name, "the shared file is full")
         else:
@@ -168,7 +168,9 @@ class _Narrative:
             others = ", ".join(f"%{other}" for other in self._tried if other != name)
             reason = f"{self._pressure if is_chosen else ''} {self._where()}".strip()
             alternatives = f"tried first: {others}" if others and is_chosen else ""
-            self._decide("spill", f"spill %{name} to byte {offset}", name, reason, alternatives, instruction)
+            self._decide(
+                "spill", f"spill %{name} to byte {offset}", name, reason, alternatives, made=instruction
+            )
 
     def _color(self, name: str | None, cell: int, precolored: bool) -> None:
         definition = self._after.instructions.get(self._after.definitions.get(name or "", -1))
@@ -180,7 +182,7 @@ class _Narrative:
                 chosen = result.location.part(cell * _CELL_BYTES - result.location.start, result.size)
                 reason = "it is precolored" if precolored else ""
                 self._decide(
-                    "color", f"%{name} gets {self._target.describe(chosen)}", name, reason, "", definition.id
+                    "color", f"%{name} gets {self._target.describe(chosen)}", name, reason, made=definition.id
                 )
 
     def _where(self) -> str:
@@ -199,14 +201,23 @@ class _Narrative:
         values = (value,) if value else ()
         instructions = () if made is None else (made,)
         self.decisions.append(
-            Decision(next(self._numbers), kind, text, alternatives, reason, values, instructions, self._line)
+            Decision(
+                next(self._numbers),
+                kind,
+                text,
+                alternatives,
+                reason,
+                values=values,
+                instructions=instructions,
+                line=self._line,
+            )
         )
 
 
 def pass_decisions(
     trace: Sequence[Line], before: Named, after: Named, target: Target, numbers: Iterator[int]
 ) -> list[Decision]:
-    narrative = _Narrative(before, after, target, numbers)
+    reader = _MessageReader(before, after, target, numbers)
     for line, text in trace:
-        narrative.take(line, text)
-    return narrative.decisions
+        reader.take(line, text)
+    return reader.decisions

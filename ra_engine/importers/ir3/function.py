@@ -1,17 +1,18 @@
 """One program of a log as a function: its target, its snapshots, and what cannot be said about it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
+from ra_engine.importers.common.listings import excerpt_of
+from ra_engine.importers.common.readings import Undecided
+from ra_engine.importers.common.slot_flow import with_slot_names
+from ra_engine.importers.common.undo_spills import registers_used
 from ra_engine.importers.ir3.log import FINAL, REJECTED, Listing, Program
 from ra_engine.importers.ir3.snapshots import snapshots
-from ra_engine.importers.ir3.target import MEMORY, adreno, with_slot_names
-from ra_engine.ir.code import Role
+from ra_engine.importers.ir3.target import adreno, slot_name
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Excerpt, Function, PassError
-from ra_engine.ir.target import Location, Target
-from ra_engine.validate.validator import Validator
+from ra_engine.ir.run import Function, PassError, Snapshot
+from ra_engine.ir.target import Target
 
 FLAG_ADVICE = "add optmsgs to IR3_SHADER_DEBUG, and set MESA_SHADER_CACHE_DISABLE=true"
 _LIMITS = (
@@ -37,37 +38,35 @@ def function_of(program: Program, name: str, separate_halves: bool | None) -> Fu
         return function
     if listings[-1].name == REJECTED:
         return _with_complaint(function, program)
-    if separate_halves is None and _uses_halves(program) and _fails(function):
-        unmerged = _translated(replace(function, target=adreno(False)), program, listings)
-        if not _fails(unmerged):
-            why = (
-                f"line {listings[-1].line}: half and full registers overlap, which is right up to a5xx "
-                "and wrong from a6xx on. The log does not tell the GPU: add disasm to IR3_SHADER_DEBUG"
-            )
-            return replace(unmerged, unchecked=why)
-    return function
+    if separate_halves is not None or not _uses_halves(program):
+        return function
+    why = (
+        f"line {listings[-1].line}: half and full registers overlap, which is right up to a5xx "
+        "and wrong from a6xx on. The log does not tell the GPU: add disasm to IR3_SHADER_DEBUG"
+    )
+    unmerged = replace(function, target=adreno(False))
+    return Undecided(
+        **vars(function), if_wrong=lambda: replace(_translated(unmerged, program, listings), unchecked=why)
+    )
 
 
 def _translated(function: Function, program: Program, listings: list[Listing]) -> Function:
     if not listings:
         return replace(function, unchecked=_why_unfinished(program))
-    first = listings[0].line
-    last = max(program.listings[-1].last_line, program.complaint[0] if program.complaint else 0, first)
-    function = replace(function, excerpt=Excerpt(first, tuple(program.lines[: last - first + 1])))
+    last_line = max(
+        program.listings[-1].last_line, program.complaint[0] if program.complaint else listings[0].line
+    )
+    function = replace(function, excerpt=excerpt_of(program.sections, last_line))
     try:
         made = snapshots(listings, function.target)
     except InputError as error:
         return replace(function, unchecked=str(error))
-    code = list(made[-1].instructions())
-    written = {each.location for instruction in code for each in instruction.defs if each.location}
-    reloaded = {each.uses[0].location for each in code if each.role is Role.RELOAD}
-    slots = {each for each in written | reloaded if each and each.file == MEMORY}
     return replace(
         function,
-        target=with_slot_names(function.target, slots),
+        target=with_slot_names(function.target, made[-1], slot_name),
         snapshots=made,
         unchecked=None if listings[-1].name in (FINAL, REJECTED) else _why_unfinished(program),
-        registers=_registers(program, function.target, written),
+        registers=_registers(program, function.target, made[-1]),
     )
 
 
@@ -94,15 +93,13 @@ def _why_unfinished(program: Program) -> str:
     )
 
 
-def _registers(program: Program, target: Target, written: Iterable[Location]) -> dict[str, int]:
+def _registers(program: Program, target: Target, last: Snapshot) -> dict[str, int]:
     """The statistics are the final code's, which can lose registers that allocation still needed."""
-    half, full = program.statistics or (0, 0)
-    counts = {file: 4 * count for file, count in (("r", full), ("h", half)) if count and file in target.files}
-    for location in written:
-        if location.file in counts:
-            file = target.files[location.file]
-            counts[file.name] = max(counts[file.name], min(-(-location.end // file.size), file.limit))
-    return counts
+    counts = zip(("h", "r"), program.statistics or (), strict=False)
+    used = registers_used(last, target)
+    return {
+        file: max(4 * count, used.get(file, 0)) for file, count in counts if count and file in target.files
+    }
 
 
 def _uses_halves(program: Program) -> bool:
@@ -114,17 +111,13 @@ def _uses_halves(program: Program) -> bool:
     )
 
 
-def _fails(function: Function) -> bool:
-    return bool(Validator(function.target).check(function.snapshots[-1], function.snapshots[0]).failures)
-
-
 def _with_complaint(function: Function, program: Program) -> Function:
     """A program that Mesa's validator stopped is never clean, even if ours finds nothing."""
     last = function.snapshots[-1]
     line, text = program.complaint or (last.line, REJECTED)
-    if _fails(function):
-        return replace(
-            function, notes=(*function.notes, f"Mesa's own validator rejects it too, on line {line}.")
-        )
     error = PassError("crash", f"Mesa's own validator stopped the compiler: {text}", line=line)
-    return replace(function, snapshots=(*function.snapshots[:-1], replace(last, errors=(error,))))
+    crashed = replace(function, snapshots=(*function.snapshots[:-1], replace(last, errors=(error,))))
+    agreed = replace(
+        function, notes=(*function.notes, f"Mesa's own validator rejects it too, on line {line}.")
+    )
+    return Undecided(**vars(agreed), if_clean=crashed)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ra_engine.importers.common.listings import Line, Section, split_functions, split_sections
 from ra_engine.importers.ir3.syntax import COLUMNS
 
 PREFIX = "MESA: info: "
@@ -11,14 +12,12 @@ INPUT, FINAL, REJECTED = "create_parallel_copies", "register allocation", "faili
 _PASSES = {f"AFTER: {name}:": name for name in (INPUT, "shared register allocation", "ir3_spill", FINAL)}
 _PASSES[f"{REJECTED}:"] = REJECTED
 _FIRST_HEADING = "AFTER: nir->ir3:"
-_HEADINGS = ("AFTER: ", REJECTED, "NIR (final form)")
+_HEADING = re.compile(rf"(?:{PREFIX})?(?:AFTER: |{REJECTED}|NIR \(final form\))")
 _NAME = re.compile(r"NIR \(final form\) for (\w+) shader (.*):")
 _BLOCK = re.compile(r"(?:\(\w+\))*(block\d+) \{")
 _BLOCK_NAME = re.compile(r"block\d+")
-_STATISTICS = re.compile(r"; \w+ prog [\d/]+: .* (\d{1,3}) half, (\d{1,3}) full")
+_STATISTICS = re.compile(rf"(?:{PREFIX})?; \w+ prog [\d/]+: .* (\d{{1,3}}) half, (\d{{1,3}}) full")
 _BULK = ("RA: \tfull", "RA: \thalf", "RA: \tshared", "RA: pressure", "reg ", "available")
-
-Line = tuple[int, str]
 
 
 @dataclass
@@ -77,78 +76,65 @@ class Program:
     line: int
     name: str | None = None
     listings: list[Listing] = field(default_factory=list)
-    trace: list[Line] = field(default_factory=list)  # the messages since the last listing
-    lines: list[str] = field(default_factory=list)  # as they stand in the log, from the first listing on
+    sections: list[Section] = field(default_factory=list)  # of those listings
     separate_halves: bool | None = None  # as the dump of the register files shows
     statistics: tuple[int, int] | None = None  # half and full registers of four components
     complaint: Line | None = None  # the first of Mesa's validator, or a failed assertion
     began: bool = False  # some pass has printed a listing
 
 
-class _Reader:
-    def __init__(self, line: int) -> None:
-        self.program = Program(line)
-        self._listing: Listing | None = None
-        self.is_allocating = False
-        self._in_half_dump = False
-
-    def is_ended_by(self, heading: str) -> bool:
-        if _PASSES.get(heading) == INPUT:
-            return bool(self.program.listings)
-        if heading == _FIRST_HEADING:
-            return self.program.began
-        return heading.startswith("NIR") and (self.program.began or self.program.name is not None)
-
-    def take_heading(self, number: int, heading: str) -> None:
-        program, name = self.program, _PASSES.get(heading)
-        if named := _NAME.fullmatch(heading):
-            program.name = f"{named[1]} {named[2]}"
-        program.began |= heading.startswith("AFTER: ")
-        self._listing = None
-        self.is_allocating = name == INPUT or (self.is_allocating and name is not None)
-        if name and self.is_allocating:
-            self._listing = Listing(name, number, program.trace)
-            program.listings.append(self._listing)
-            program.trace = []
-
-    def take_allocator_output(self, number: int, text: str) -> None:
-        program = self.program
-        if text.startswith("RA:"):
-            self._listing = None
-            program.trace.append((number, text[3:].lstrip()))
-            return
-        if self._listing is not None:
-            self._listing.take(number, text)
-        elif program.separate_halves is None:
-            self._take_dump(text)
-        if program.complaint is None and (text.startswith("ra validation fail") or "Assertion" in text):
-            program.complaint = number, text
-
-    def _take_dump(self, text: str) -> None:
-        """A half file that exists has a free range, or a value in it."""
-        if text == "half:":
-            self._in_half_dump = True
-        elif self._in_half_dump and (text[:1].isdigit() or text.startswith(("physreg", "start:"))):
-            self.program.separate_halves = not text.startswith("start:")
-
-
 def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
-    reader = _Reader(1)
-    for number, raw in lines:
-        text = raw.removeprefix(PREFIX)
-        if text.startswith(_HEADINGS):
-            text = text.rstrip()
-            if reader.is_ended_by(text):
-                yield reader.program
-                reader = _Reader(number)
-            reader.take_heading(number, text)
-        elif not reader.is_allocating:
-            if text[:1] == ";" and (found := _STATISTICS.match(text)):
-                reader.program.statistics = int(found[1]), int(found[2])
+    return map(_program, split_functions(split_sections(lines, _HEADING.match), _starts_anew))
+
+
+def _title(section: Section) -> str:
+    return section.heading.removeprefix(PREFIX)
+
+
+def _starts_anew(sections: list[Section], section: Section) -> bool:
+    title = _title(section)
+    if _PASSES.get(title) == INPUT:
+        return title in map(_title, sections)
+    if title == _FIRST_HEADING:
+        return _title(sections[-1]).startswith(("AFTER: ", REJECTED))
+    return title.startswith("NIR")
+
+
+def _program(sections: list[Section]) -> Program:
+    program, trace, is_allocating = Program(sections[0].line), list[Line](), False
+    for section in sections:
+        title = _title(section)
+        if named := _NAME.fullmatch(title):
+            program.name = f"{named[1]} {named[2]}"
+        program.began |= title.startswith("AFTER: ")
+        is_allocating = _PASSES.get(title) == INPUT or (is_allocating and title in _PASSES)
+        if is_allocating:
+            program.listings.append(Listing(_PASSES[title], section.line, trace))
+            program.sections.append(section)
+            trace = _read_pass(section, program)
+        elif program.listings:
+            for found in filter(None, map(_STATISTICS.match, section.lines)):
+                program.statistics = int(found[1]), int(found[2])
+    return program
+
+
+def _read_pass(section: Section, program: Program) -> list[Line]:
+    """Fill the program's last listing, and return the allocator's messages that follow it."""
+    trace, in_half_dump = [], False
+    for number, line in section.body():
+        text = line.removeprefix(PREFIX)
+        if text.startswith(_BULK):
             continue
-        elif not text.startswith(_BULK):
-            reader.take_allocator_output(number, text.strip())
-        if reader.is_allocating:
-            reader.program.lines.append(raw)
-    if reader.program.began or reader.program.name:
-        yield reader.program
+        text = text.strip()
+        if text.startswith("RA:"):
+            trace.append((number, text[3:].lstrip()))
+        elif text.startswith("ra validation fail") or "Assertion" in text:
+            program.complaint = program.complaint or (number, text)
+        elif not trace:
+            program.listings[-1].take(number, text)
+        elif program.separate_halves is None:
+            # A half file that exists has a free range, or a value in it.
+            if in_half_dump and (text[:1].isdigit() or text.startswith(("physreg", "start:"))):
+                program.separate_halves = not text.startswith("start:")
+            in_half_dump |= text == "half:"
+    return trace

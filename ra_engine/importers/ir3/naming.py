@@ -20,19 +20,19 @@ from ra_engine.ir.code import Value
 class Naming:
     """`earlier` is None for the allocator's input."""
 
-    def __init__(self, paired: Sequence[Paired], earlier: "Naming | None") -> None:
+    def __init__(self, code: Sequence[Paired], earlier: "Naming | None") -> None:
         self._is_input = earlier is None
         self._earlier: Mapping[int, tuple[Token, ...]] = earlier.tokens if earlier else {}
         # In these classes a register beside a name is only where it has to go, or junk on an array.
-        self.unallocated: tuple[str, ...] = ALLOCATED if earlier is None else _unallocated(paired)
+        self.unallocated: tuple[str, ...] = ALLOCATED if earlier is None else _unallocated(code)
         self.names: dict[str, str] = {}  # from the printed ssa_12:5, whose number changes between listings
         self._predicates: dict[tuple[str, str], str] = {}
-        for each in paired:
-            self._name_results(each)
-        self.tokens: dict[int, tuple[Token, ...]] = {each.id: self._completed(each) for each in paired}
+        for paired in code:
+            self._name_results(paired)
+        self.tokens: dict[int, tuple[Token, ...]] = {paired.id: self._completed(paired) for paired in code}
         self.values: dict[str, Value] = {}
-        for each in paired:
-            for token in self.tokens[each.id][: each.results]:
+        for paired in code:
+            for token in self.tokens[paired.id][: paired.results]:
                 if token.name:
                     is_cloned = token.cls == PREDICATE and token.name in self.values
                     self.values[token.name] = Value(token.name, token.cls, token.size, is_cloned)
@@ -56,7 +56,7 @@ class Naming:
         elif "mad." in statement.opcode and any(
             then and then.cls != now.cls for now, then in zip(statement.tokens, earlier, strict=True)
         ):
-            earlier = [None if index in (1, 2) else each for index, each in enumerate(earlier)]  # swapped?
+            earlier = [None if index in (1, 2) else token for index, token in enumerate(earlier)]  # swapped?
         return tuple(map(self._complete, statement.tokens, earlier))
 
     def _complete(self, token: Token, earlier: Token | None) -> Token:
@@ -76,8 +76,8 @@ class Naming:
         return structs.replace(earlier, register=token.register - earlier.array_offset)
 
 
-def _unallocated(paired: Sequence[Paired]) -> tuple[str, ...]:
+def _unallocated(code: Sequence[Paired]) -> tuple[str, ...]:
     """Shared values get their registers first, and all the others at once."""
-    tokens = (token for each in paired for token in each.printed.statement.tokens)
+    tokens = (token for paired in code for token in paired.printed.statement.tokens)
     is_waiting = any(token.name and token.register is None and token.cls in (FULL, HALF) for token in tokens)
     return (FULL, HALF) if is_waiting else ()

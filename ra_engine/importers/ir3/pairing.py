@@ -6,7 +6,6 @@ among those of the same opcode and use count: the allocator never reorders, and 
 use count of 0.
 """
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from msgspec import structs
 
 from ra_engine.importers.ir3.syntax import Printed
 from ra_engine.importers.ir3.target import SHARED, SHARED_HALF
+from ra_engine.ir.matching import Matching
 
 PARALLEL_COPY, PHI = "_meta:parallel_copy", "_meta:phi"
 SPLIT, COLLECT = "_meta:split", "_meta:collect"
@@ -46,10 +46,9 @@ def pair_block(
     block: Sequence[Printed], earlier: Sequence[Paired], fresh_ids: Iterator[int], taken: set[int]
 ) -> list[Paired]:
     """`taken` holds the ids given out so far, in all listings, and is added to."""
-    partners = _partners(block, earlier)
     paired = []
-    for index, printed in enumerate(block):
-        partner = partners.get(index)
+    for printed, index in zip(block, _partners(block, [before.printed for before in earlier]), strict=True):
+        partner = None if index is None else earlier[index]
         if partner and _is_same_copy(printed, partner.printed):
             paired.append(Paired(printed, partner.id, partner.results))
             continue
@@ -59,37 +58,25 @@ def pair_block(
     return paired
 
 
-def _partners(block: Sequence[Printed], earlier: Sequence[Paired]) -> dict[int, Paired]:
-    by_serial = {each.printed.serial: each for each in earlier if each.printed.serial is not None}
-    partners: dict[int, Paired] = {}
-    unnumbered: dict[Hashable, list[int]] = defaultdict(list)
-    for index, printed in enumerate(block):
-        if printed.serial is None:
-            unnumbered[_likeness(printed)].append(index)
-        elif printed.serial in by_serial:
-            partners[index] = by_serial.pop(printed.serial)
-    if not unnumbered:
-        return partners
-    claimed = set(partners.values())
-    candidates: dict[Hashable, list[Paired]] = defaultdict(list)
-    for each in earlier:
-        if each not in claimed:
-            candidates[_likeness(each.printed)].append(each)
-    for likeness, indexes in unnumbered.items():
-        opcode = block[indexes[0]].statement.opcode
-        # A move needs no partner, so it gets one only where there is no doubt.
-        is_certain = len(indexes) == len(candidates[likeness]) and opcode != PARALLEL_COPY
-        if is_certain or not opcode.startswith(_ADDED_OR_DELETED):
-            partners.update(zip(indexes, candidates[likeness], strict=False))
-    return partners
+def _partners(block: Sequence[Printed], earlier: Sequence[Printed]) -> list[int | None]:
+    numbered = {printed.line for printed in block if printed.serial is not None}
 
+    def match_key(printed: Printed, of_moves: bool) -> Hashable:
+        opcode, tokens = printed.statement.opcode, printed.statement.tokens
+        if (
+            printed.line in numbered
+            or opcode == PARALLEL_COPY
+            or opcode.startswith(_ADDED_OR_DELETED) != of_moves
+        ):
+            return None
+        return opcode, printed.use_count, of_moves and bool(tokens) and tokens[0].cls in (SHARED, SHARED_HALF)
 
-def _likeness(printed: Printed) -> Hashable:
-    opcode, tokens = printed.statement.opcode, printed.statement.tokens
-    is_shared = (
-        opcode.startswith(_ADDED_OR_DELETED) and bool(tokens) and tokens[0].cls in (SHARED, SHARED_HALF)
-    )
-    return opcode, printed.use_count, is_shared
+    matching = Matching(earlier, block)
+    matching.pair_by_rank(lambda printed: printed.serial)
+    matching.pair_by_rank(lambda printed: match_key(printed, of_moves=False))
+    # A move needs no partner, so it gets one only where that is certain.
+    matching.pair_balanced(lambda printed: match_key(printed, of_moves=True))
+    return matching.partner_indexes()
 
 
 def _is_same_copy(printed: Printed, earlier: Printed) -> bool:
@@ -106,4 +93,4 @@ def _results(printed: Printed) -> int:
         return 1
     if printed.serial is None:
         return 0
-    return next((index for index, each in enumerate(tokens) if each.serial != printed.serial), len(tokens))
+    return next((index for index, token in enumerate(tokens) if token.serial != printed.serial), len(tokens))

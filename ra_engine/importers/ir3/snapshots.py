@@ -33,7 +33,12 @@ def snapshots(listings: Sequence[Listing], target: Target) -> tuple[Snapshot, ..
         snapshot = Snapshot(listing.name, blocks, INPUT if made else None, line=listing.line)
         require_well_formed(snapshot, target)
         made.append(snapshot)
-        named.append(Named({each.id: each for each in snapshot.instructions()}, translation.naming.names))
+        named.append(
+            Named(
+                {instruction.id: instruction for instruction in snapshot.instructions()},
+                translation.naming.names,
+            )
+        )
     if not any(listing.trace for listing in listings):
         return tuple(made)
     return tuple(_with_decisions(made, listings, named, target))
@@ -49,9 +54,9 @@ def _block_names(listing: Listing) -> dict[str, str]:
 def _paired(listings: Sequence[Listing]) -> Iterator[list[list[Paired]]]:
     parsed = [
         with_serials(
-            [[parse_instruction(text, line) for line, text in block.instructions] for block in each.blocks]
+            [[parse_instruction(text, line) for line, text in block.instructions] for block in listing.blocks]
         )
-        for each in listings
+        for listing in listings
     ]
     serials = (printed.serial or 0 for blocks in parsed for block in blocks for printed in block)
     fresh_ids = count(max(serials, default=0) + 1)
@@ -75,7 +80,7 @@ def _block(
         Edge(names.get(name, name), name in block.successors, name in block.physical_successors)
         for name in dict.fromkeys(block.successors + block.physical_successors)
     )
-    instructions = tuple([translation.instruction(each, predecessors) for each in code])
+    instructions = tuple([translation.instruction(paired, predecessors) for paired in code])
     return Block(names.get(block.name, block.name), instructions, edges, block.line)
 
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from ra_engine.importers.common.listings import parse_line
 from ra_engine.importers.ir3.target import (
     ADDRESSES,
     ELEMENT_BYTES,
@@ -88,16 +89,13 @@ class Printed(Struct, frozen=True, gc=False):
 def parse_instruction(text: str, line: int) -> Printed:
     columns = COLUMNS.match(text)
     assert columns is not None
-    try:
-        statement = _statement(text[columns.end() :])
-    except InputError as error:
-        raise InputError(error.message, line) from None
+    statement = parse_line(_statement, text[columns.end() :], line)
     return Printed(line, int(columns[1]) if columns[1] else None, columns[2], statement)
 
 
 def setting(printed: Printed, name: str) -> int:
-    for each in printed.statement.settings:
-        if found := re.fullmatch(rf"{name}=(\d{{1,9}})", each):
+    for text in printed.statement.settings:
+        if found := re.fullmatch(rf"{name}=(\d{{1,9}})", text):
             return int(found[1])
     raise InputError(f"{printed.statement.opcode} lacks its {name}", printed.line)
 
@@ -107,7 +105,7 @@ def _statement(text: str) -> Statement:
     opcode, _, rest = _REMARKS.split(text, 1)[0].partition(" ")
     parts = [_part(piece) for piece in _COMMA.split(rest)] if rest else []
     tokens = tuple([token for token, _ in parts if token is not None])
-    return Statement(text, opcode, tokens, tuple([each for _, each in parts if each]))
+    return Statement(text, opcode, tokens, tuple([setting for _, setting in parts if setting]))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,7 +1,5 @@
 """Adreno's register files. A register here is one component, so r1.y is register 5 of file r."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
@@ -62,7 +60,6 @@ def adreno(merged: bool) -> Target:
     return Target(name, {file.name: file for file in files}, classes, names)
 
 
-def with_slot_names(target: Target, slots: Iterable[Location]) -> Target:
+def slot_name(slot: Location) -> str:
     """Listings give a slot as a byte offset, so that is what its name holds."""
-    names = {f"mem[{slot.start}:{slot.end}]": slot for slot in sorted(slots)}
-    return replace(target, names={**target.names, **names}) if names else target
+    return f"mem[{slot.start}:{slot.end}]"

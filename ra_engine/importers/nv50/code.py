@@ -1,6 +1,6 @@
 """An attempt's listing as the model's instructions, before or after its registers are known.
 
-A union says that its sources are writes of one register, each for some of the threads. They become
+A union says that its sources are writes of one register, paired for some of the threads. They become
 one mutable value, and each write after the first also reads it, so that a clobber in between shows:
 
     not %p5 ld u32 %r6 g[%r4d]            %r8 = ld ...
@@ -32,17 +32,17 @@ class Original:
         code = instructions_of(listing)
         block_of = _defining_blocks(listing)
         position = {
-            result.name: index for index, each in enumerate(code) for result in each.statement.results
+            result.name: index for index, paired in enumerate(code) for result in paired.statement.results
         }
         self.later_writes: set[str] = set()
-        for union in (each.statement for each in code if each.statement.opcode == "union"):
+        for union in (source.statement for source in code if source.statement.opcode == "union"):
             written: set[str | None] = set()
-            names = [each.name for each in union.sources]
+            names = [paired.name for paired in union.sources]
             for name in sorted(names, key=lambda name: position.get(name, -1)):
                 if block_of.get(name) in written:
                     self.later_writes.add(name)
                 written.add(block_of.get(name))
-        self.outputs = tuple(dict.fromkeys(filter(None, (_output(each.statement) for each in code))))
+        self.outputs = tuple(dict.fromkeys(filter(None, (_output(paired.statement) for paired in code))))
 
 
 class Translation:
@@ -50,10 +50,10 @@ class Translation:
         self._attempt, self._listing, self._original = attempt, listing, original
         self._block_of = _defining_blocks(listing)
         self._united: dict[str, str] = {}
-        for each in reversed(instructions_of(listing)):
-            if each.statement.opcode == "union" and each.statement.results:
-                whole = self.name(each.statement.results[0])
-                united = each.statement.results + each.statement.sources
+        for paired in reversed(instructions_of(listing)):
+            if paired.statement.opcode == "union" and paired.statement.results:
+                whole = self.name(paired.statement.results[0])
+                united = paired.statement.results + paired.statement.sources
                 self._united |= {variable.name: whole for variable in united}
 
     def name(self, variable: Variable) -> str:
@@ -63,7 +63,7 @@ class Translation:
         return tuple(
             Block(
                 block.name,
-                tuple([self._instruction(each, locate) for each in self._listing[block.name]]),
+                tuple([self._instruction(result, locate) for result in self._listing[block.name]]),
                 tuple(map(Edge, dict.fromkeys(block.successors))),
                 block.line,
             )
@@ -73,14 +73,14 @@ class Translation:
     def _instruction(self, paired: Paired, locate: Locate | None) -> Instruction:
         statement, role = paired.statement, _role(paired)
         output = _output(statement)
-        defs = [output] if output else [self._operand(each, locate) for each in statement.results]
-        uses = [self._operand(each, locate, is_use=True) for each in statement.sources]
+        defs = [output] if output else [self._operand(source, locate) for source in statement.results]
+        uses = [self._operand(result, locate, is_use=True) for result in statement.sources]
         if role is Role.SPILL:
             defs = [_slot(statement, uses[0].size)]
         elif role is Role.RELOAD:
             uses = [_slot(statement, defs[0].size)]
         elif statement.opcode == "nop" and role is Role.COPY:
-            uses = [Operand(each.size, undefined=True) for each in defs]
+            uses = [Operand(result.size, undefined=True) for result in defs]
         elif statement.opcode == "union":
             uses = uses[:1]
         elif role is Role.OPERATION or (role is Role.COPY and self._writes_again(statement)):
@@ -100,7 +100,7 @@ class Translation:
         )
 
     def _writes_again(self, statement: Statement) -> bool:
-        return any(each.name in self._original.later_writes for each in statement.results)
+        return any(source.name in self._original.later_writes for source in statement.results)
 
     def _implicit_uses(self, statement: Statement, locate: Locate | None) -> list[Operand]:
         uses = [self._operand(statement.guard, locate, is_use=True)] if statement.guard else []
@@ -124,7 +124,7 @@ class Translation:
 
     def _phi_sources(self, phi: Paired) -> tuple[str, ...]:
         """Predecessors are not listed, but each ends in a move that defines its source."""
-        blocks = tuple(self._block_of.get(each.name, "") for each in phi.statement.sources)
+        blocks = tuple(self._block_of.get(paired.name, "") for paired in phi.statement.sources)
         if "" in blocks or len(set(blocks)) != len(blocks):
             raise InputError("the predecessors of this phi's sources cannot be told", phi.line)
         return blocks
@@ -143,8 +143,8 @@ def _defining_blocks(listing: Listing) -> dict[str, str]:
     return {
         result.name: name
         for name, block in listing.items()
-        for each in block
-        for result in each.statement.results
+        for paired in block
+        for result in paired.statement.results
         if not result.fixed
     }
 
@@ -167,7 +167,7 @@ def _role(paired: Paired) -> Role:
 
 
 def _are_values(variables: Sequence[Variable]) -> bool:
-    return bool(variables) and not any(each.fixed for each in variables)
+    return bool(variables) and not any(variable.fixed for variable in variables)
 
 
 def _slot(statement: Statement, size: int) -> Operand:

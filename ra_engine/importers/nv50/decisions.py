@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from ra_engine.analysis.intervals import united
+from ra_engine.importers.common.slot_flow import SpillCode
 from ra_engine.importers.nv50.code import Translation
 from ra_engine.importers.nv50.groups import Groups
 from ra_engine.importers.nv50.log import Attempt, Choice
 from ra_engine.importers.nv50.pairing import NO_CODE, Paired
 from ra_engine.importers.nv50.target import REGISTER_BYTES
-from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision, Interval, Member, MergedGroup, Ranges
-from ra_engine.ir.target import Location, Target
+from ra_engine.ir.target import Target
 
 
-class Account:
+class AttemptTables:
     def __init__(
         self, attempt: Attempt, code: Sequence[Paired], groups: Groups, translation: Translation
     ) -> None:
@@ -57,7 +57,9 @@ class Account:
         if position >= len(self._code) or self._code[position].statement.opcode == "phi":
             return False
         statement = self._code[position].statement
-        return any(each and each.number == number for each in (*statement.sources, statement.guard))
+        return any(
+            variable and variable.number == number for variable in (*statement.sources, statement.guard)
+        )
 
     def intervals(self) -> tuple[Interval, ...] | None:
         if self._attempt.intervals is None:
@@ -66,7 +68,7 @@ class Account:
         for number in self._attempt.intervals:
             if number in self._groups.variables:
                 numbers[self._name(number)].append(number)
-        return tuple(Interval(name, self._ranges(each)) for name, each in numbers.items())
+        return tuple(Interval(name, self._ranges(group)) for name, group in numbers.items())
 
     def merged(self, state: Literal["pending", "committed", "rolled back"]) -> tuple[MergedGroup, ...]:
         table = []
@@ -76,11 +78,15 @@ class Account:
                 by_name[self._name(number)].append(number)
             own = self._definitions(by_name.pop(self._name(leader)))
             members = tuple(
-                Member(name, self._groups.offsets[each[0]], self._definitions(each))
-                for name, each in by_name.items()
+                Member(name, self._groups.offsets[group[0]], self._definitions(group))
+                for name, group in by_name.items()
             )
             ranges = self._ranges(self._group(leader))
-            table.append(MergedGroup(self._name(leader), own, members, state, ranges, self._weight(leader)))
+            table.append(
+                MergedGroup(
+                    self._name(leader), own, members, state, ranges=ranges, weight=self._weight(leader)
+                )
+            )
         return tuple(table)
 
     def _weight(self, leader: int) -> float | None:
@@ -92,39 +98,39 @@ class Account:
 
     def join_decisions(self, numbers: Iterator[int]) -> Iterator[Decision]:
         """The log names two groups. The instruction behind the join is one that has a value of each."""
-        links = self._links()
+        hints = self._copy_hints()
         groups: dict[int, set[int]] = {}
         for line, leader, joined in self._attempt.joins:
             smaller, larger = sorted((groups.pop(leader, {leader}), groups.pop(joined, {joined})), key=len)
-            behind = [link for number in smaller for other, link in links.get(number, ()) if other in larger]
-            link = min(behind, key=lambda each: (each.statement.opcode == "mov", each.line), default=None)
+            behind = [hint for number in smaller for other, hint in hints.get(number, ()) if other in larger]
+            hint = min(behind, key=lambda hint: (hint.statement.opcode == "mov", hint.line), default=None)
             larger |= smaller
             groups[leader] = larger
             if leader == joined:
                 continue
-            is_forced = link is not None and link.statement.opcode != "mov"
-            reason = f"for the {link.statement.opcode} on line {link.line}" if link else ""
+            is_forced = hint is not None and hint.statement.opcode != "mov"
+            reason = f"for the {hint.statement.opcode} on line {hint.line}" if hint else ""
             yield Decision(
                 next(numbers),
                 "coalesce",
                 f"join {self._shown(joined)} to {self._shown(leader)}",
-                "" if is_forced else "keep the move",
-                f"{reason}, which needs them in one place" if is_forced else reason,
-                (self._name(joined), self._name(leader)),
-                (link.id,) if link else (),
-                line,
+                alternatives="" if is_forced else "keep the move",
+                reason=f"{reason}, which needs them in one place" if is_forced else reason,
+                values=(self._name(joined), self._name(leader)),
+                instructions=(hint.id,) if hint else (),
+                line=line,
             )
 
-    def _links(self) -> dict[int | None, list[tuple[int | None, Paired]]]:
-        links: dict[int | None, list[tuple[int | None, Paired]]] = defaultdict(list)
-        for each in self._code:
-            statement = each.statement
+    def _copy_hints(self) -> dict[int | None, list[tuple[int | None, Paired]]]:
+        hints: dict[int | None, list[tuple[int | None, Paired]]] = defaultdict(list)
+        for paired in self._code:
+            statement = paired.statement
             if statement.opcode in NO_CODE or statement.opcode.startswith(("mov", "tex")):
                 for result in statement.results:
                     for source in statement.sources:
-                        links[result.number].append((source.number, each))
-                        links[source.number].append((result.number, each))
-        return links
+                        hints[result.number].append((source.number, paired))
+                        hints[source.number].append((result.number, paired))
+        return hints
 
     def _shown(self, number: int) -> str:
         variable = self._groups.variables.get(number)
@@ -140,12 +146,14 @@ class Account:
 
     def spill_decisions(self, spilled: Snapshot | None, numbers: Iterator[int]) -> Iterator[Decision]:
         """`spilled` is the next attempt's code, which has the stores and reloads."""
-        spill_code, variables = _SpillCode(spilled), self._groups.variables
+        spill_code, variables = SpillCode(spilled.instructions() if spilled else ()), self._groups.variables
         for choice in self._attempt.choices:
             if choice.spilled and choice.leader in variables:
-                names = [variables[each].name for each in self._group(choice.leader) if each in variables]
+                names = [
+                    variables[member].name for member in self._group(choice.leader) if member in variables
+                ]
                 text = f"spill %{names[0]}{' and its group' if names[1:] else ''}"
-                yield self._decision(next(numbers), "spill", text, choice, spill_code.of(names))
+                yield self._decision(next(numbers), "spill", text, choice, _made_for(names, spill_code))
 
     def _decision(self, number: int, kind: str, text: str, choice: Choice, made: tuple[int, ...]) -> Decision:
         node = self._attempt.nodes.get(choice.leader)
@@ -155,12 +163,14 @@ class Account:
         if choice.assigned is None and not choice.spilled:
             reasons.append("it prefers that register")
         values = tuple(dict.fromkeys(map(self._name, self._group(choice.leader))))
-        return Decision(number, kind, text, "", "; ".join(reasons), values, made, choice.line)
+        return Decision(
+            number, kind, text, reason="; ".join(reasons), values=values, instructions=made, line=choice.line
+        )
 
     def _taken(self, choice: Choice) -> str:
         file = self._groups.variables[choice.leader].file
         unit = self._groups.unit_bytes(file)
-        registers = {each * unit // REGISTER_BYTES[file] for each in choice.taken}
+        registers = {taken * unit // REGISTER_BYTES[file] for taken in choice.taken}
         runs = united((register, register + 1) for register in registers)
         return ", ".join(
             f"${file}{first}" if end == first + 1 else f"${file}{first}-${file}{end - 1}"
@@ -168,19 +178,9 @@ class Account:
         )
 
 
-class _SpillCode:
-    def __init__(self, snapshot: Snapshot | None) -> None:
-        self._stores: dict[str, list[Instruction]] = defaultdict(list)
-        self._reloads: dict[int, list[int]] = defaultdict(list)
-        for each in snapshot.instructions() if snapshot else ():
-            if each.role is Role.SPILL and each.uses[0].value:
-                self._stores[each.uses[0].value.name].append(each)
-            elif each.role is Role.RELOAD and each.uses[0].location:
-                self._reloads[each.uses[0].location.start].append(each.id)
-
-    def of(self, names: Sequence[str]) -> tuple[int, ...]:
-        stores = [store for name in names for store in self._stores.get(name, ())]
-        slots: set[Location] = {store.defs[0].location for store in stores if store.defs[0].location}
-        starts = {start for slot in slots for start in range(slot.start, slot.end)}
-        reloads = [number for start in sorted(starts) for number in self._reloads.get(start, ())]
-        return (*(store.id for store in stores), *reloads)
+def _made_for(names: Sequence[str], spill_code: SpillCode) -> tuple[int, ...]:
+    stores = [store for name in names for store in spill_code.stores[name]]
+    slots = filter(None, (store.defs[0].location for store in stores))
+    addresses = sorted({address for slot in slots for address in range(slot.start, slot.end)})
+    reloads = [reload for address in addresses for reload in spill_code.reloads[address]]
+    return tuple(move.id for move in stores + reloads)

@@ -23,9 +23,9 @@ class Groups:
         self._attempt = attempt
         self.variables: dict[int, Variable] = {}
         self.definitions: dict[int, Paired] = {}
-        for each in code:
-            self.variables |= _by_number(each.statement.sources + each.statement.results)
-            self.definitions |= dict.fromkeys(_by_number(each.statement.results), each)
+        for paired in code:
+            self.variables |= _by_number(paired.statement.sources + paired.statement.results)
+            self.definitions |= dict.fromkeys(_by_number(paired.statement.results), paired)
         self.leaders: dict[int, int] = {}
         for _, leader, joined in reversed(attempt.joins):
             self.leaders[joined] = self.leader(leader)
@@ -33,7 +33,7 @@ class Groups:
         for _, _, joined in attempt.joins:
             self.members[self.leaders[joined]].append(joined)
         self.offsets: dict[int | None, int] = defaultdict(int)
-        self._place_parts([each.statement for each in code])
+        self._place_parts([paired.statement for paired in code])
         self._general_unit = self._find_general_unit()
         self._units = self._assigned_units()
 
@@ -109,4 +109,4 @@ class Groups:
 
 
 def _by_number(variables: Iterable[Variable]) -> dict[int, Variable]:
-    return {each.number: each for each in variables if each.number is not None}
+    return {variable.number: variable for variable in variables if variable.number is not None}

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ra_engine.importers.common.listings import Line, Section, split_functions, split_sections
 from ra_engine.importers.nv50.syntax import INSTRUCTION
 
 PROGRAM_START = "translating program of type"
-_HEADING = re.compile(r"(?!BB:)\w+:-?\d+ \(.*\)")
+_OUTCOME = "RegAlloc done:"
+_HEADING = re.compile(rf"{PROGRAM_START}|{_OUTCOME}|(?!BB:)\w+:-?\d+ \(.*\)\s*$")
 _BLOCK = re.compile(r"(BB:\d+) \((\d{1,9}) instructions\)")
+_TRACE_START = "buildLiveSets("
 _BULK = ("(%", "edge:", "%", " X", "compound:")
 _JOIN = re.compile(r"joining %(\d{1,9})\(\$-?\d+\) <- %(\d{1,9})")
 _INTERVAL = re.compile(r"livei\(%(\d{1,9})\):")
@@ -20,8 +23,6 @@ _CHOICE = re.compile(r"NODE\[%(\d{1,9}),")
 _FILE_SIZE = re.compile(r"GPR:BitSet of size (\d{1,5}):")
 _ASSIGNED = re.compile(r"assigned reg (\d{1,5})")
 _TAKEN = re.compile(r"\d{1,5}(?: \d{1,5})*")
-
-Line = tuple[int, str]
 
 
 @dataclass
@@ -110,61 +111,48 @@ class Program:
     name: str = ""
     attempts: list[Attempt] = field(default_factory=list)
     outcome: tuple[int, bool] | None = None  # the line that ends allocation, and whether it succeeded
-    lines: list[str] = field(default_factory=list)  # as they stand in the log, from the first attempt on
-
-
-class _Reader:
-    """A listing is an attempt's when the liveness trace follows it; all others are passed over."""
-
-    def __init__(self, line: int) -> None:
-        self.program = Program(line)
-        self._listing: list[Line] = []
-        self._attempt: Attempt | None = None
-
-    def take(self, number: int, raw: str) -> None:
-        program, text = self.program, raw.strip()
-        if _HEADING.fullmatch(text):
-            self._listing, self._attempt = [(number, raw)], None
-        elif text.startswith("RegAlloc done:"):
-            program.outcome = number, not text.endswith("0")
-        elif self._attempt is not None:
-            self._attempt.take_trace(number, text)
-        elif text.startswith("buildLiveSets(") and self._listing:
-            self._begin_attempt(raw)
-        elif text.startswith("shader: MESA_SHADER_"):
-            program.stage = text.removeprefix("shader: MESA_SHADER_")
-        elif text.startswith("name: "):
-            program.name = text.removeprefix("name: ")
-        elif self._listing:
-            self._listing.append((number, raw))
-
-    def _begin_attempt(self, raw: str) -> None:
-        self._attempt = Attempt(self._listing[0][0])
-        for number, line in self._listing[1:]:
-            self._attempt.take_listing(number, line.strip())
-        if not self.program.attempts:
-            self.program.lines = [*(line for _, line in self._listing), raw]
-        self.program.attempts.append(self._attempt)
-        self._listing = []
+    sections: list[Section] = field(default_factory=list)  # from the first attempt on
 
 
 def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
-    reader = _Reader(1)
-    announced = False  # a program has begun, so it counts even if no attempt follows
-    for number, raw in lines:
-        program = reader.program
-        if program.attempts:
-            program.lines.append(raw)
-            if raw.startswith(_BULK):
-                continue
-        if raw.startswith(PROGRAM_START):
-            if announced or program.attempts:
-                yield program
-            reader, announced = _Reader(number), True
-            continue
-        reader.take(number, raw)
-        if program.outcome:
+    for sections in split_functions(split_sections(lines, _HEADING.match), _starts_anew):
+        program = _program(sections)
+        # Once a program is announced, it counts even if no attempt follows.
+        if program.attempts or program.outcome or sections[0].heading.startswith(PROGRAM_START):
             yield program
-            reader, announced = _Reader(number), False
-    if announced or reader.program.attempts:
-        yield reader.program
+
+
+def _starts_anew(sections: list[Section], section: Section) -> bool:
+    return section.heading.startswith(PROGRAM_START) or sections[-1].heading.startswith(_OUTCOME)
+
+
+def _program(sections: list[Section]) -> Program:
+    program = Program(sections[0].line)
+    for section in sections:
+        if section.heading.startswith(_OUTCOME):
+            program.outcome = section.line, not section.heading.endswith("0")
+        elif section.heading.startswith(PROGRAM_START):
+            fields = dict(line.strip().partition(": ")[::2] for line in section.lines)
+            program.stage, program.name = (
+                fields.get("shader", "").removeprefix("MESA_SHADER_"),
+                fields.get("name", ""),
+            )
+        elif attempt := _attempt(section):
+            program.attempts.append(attempt)
+        if program.attempts:
+            program.sections.append(section)
+    return program
+
+
+def _attempt(section: Section) -> Attempt | None:
+    """A listing is an attempt's when the liveness trace follows it; all others are passed over."""
+    if not any(line.startswith(_TRACE_START) for line in section.lines):
+        return None
+    attempt = Attempt(section.line)
+    take = attempt.take_listing
+    for number, line in section.body():
+        if line.startswith(_TRACE_START):
+            take = attempt.take_trace
+        elif not line.startswith(_BULK):
+            take(number, line.strip())
+    return attempt

@@ -4,14 +4,15 @@ Spill code renumbers reads, but a result keeps its number. What has no numbered 
 order, among the instructions of its block that read the same but for their numbers.
 """
 
-from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from ra_engine.importers.common.listings import parse_line
 from ra_engine.importers.nv50.log import Attempt
 from ra_engine.importers.nv50.syntax import Statement, parse_statement
 from ra_engine.ir.errors import InputError
+from ra_engine.ir.matching import Matching
 
 NO_CODE = frozenset(["phi", "union", "merge", "split"])  # the spiller deletes those of a spilled group
 
@@ -29,44 +30,29 @@ Listing = Mapping[str, Sequence[Paired]]  # by block
 
 def paired_listings(attempts: Sequence[Attempt]) -> Iterator[Listing]:
     ids = count()
-    earlier: Listing | None = None
+    earlier: Listing = {}
     for attempt in attempts:
+        listing = {}
         for block in attempt.blocks:
-            if len(block.instructions) != block.length:
-                read = len(block.instructions)
+            if (read := len(block.instructions)) != block.length:
                 raise InputError(
                     f"{read} of {block.name}'s {block.length} instructions can be read", block.line
                 )
-        earlier = {
-            block.name: _pair_block(
-                [(line, parse_statement(text, line)) for line, text in block.instructions],
-                None if earlier is None else earlier.get(block.name, ()),
-                ids,
-            )
-            for block in attempt.blocks
-        }
-        yield earlier
+            listing[block.name] = code = [
+                Paired(next(ids), line, parse_line(parse_statement, text, line), is_original=not earlier)
+                for line, text in block.instructions
+            ]
+            matching = Matching(earlier.get(block.name, ()), code)
+            matching.pair_by_rank(_match_key)
+            for before, paired in matching.pairs():
+                paired.id, paired.is_original = before.id, before.is_original
+        yield (earlier := listing)
 
 
 def instructions_of(listing: Listing) -> list[Paired]:
-    return [each for block in listing.values() for each in block]
+    return [paired for block in listing.values() for paired in block]
 
 
-def _pair_block(
-    block: Sequence[tuple[int, Statement]], earlier: Sequence[Paired] | None, ids: Iterator[int]
-) -> list[Paired]:
-    candidates: dict[tuple[str, int | None], deque[Paired]] = defaultdict(deque)
-    for each in earlier or ():
-        candidates[_likeness(each.statement)].append(each)
-    paired = []
-    for line, statement in block:
-        if alike := candidates.get(_likeness(statement)):
-            partner = alike.popleft()
-            paired.append(Paired(partner.id, line, statement, partner.is_original))
-        else:
-            paired.append(Paired(next(ids), line, statement, earlier is None))
-    return paired
-
-
-def _likeness(statement: Statement) -> tuple[str, int | None]:
+def _match_key(paired: Paired) -> tuple[str, int | None]:
+    statement = paired.statement
     return statement.form, statement.results[0].number if statement.results else None

@@ -45,15 +45,8 @@ class Statement(Struct, frozen=True, gc=False):
     is_plain_move: bool  # one variable to another, with no guard or modifier
 
 
-def parse_statement(text: str, line: int) -> Statement:
-    try:
-        return _statement(text)
-    except InputError as error:
-        raise InputError(error.message, line) from None
-
-
 @lru_cache(maxsize=1 << 14)
-def _statement(text: str) -> Statement:
+def parse_statement(text: str) -> Statement:
     head = _HEAD.fullmatch(text)
     if head is None:
         raise InputError(f"{text[:60]!r} is no instruction that radbg knows")
@@ -63,12 +56,12 @@ def _statement(text: str) -> Statement:
     return Statement(
         text,
         head["opcode"],
-        _variables(results[0]) if results else (),
-        _variables(rest[results.end() :] if results else rest),
-        _variables(head["guard"])[0] if head["guard"] else None,
-        re.sub(r"(?<=%[a-z])\d+", "", text),
-        int(slot[1], 16) if slot else None,
-        bool(_PLAIN_MOVE.fullmatch(text)),
+        results=_variables(results[0]) if results else (),
+        sources=_variables(rest[results.end() :] if results else rest),
+        guard=_variables(head["guard"])[0] if head["guard"] else None,
+        form=re.sub(r"(?<=%[a-z])\d+", "", text),
+        slot=int(slot[1], 16) if slot else None,
+        is_plain_move=bool(_PLAIN_MOVE.fullmatch(text)),
     )
 
 

@@ -1,7 +1,5 @@
 """The register files of nouveau's chips, from Tesla on."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
@@ -35,7 +33,6 @@ def register(file: str, number: int, suffix: str) -> Location:
     return Location(file, number * REGISTER_BYTES[file] + 2 * (suffix == "h"), SUFFIX_BYTES[suffix])
 
 
-def with_slot_names(target: Target, slots: Iterable[Location]) -> Target:
+def slot_name(slot: Location) -> str:
     suffixes = {SUFFIX_BYTES[suffix]: suffix for suffix in ("b", "s", *_TUPLES)}
-    names = {f"l[{slot.start:#x}]{suffixes[slot.size]}": slot for slot in sorted(slots)}
-    return replace(target, names={**target.names, **names}) if names else target
+    return f"l[{slot.start:#x}]{suffixes[slot.size]}"

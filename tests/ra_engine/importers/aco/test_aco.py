@@ -13,7 +13,7 @@ from ra_engine.ir.text.write import function_text
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.validate.validator import validate_function
 
-LOGS = Path(__file__).parents[2] / "fixtures" / "aco"
+LOGS = Path(__file__).parents[3] / "fixtures" / "aco"
 
 # The first wrong read and its cause. The labels are model-labelled.
 BROKEN = {
@@ -142,8 +142,10 @@ def test_undoing_spill_code_leaves_a_valid_program_that_computes_the_same(name):
     [function] = functions(text_of(name))
     undone = allocator_input(function)
     [program] = undone.snapshots
-    assert not [each for each in program.instructions() if each.role in (Role.SPILL, Role.RELOAD)]
-    assert not [each for each in program.instructions() if "linear_vgpr" in each.opcode]
+    assert not [
+        instruction for instruction in program.instructions() if instruction.role in (Role.SPILL, Role.RELOAD)
+    ]
+    assert not [instruction for instruction in program.instructions() if "linear_vgpr" in instruction.opcode]
     assert not last_failures(undone)
     assert disagreement(function.target, program, function.snapshots[1]) is None
     assert undone.target.files["v"].limit == function.registers["v"]

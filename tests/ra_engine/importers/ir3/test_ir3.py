@@ -14,11 +14,11 @@ from ra_engine.ir.text.parse import parse_ra
 from ra_engine.ir.text.write import write_ra
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
-from ra_engine.sources import open_run
+from ra_engine.sources import decided, open_run
 from ra_engine.validate.validator import validate_function
 from tests.importing import failures, is_clean, log_text
 
-LOGS = Path(__file__).parents[2] / "fixtures" / "ir3"
+LOGS = Path(__file__).parents[3] / "fixtures" / "ir3"
 CLEAN = [
     "tiny_swap.a630.spillall",
     "arrays.a630.spillall",
@@ -50,7 +50,7 @@ def text_of(name):
 
 
 def functions(text):
-    return list(read_functions(enumerate(text.splitlines(), 1)))
+    return list(map(decided, read_functions(enumerate(text.splitlines(), 1))))
 
 
 def function(text):
@@ -59,7 +59,7 @@ def function(text):
 
 
 def at_line(snapshot, line):
-    return next(each for each in snapshot.instructions() if each.line == line)
+    return next(instruction for instruction in snapshot.instructions() if instruction.line == line)
 
 
 def log(before, after, heading="AFTER: register allocation:"):
@@ -81,21 +81,21 @@ def only_listings(text):
 def test_a_right_allocation_is_clean_with_every_use_checked(name):
     with open_run(LOGS / f"{name}.log.xz") as run:
         assert run.producer == "ir3"
-        (each,) = run.functions
-    verdicts = validate_function(each)
-    assert each.unchecked is None
+        (shader,) = run.functions
+    verdicts = validate_function(shader)
+    assert shader.unchecked is None
     assert [(verdict.failures, verdict.unchecked) for verdict in verdicts] == [((), 0)] * len(verdicts)
-    assert disagreement(each.target, each.snapshots[0], each.snapshots[-1], paths=2) is None
+    assert disagreement(shader.target, shader.snapshots[0], shader.snapshots[-1], paths=2) is None
 
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_wrong_allocation_fails_with_its_cause_in_the_pass_that_made_it(name):
     line, cause, first_pass = BROKEN[name]
-    each = function(text_of(name))
-    verdicts = validate_function(each)
+    shader = function(text_of(name))
+    verdicts = validate_function(shader)
     assert (line, cause) in {(failure.site.line, failure.cause.line) for failure in verdicts[-1].failures}
     assert (
-        next(s.name for s, verdict in zip(each.snapshots, verdicts, strict=True) if verdict.failures)
+        next(s.name for s, verdict in zip(shader.snapshots, verdicts, strict=True) if verdict.failures)
         == first_pass
     )
 
@@ -104,8 +104,12 @@ def test_a_wrong_allocation_fails_with_its_cause_in_the_pass_that_made_it(name):
 def test_a_release_build_is_paired_as_its_serials_would_have_it(name):
     def pairs(text):
         first, *_, last = function(text).snapshots
-        lines = {each.id: each.line for each in first.instructions()}
-        return [lines.get(each.id) for each in last.instructions() if each.role is not Role.PARALLEL_COPY]
+        lines = {instruction.id: instruction.line for instruction in first.instructions()}
+        return [
+            lines.get(instruction.id)
+            for instruction in last.instructions()
+            if instruction.role is not Role.PARALLEL_COPY
+        ]
 
     assert pairs(without_serials(text_of(name))) == pairs(text_of(name))
 
@@ -121,17 +125,17 @@ def test_a_release_builds_blocks_are_named_alike_in_every_run():
 
 
 def test_each_program_of_a_log_is_a_function():
-    names = [each.name for each in functions(text_of("tiny_add.a630-startup"))]
+    names = [shader.name for shader in functions(text_of("tiny_add.a630-startup"))]
     assert (len(names), names[1], names[-1]) == (7, "VERT TTN2", "FRAG GLSL1")
 
 
 def test_bare_registers_get_their_values_and_an_array_its_extent():
-    each = function(text_of("arrays.a630.spillall"))
-    write = at_line(each.snapshots[-1], 7059)
+    shader = function(text_of("arrays.a630.spillall"))
+    write = at_line(shader.snapshots[-1], 7059)
     assert write.text.startswith("mov.u32u32 (tied)r3.x, (kill)r4.x")
-    described = [(o.value.name, each.target.describe(o.location)) for o in write.defs + write.uses]
+    described = [(o.value.name, shader.target.describe(o.location)) for o in write.defs + write.uses]
     assert described == [("ssa_31", "r2.z..r3.w"), ("ssa_98", "r4.x"), ("ssa_30", "r2.z..r3.w")]
-    assert at_line(each.snapshots[0], 1947).id == write.id
+    assert at_line(shader.snapshots[0], 1947).id == write.id
 
 
 def test_the_allocators_messages_become_decisions():
@@ -141,13 +145,17 @@ def test_the_allocators_messages_become_decisions():
     assert "pressure is 6" in spill.reason
     assert spill.alternatives == "tried first: %ssa_10"
     assert spill.instructions == (at_line(spilled, 1333).id,)
-    assert "%ssa_7 gets r0.x..r0.y" in [each.text for each in allocated.decisions]
+    assert "%ssa_7 gets r0.x..r0.y" in [decision.text for decision in allocated.decisions]
 
 
 def test_merge_sets_become_the_table_of_merged_definitions():
     group = function(text_of("tiny_swap.a630")).snapshots[-1].tables.merged[0]
     assert (group.representative, group.state) == ("ssa_1", "committed")
-    assert [(each.value, each.offset) for each in group.members] == [("ssa_5", 0), ("ssa_6", 4), ("ssa_7", 0)]
+    assert [(member.value, member.offset) for member in group.members] == [
+        ("ssa_5", 0),
+        ("ssa_6", 4),
+        ("ssa_7", 0),
+    ]
 
 
 def test_without_ramsgs_decisions_are_not_recorded():
@@ -158,14 +166,14 @@ def test_without_ramsgs_decisions_are_not_recorded():
 @pytest.mark.parametrize(("name", "separate"), [("tiny_half.a530", True), ("tiny_half.a630", False)])
 @pytest.mark.parametrize("lacking", ["RA:|half:", "; "])
 def test_either_ramsgs_or_disasm_tells_whether_halves_have_their_own_file(name, separate, lacking):
-    each = function(re.sub(rf"(?m)^MESA: info: ({lacking}).*", "", text_of(name)))
-    assert ("h" in each.target.files, each.unchecked, failures(each)) == (separate, None, [])
+    shader = function(re.sub(rf"(?m)^MESA: info: ({lacking}).*", "", text_of(name)))
+    assert ("h" in shader.target.files, shader.unchecked, failures(shader)) == (separate, None, [])
 
 
 def test_overlapping_halves_on_an_unknown_gpu_are_neither_clean_nor_wrong():
-    each = function(only_listings(text_of("half_mix.a530")))
-    assert "add disasm" in each.unchecked
-    assert failures(each) == []
+    shader = function(only_listings(text_of("half_mix.a530")))
+    assert "add disasm" in shader.unchecked
+    assert failures(shader) == []
 
 
 SPILL = """
@@ -195,9 +203,9 @@ def test_the_base_register_of_spill_code_must_keep_its_zero():
 
 def test_an_input_must_be_in_its_fixed_register():
     fixed = SPILL.replace("in ssa_1:1", "in ssa_1:1(r1.x)")
-    assert [each.kind for each in failures(function(log(fixed, SPILLED.replace("RESULT", "r0.x"))))] == [
-        "fixed"
-    ]
+    assert [
+        failure.kind for failure in failures(function(log(fixed, SPILLED.replace("RESULT", "r0.x"))))
+    ] == ["fixed"]
 
 
 def test_a_cloned_comparison_refills_the_predicate_of_its_original():
@@ -253,23 +261,23 @@ def test_what_mesas_validator_rejects_is_never_clean():
 
 
 def test_an_unknown_operand_is_unchecked_with_its_line():
-    each = function(log(SPILL, SPILLED.replace("RESULT", "q7<x>")))
-    assert each.unchecked == "line 12: 'q7<x>' is no operand that radbg knows"
+    shader = function(log(SPILL, SPILLED.replace("RESULT", "q7<x>")))
+    assert shader.unchecked == "line 12: 'q7<x>' is no operand that radbg knows"
 
 
 def test_a_crash_in_the_compiler_leaves_the_input_and_quotes_the_assertion():
-    each = function(log(SPILL, "", "app: ir3_spill.c:10: Assertion `entry' failed."))
-    assert [snapshot.name for snapshot in each.snapshots] == ["create_parallel_copies"]
-    assert each.unchecked.startswith("line 7: ")
-    assert "Assertion `entry' failed" in each.unchecked
+    shader = function(log(SPILL, "", "app: ir3_spill.c:10: Assertion `entry' failed."))
+    assert [snapshot.name for snapshot in shader.snapshots] == ["create_parallel_copies"]
+    assert shader.unchecked.startswith("line 7: ")
+    assert "Assertion `entry' failed" in shader.unchecked
 
 
 def test_a_log_cut_short_is_never_clean_and_never_wrong():
     lines = text_of("tiny_swap.a630.spillall").splitlines()
     for cut in [*range(850, 940, 7), *range(1320, 1425, 7), *range(3120, 3219)]:
-        each = function("\n".join([*lines[: cut - 1], lines[cut - 1][:-3]]))
-        assert each.unchecked is not None
-        assert failures(each) == []
+        shader = function("\n".join([*lines[: cut - 1], lines[cut - 1][:-3]]))
+        assert shader.unchecked is not None
+        assert failures(shader) == []
 
 
 def test_a_log_without_listings_names_the_flag():
@@ -279,11 +287,11 @@ def test_a_log_without_listings_names_the_flag():
 
 @pytest.mark.parametrize("name", ["arrays.a630.spillall", "half_mix.a530", "shared_loop.a750"])
 def test_a_function_round_trips_through_text(name):
-    each = function(text_of(name))
-    (back,) = parse_ra(write_ra(Run("ir3", [each], "log"))).functions
-    assert back.target == each.target
+    shader = function(text_of(name))
+    (back,) = parse_ra(write_ra(Run("ir3", [shader], "log"))).functions
+    assert back.target == shader.target
     assert [(s.blocks, s.tables, s.decisions) for s in back.snapshots] == [
-        (s.blocks, s.tables, s.decisions) for s in each.snapshots
+        (s.blocks, s.tables, s.decisions) for s in shader.snapshots
     ]
 
 
@@ -303,8 +311,8 @@ def test_damaged_text_gives_a_function_or_a_clear_error(data):
     for _ in range(data.draw(st.integers(1, 3))):
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(st.sampled_from([*words, "", "9" * 12]))
     try:
-        for each in functions("".join(words)):
-            assert len(validate_function(each)) == len(each.snapshots)
-            assert each.snapshots or each.unchecked
+        for shader in functions("".join(words)):
+            assert len(validate_function(shader)) == len(shader.snapshots)
+            assert shader.snapshots or shader.unchecked
     except InputError as error:
         assert "optmsgs" in error.message

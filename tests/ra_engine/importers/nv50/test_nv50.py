@@ -17,7 +17,7 @@ from ra_engine.sources import open_run
 from ra_engine.validate.validator import validate_function
 from tests.importing import failures, is_clean, log_text
 
-LOGS = Path(__file__).parents[2] / "fixtures" / "nv50"
+LOGS = Path(__file__).parents[3] / "fixtures" / "nv50"
 CLEAN = [
     "tiny_swap.nva3",
     "tiny_vec.nvc0",
@@ -74,32 +74,34 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
         assert run.producer == "nv50"
         found = list(run.functions)
     assert found
-    for each in found:
-        assert each.unchecked is None
-        assert [(verdict.failures, verdict.unchecked) for verdict in validate_function(each)] == [((), 0)] * 3
-        assert disagreement(each.target, each.snapshots[0], each.snapshots[-1], paths=2) is None
+    for shader in found:
+        assert shader.unchecked is None
+        assert [(verdict.failures, verdict.unchecked) for verdict in validate_function(shader)] == [
+            ((), 0)
+        ] * 3
+        assert disagreement(shader.target, shader.snapshots[0], shader.snapshots[-1], paths=2) is None
 
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_wrong_allocation_fails_in_the_pass_that_made_it(name):
     line, first_pass = BROKEN[name]
-    each = function(text_of(name))
-    verdicts = validate_function(each)
+    shader = function(text_of(name))
+    verdicts = validate_function(shader)
     assert line in {failure.site.line for failure in verdicts[-1].failures}
     assert (
-        next(s.name for s, verdict in zip(each.snapshots, verdicts, strict=True) if verdict.failures)
+        next(s.name for s, verdict in zip(shader.snapshots, verdicts, strict=True) if verdict.failures)
         == first_pass
     )
 
 
 @pytest.mark.parametrize("name", ["tiny_vec.nva3", "tiny_vec.nvc0", "textures.nv124"])
 def test_the_rebuilt_registers_are_those_of_the_final_listing(name):
-    each = function(text_of(name))
+    shader = function(text_of(name))
     final = text_of(name).partition("RegAlloc done")[2].partition("EMIT")[0]
     printed = Counter(re.findall(r"(?m)^ *\d+: (pinterp|rcp|add|mul|mad) [^$]*(\$r\d+)", final))
     rebuilt = Counter(
-        (instruction.opcode, each.target.describe(instruction.defs[0].location))
-        for instruction in each.snapshots[-1].instructions()
+        (instruction.opcode, shader.target.describe(instruction.defs[0].location))
+        for instruction in shader.snapshots[-1].instructions()
         if instruction.opcode in ("pinterp", "rcp", "add", "mul", "mad")
     )
     assert printed.total() > 5
@@ -107,8 +109,8 @@ def test_the_rebuilt_registers_are_those_of_the_final_listing(name):
 
 
 def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
-    each = function(text_of("spill_loop.nvc0"))
-    passes = {snapshot.name: snapshot for snapshot in each.snapshots}
+    shader = function(text_of("spill_loop.nvc0"))
+    passes = {snapshot.name: snapshot for snapshot in shader.snapshots}
     assert list(passes) == ["input", "coalesce", "color", "spill-code", "coalesce#2", "color#2"]
     states = [passes[name].tables.merged[0].state for name in ("coalesce", "color", "color#2")]
     assert states == ["pending", "rolled back", "committed"]
@@ -118,13 +120,13 @@ def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
     code = {instruction.id: instruction for instruction in passes["color#2"].instructions()}
     assert {code[number].role for number in spill.instructions} == {Role.SPILL, Role.RELOAD}
     assert all(i.id in code for i in passes["input"].instructions() if i.role is Role.OPERATION)
-    assert each.target.files["r"].limit == 32
+    assert shader.target.files["r"].limit == 32
 
 
 def test_a_guarded_write_that_is_spilled_is_counted_as_unchecked_and_named():
-    each = function(text_of("spill_loop.nvc0"))
-    assert validate_function(each)[-1].unchecked == 1
-    assert each.notes[-1].startswith("Line 20898 writes a spilled value for some threads only")
+    shader = function(text_of("spill_loop.nvc0"))
+    assert validate_function(shader)[-1].unchecked == 1
+    assert shader.notes[-1].startswith("Line 20898 writes a spilled value for some threads only")
 
 
 def test_joins_and_intervals_are_those_of_the_trace():
@@ -132,7 +134,7 @@ def test_joins_and_intervals_are_those_of_the_trace():
     join = coalesced.decisions[0]
     assert (join.text, join.line) == ("join %r76 to %r47", 491)
     assert join.reason.startswith("for the phi on line 330")
-    intervals = {each.value: each.ranges for each in coalesced.tables.intervals}
+    intervals = {interval.value: interval.ranges for interval in coalesced.tables.intervals}
     assert (intervals["r35"], intervals["r79"]) == (((0, 1),), ((7, 10),))
 
 
@@ -174,8 +176,8 @@ def test_a_silent_choice_is_the_register_of_the_addend():
         mad f32 %r3 %r1 %r1 %r2
         st  u32 # g[0x0] %r3
     """
-    each = function(log(code, {1: 0, 2: 5, 3: None}))
-    assert each.snapshots[-1].decisions[-1].text == "%r3 gets $r5"
+    shader = function(log(code, {1: 0, 2: 5, 3: None}))
+    assert shader.snapshots[-1].decisions[-1].text == "%r3 gets $r5"
     assert validate_function(function(log(code, {1: 0, 2: 5})))[-1].unchecked == 1
 
 
@@ -187,21 +189,21 @@ def test_an_allocator_that_gives_up_is_a_failure():
 
 
 def test_an_unknown_register_file_is_unchecked_with_its_line():
-    each = function(log(UNION.replace("%r3", "%z3"), {}))
-    assert each.unchecked == "line 5: %z3 is no kind of register that radbg knows"
+    shader = function(log(UNION.replace("%r3", "%z3"), {}))
+    assert shader.unchecked == "line 5: %z3 is no kind of register that radbg knows"
 
 
 def test_a_lost_line_of_a_listing_is_noticed():
-    each = function(re.sub(r".*g\[0x4\].*\n", "", log(UNION, {})))
-    assert each.unchecked == "line 2: 6 of BB:0's 7 instructions can be read"
+    shader = function(re.sub(r".*g\[0x4\].*\n", "", log(UNION, {})))
+    assert shader.unchecked == "line 2: 6 of BB:0's 7 instructions can be read"
 
 
 def test_a_log_cut_short_is_never_clean_and_never_wrong():
     lines = text_of("tiny_swap.nva3").splitlines()
     for cut in [*range(360, 783, 9), *range(490, 506)]:
-        each = function("\n".join([*lines[: cut - 1], lines[cut - 1][:-1]]))
-        assert "cut short" in each.unchecked
-        assert failures(each) == []
+        shader = function("\n".join([*lines[: cut - 1], lines[cut - 1][:-1]]))
+        assert "cut short" in shader.unchecked
+        assert failures(shader) == []
 
 
 def test_a_log_without_the_trace_names_the_flag():
@@ -211,11 +213,11 @@ def test_a_log_without_the_trace_names_the_flag():
 
 @pytest.mark.parametrize("name", ["tiny_vec.nva3", "predicates.nvc0"])
 def test_a_function_round_trips_through_text(name):
-    each = function(text_of(name))
-    (back,) = parse_ra(write_ra(Run("nv50", [each], "log"))).functions
-    assert back.target == each.target
+    shader = function(text_of(name))
+    (back,) = parse_ra(write_ra(Run("nv50", [shader], "log"))).functions
+    assert back.target == shader.target
     assert [(s.blocks, s.joins, s.tables, s.decisions) for s in back.snapshots] == [
-        (s.blocks, s.joins, s.tables, s.decisions) for s in each.snapshots
+        (s.blocks, s.joins, s.tables, s.decisions) for s in shader.snapshots
     ]
 
 
@@ -226,8 +228,8 @@ def test_damaged_text_gives_a_function_or_a_clear_error(data):
     for _ in range(data.draw(st.integers(1, 3))):
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(st.sampled_from([*words, "", "9" * 12]))
     try:
-        for each in functions("".join(words)):
-            assert len(validate_function(each)) == len(each.snapshots)
-            assert each.snapshots or each.unchecked
+        for shader in functions("".join(words)):
+            assert len(validate_function(shader)) == len(shader.snapshots)
+            assert shader.snapshots or shader.unchecked
     except InputError as error:
         assert "NV50_PROG_DEBUG" in error.message
