@@ -6,49 +6,47 @@ failing that by its rank among those of its opcode.
 """
 
 from collections.abc import Hashable, Sequence
+from operator import attrgetter
 
 from ra_engine.importers.aco.copies import originals
 from ra_engine.importers.aco.syntax import Statement, Syntax
 from ra_engine.ir.matching import Key, Matching
 
 Partners = dict[int, Statement]  # by line
+_OPCODE = attrgetter("opcode")
 
 
 def pair_allocated(allocated: Syntax, reference: Syntax) -> Partners:
     original = originals(allocated.blocks, reference.values)
 
     def operation(statement: Statement) -> Hashable:
-        return _result(statement) or (
-            statement.opcode,
-            statement.rest,
-            *[original[use].value or original[use].constant for use in statement.uses],
-        )
+        sources = [original[use] for use in statement.uses]
+        return statement.opcode, statement.rest, *[source.value or source.constant for source in sources]
 
-    return _partners(allocated, reference, (operation, _opcode_without_result))
+    return _partners(allocated, reference, (operation, _OPCODE))
 
 
 def pair_selected(selected: Syntax, later: Syntax, is_renumbered: bool) -> Partners:
     """The optimizer comes between these two, so this only serves to keep the cursor near its place."""
-    keys = [lambda statement: statement.opcode] if is_renumbered else [_result, _opcode_without_result]
-    return _partners(selected, later, keys)
+    return _partners(selected, later, (_OPCODE,), by_result=not is_renumbered)
 
 
-def _result(statement: Statement) -> str | None:
-    for definition in statement.defs:
-        if definition.value:
-            return definition.value.name
-    return None
-
-
-def _opcode_without_result(statement: Statement) -> str | None:
-    return None if _result(statement) else statement.opcode
-
-
-def _partners(listing: Syntax, other: Syntax, keys: Sequence[Key[Statement]]) -> Partners:
+def _partners(
+    listing: Syntax, other: Syntax, keys: Sequence[Key[Statement]], by_result: bool = True
+) -> Partners:
     partners: Partners = {}
     others = {block.name: block.statements for block in other.blocks}
     for block in listing.blocks:
-        matching = Matching(block.statements, others.get(block.name, []))
+        ours, theirs = block.statements, others.get(block.name, [])
+        if by_result:
+            makers = {maker.result: maker for maker in theirs if maker.result}
+            partners.update(
+                {maker.line: makers.pop(maker.result) for maker in ours if maker.result in makers}
+            )
+            ours, theirs = (
+                [statement for statement in side if not statement.result] for side in (ours, theirs)
+            )
+        matching = Matching(ours, theirs)
         for key in keys:
             matching.pair_by_rank(key)
         partners.update({statement.line: partner for statement, partner in matching.pairs()})

@@ -35,6 +35,7 @@ class Statement(Struct, gc=False):
     opcode: str
     defs: tuple[Operand, ...]
     rest: str  # the operands and attributes; once those are parsed, the attributes alone
+    result: str  # the name of its first value, if it defines any
     uses: tuple[Operand, ...] = ()
 
 
@@ -63,7 +64,14 @@ class Syntax:
                 groups = match.groups("")
                 text, opcode, rest = groups[0], groups[-2], groups[-1]
                 result = self._definition(groups[1:-2], opcode, number)
-                statement = Statement(number, text.rstrip(), sys.intern(opcode), (result,), rest.rstrip())
+                statement = Statement(
+                    number,
+                    text.rstrip(),
+                    sys.intern(opcode),
+                    (result,),
+                    rest.rstrip(),
+                    result.value.name if result.value else "",
+                )
                 self.blocks[-1].statements.append(statement)
             elif line.startswith("/* constant data"):
                 break
@@ -97,7 +105,10 @@ class Syntax:
             if match is None:
                 raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", number)
             defs.append(self._definition(match.groups(""), opcode, number))
-        self.blocks[-1].statements.append(Statement(number, text, sys.intern(opcode), tuple(defs), rest))
+        result = next((result.value.name for result in defs if result.value), "") if defs else ""
+        self.blocks[-1].statements.append(
+            Statement(number, text, sys.intern(opcode), tuple(defs), rest, result)
+        )
 
     def _definition(self, groups: tuple[str, ...], opcode: str, line: int) -> Operand:
         cls, count, in_bytes, token, name, register, bit = groups
