@@ -69,7 +69,9 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(text, tmp_path):
 def test_other_output_above_a_log_only_shifts_its_lines(tmp_path):
     plain = answer(tmp_path / "a", LOG.encode())
     noisy = answer(tmp_path / "b", b"target is up to date\n\xff\xfe 50%\r100%\n" + LOG.encode())
-    assert [failure["line"] - 2 for failure in noisy["failures"]] == [failure["line"] for failure in plain["failures"]]
+    assert [failure["line"] - 2 for failure in noisy["failures"]] == [
+        failure["line"] for failure in plain["failures"]
+    ]
 
 
 def test_a_compressed_trace_opens(tmp_path):
