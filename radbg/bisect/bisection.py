@@ -20,7 +20,7 @@ from radbg.bisect.passes import (
 from radbg.bisect.reruns import can_rerun
 from radbg.bisect.trigger import Search, search_decisions
 from radbg.diff.comparison import Divergence
-from radbg.diff.counterparts import Numbered, find_twin
+from radbg.diff.counterparts import IndexedFunction, find_function
 from radbg.diff.files import open_named, require_one_pipe_at_most
 
 
@@ -38,6 +38,10 @@ class Bisection:
     decision: Decision | None  # that did the damage
     search: Search | None  # None where the run cannot be repeated
     good: AgainstGood | None
+
+    @property
+    def culprit(self) -> Site | None:
+        return (self.good and self.good.place) or self.failing.failure.cause or self.failing.failure.site
 
 
 def bisect_file(
@@ -67,6 +71,6 @@ def bisect_run(
 
 
 def _against(failing: Failing, run: Run) -> AgainstGood:
-    good = find_twin(Numbered(failing.number, failing.function), run.functions)
+    good = find_function(IndexedFunction(failing.number, failing.function), run.functions)
     also = first_failing_pass(good)
     return AgainstGood(*relevant_difference(failing, good), also.snapshot.name if also else None)

@@ -27,15 +27,17 @@ def find_boundary(low: int, high: int, fails: Callable[[int], bool | None]) -> B
             verdicts[number] = fails(number)
         return verdicts[number]
 
-    first = next((each for each in _inwards(low, high) if verdict(each) is not None), None)
+    first = next((number for number in _inwards(low, high) if verdict(number) is not None), None)
     if first is None:
         return Boundary(None, None, sorted(verdicts))
-    last = next(each for each in _inwards(high, first) if verdict(each) is not None)
+    last = next(number for number in _inwards(high, first) if verdict(number) is not None)
     if verdicts[first] == verdicts[last]:
         return Boundary(None, first, []) if verdicts[first] else Boundary(last, None, [])
     blind = 0
     while True:
-        skipped = sorted(each for each, found in verdicts.items() if first < each < last and found is None)
+        skipped = sorted(
+            number for number, found in verdicts.items() if first < number < last and found is None
+        )
         gaps = [(one, other) for one, other in pairwise([first, *skipped, last]) if other - one > 1]
         outer = [gap for gap in gaps if gap[0] == first or gap[1] == last]
         blind += not outer

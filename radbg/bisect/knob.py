@@ -1,4 +1,4 @@
-"""Run the user's compiler at one setting of a numeric knob, and check the log that it prints.
+"""Run the user's compiler at one setting of a numeric knob, and check the log that it hashes.
 
 The command is split into words as a shell would, but no shell runs it.
 """

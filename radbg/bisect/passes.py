@@ -67,7 +67,7 @@ def first_failing(
     count, unchecked = 0, []
     for count, function in enumerate(functions, 1):
         if failing := first_failing_pass(function, first_number + count - 1):
-            names = [each.name for each in failing.earlier]
+            names = [snapshot.name for snapshot in failing.earlier]
             marks = [f"{name} ✓" for name in (names if len(names) < 4 else [f"{names[0]} … {names[-1]}"])]
             on_step(f"{function.name}: {'  '.join([*marks, f'{failing.snapshot.name} ✗'])}")
             return failing
@@ -87,11 +87,16 @@ def first_failing_pass(function: Function, number: int = 0) -> Failing | None:
 
 def _most_telling(failures: Sequence[Failure], snapshot: Snapshot, previous: Sequence[Snapshot]) -> Failure:
     """The first whose cause this pass has touched; and a wrong read if possible, for that has a path."""
-    before = {each.id: each for one in previous for each in one.instructions()}
-    untouched = {each.id for each in snapshot.instructions() if before.get(each.id) == each}
+    before = {instruction.id: instruction for earlier in previous for instruction in earlier.instructions()}
+    untouched = {
+        instruction.id for instruction in snapshot.instructions() if before.get(instruction.id) == instruction
+    }
     return min(
         failures,
-        key=lambda each: (each.cause is not None and each.cause.instruction in untouched, not each.path),
+        key=lambda failure: (
+            failure.cause is not None and failure.cause.instruction in untouched,
+            not failure.path,
+        ),
     )
 
 

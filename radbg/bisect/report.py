@@ -1,6 +1,7 @@
 """A bisection for people and for programs."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ra_engine.ir.tables import Decision
 from ra_engine.report import counted
@@ -16,28 +17,36 @@ _LABEL_WIDTH = 10
 _UNCHECKED_SHOWN = 5
 
 
+class Section(NamedTuple):
+    """A part of the answer."""
+
+    label: str
+    lines: list[str]
+    about: Site | Decision | None  # None is the failing pass as a whole
+
+
 def bisection_lines(result: Bisection | NothingFails) -> Iterator[str]:
     if isinstance(result, NothingFails):
         yield from _nothing_lines(result)
         return
-    for label, lines in sections(result).items():
+    for label, lines, _ in sections(result):
         yield from (f"{'' if index else label:<{_LABEL_WIDTH}}{line}" for index, line in enumerate(lines))
     yield from trigger_difference_lines(result)
 
 
-def sections(result: Bisection) -> dict[str, list[str]]:
-    """The answer's lines, by their labels."""
-    failing = result.failing
+def sections(result: Bisection) -> Iterator[Section]:
+    failing, failure = result.failing, result.failing.failure
     blame = "" if failing.earlier else " Nothing before it is recorded, so the input may be at fault."
-    found = {
-        "pass": [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"],
-        "failure": [f"{failing.failure.kind}: {failing.failure.message}"],
-        "cause": list(_cause_lines(result)),
-        "good run": list(_good_lines(result.good)) if result.good else [],
-        "decision": list(_damage_lines(result)),
-        "trigger": list(_trigger_lines(result, result.search)) if result.search else [],
-    }
-    return {label: lines for label, lines in found.items() if lines}
+    yield Section(
+        "pass", [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"], None
+    )
+    yield Section("failure", [f"{failure.kind}: {failure.message}"], failure.site)
+    yield Section("cause", list(_cause_lines(result)), failure.cause or failure.site)
+    if result.good:
+        yield Section("good run", list(_good_lines(result.good)), result.culprit)
+    yield Section("decision", list(_damage_lines(result)), result.decision)
+    if result.search:
+        yield Section("trigger", list(_trigger_lines(result, result.search)), result.search.trigger)
 
 
 def trigger_difference_lines(result: Bisection) -> Iterator[str]:
@@ -130,13 +139,7 @@ def _named_cause(result: Bisection) -> Quote | None:
     good, cause = result.good, result.last.cause
     if not (good and good.difference and good.place) or (cause and cause.site.in_reference):
         return cause
-    sites = (
-        Site(each.id, block.name, each.line)
-        for block in result.last.snapshot.blocks
-        for each in block.instructions
-        if each.id == good.place.instruction
-    )
-    site = next(sites, good.place)
+    site = result.last.side.site_of(good.place.instruction) or good.place
     gone = None if good.difference.right else good.difference.left
     return Quote(site, gone.text) if gone else result.last.quote(site)
 

@@ -42,9 +42,9 @@ class Symptom:
         for index, snapshot in enumerate(function.snapshots):
             if self._is_the_pass(snapshot.name) and (found := failures(snapshot)):
                 alike = [
-                    Failing(0, function, snapshot, each, found)
-                    for each in found
-                    if _kind(each) in self._kinds
+                    Failing(0, function, snapshot, failure, found)
+                    for failure in found
+                    if _kind(failure) in self._kinds
                 ]
                 return [] if alike and any(map(failures, function.snapshots[:index])) else alike
         return []

@@ -13,7 +13,7 @@ from ra_engine.ir.tables import Decision
 from radbg.bisect.passes import Failing, OnStep, first_failing_pass
 from radbg.bisect.reruns import LIMIT_OPTION, Symptom, rerun
 from radbg.diff.comparison import FunctionDifference, compare_functions
-from radbg.diff.counterparts import Numbered
+from radbg.diff.counterparts import IndexedFunction
 
 
 class Outcome(StrEnum):
@@ -46,7 +46,7 @@ def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnSt
         return function, shows
 
     # Decisions of later passes cannot matter.
-    low, high = 0, sum(len(each.decisions or ()) for each in (*failing.earlier, failing.snapshot))
+    low, high = 0, sum(len(snapshot.decisions or ()) for snapshot in (*failing.earlier, failing.snapshot))
     if options.get(LIMIT_OPTION, "").isdecimal():
         high = min(high, int(options[LIMIT_OPTION]))
     after, shows = attempt(high)
@@ -63,8 +63,11 @@ def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnSt
         else:
             low, before = middle, function
     made = (
-        (each, one.name) for one in after.snapshots for each in one.decisions or () if each.number == high
+        (decision, snapshot.name)
+        for snapshot in after.snapshots
+        for decision in snapshot.decisions or ()
+        if decision.number == high
     )
     trigger, pass_name = next(made, (None, None))
-    difference = compare_functions(Numbered(failing.number, before), after)
+    difference = compare_functions(IndexedFunction(failing.number, before), after)
     return Search(Outcome.TRIGGER, len(limits), trigger, pass_name, difference, first_failing_pass(before))

@@ -7,7 +7,7 @@ from ra_engine.files import require_other_file
 from radbg.cli import exits
 from radbg.cli.options import add_file, add_json
 from radbg.cli.output import Progress, say_all, say_json, warn
-from radbg.reduce.reduction import Reduction, Standing
+from radbg.reduce.reduction import Reduction, Status
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> int:
     code = exits.OK
     with Progress(f"reading {arguments.file}") as progress:
 
-        def show(standing: Standing) -> None:
-            progress.label = str(standing)
+        def show(status: Status) -> None:
+            progress.label = str(status)
             progress()
 
         reduction = Reduction.of_file(arguments.file, arguments.output, arguments.function, progress)
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
             warn("interrupted; this is the best so far")
             code = exits.INTERRUPTED
     if arguments.json:
-        say_json({**asdict(reduction.standing), "command": reduction.command})
+        say_json({**asdict(reduction.status), "command": reduction.command})
     else:
         say_all(reduction.lines())
     return code

@@ -24,6 +24,10 @@ class Side:
     def reference(self) -> Snapshot:
         return self.function.reference_of(self.snapshot)
 
+    def site_of(self, wanted: int) -> Site | None:
+        code = ((instruction, block) for block in self.snapshot.blocks for instruction in block.instructions)
+        return next((Site.of(found, block.name) for found, block in code if found.id == wanted), None)
+
     def text(self, instruction: Instruction) -> str:
         return instruction_text(instruction, self.function.target).strip()
 
@@ -35,7 +39,7 @@ class Entry(NamedTuple):
 
     @property
     def site(self) -> Site:
-        return Site(self.instruction.id, self.block, self.instruction.line)
+        return Site.of(self.instruction, self.block)
 
 
 class Section(NamedTuple):
@@ -49,9 +53,9 @@ class Alignment:
     def __init__(self, left: Side, right: Side) -> None:
         self.left, self.right = left, right
         blocks = list(_block_matches(left.snapshot, right.snapshot))
-        prints = [fingerprints(side.snapshot, side.reference) for side in (left, right)]
+        hashes = [fingerprints(side.snapshot, side.reference) for side in (left, right)]
         matchings = [
-            Matching(_entries(each.left, prints[0]), _entries(each.right, prints[1])) for each in blocks
+            Matching(_entries(pair.left, hashes[0]), _entries(pair.right, hashes[1])) for pair in blocks
         ]
         for matching in matchings:
             if left.function is right.function:
@@ -60,8 +64,8 @@ class Alignment:
         names_agree = _do_names_agree(matchings)
         for matching in matchings:
             _pair_the_rest(matching, names_agree)
-        self.sections = [Section(each, list(m.matches())) for each, m in zip(blocks, matchings, strict=True)]
-        self.blocks = {each.left.name: each.right.name for each in blocks if each.left and each.right}
+        self.sections = [Section(pair, list(m.matches())) for pair, m in zip(blocks, matchings, strict=True)]
+        self.blocks = {pair.left.name: pair.right.name for pair in blocks if pair.left and pair.right}
         self.instructions: dict[int, Entry] = {}
         self.values: dict[str, str] = {}
         for matching in matchings:
@@ -87,11 +91,21 @@ def _block_matches(left: Snapshot, right: Snapshot) -> Iterator[Match[Block]]:
 
 
 def _operations(block: Block) -> int:
-    return hash(tuple(sorted(each.opcode for each in block.instructions if each.role is Role.OPERATION)))
+    return hash(
+        tuple(
+            sorted(
+                instruction.opcode for instruction in block.instructions if instruction.role is Role.OPERATION
+            )
+        )
+    )
 
 
-def _entries(block: Block | None, prints: dict[int, Fingerprint]) -> list[Entry]:
-    return [Entry(each, block.name, prints[each.id]) for each in block.instructions] if block else []
+def _entries(block: Block | None, hashes: dict[int, Fingerprint]) -> list[Entry]:
+    return (
+        [Entry(instruction, block.name, hashes[instruction.id]) for instruction in block.instructions]
+        if block
+        else []
+    )
 
 
 def _do_names_agree(matchings: list[Matching[Entry]]) -> bool:
@@ -125,11 +139,11 @@ def _deep(entry: Entry) -> int:
 
 
 def _locations(entry: Entry) -> Hashable:
-    return tuple(each.location for each in entry.instruction.defs + entry.instruction.uses)
+    return tuple(operand.location for operand in entry.instruction.defs + entry.instruction.uses)
 
 
 def _results(entry: Entry) -> Hashable:
-    names = tuple(each.value.name for each in entry.instruction.defs if each.value)
+    names = tuple(result.value.name for result in entry.instruction.defs if result.value)
     return (entry.fingerprint.opcode, names) if names else None
 
 

@@ -10,9 +10,9 @@ from ra_engine.report import Finding, Report
 from ra_engine.validate.validator import Validator, validate_function
 from ra_engine.validate.verdict import Site
 from radbg.diff.alignment import Alignment, Entry, Side
-from radbg.diff.counterparts import Numbered, counterpart, find_pass, function_pairs
+from radbg.diff.counterparts import IndexedFunction, counterpart, find_pass, function_pairs
 from radbg.diff.differences import Row, rows
-from radbg.diff.shifts import Shifts, frame_shifts, measures, shifts
+from radbg.diff.reassignments import Reassignments, figures_of, frame_reassignments, reassignments
 
 Align = Callable[[Snapshot, Snapshot], Alignment]
 
@@ -40,8 +40,8 @@ class FunctionDifference:
     introduced: list[Finding]
     final: tuple[str, str] | None = None  # the passes that the rest is about
     differing: int = 0  # instructions and blocks
-    shifts: Shifts = field(default_factory=lambda: Shifts([], [], []))
-    measures: tuple[dict[str, float], dict[str, float]] = ({}, {})
+    reassignments: Reassignments = field(default_factory=lambda: Reassignments([], [], []))
+    figures: tuple[dict[str, float], dict[str, float]] = ({}, {})
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Comparison:
 def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = None) -> Comparison:
     """With no right run, two passes of the left."""
     if right is None:
-        pairs: Iterator[tuple[Numbered | None, Numbered | None]] = (
-            (Numbered(*each), Numbered(*each)) for each in enumerate(left.functions)
+        pairs: Iterator[tuple[IndexedFunction | None, IndexedFunction | None]] = (
+            (IndexedFunction(*numbered), IndexedFunction(*numbered)) for numbered in enumerate(left.functions)
         )
     else:
         pairs = function_pairs(left.functions, right.functions)
@@ -63,13 +63,17 @@ def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = 
     count, differences, unchecked = 0, [], []
     for ours, theirs in pairs:
         count += 1
-        functions = [each.function for each in (ours, theirs) if each]
-        unchecked += [f"{each.name} is unchecked: {each.unchecked}" for each in functions if each.unchecked]
-        if ours and theirs and all(each.snapshots for each in functions):
+        functions = [side.function for side in (ours, theirs) if side]
+        unchecked += [
+            f"{function.name} is unchecked: {function.unchecked}"
+            for function in functions
+            if function.unchecked
+        ]
+        if ours and theirs and all(function.snapshots for function in functions):
             differences.append(compare_functions(ours, theirs.function, passes, only_last))
-        elif any(each.snapshots for each in functions) or len(functions) == 1:
+        elif any(function.snapshots for function in functions) or len(functions) == 1:
             differences.append(_one_sided(ours, theirs))
-    found = sorted(filter(None, differences), key=lambda each: each.number)
+    found = sorted(filter(None, differences), key=lambda difference: difference.number)
     return Comparison(count, found, list(dict.fromkeys(unchecked)))
 
 
@@ -78,7 +82,7 @@ def are_unlike(producer: str, other: str) -> bool:
     return (producer == "engine") != (other == "engine")
 
 
-def _one_sided(ours: Numbered | None, theirs: Numbered | None) -> FunctionDifference:
+def _one_sided(ours: IndexedFunction | None, theirs: IndexedFunction | None) -> FunctionDifference:
     is_left = ours is not None and (theirs is None or bool(ours.function.snapshots))
     present = ours if is_left else theirs
     assert present
@@ -92,7 +96,7 @@ def _one_sided(ours: Numbered | None, theirs: Numbered | None) -> FunctionDiffer
 
 
 def compare_functions(
-    numbered: Numbered, right: Function, passes: tuple[str, str] | None = None, only_last: bool = False
+    numbered: IndexedFunction, right: Function, passes: tuple[str, str] | None = None, only_last: bool = False
 ) -> FunctionDifference | None:
     """None where they are the same."""
     left = numbered.function
@@ -102,10 +106,10 @@ def compare_functions(
     first = _divergence(align, *final) if chosen or only_last else _first_divergence(left, right, align)
     if first is None and not (chosen or only_last):
         return None
-    fixed, introduced = _came_and_went(left, right, chosen, align)
+    fixed, introduced = _fixed_and_introduced(left, right, chosen, align)
     if first is None and not (fixed or introduced):
         return None
-    alignment, gave_up = align(*final), any(each.errors for each in final)
+    alignment, gave_up = align(*final), any(snapshot.errors for snapshot in final)
     return FunctionDifference(
         left.name,
         numbered.number,
@@ -114,29 +118,36 @@ def compare_functions(
         introduced,
         (final[0].name, final[1].name),
         sum(bool(row.changes) for row in rows(alignment)),
-        shifts(alignment),
-        ({}, {}) if gave_up else (measures(alignment.left), measures(alignment.right)),
+        reassignments(alignment),
+        ({}, {}) if gave_up else (figures_of(alignment.left), figures_of(alignment.right)),
     )
 
 
 def _first_divergence(left: Function, right: Function, align: Align) -> Divergence | None:
     """A pass that only one side has is no difference in itself: logs list what they were asked to."""
-    pairs = [(each, other) for each in left.snapshots if (other := counterpart(each, left, right))]
+    pairs = [
+        (snapshot, other) for snapshot in left.snapshots if (other := counterpart(snapshot, left, right))
+    ]
     pairs.append((left.snapshots[-1], right.snapshots[-1]))
     return next(filter(None, (_divergence(align, *pair) for pair in dict.fromkeys(pairs))), None)
 
 
 def _divergence(align: Align, ours: Snapshot, theirs: Snapshot) -> Divergence | None:
-    kept = [(each.blocks, each.joins, each.tables.frame, each.errors) for each in (ours, theirs)]
+    kept = [
+        (snapshot.blocks, snapshot.joins, snapshot.tables.frame, snapshot.errors)
+        for snapshot in (ours, theirs)
+    ]
     if kept[0] == kept[1]:
         return None
     passes, alignment = (ours.name, theirs.name), align(ours, theirs)
     row = next((row for row in rows(alignment) if row.changes), None)
     first = None if row is None else divergence_at(row, alignment)
-    if shift := next(frame_shifts(alignment), None):
-        moved = f"variable {shift.name} is the first whose slot moved: {shift.was} → {shift.now}"
+    if slot := next(frame_reassignments(alignment), None):
+        moved = f"variable {slot.name} is the first whose slot moved: {slot.was} → {slot.now}"
         return replace(first, description=moved) if first else Divergence(passes, moved)
-    was, now = (", ".join(error.kind for error in each.errors) or "success" for each in (ours, theirs))
+    was, now = (
+        ", ".join(error.kind for error in snapshot.errors) or "success" for snapshot in (ours, theirs)
+    )
     return first or (Divergence(passes, f"the pass ends in {was} → {now}") if was != now else None)
 
 
@@ -161,7 +172,7 @@ def _findings(function: Function, only: Snapshot | None) -> list[Finding]:
     return report.findings
 
 
-def _came_and_went(
+def _fixed_and_introduced(
     left: Function, right: Function, chosen: tuple[Snapshot, Snapshot] | None, align: Align
 ) -> tuple[list[Finding], list[Finding]]:
     ours, theirs = _findings(left, chosen and chosen[0]), _findings(right, chosen and chosen[1])
@@ -172,16 +183,17 @@ def _came_and_went(
         site = finding.failure.site
         if site is None:
             return None
-        snapshot = next(each for each in left.snapshots if each.name == finding.last_pass)
+        snapshot = next(candidate for candidate in left.snapshots if candidate.name == finding.last_pass)
         other = chosen[1] if chosen else counterpart(snapshot, left, right) or right.snapshots[-1]
         if site.in_reference:
             snapshot, other = left.reference_of(snapshot), right.reference_of(other)
         entry = align(snapshot, other).instructions.get(site.instruction)
         return entry.instruction.id if entry else "gone"
 
-    our_keys = [_identity(each, on_the_right(each)) for each in ours]
+    our_keys = [_identity(finding, on_the_right(finding)) for finding in ours]
     their_keys = [
-        _identity(each, each.failure.site.instruction if each.failure.site else None) for each in theirs
+        _identity(finding, finding.failure.site.instruction if finding.failure.site else None)
+        for finding in theirs
     ]
     return _without(ours, our_keys, their_keys), _without(theirs, their_keys, our_keys)
 

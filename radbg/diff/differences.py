@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ra_engine.ir.code import Block, Instruction, Operand, transfers
+from ra_engine.ir.code import Block, Instruction, Operand
+from ra_engine.ir.copies import Originals, whole_copies
 from ra_engine.ir.matching import Match
 from ra_engine.ir.text.write import value_text
 from radbg.diff.alignment import Alignment, Entry, Side
@@ -59,7 +60,12 @@ class _Operands:
     def __init__(self, alignment: Alignment) -> None:
         self._alignment = alignment
         self._left, self._right = alignment.left, alignment.right
-        self._originals = [_originals(side) for side in (self._left, self._right)]
+        code = [list(side.snapshot.instructions()) for side in (self._left, self._right)]
+        self._originals = [Originals(whole_copies(side).get) for side in code]
+        self._defined = [
+            {result.value.name for instruction in side for result in instruction.defs if result.value}
+            for side in code
+        ]
 
     def changes(self, ours: Instruction, theirs: Instruction) -> Iterator[Change]:
         if ours.opcode != theirs.opcode and (ours.role != theirs.role or not ours.is_move):
@@ -92,7 +98,10 @@ class _Operands:
     def _join_change(self, one: Operand, other: Operand) -> str | None:
         if one.location or not (one.value and other.value):
             return None
-        (was, before), (now, after) = _home(one.value.name, self._left), _home(other.value.name, self._right)
+        (was, before), (now, after) = (
+            _representative(one.value.name, self._left),
+            _representative(other.value.name, self._right),
+        )
         if before == after and self._is_same_value(was, now):
             return None
         homes = f"byte {before} of {value_text(was)} → byte {after} of {value_text(now)}"
@@ -114,32 +123,18 @@ class _Operands:
         """A value whose definition has no counterpart can only go by its name."""
         if ours == theirs and self._left.function is self._right.function:
             return True
-        if ours in self._originals[0] or theirs in self._originals[1]:
+        if ours in self._defined[0] or theirs in self._defined[1]:
             return self._alignment.values.get(ours, ours) == theirs
         return True
 
     def _is_other_name(self, ours: str, theirs: str) -> bool:
         """Of a copy of the same value. One that has lost its definition was copied in place."""
-        if ours not in self._originals[0] or theirs not in self._originals[1]:
+        if ours not in self._defined[0] or theirs not in self._defined[1]:
             return True
         return self._is_same_value(self._originals[0][ours], self._originals[1][theirs])
 
 
-def _originals(side: Side) -> dict[str, str]:
-    """For each value that is defined, the one that it is a whole copy of, else itself."""
-    found: dict[str, str] = {}
-    for instruction in side.snapshot.instructions():
-        for move in transfers(instruction) if instruction.is_move else ():
-            result, source = move.definition.value, move.source.value
-            if result and source and move.size == result.size == source.size:
-                found.setdefault(result.name, found.get(source.name, source.name))
-        for each in instruction.defs:
-            if each.value:
-                found.setdefault(each.value.name, each.value.name)
-    return found
-
-
-def _home(name: str, side: Side) -> tuple[str, int]:
+def _representative(name: str, side: Side) -> tuple[str, int]:
     join = (side.snapshot.joins or {}).get(name)
     return (join.representative, join.offset) if join else (name, 0)
 

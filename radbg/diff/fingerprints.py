@@ -28,7 +28,7 @@ def _fingerprints(snapshot: Snapshot, known: Mapping[int, Fingerprint]) -> dict[
     held: dict[Hashable, tuple[int, str]] = {}  # going by listing order, which is near enough
 
     def content(use: Operand) -> tuple[int, str]:
-        return held.get(_holder(use), (0, "")) if use.constant is None else (hash(use.constant), "constant")
+        return held.get(_storage(use), (0, "")) if use.constant is None else (hash(use.constant), "constant")
 
     for instruction in snapshot.instructions():
         sources = sorted(content(use) for use in instruction.uses if not use.address)
@@ -36,22 +36,27 @@ def _fingerprints(snapshot: Snapshot, known: Mapping[int, Fingerprint]) -> dict[
             sources = sorted(set(sources) - {(0, "")})  # what comes round a loop is not known yet
         own = found[instruction.id] = known.get(instruction.id) or _fingerprint(instruction, sources)
         if instruction.is_move:
-            held.update({_holder(each.definition): content(each.source) for each in transfers(instruction)})
+            held.update(
+                {
+                    _storage(transfer.definition): content(transfer.source)
+                    for transfer in transfers(instruction)
+                }
+            )
         elif instruction.role is Role.PHI and len(sources) == 1:
-            held[_holder(instruction.defs[0])] = sources[0]
+            held[_storage(instruction.defs[0])] = sources[0]
         else:
             for index, definition in enumerate(instruction.defs):
-                held[_holder(definition)] = own.deep + index, own.opcode
+                held[_storage(definition)] = own.deep + index, own.opcode
     return found
 
 
-def _holder(operand: Operand) -> Hashable:
+def _storage(operand: Operand) -> Hashable:
     return operand.value.name if operand.value else operand.location
 
 
 def _fingerprint(instruction: Instruction, sources: list[tuple[int, str]]) -> Fingerprint:
     opcode = instruction.opcode if instruction.role is Role.OPERATION else instruction.role.value
-    own = opcode, instruction.attributes, *(each.offset for each in instruction.uses if each.offset)
-    constants = (each.constant for each in instruction.uses if each.constant is not None)
-    shallow = hash((own, *constants, *sorted(maker for _, maker in sources)))
+    own = opcode, instruction.attributes, *(use.offset for use in instruction.uses if use.offset)
+    constants = (use.constant for use in instruction.uses if use.constant is not None)
+    shallow = hash((own, *constants, *sorted(opcode for _, opcode in sources)))
     return Fingerprint(hash((own, *sources)), shallow, opcode)

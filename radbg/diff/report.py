@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ra_engine.report import Finding, Report, counted, site_json
 from radbg.diff.comparison import Comparison, Divergence, FunctionDifference, Quote
-from radbg.diff.shifts import Shift, paired_measures
+from radbg.diff.reassignments import Reassignment, paired_figures
 
-_SHOWN = 5  # of failures and of shifts
+_SHOWN = 5  # of failures and of reassignments
 _FUNCTIONS_SHOWN = 10
 
 
@@ -30,18 +30,26 @@ def comparison_lines(comparison: Comparison, left: str, right: str) -> Iterator[
 
 
 def difference_lines(difference: FunctionDifference) -> Iterator[str]:
-    yield f"{difference.name} first diverges in {_passes(difference.first.passes)}:"
+    yield heading(difference)
     yield from (f"  {line}" for line in divergence_lines(difference.first))
+    yield from consequence_lines(difference)
+
+
+def heading(difference: FunctionDifference) -> str:
+    return f"{difference.name} first diverges in {_passes(difference.first.passes)}:"
+
+
+def consequence_lines(difference: FunctionDifference) -> Iterator[str]:
     yield from _failure_lines("fixed", difference.fixed)
     yield from _failure_lines("introduced", difference.introduced)
     if difference.final is None:
         return
     yield f"In {_passes(difference.final)}, {counted(difference.differing, 'line')} of code changed."
-    registers, slots, frame = difference.shifts
-    yield from _shift_lines(registers, "value", "another register")
-    yield from _shift_lines(slots, "spill", "another slot")
-    yield from _shift_lines(frame, "variable", "another place in the frame")
-    for name, was, now in paired_measures(*difference.measures):
+    registers, slots, frame = difference.reassignments
+    yield from _reassignment_lines(registers, "value", "another register")
+    yield from _reassignment_lines(slots, "spill", "another slot")
+    yield from _reassignment_lines(frame, "variable", "another place in the frame")
+    for name, was, now in paired_figures(*difference.figures):
         change = f"  ({'+' * (now > was)}{_number(now - was)})" if was != now else ""
         yield f"  {name:<20}{_number(was):>10} → {_number(now)}{change}"
 
@@ -65,16 +73,17 @@ def _failure_lines(verb: str, findings: Sequence[Finding]) -> Iterator[str]:
     if findings:
         yield f"{counted(len(findings), 'failure')} {verb}:"
     yield from (
-        f"  {each.first_pass}, {each.failure.kind}: {each.failure.message}" for each in findings[:_SHOWN]
+        f"  {finding.first_pass}, {finding.failure.kind}: {finding.failure.message}"
+        for finding in findings[:_SHOWN]
     )
     if len(findings) > _SHOWN:
         yield f"  and {len(findings) - _SHOWN:,} more"
 
 
-def _shift_lines(shifts: Sequence[Shift], noun: str, place: str) -> Iterator[str]:
-    if shifts:
-        shown = ", ".join(f"{each.name} {each.was} → {each.now}" for each in shifts[:_SHOWN])
-        yield f"  {counted(len(shifts), noun)} got {place}: {shown}{', …' * (len(shifts) > _SHOWN)}"
+def _reassignment_lines(moves: Sequence[Reassignment], noun: str, place: str) -> Iterator[str]:
+    if moves:
+        shown = ", ".join(f"{name} {was} → {now}" for name, was, now in moves[:_SHOWN])
+        yield f"  {counted(len(moves), noun)} got {place}: {shown}{', …' * (len(moves) > _SHOWN)}"
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
@@ -82,19 +91,24 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "same": not differences,
         "first": _first_json(differences[0]) if differences else None,
-        "fixed": _failures_json([finding for each in differences for finding in each.fixed]),
-        "introduced": _failures_json([finding for each in differences for finding in each.introduced]),
-        "functions": [_function_json(each) for each in differences],
+        "fixed": _failures_json([finding for difference in differences for finding in difference.fixed]),
+        "introduced": _failures_json(
+            [finding for difference in differences for finding in difference.introduced]
+        ),
+        "functions": [_function_json(difference) for difference in differences],
     }
 
 
 def _function_json(difference: FunctionDifference) -> dict[str, object]:
-    moved = {kind: [each._asdict() for each in found] for kind, found in difference.shifts._asdict().items()}
+    moved = {
+        kind: [entry._asdict() for entry in found]
+        for kind, found in difference.reassignments._asdict().items()
+    }
     return {
         "name": difference.name,
         "first": _first_json(difference),
         "moved": moved,
-        "figures": {name: [was, now] for name, was, now in paired_measures(*difference.measures)},
+        "figures": {name: [was, now] for name, was, now in paired_figures(*difference.figures)},
     }
 
 

@@ -5,71 +5,61 @@ from collections.abc import Callable, Iterator, Set
 from msgspec.structs import replace
 
 from ra_engine.ir.code import Instruction, Operand, Role, Value
-from radbg.reduce.shrinking import Blocks, Edit
+from radbg.reduce.delta_debugging import Edit
+from radbg.reduce.rewriting import Blocks, instructions_in, map_instructions
 
 _OPAQUE = "op"  # the opcode of an instruction that no longer does what its own said
 
 
-def _code(blocks: Blocks) -> Iterator[Instruction]:
-    return (each for block in blocks for each in block.instructions)
-
-
-def _mapped(blocks: Blocks, change: Callable[[Instruction], Instruction | None]) -> Blocks:
-    def phis_first(code: Iterator[Instruction | None]) -> tuple[Instruction, ...]:
-        return tuple(sorted(filter(None, code), key=lambda each: each.role is not Role.PHI))
-
-    return tuple(replace(block, instructions=phis_first(map(change, block.instructions))) for block in blocks)
-
-
-def _each(applies: Callable[[Instruction], object], change: Callable[[Instruction], Instruction]) -> Edit:
+def _edit_where(
+    applies: Callable[[Instruction], object], change: Callable[[Instruction], Instruction]
+) -> Edit:
     return Edit(
-        lambda blocks: (each.id for each in _code(blocks) if applies(each)),
-        lambda blocks, ids: _mapped(blocks, lambda each: change(each) if each.id in ids else each),
+        lambda blocks: (instruction.id for instruction in instructions_in(blocks) if applies(instruction)),
+        lambda blocks, ids: map_instructions(blocks, lambda old: change(old) if old.id in ids else old),
     )
 
 
 def _removed(blocks: Blocks, ids: Set[int]) -> Blocks:
-    return tuple(
-        replace(block, instructions=tuple(each for each in block.instructions if each.id not in ids))
-        for block in blocks
-    )
+    return map_instructions(blocks, lambda instruction: None if instruction.id in ids else instruction)
 
 
-def removal(kept: Set[int] = frozenset(), keeps_forks: bool = False) -> Edit:
+def removal(kept: Set[int] = frozenset(), keeps_branches: bool = False) -> Edit:
     def items(blocks: Blocks) -> Iterator[int]:
         for block in blocks:
-            forks = keeps_forks and len(block.successors) > 1
-            yield from (i.id for i in block.instructions if i.id not in kept and not (forks and i.branch))
+            is_branching = keeps_branches and len(block.successors) > 1
+            yield from (
+                i.id for i in block.instructions if i.id not in kept and not (is_branching and i.branch)
+            )
 
     return Edit(items, _removed)
 
 
-def _stand_ins(instruction: Instruction) -> Iterator[tuple[Value, Value]]:
+def _substitutes(instruction: Instruction) -> Iterator[tuple[Value, Value]]:
     """Results, each with an operand of the same shape."""
     operands = [use.value for use in instruction.uses if use.value]
-    for result in (each.value for each in instruction.defs if each.value and not each.value.mutable):
-        alike = (
-            each for each in operands if (each.cls, each.size) == (result.cls, result.size) and each != result
-        )
-        if stand_in := next(alike, None):
-            yield result, stand_in
+    for result in (definition.value for definition in instruction.defs):
+        if result and not result.mutable:
+            alike = (value for value in operands if (value.cls, value.size) == (result.cls, result.size))
+            if substitute := next((value for value in alike if value != result), None):
+                yield result, substitute
 
 
 def _forwarded(blocks: Blocks, ids: Set[int]) -> Blocks:
     """Remove instructions, and let their readers read their operands."""
     same: dict[Value, Value] = {}
-    for instruction in _code(blocks):
+    for instruction in instructions_in(blocks):
         if instruction.id in ids:
-            same.update((result, same.get(other, other)) for result, other in _stand_ins(instruction))
+            same.update((result, same.get(other, other)) for result, other in _substitutes(instruction))
 
     def renamed(instruction: Instruction) -> Instruction:
         uses = (replace(use, value=same[use.value]) if use.value in same else use for use in instruction.uses)
         return replace(instruction, uses=tuple(uses))
 
-    return _mapped(_removed(blocks, ids), renamed)
+    return map_instructions(_removed(blocks, ids), renamed)
 
 
-def _from_nothing(move: Instruction) -> Instruction:
+def _without_inputs(move: Instruction) -> Instruction:
     return Instruction(move.id, Role.OPERATION, _OPAQUE, move.defs)
 
 
@@ -79,21 +69,23 @@ def _is_constrained(instruction: Instruction) -> bool:
 
 def _unconstrained(instruction: Instruction) -> Instruction:
     def free(operands: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        return tuple(replace(each, fixed=None, tied=None, early=False, late=False) for each in operands)
+        return tuple(replace(operand, fixed=None, tied=None, early=False, late=False) for operand in operands)
 
     return replace(
         instruction, defs=free(instruction.defs), uses=free(instruction.uses), clobbers=(), attributes=""
     )
 
 
-def _spare_operands(blocks: Blocks) -> Iterator[tuple[int, Operand]]:
+def _removable_operands(blocks: Blocks) -> Iterator[tuple[int, Operand]]:
     """The uses of operations, and their results that nothing reads; each with its instruction's id."""
-    read = {use.value for each in _code(blocks) for use in each.uses}
-    for each in _code(blocks):
-        if each.role is Role.OPERATION:
-            yield from ((each.id, use) for use in each.uses)
+    read = {use.value for instruction in instructions_in(blocks) for use in instruction.uses}
+    for instruction in instructions_in(blocks):
+        if instruction.role is Role.OPERATION:
+            yield from ((instruction.id, use) for use in instruction.uses)
             yield from (
-                (each.id, result) for result in each.defs if result.value not in read or not result.value
+                (instruction.id, result)
+                for result in instruction.defs
+                if result.value not in read or not result.value
             )
 
 
@@ -103,7 +95,11 @@ def _without_operands(blocks: Blocks, dropped: Set[tuple[int, Operand]]) -> Bloc
     def trimmed(instruction: Instruction) -> Instruction:
         if instruction.id not in ids:
             return instruction
-        kept = [index for index, each in enumerate(instruction.defs) if (instruction.id, each) not in dropped]
+        kept = [
+            index
+            for index, definition in enumerate(instruction.defs)
+            if (instruction.id, definition) not in dropped
+        ]
         index_of: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
         uses = (
             replace(use, tied=index_of.get(use.tied))
@@ -113,13 +109,13 @@ def _without_operands(blocks: Blocks, dropped: Set[tuple[int, Operand]]) -> Bloc
         defs = tuple(instruction.defs[index] for index in kept)
         return replace(instruction, defs=defs, uses=tuple(uses), commutes=())
 
-    return _mapped(blocks, trimmed)
+    return map_instructions(blocks, trimmed)
 
 
 def _can_fuse(first: Instruction, second: Instruction) -> bool:
     is_tied = any(use.tied is not None for use in second.uses)
-    written = {each.value for each in first.defs}
-    clashes = any(each.value in written for each in second.defs)
+    written = {result.value for result in first.defs}
+    clashes = any(result.value in written for result in second.defs)
     return first.role is second.role is Role.OPERATION and not (second.branch or is_tied or clashes)
 
 
@@ -136,7 +132,7 @@ def _fused(blocks: Blocks, ids: Set[int]) -> Blocks:
         code: list[Instruction] = []
         for second in block.instructions:
             if second.id in ids and code and _can_fuse(first := code[-1], second):
-                known = {each.value for each in first.defs + first.uses}
+                known = {operand.value for operand in first.defs + first.uses}
                 uses = first.uses + tuple(use for use in second.uses if use.value and use.value not in known)
                 effect = first.effect or second.effect
                 code[-1] = replace(
@@ -148,8 +144,13 @@ def _fused(blocks: Blocks, ids: Set[int]) -> Blocks:
     return tuple(result)
 
 
-FORWARD = Edit(lambda blocks: (each.id for each in _code(blocks) if any(_stand_ins(each))), _forwarded)
-MAKE_OPAQUE = _each(lambda each: each.role is not Role.OPERATION, _from_nothing)
-UNCONSTRAIN = _each(_is_constrained, _unconstrained)
-DROP_OPERANDS = Edit(_spare_operands, _without_operands)
+FORWARD = Edit(
+    lambda blocks: (
+        instruction.id for instruction in instructions_in(blocks) if any(_substitutes(instruction))
+    ),
+    _forwarded,
+)
+MAKE_OPAQUE = _edit_where(lambda instruction: instruction.role is not Role.OPERATION, _without_inputs)
+UNCONSTRAIN = _edit_where(_is_constrained, _unconstrained)
+DROP_OPERANDS = Edit(_removable_operands, _without_operands)
 FUSE = Edit(_fusible, _fused)

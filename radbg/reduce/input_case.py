@@ -12,15 +12,15 @@ from ra_engine.validate.validator import Validator
 from radbg.bisect.passes import Failing, last_showing
 from radbg.bisect.reruns import Symptom, rerun
 from radbg.reduce.code_edits import DROP_OPERANDS, FORWARD, FUSE, MAKE_OPAQUE, UNCONSTRAIN, removal
+from radbg.reduce.delta_debugging import Case, Phase, Program
 from radbg.reduce.flow_edits import JOIN_BLOCKS, MAKE_UNIFORM, bypassing, cutting, is_runnable
-from radbg.reduce.mending import with_undefined
-from radbg.reduce.shrinking import Case, Program, Stage
+from radbg.reduce.rewriting import map_instructions, with_undefined
 
 _COARSE = (
-    removal(keeps_forks=True),
+    removal(keeps_branches=True),
     MAKE_UNIFORM,
-    cutting(only_plain=True),
-    bypassing(only_plain=True),
+    cutting(only_uniform=True),
+    bypassing(only_uniform=True),
     JOIN_BLOCKS,
     FORWARD,
 )
@@ -37,12 +37,12 @@ class InputCase(Case):
     """
 
     # Fusing makes a program harder to read, so it comes early only where many values must stay live.
-    stages = (
-        Stage(_COARSE, most_shares=16),
-        Stage((FUSE, *_COARSE), most_shares=64, above=_FEW),
-        Stage(_COARSE),
-        Stage(_FINE),
-        Stage((*_FINE, FUSE)),
+    phases = (
+        Phase(_COARSE, max_chunks=16),
+        Phase((FUSE, *_COARSE), max_chunks=64, above=_FEW),
+        Phase(_COARSE),
+        Phase(_FINE),
+        Phase((*_FINE, FUSE)),
     )
 
     def __init__(self, failing: Failing, options: Mapping[str, str]) -> None:
@@ -59,7 +59,9 @@ class InputCase(Case):
 
     def accepted(self, program: Program) -> Program | None:
         valid = self._valid(program[0])
-        if valid is None or all(last_showing(each).failure.kind != self.kind for each in self._found(valid)):
+        if valid is None or all(
+            last_showing(failing).failure.kind != self.kind for failing in self._found(valid)
+        ):
             return None
         return None if self._needs_decisions and self._found(valid, limit=0) else (valid,)
 
@@ -96,10 +98,5 @@ def _errors(function: Function) -> set[str]:
 
 def _without_text(snapshot: Snapshot) -> Snapshot:
     """A compiler's text would no longer be true of an edited instruction."""
-    blocks = (
-        structs.replace(
-            block, instructions=tuple(structs.replace(each, text=None) for each in block.instructions)
-        )
-        for block in snapshot.blocks
-    )
-    return replace(snapshot, blocks=tuple(blocks))
+    blocks = map_instructions(snapshot.blocks, lambda instruction: structs.replace(instruction, text=None))
+    return replace(snapshot, blocks=blocks)

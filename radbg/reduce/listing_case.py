@@ -17,9 +17,9 @@ from ra_engine.validate.validator import Validator
 from ra_engine.validate.verdict import Failure, Kind
 from radbg.bisect.passes import Failing, last_showing
 from radbg.reduce.code_edits import removal
+from radbg.reduce.delta_debugging import Case, Phase, Program
 from radbg.reduce.flow_edits import JOIN_BLOCKS, bypassing, cutting
-from radbg.reduce.mending import with_undefined
-from radbg.reduce.shrinking import Case, Program, Stage
+from radbg.reduce.rewriting import operands_in, with_undefined
 
 _REPAIRS = 4  # a read that is silenced may uncover the next
 _MOVES_KEPT = 8
@@ -30,20 +30,20 @@ class ListingCase(Case):
 
     def __init__(self, failing: Failing) -> None:
         ends = failing, last_showing(failing)
-        names = {name for each in ends for name in (each.snapshot.name, each.snapshot.reference)}
-        snapshots = (each for each in failing.function.snapshots if each.name in names)
-        self.program = tuple(_bare(each, failing.failure.kind, names) for each in snapshots)
+        names = {name for end in ends for name in (end.snapshot.name, end.snapshot.reference)}
+        snapshots = (snapshot for snapshot in failing.function.snapshots if snapshot.name in names)
+        self.program = tuple(_bare(snapshot, failing.failure.kind, names) for snapshot in snapshots)
         self.kind, self.runs = ends[1].failure.kind, 0
         self._target = failing.function.target
         self._key = _key(failing.failure)
-        self._kept = {number for each in ends for number in _essential(each)}
+        self._kept = {number for end in ends for number in _essential(end)}
         self._present = self._kept_in(self.program)
         failures = self._failures(self.program)
         self._wanted = self._own(failures)
-        self._known = [{(_key(each), each.kind) for each in found} for found in failures]
+        self._known = [{(_key(failure), failure.kind) for failure in found} for found in failures]
         likely = self._kept.union(*map(_likely_needed, ends))
-        of_blocks = bypassing(only_plain=False), JOIN_BLOCKS, cutting(only_plain=False)
-        self.stages = [Stage((removal(kept), *of_blocks)) for kept in (likely, self._kept)]
+        of_blocks = bypassing(only_uniform=False), JOIN_BLOCKS, cutting(only_uniform=False)
+        self.phases = [Phase((removal(kept), *of_blocks)) for kept in (likely, self._kept)]
 
     def accepted(self, program: Program) -> Program | None:
         """Other failures of the original may stay, where they cannot be silenced without ours."""
@@ -58,19 +58,24 @@ class ListingCase(Case):
                 break
             if own == self._wanted and self._are_all_known(failures):
                 best = program
-            if not any(each.operand is not None and _key(each) != self._key for f in failures for each in f):
+            if not any(
+                failure.operand is not None and _key(failure) != self._key for f in failures for failure in f
+            ):
                 break
-            program = self._silenced(program, failures)
+            program = self._with_undefined_reads(program, failures)
         return best
 
     def _failures(self, program: Program) -> list[tuple[Failure, ...]]:
         self.runs += 1
-        validator, by_name = Validator(self._target), {each.name: each for each in program}
-        return [validator.check(each, by_name[each.reference or each.name]).failures for each in program]
+        validator, by_name = Validator(self._target), {snapshot.name: snapshot for snapshot in program}
+        return [
+            validator.check(snapshot, by_name[snapshot.reference or snapshot.name]).failures
+            for snapshot in program
+        ]
 
     def _are_all_known(self, failures: list[tuple[Failure, ...]]) -> bool:
         passes = zip(failures, self._known, strict=True)
-        return all((_key(each), each.kind) in known for found, known in passes for each in found)
+        return all((_key(failure), failure.kind) in known for found, known in passes for failure in found)
 
     def _own(self, failures: list[tuple[Failure, ...]]) -> list[set[Hashable]]:
         return [
@@ -83,12 +88,14 @@ class ListingCase(Case):
         ]
 
     def _kept_in(self, program: Program) -> list[set[int]]:
-        return [{each.id for each in snapshot.instructions()} & self._kept for snapshot in program]
+        return [
+            {instruction.id for instruction in snapshot.instructions()} & self._kept for snapshot in program
+        ]
 
-    def _silenced(self, program: Program, failures: list[tuple[Failure, ...]]) -> Program:
-        reads: dict[str, set[tuple[int, int]]] = {each.name: set() for each in program}
+    def _with_undefined_reads(self, program: Program, failures: list[tuple[Failure, ...]]) -> Program:
+        reads: dict[str, set[tuple[int, int]]] = {snapshot.name: set() for snapshot in program}
         for snapshot, found in zip(program, failures, strict=True):
-            commuting = {each.id: each.commutes for each in snapshot.instructions()}
+            commuting = {instruction.id: instruction.commutes for instruction in snapshot.instructions()}
             for failure in found:
                 if failure.site and failure.operand is not None and _key(failure) != self._key:
                     number, others = failure.site.instruction, commuting.get(failure.site.instruction, ())
@@ -98,20 +105,18 @@ class ListingCase(Case):
                         else [failure.operand]
                     )
                     reads[snapshot.reference or snapshot.name].update((number, index) for index in indexes)
-        return tuple(with_undefined(each, reads[each.name]) for each in program)
+        return tuple(with_undefined(snapshot, reads[snapshot.name]) for snapshot in program)
 
     def _without_stale_rows(self, snapshot: Snapshot) -> Snapshot:
         """Joins and merged definitions of what was removed go with it."""
-        names = {
-            each.value.name for one in snapshot.instructions() for each in one.defs + one.uses if each.value
-        }
-        ids = {each.id for each in snapshot.instructions()} | self._kept
+        names = {operand.value.name for operand in operands_in(snapshot.blocks) if operand.value}
+        ids = {instruction.id for instruction in snapshot.instructions()} | self._kept
         joins = snapshot.joins and {name: join for name, join in snapshot.joins.items() if name in names}
         groups = (
             structs.replace(
                 group,
-                own=tuple(each for each in group.own if each in ids),
-                members=tuple(each for each in group.members if ids.issuperset(each.definitions)),
+                own=tuple(number for number in group.own if number in ids),
+                members=tuple(member for member in group.members if ids.issuperset(member.definitions)),
                 ranges=(),
             )
             for group in snapshot.tables.merged or ()
@@ -143,49 +148,51 @@ def _essential(failing: Failing) -> Iterator[int]:
     yield from (site.instruction for site in (failure.site, failure.cause) if site)
     yield from failure.involved[:1]
     for snapshot in {failing.snapshot, failing.side.reference}:
-        code = {each.id: each for each in snapshot.instructions()}
-        makers = {
-            result.value.name: each
-            for each in reversed(code.values())
-            for result in each.defs
+        code = {instruction.id: instruction for instruction in snapshot.instructions()}
+        definitions = {
+            result.value.name: instruction
+            for instruction in reversed(code.values())
+            for result in instruction.defs
             if result.value
         }
         if failure.site and (reader := code.get(failure.site.instruction)):
             tied = tuple(use for use in reader.uses if use.tied is not None and failure.kind == Kind.TIED)
             wanted = tied if failure.operand is None else reader.uses[failure.operand : failure.operand + 1]
             yield from (
-                makers[each.value.name].id for each in wanted if each.value and each.value.name in makers
+                definitions[use.value.name].id
+                for use in wanted
+                if use.value and use.value.name in definitions
             )
         cause = code.get(failure.cause.instruction) if failure.cause else None
         if cause and cause.role is Role.SPILL and not failure.involved:
-            yield from _origins(cause, makers)
+            yield from _origins(cause, definitions)
 
 
 def _likely_needed(failing: Failing) -> Iterator[int]:
     """What the explanation names, and in the reference all that passes the right value on."""
     failure = failing.failure
     yield from (*failure.involved, *(step.site.instruction for step in failure.steps if step.site))
-    makers: dict[Hashable, list[Instruction]] = defaultdict(list)
+    definitions: dict[Hashable, list[Instruction]] = defaultdict(list)
     work: list[Operand] = []
     for instruction in failing.side.reference.instructions():
         for result in instruction.defs:
-            makers[result.value or result.location].append(instruction)
+            definitions[result.value or result.location].append(instruction)
         if failure.site and instruction.id == failure.site.instruction and failure.operand is not None:
             work += instruction.uses[failure.operand : failure.operand + 1]
     while work:
         use = work.pop()
-        for maker in makers.pop(use.value or use.location, ()):
-            yield maker.id
-            if maker.role is not Role.OPERATION:
-                work += maker.uses
+        for definition in definitions.pop(use.value or use.location, ()):
+            yield definition.id
+            if definition.role is not Role.OPERATION:
+                work += definition.uses
 
 
-def _origins(store: Instruction, makers: dict[str, Instruction]) -> Iterator[int]:
+def _origins(store: Instruction, definitions: dict[str, Instruction]) -> Iterator[int]:
     """Back through moves. A slot with no name should hold what the store, late or elsewhere, stores."""
     instruction = store
     for _ in range(_MOVES_KEPT):
         names = (use.value.name for use in instruction.uses if use.value and not use.address)
-        if not instruction.is_move or (name := next(names, None)) not in makers:
+        if not instruction.is_move or (name := next(names, None)) not in definitions:
             return
-        instruction = makers[name]
+        instruction = definitions[name]
         yield instruction.id

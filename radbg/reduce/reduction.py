@@ -14,9 +14,9 @@ from ra_engine.report import counted, printable
 from ra_engine.sources import open_run
 from radbg.bisect.passes import Failing, NothingFails, first_failing
 from radbg.bisect.reruns import can_rerun
+from radbg.reduce.delta_debugging import Program, Shrinker, instruction_count
 from radbg.reduce.input_case import InputCase
 from radbg.reduce.listing_case import ListingCase
-from radbg.reduce.shrinking import Program, Shrinker, instruction_count
 from radbg.reduce.small_target import small_target
 
 NOTHING_TO_REDUCE = "no pass fails, so there is nothing to reduce"
@@ -24,7 +24,7 @@ _SAVE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Standing:
+class Status:
     """How far a reduction has come. The counts are of instructions."""
 
     before: int
@@ -52,14 +52,14 @@ class Reduction:
         with open_run(path, function, on_progress, recover_tables=False) as run:
             failing = first_failing(run.functions, lambda _: None)
             if isinstance(failing, NothingFails):
-                why = "".join(f"; {each}" for each in failing.unchecked[:1])
+                why = "".join(f"; {reason}" for reason in failing.unchecked[:1])
                 raise InputError(NOTHING_TO_REDUCE + why)
             source = run.source or (None if path == "-" else Path(path).name)
             return cls(replace(run, source=source), failing, output)
 
     @property
-    def standing(self) -> Standing:
-        return Standing(instruction_count(self._case.program), instruction_count(self._best), self._case.runs)
+    def status(self) -> Status:
+        return Status(instruction_count(self._case.program), instruction_count(self._best), self._case.runs)
 
     @property
     def command(self) -> str:
@@ -71,14 +71,14 @@ class Reduction:
             ["radbg", "run", name, "-o", f"{name.removesuffix('.ra')}.trace", *_flags(self._run.options)]
         )
 
-    def shrink(self, on_attempt: Callable[[Standing], None] = lambda _: None) -> None:
+    def shrink(self, on_attempt: Callable[[Status], None] = lambda _: None) -> None:
         """However this ends, the output holds a program that fails in the same way."""
 
         def attempted(best: Program) -> None:
             self._best = best
             if self._saved and time.monotonic() > self._saved[1] + _SAVE_SECONDS:
                 self._save()
-            on_attempt(self.standing)
+            on_attempt(self.status)
 
         self._save()
         try:
@@ -91,7 +91,7 @@ class Reduction:
         if self._is_not_reproduced:
             yield "This engine does not repeat the failure, so the recorded code was cut down, not the input."
         judge = "engine" if self.is_of_input else "validator"
-        yield f"{failing.function.name}: {self.standing} of the {judge}"
+        yield f"{failing.function.name}: {self.status} of the {judge}"
         yield f"{self._output} still gives {self._case.kind} in pass {failing.snapshot.name}:"
         yield f"  {self.command}"
 

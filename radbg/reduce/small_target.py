@@ -6,7 +6,8 @@ from dataclasses import replace
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.options import Options
-from radbg.reduce.shrinking import Program
+from radbg.reduce.delta_debugging import Program
+from radbg.reduce.rewriting import operands_in
 
 
 def small_target(target: Target, program: Program, options: Mapping[str, str] | None) -> Target:
@@ -15,8 +16,8 @@ def small_target(target: Target, program: Program, options: Mapping[str, str] | 
     if options is not None:
         is_enough = shipped and shipped.with_registers(Options.from_strings(options).registers) == target
         return shipped if shipped and is_enough else target
-    operands = [each for one in program for code in one.instructions() for each in code.defs + code.uses]
-    used = {each.value.cls for each in operands if each.value}
+    operands = operands_in(block for snapshot in program for block in snapshot.blocks)
+    used = {operand.value.cls for operand in operands if operand.value}
     used |= {spill for name in used if (spill := target.classes[name].spill)}
     classes = {name: cls for name, cls in target.classes.items() if name in used or name in target.files}
     if (
@@ -25,6 +26,6 @@ def small_target(target: Target, program: Program, options: Mapping[str, str] | 
         and classes.items() <= shipped.classes.items()
     ):
         return shipped
-    places = {place for each in operands for place in (each.location, each.fixed) if place}
+    places = {place for operand in operands for place in (operand.location, operand.fixed) if place}
     names = {name: named for name, named in target.names.items() if any(map(named.overlaps, places))}
     return replace(target, classes=classes, names=names)

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from radbg.debugger.answers import Row, Span, Spans, row
-from radbg.diff.side_by_side import Half, Pair, SideBySide, toned
+from radbg.debugger.queries.side_by_side import Half, Pair, SideBySide, toned
 from radbg.tui.keys import SHIFT
 from radbg.tui.text import shifted, wrapped
 from radbg.tui.theme import Ground

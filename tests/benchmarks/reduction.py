@@ -51,18 +51,18 @@ def measure_fault(fault, arguments, output):
         print(f"{fault:<21}none of {_SEEDS_TRIED} programs provokes it")
         return
     found = bisect_run(run)
-    decisions = sum(len(each.decisions or ()) for each in found.failing.function.snapshots)
+    decisions = sum(len(snapshot.decisions or ()) for snapshot in found.failing.function.snapshots)
     reduction = Reduction(run, found.failing, str(output))
     start = time.process_time()
     reduction.shrink()
-    ratio, standing = (time.process_time() - start) / baseline, reduction.standing
+    ratio, status = (time.process_time() - start) / baseline, reduction.status
     sound = replace(Options.from_strings(run.options), fault=None)
     is_clean = not first_failing_pass(allocate(parse_function(output.read_text()), sound))
     print(
         f"{fault:<21}{found.failing.snapshot.name:<14}{decisions:>9,}{found.search.runs:>6}"
         f"{math.log2(decisions) + 3:>7.1f}  {'yes' if found.decision else 'no':<9}"
         f"{'yes' if found.search.trigger else 'no':<8}"
-        f"{standing.before:>6,}{standing.after:>7}{standing.runs:>7,}{ratio:>7.0f}x"
+        f"{status.before:>6,}{status.after:>7}{status.runs:>7,}{ratio:>7.0f}x"
         f"  {'yes' if is_clean else 'NO'}",
         flush=True,
     )
@@ -70,12 +70,12 @@ def measure_fault(fault, arguments, output):
 
 def measure_logs(folder, output):
     print(f"\n{'log':<70}{'before':>7}{'after':>7}{'runs':>6}")
-    for path in sorted(each for each in folder.rglob("*") if ".log" in each.suffixes):
+    for path in sorted(path for path in folder.rglob("*") if ".log" in path.suffixes):
         if check(path).findings:
             reduction = Reduction.of_file(str(path), str(output))
             reduction.shrink()
-            standing = reduction.standing
-            print(f"{path.name:<70}{standing.before:>7,}{standing.after:>7}{standing.runs:>6}", flush=True)
+            status = reduction.status
+            print(f"{path.name:<70}{status.before:>7,}{status.after:>7}{status.runs:>6}", flush=True)
 
 
 def main():
@@ -92,7 +92,9 @@ def main():
     )
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "small.ra")
-        for fault in arguments.fault or [each.name for each in FAULTS.values() if each.first_fails_in]:
+        for fault in arguments.fault or [
+            registered.name for registered in FAULTS.values() if registered.first_fails_in
+        ]:
             measure_fault(fault, arguments, output)
         if arguments.folder:
             measure_logs(arguments.folder, output)

@@ -2,10 +2,11 @@
 
 from contextlib import ExitStack
 
+from ra_engine.ir.tables import Decision
 from ra_engine.report import counted
+from ra_engine.validate.verdict import Site
 from radbg.bisect.bisection import bisect_run
-from radbg.bisect.links import culprit_link, links
-from radbg.bisect.passes import NothingFails
+from radbg.bisect.passes import Failing, NothingFails
 from radbg.bisect.report import bisection_lines, sections, trigger_difference_lines
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, aligned, row, sentence
@@ -20,6 +21,15 @@ def failing_function(debugger: Debugger) -> int | None:
     """The cursor's if that fails, else the first that does."""
     trace, here = debugger.trace, debugger.cursor.function
     return here if trace.functions[here].failures else next(iter(trace.failing), None)
+
+
+def link_to(about: Site | Decision | None, failing: Failing, function: int) -> str:
+    """With None, to the start of the failing pass. `function` is an index in the trace."""
+    if isinstance(about, Decision):
+        return f"goto decision {about.number}"
+    found = failing.locate(about) if about else None
+    snapshot, place = (found[0], f":{found[1].id}") if found else (failing.snapshot, "start")
+    return f"goto {place} in {failing.function.snapshots.index(snapshot)} of {function}"
 
 
 def landed(debugger: Debugger, title: str, found: Found) -> Answer:
@@ -44,13 +54,12 @@ def bisect(debugger: Debugger, text: str) -> Answer | Job:
             result = bisect_run(trace.load([index]), good_run, lambda step: progress(None, step), index)
         if isinstance(result, NothingFails):
             return [sentence(line) for line in bisection_lines(result)], None
-        link_of = links(result, index)
         steps = [
-            ("" if position else label, line, None if position else link_of.get(label))
-            for label, lines in sections(result).items()
+            ("", line, None) if position else (label, line, link_to(about, result.failing, index))
+            for label, lines, about in sections(result)
             for position, line in enumerate(lines)
         ]
         rows = [*aligned(steps), *(row(line, hang=4) for line in trigger_difference_lines(result))]
-        return rows, culprit_link(result, index)
+        return rows, link_to(result.culprit, result.failing, index)
 
     return Job("bisecting", work, lambda found: landed(debugger, "bisect", found))

@@ -7,15 +7,13 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, Tone, row, sentence
+from radbg.debugger.queries.side_by_side import SideBySide, side_by_side
 from radbg.debugger.state import Debugger
 from radbg.diff.alignment import Alignment, Side
-from radbg.diff.comparison import FunctionDifference, are_unlike, compare_functions
-from radbg.diff.counterparts import Numbered, counterpart, find_pass, find_twin
+from radbg.diff.comparison import FunctionDifference, Quote, are_unlike, compare_functions
+from radbg.diff.counterparts import IndexedFunction, counterpart, find_function, find_pass
 from radbg.diff.files import open_named
-from radbg.diff.report import difference_lines
-from radbg.diff.side_by_side import SideBySide, side_by_side
-
-_TONES: dict[str, Tone] = {"  - ": "bad", "  + ": "good"}
+from radbg.diff.report import consequence_lines, divergence_lines, heading
 
 
 def other_file(debugger: Debugger, name: str) -> str:
@@ -38,14 +36,14 @@ def diff(debugger: Debugger, text: str) -> Job:
 
     def work(progress: Progress) -> tuple[list[Row], SideBySide]:
         progress(None, "loading")
-        ours = Numbered(index, trace.function(index).load())
+        ours = IndexedFunction(index, trace.function(index).load())
         if file is None:
             snapshots = ours.function.snapshots
             passes = snapshots[current - 1 if wanted is None else wanted].name, snapshots[current].name
             return _compared(ours.function, ours, passes, ("", ""), only_last=False)
         with ExitStack() as stack:
             run = open_named(stack, file, None, lambda share: progress(share, f"reading {Path(file).name}"))
-            other = find_twin(ours, run.functions)
+            other = find_function(ours, run.functions)
         progress(None, "aligning")
         chosen = None
         if wanted is not None:
@@ -65,10 +63,14 @@ def diff(debugger: Debugger, text: str) -> Job:
 
 
 def _compared(
-    other: Function, ours: Numbered, passes: tuple[str, str] | None, names: tuple[str, str], only_last: bool
+    other: Function,
+    ours: IndexedFunction,
+    passes: tuple[str, str] | None,
+    names: tuple[str, str],
+    only_last: bool,
 ) -> tuple[list[Row], SideBySide]:
     function = ours.function
-    difference = compare_functions(Numbered(ours.number, other), function, passes, only_last)
+    difference = compare_functions(IndexedFunction(ours.number, other), function, passes, only_last)
     shown = passes or (other.snapshots[-1].name, function.snapshots[-1].name)
     if difference:
         shown = difference.first.passes
@@ -83,11 +85,14 @@ def _rows(difference: FunctionDifference | None, sides: SideBySide) -> list[Row]
     if difference is None:
         return [sentence(f"{sides.titles[0]} and {sides.titles[1]} are the same allocation.", "good")]
     link = sides.link(sides.changed[0]) if sides.changed else None
+    first = difference.first
+    quoted: list[tuple[Quote | None, Tone]] = [(first.left, "bad"), (first.right, "good")]
+    tones = (tone for quote, tone in quoted if quote)
+    *quotes, description = divergence_lines(first)
     return [
         row((f"- {sides.titles[0]}".strip(), "bad")),
         row((f"+ {sides.titles[1]}".strip(), "good")),
-        *(
-            row((line, _TONES.get(line[:4], "plain")), link=link if line[:4] in _TONES else None, hang=4)
-            for line in difference_lines(difference)
-        ),
+        row(heading(difference), hang=4),
+        *(row((f"  {line}", tone), link=link, hang=4) for line, tone in zip(quotes, tones, strict=True)),
+        *(row(line, hang=4) for line in (f"  {description}", *consequence_lines(difference))),
     ]

@@ -51,7 +51,7 @@ def text_of(result):
     return "\n".join(bisection_lines(result))
 
 
-@pytest.mark.parametrize("fault", [name for name, each in FAULTS.items() if each.first_fails_in])
+@pytest.mark.parametrize("fault", [name for name, fault in FAULTS.items() if fault.first_fails_in])
 def test_each_fault_gets_its_pass_its_cause_and_its_decision(fault):
     answer = bisection_json(bisect_run(engine_run(program_of(fault), fault=fault)))
     assert answer["pass"] == FAULTS[fault].first_fails_in
@@ -133,7 +133,7 @@ def test_the_engine_runs_at_most_three_times_more_than_the_logarithm(monkeypatch
     calls, real = [], trigger.rerun
     monkeypatch.setattr(trigger, "rerun", lambda *arguments: calls.append(1) or real(*arguments))
     search = bisect_run(run).search
-    decisions = sum(len(each.decisions or ()) for each in run.functions[0].snapshots)
+    decisions = sum(len(snapshot.decisions or ()) for snapshot in run.functions[0].snapshots)
     assert search.trigger
     assert search.runs == len(calls) <= math.log2(decisions) + 3
 

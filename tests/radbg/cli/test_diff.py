@@ -35,7 +35,7 @@ def test_a_fix_is_a_difference_with_the_failures_that_went(capsys):
     code, answer = diff(capsys, BAD, GOOD)
     assert (code, answer["same"], answer["introduced"]) == (1, False, [])
     assert (answer["first"]["pass"], answer["first"]["now"]["line"]) == ("After RA", 737)
-    assert [each["line"] for each in answer["fixed"]] == [751]
+    assert [failure["line"] for failure in answer["fixed"]] == [751]
 
 
 def test_two_passes_of_one_run_show_which_brought_the_failure(capsys):
@@ -48,7 +48,7 @@ def test_a_compilers_run_and_the_engines_are_compared_by_their_last_passes(tmp_p
     main(["run", MISCOMPILE, "-o", str(tmp_path / "t")])
     answer = diff(capsys, MISCOMPILE, str(tmp_path / "t"))[1]
     assert answer["first"]["pass"] == "lower-copies"
-    assert {each["kind"] for each in answer["fixed"]} == {"unwritten-slot"}
+    assert {failure["kind"] for failure in answer["fixed"]} == {"unwritten-slot"}
     assert all(answer["functions"][0]["figures"]["cost"])
 
 
@@ -60,9 +60,11 @@ def test_variables_in_hash_order_show_as_the_first_whose_slot_moved(tmp_path, ca
         subprocess.run([sys.executable, *words], env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
         with open_run(tmp_path / seed) as run:
             frames.append(
-                sorted(next(iter(run.functions)).snapshots[-1].tables.frame, key=lambda each: each.offset)
+                sorted(
+                    next(iter(run.functions)).snapshots[-1].tables.frame, key=lambda variable: variable.offset
+                )
             )
-    moved = next(each.name for each in frames[0] if each not in frames[1])
+    moved = next(variable.name for variable in frames[0] if variable not in frames[1])
     assert main(["diff", str(tmp_path / "1"), str(tmp_path / "2")]) == 1
     text = capsys.readouterr().out
     assert "first diverges in pass materialize-variables" in text

@@ -15,7 +15,7 @@ from ra_engine.sources import open_run
 from radbg.diff.alignment import Alignment, Side
 from radbg.diff.comparison import compare_runs
 from radbg.diff.files import compare_files
-from radbg.diff.shifts import Shift
+from radbg.diff.reassignments import Reassignment
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 PROGRAM = """
@@ -51,15 +51,15 @@ def test_other_names_for_values_and_blocks_and_other_lines_are_no_difference():
 def test_it_gives_the_first_divergence_and_what_moved():
     [found] = differences(PROGRAM, PROGRAM.replace("r3", "r5").replace("slot0", "slot2"))
     assert (found.first.right.text, found.first.description) == ("%d@r5 = add %b@r1, 1", "writes r3 → r5")
-    assert found.shifts.registers == [Shift("%d", "r3", "r5")]
-    assert found.shifts.slots == [Shift("%c", "slot0", "slot2")]
-    assert [each["registers in r"] for each in found.measures] == [4, 6]
+    assert found.reassignments.registers == [Reassignment("%d", "r3", "r5")]
+    assert found.reassignments.slots == [Reassignment("%c", "slot0", "slot2")]
+    assert [figures["registers in r"] for figures in found.figures] == [4, 6]
 
 
 def test_an_added_reload_is_one_difference_and_shows_in_the_cost():
     [found] = differences(PROGRAM, PROGRAM.replace("b1:\n", "b1:\n  %c@r2 = reload %c@slot0\n"))
     assert (found.differing, found.first.left, found.first.description) == (1, None, "it is new")
-    assert found.measures[1]["cost"] - found.measures[0]["cost"] == 4
+    assert found.figures[1]["cost"] - found.figures[0]["cost"] == 4
 
 
 def test_reading_a_value_by_its_copys_name_is_no_difference_but_reading_another_is():
@@ -72,7 +72,7 @@ def test_reading_a_value_by_its_copys_name_is_no_difference_but_reading_another_
 def test_a_value_with_several_definitions_moves_once():
     twice = PROGRAM.replace("b1:\n", "b1:\n  %c@slot0 = spill %c@r2\n")
     [found] = differences(twice, twice.replace("slot0", "slot1"))
-    assert found.shifts.slots == [Shift("%c", "slot0", "slot1")]
+    assert found.reassignments.slots == [Reassignment("%c", "slot0", "slot1")]
 
 
 def test_an_instruction_that_is_scheduled_elsewhere_is_still_itself():
@@ -86,8 +86,8 @@ def test_a_failure_that_stays_is_neither_fixed_nor_introduced_although_it_moved(
     left = broken.replace("branch %a@r0", "branch %a@r6")
     right = broken.replace("b0:\n", "b0:\n  nop\n").replace("store %c@r2", "store %c@r7")
     [found] = differences(left, right)
-    assert [each.instruction for each in found.fixed] == ["branch %a@r6"]
-    assert [each.instruction for each in found.introduced] == ["store %c@r7, %d@r3"]
+    assert [finding.instruction for finding in found.fixed] == ["branch %a@r6"]
+    assert [finding.instruction for finding in found.introduced] == ["store %c@r7, %d@r3"]
 
 
 def test_functions_pair_by_name_and_a_missing_one_is_a_difference():
@@ -115,8 +115,12 @@ def test_the_engines_operations_align_with_the_compilers(log):
     ours = allocate(allocator_input(theirs), Options())
     alignment = Alignment(Side(ours, ours.snapshots[-1]), Side(theirs, theirs.snapshots[-1]))
     # The engine keeps the compiler's ids, which the alignment of two runs never looks at.
-    shared = {each.id for each in theirs.snapshots[-1].instructions() if each.role is Role.OPERATION}
-    ids = [each.id for each in ours.snapshots[0].instructions() if each.id in shared]
+    shared = {
+        instruction.id
+        for instruction in theirs.snapshots[-1].instructions()
+        if instruction.role is Role.OPERATION
+    }
+    ids = [instruction.id for instruction in ours.snapshots[0].instructions() if instruction.id in shared]
     assert len(ids) > 20
     assert [alignment.instructions[number].instruction.id for number in ids] == ids
 
@@ -129,8 +133,8 @@ def test_every_item_is_in_one_match_and_those_that_stay_keep_their_order(left, r
     matching.pair_in_gaps(lambda item: item[1])
     matching.pair_by_rank(lambda item: item[1], in_gaps=False)
     matches = list(matching.matches())
-    staying = [each.right for each in matches if each.right and not each.is_moved]
-    assert [each.left for each in matches if each.left] == list(enumerate(left))
-    assert sorted(each.right for each in matches if each.right) == list(enumerate(right))
+    staying = [match.right for match in matches if match.right and not match.is_moved]
+    assert [match.left for match in matches if match.left] == list(enumerate(left))
+    assert sorted(match.right for match in matches if match.right) == list(enumerate(right))
     assert staying == sorted(staying)
-    assert all(each.left[1] == each.right[1] for each in matches if each.left and each.right)
+    assert all(match.left[1] == match.right[1] for match in matches if match.left and match.right)

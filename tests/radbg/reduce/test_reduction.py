@@ -37,7 +37,7 @@ def test_a_generated_program_shrinks_to_a_few_lines_that_fail_alike(tmp_path):
     reduction = reduction_of(program, options, tmp_path / "small.ra")
     reduction.shrink()
     small = parse_function((tmp_path / "small.ra").read_text())
-    assert len(list(small.snapshots[0].instructions())) == reduction.standing.after <= 10
+    assert len(list(small.snapshots[0].instructions())) == reduction.status.after <= 10
     assert symptom(small, options) == symptom(program, options)
     assert symptom(small, replace(options, fault=None)) is None
 
@@ -47,7 +47,7 @@ def test_the_reduced_program_still_needs_the_bug(tmp_path, fault):
     reduction = reduction_of(program_of(fault), Options(fault=fault), tmp_path / "small.ra")
     reduction.shrink()
     small = parse_function((tmp_path / "small.ra").read_text())
-    assert reduction.standing.after < reduction.standing.before
+    assert reduction.status.after < reduction.status.before
     assert symptom(small, Options(fault=fault)) == symptom(program_of(fault), Options(fault=fault))
     assert symptom(small, Options()) is None
 
@@ -56,16 +56,14 @@ def test_an_interrupt_leaves_the_best_so_far(tmp_path):
     options = Options(fault="shared-slot")
     reduction = reduction_of(program_of("shared-slot"), options, tmp_path / "small.ra")
 
-    def interrupt(standing):
-        if standing.after < standing.before:
+    def interrupt(status):
+        if status.after < status.before:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         reduction.shrink(interrupt)
     small = parse_function((tmp_path / "small.ra").read_text())
-    assert (
-        len(list(small.snapshots[0].instructions())) == reduction.standing.after < reduction.standing.before
-    )
+    assert len(list(small.snapshots[0].instructions())) == reduction.status.after < reduction.status.before
     assert symptom(small, options)[0] == "assign-slots"
 
 
@@ -74,7 +72,7 @@ def test_a_run_that_cannot_be_repeated_has_its_recorded_code_cut_down(tmp_path, 
     reduction = reduction_of(program_of(fault), Options(fault=fault), tmp_path / "small.ra", recorded={})
     reduction.shrink()
     assert "does not repeat the failure" in next(reduction.lines())
-    assert reduction.standing.after < reduction.standing.before
+    assert reduction.status.after < reduction.status.before
     assert (
         check(tmp_path / "small.ra").findings[0].first_pass
         == symptom(program_of(fault), Options(fault=fault))[0]
@@ -104,15 +102,17 @@ def test_a_log_keeps_its_failing_read_its_cause_and_the_right_definition(tmp_pat
     reduction = Reduction.of_file(str(path), str(tmp_path / "small.ra"))
     reduction.shrink()
     kept, all_found = (
-        [facts(each) for each in check(file).findings] for file in (tmp_path / "small.ra", path)
+        [facts(finding) for finding in check(file).findings] for file in (tmp_path / "small.ra", path)
     )
-    assert reduction.standing.after <= 12
+    assert reduction.status.after <= 12
     assert all_found[0] in kept
-    assert {each[2][0] for each in kept} <= {each[2][0] for each in all_found}
+    assert {fact[2][0] for fact in kept} <= {fact[2][0] for fact in all_found}
 
 
 def test_a_late_store_keeps_the_definition_of_what_it_stores(tmp_path):
     log = FIXTURES / "aco" / "real_reload_before_spill.reduce_loop.mesa25.vega10.w64.log.xz"
     Reduction.of_file(str(log), str(tmp_path / "small.ra")).shrink()
     code = parse_function((tmp_path / "small.ra").read_text()).snapshots[-1].instructions()
-    assert {"306", "60"} <= {result.value.name for each in code for result in each.defs if result.value}
+    assert {"306", "60"} <= {
+        result.value.name for instruction in code for result in instruction.defs if result.value
+    }

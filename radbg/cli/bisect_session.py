@@ -5,9 +5,9 @@ from pathlib import Path
 from ra_engine.report import printable
 from ra_engine.sources import open_trace
 from radbg.bisect.bisection import Bisection
-from radbg.bisect.links import culprit_link
-from radbg.bisect.report import sections
+from radbg.bisect.report import Section, sections
 from radbg.debugger import addresses
+from radbg.debugger.commands.bisect import link_to
 from radbg.debugger.commands.dispatch import MAX_COMMAND_LENGTH, perform
 from radbg.debugger.session.file import source_of, write_session
 from radbg.debugger.state import Debugger, Entry, Session
@@ -18,13 +18,14 @@ def save_session(result: Bisection, file: str, function: str | None, path: Path)
         # Text is recorded with the chosen functions alone, but a stored trace has all.
         chosen = (function and trace.find_functions(function)) or range(len(trace.functions))
         debugger = Debugger(trace, source_of(file, function, trace))
-        perform(debugger, culprit_link(result, chosen[result.failing.number]))
+        perform(debugger, link_to(result.culprit, result.failing, chosen[result.failing.number]))
         place = addresses.address(trace, debugger.cursor)
-    notes = (_note(label, lines) for label, lines in sections(result).items())
     assert debugger.source, "a pipe is refused beforehand"
-    write_session(Session(debugger.source, [Entry(f"goto {place}", place), *notes]), path)
+    write_session(
+        Session(debugger.source, [Entry(f"goto {place}", place), *map(_note, sections(result))]), path
+    )
 
 
-def _note(label: str, lines: list[str]) -> Entry:
-    text = "; ".join(line.rstrip(".:") for line in lines)
-    return Entry(printable(f"note {label}: {text}.")[:MAX_COMMAND_LENGTH])
+def _note(section: Section) -> Entry:
+    text = "; ".join(line.rstrip(".:") for line in section.lines)
+    return Entry(printable(f"note {section.label}: {text}.")[:MAX_COMMAND_LENGTH])

@@ -1,16 +1,14 @@
-"""The search: apply each kind of edit to ever smaller shares of its items, and keep what still fails."""
+"""Delta debugging: apply each kind of edit to ever smaller chunks of its items, and keep what still fails."""
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from ra_engine.ir.code import Block
 from ra_engine.ir.run import Snapshot
-from radbg.reduce.mending import mended
+from radbg.reduce.rewriting import Blocks, cleaned_up, instructions_in, operands_in
 
 Program = tuple[Snapshot, ...]  # an input alone, or listings with their references
-Blocks = tuple[Block, ...]
 
 
 @dataclass(frozen=True)
@@ -21,11 +19,11 @@ class Edit:
     apply: Callable[[Blocks, Set[Any]], Blocks]
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     """It is repeated until none of its edits helps."""
 
     edits: Sequence[Edit]
-    most_shares: float = math.inf  # that the items of an edit are divided into
+    max_chunks: float = math.inf  # that the items of an edit are divided into
     above: int = 0  # it is only for programs of more instructions than this
 
 
@@ -33,7 +31,7 @@ class Case(Protocol):
     """What must stay true of a program."""
 
     program: Program  # to start from
-    stages: Sequence[Stage]
+    phases: Sequence[Phase]
     kind: str  # of the failure
     runs: int  # of the engine, or of the validator for a listing
 
@@ -54,30 +52,34 @@ class Shrinker:
         self._rejected: set[int] = set()
 
     def run(self) -> None:
-        for stage in self._case.stages:
+        for phase in self._case.phases:
             before = None
-            while self._size != before and instruction_count(self.best) > stage.above:
+            while self._size != before and instruction_count(self.best) > phase.above:
                 before = self._size
-                self._cycle(stage)
+                self._cycle(phase)
 
-    def _cycle(self, stage: Stage) -> None:
+    def _cycle(self, phase: Phase) -> None:
         """The edits take turns, so that none works item by item on a program that another could halve."""
-        edits, shares = stage.edits, 1
-        while edits and shares <= stage.most_shares and instruction_count(self.best) > stage.above:
-            edits = [edit for edit in edits if self._sweep(edit, shares) > 1]
-            shares *= 2
+        edits, chunks = phase.edits, 1
+        while edits and chunks <= phase.max_chunks and instruction_count(self.best) > phase.above:
+            edits = [edit for edit in edits if self._sweep(edit, chunks) > 1]
+            chunks *= 2
 
-    def _sweep(self, edit: Edit, shares: int) -> int:
-        """Returns the size of a share. It goes backwards, so that readers are gone before what they read."""
-        items = list(dict.fromkeys(item for each in reversed(self.best) for item in edit.items(each.blocks)))
-        step = -(-len(items) // shares)
+    def _sweep(self, edit: Edit, chunks: int) -> int:
+        """Returns the size of a chunk. It goes backwards, so that readers are gone before what they read."""
+        items = list(
+            dict.fromkeys(item for snapshot in reversed(self.best) for item in edit.items(snapshot.blocks))
+        )
+        step = math.ceil(len(items) / chunks)
         for end in range(len(items), 0, -step or -1):
             self._try(edit, set(items[max(0, end - step) : end]))
         return step
 
     def _try(self, edit: Edit, items: Set[Hashable]) -> None:
-        edited = tuple(mended(replace(each, blocks=edit.apply(each.blocks, items))) for each in self.best)
-        key = hash(tuple(each.blocks for each in edited))
+        edited = tuple(
+            cleaned_up(replace(snapshot, blocks=edit.apply(snapshot.blocks, items))) for snapshot in self.best
+        )
+        key = hash(tuple(snapshot.blocks for snapshot in edited))
         if key in self._rejected or _size(edited) >= self._size:
             return
         if accepted := self._case.accepted(edited):
@@ -89,15 +91,17 @@ class Shrinker:
 
 def _size(program: Program) -> tuple[int, ...]:
     """Only smaller programs are tried, so the search ends."""
-    blocks = [block for each in program for block in each.blocks]
-    code = [each for block in blocks for each in block.instructions]
-    operands = [operand for each in code for operand in each.defs + each.uses]
+    blocks = [block for snapshot in program for block in snapshot.blocks]
+    code, operands = list(instructions_in(blocks)), operands_in(blocks)
     return (
         len(code),
         len(blocks),
         sum(1 + (edge.logical != edge.physical) for block in blocks for edge in block.successors),
         len(operands),
-        sum(each.value is not None for each in operands),
-        sum(bool(each.fixed or each.early or each.late) or each.tied is not None for each in operands)
-        + sum(bool(each.clobbers or each.attributes) for each in code),
+        sum(operand.value is not None for operand in operands),
+        sum(
+            bool(operand.fixed or operand.early or operand.late) or operand.tied is not None
+            for operand in operands
+        )
+        + sum(bool(instruction.clobbers or instruction.attributes) for instruction in code),
     )

@@ -1,5 +1,6 @@
 """What moved between two allocations of one function, and what each costs."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from radbg.diff.alignment import Alignment, Side
 _PLURALS = {"copy": "copies", "remat": "rematerializations"}
 
 
-class Shift(NamedTuple):
+class Reassignment(NamedTuple):
     """A value or variable, by its name on the right side, that has another place there."""
 
     name: str
@@ -19,14 +20,14 @@ class Shift(NamedTuple):
     now: str
 
 
-class Shifts(NamedTuple):
-    registers: list[Shift]
-    slots: list[Shift]
-    frame: list[Shift]
+class Reassignments(NamedTuple):
+    registers: list[Reassignment]
+    slots: list[Reassignment]
+    frame: list[Reassignment]
 
 
-def shifts(alignment: Alignment) -> Shifts:
-    found = Shifts([], [], list(frame_shifts(alignment)))
+def reassignments(alignment: Alignment) -> Reassignments:
+    found = Reassignments([], [], list(frame_reassignments(alignment)))
     left, right = alignment.left.function.target, alignment.right.function.target
     for ours in alignment.left.snapshot.instructions():
         theirs = alignment.instructions.get(ours.id)
@@ -39,25 +40,27 @@ def shifts(alignment: Alignment) -> Shifts:
             stored = theirs.instruction.uses[0].value if theirs.instruction.role is Role.SPILL else None
             value = other.value or stored
             name = value_text(value.name) if value else f"{theirs.instruction.opcode} at {theirs.site}"
-            shift = Shift(name, left.describe(one.location), right.describe(other.location))
-            (found.slots if is_slot else found.registers).append(shift)
-    return Shifts(*(list(dict.fromkeys(each)) for each in found))  # a mutable value has many definitions
+            reassignment = Reassignment(name, left.describe(one.location), right.describe(other.location))
+            (found.slots if is_slot else found.registers).append(reassignment)
+    return Reassignments(
+        *(list(dict.fromkeys(group)) for group in found)
+    )  # a mutable value has many definitions
 
 
-def frame_shifts(alignment: Alignment) -> Iterator[Shift]:
+def frame_reassignments(alignment: Alignment) -> Iterator[Reassignment]:
     """In the order of the left side's frame."""
     ours, theirs = (side.snapshot.tables.frame for side in (alignment.left, alignment.right))
     if ours is None or theirs is None:
         return
-    places = {each.name: f"offset {each.offset}" for each in theirs}
-    for variable in sorted(ours, key=lambda each: each.offset):
+    places = {variable.name: f"offset {variable.offset}" for variable in theirs}
+    for variable in sorted(ours, key=lambda variable: variable.offset):
         was, now = f"offset {variable.offset}", places.pop(variable.name, "no slot")
         if was != now:
-            yield Shift(value_text(variable.name), was, now)
-    yield from (Shift(value_text(name), "no slot", now) for name, now in places.items())
+            yield Reassignment(value_text(variable.name), was, now)
+    yield from (Reassignment(value_text(name), "no slot", now) for name, now in places.items())
 
 
-def measures(side: Side) -> dict[str, float]:
+def figures_of(side: Side) -> dict[str, float]:
     """The figures of `radbg stats`, with the spill slots in use and the frame's size."""
     found = figures(side.snapshot, side.function.target)
     frame = side.snapshot.tables.frame or ()
@@ -65,7 +68,7 @@ def measures(side: Side) -> dict[str, float]:
         "instructions": found.instructions,
         **{f"registers in {file}": count for file, count in found.registers.items()},
         **{f"slots in {file}": count for file, count in _slots_used(side).items()},
-        "frame bytes": max((each.offset + each.size for each in frame), default=0),
+        "frame bytes": max((variable.offset + variable.size for variable in frame), default=0),
         **{_PLURALS.get(kind, f"{kind}s"): found.counts[kind] for kind in PRICES},
         "cost": round(found.cost, 2),
     }
@@ -74,15 +77,17 @@ def measures(side: Side) -> dict[str, float]:
 def _slots_used(side: Side) -> dict[str, int]:
     files = side.function.target.files
     used: dict[str, set[int]] = {name: set() for name, file in files.items() if file.is_memory}
-    for location in {each.location for one in side.snapshot.instructions() for each in one.defs}:
+    for location in {
+        result.location for instruction in side.snapshot.instructions() for result in instruction.defs
+    }:
         if location and location.file in used:
             size = files[location.file].size
-            used[location.file].update(range(location.start // size, -(-location.end // size)))
+            used[location.file].update(range(location.start // size, math.ceil(location.end / size)))
     return {name: len(slots) for name, slots in used.items()}
 
 
-def paired_measures(left: dict[str, float], right: dict[str, float]) -> Iterable[tuple[str, float, float]]:
-    """The measures that either side has any of, with the cost last."""
+def paired_figures(left: dict[str, float], right: dict[str, float]) -> Iterable[tuple[str, float, float]]:
+    """The figures that either side has any of, with the cost last."""
     names = sorted(left | right, key=lambda name: name == "cost")
     found = ((name, left.get(name, 0), right.get(name, 0)) for name in names)
-    return [each for each in found if any(each[1:])]
+    return [figure for figure in found if any(figure[1:])]

@@ -61,7 +61,9 @@ def side_by_side(alignment: Alignment, titles: tuple[str, str], scope: str) -> S
 
 def _failing_ids(side: Side) -> set[int]:
     failures = Validator(side.function.target).check(side.snapshot, side.reference).failures
-    return {each.site.instruction for each in failures if each.site and not each.site.in_reference}
+    return {
+        failure.site.instruction for failure in failures if failure.site and not failure.site.in_reference
+    }
 
 
 def toned(pair: Pair) -> tuple[list[Span], list[Span]]:
