@@ -7,9 +7,9 @@ from ra_engine.explain.replay import Event, Replayer, Timeline, Write
 from ra_engine.explain.wording import operand_name, place_name
 from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.target import Location
-from ra_engine.validate.allocated_state import Places, Read
+from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import MARK, PHYSICAL, is_virtual
-from ra_engine.validate.flow import Crossing, Flow
+from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.obligations import Obligations, Pair
 from ra_engine.validate.terms import is_result
 from ra_engine.validate.verdict import Site
@@ -24,14 +24,15 @@ class Definition(NamedTuple):
 class Stage:
     """What all scenes of one snapshot share."""
 
-    def __init__(self, places: Places, flow: Flow, obligations: Obligations) -> None:
+    def __init__(self, places: AllocatedState, flow: Flow, obligations: Obligations) -> None:
         self.places = places
         self.flow = flow
         self.obligations = obligations
-        self.target = places.names.target
+        self.target = places.reference.target
+        self.is_memory = places.is_memory
         self.positions = places.survey.positions
         self.checked = Replayer(places, False)
-        self.reference = Replayer(places.names, not places.is_own_reference)
+        self.reference = Replayer(places.reference, not places.is_own_reference)
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -55,13 +56,6 @@ class Stage:
         """Those of an operand's value, if its name tells which data is meant."""
         value = operand.value if operand else None
         return [] if value is None or value.mutable else self.definitions_by_name.get(value.name, [])
-
-    def is_memory(self, cell: int) -> bool:
-        place, cells = self.places.cells.place(cell), self.places.cells
-        if not is_virtual(place):
-            return self.target.files[place.file].is_memory
-        value = cells.values.get(place.file[1:])
-        return value is not None and self.target.files[self.target.classes[value.cls].file].is_memory
 
     def where(self, operand: Operand | None, cell: int) -> str:
         """The operand's whole location if the cell is in it, else the cell's own."""
@@ -92,10 +86,10 @@ class Scene:
         instruction, places = read.instruction, stage.places
         cells = places.cells_of(instruction.defs[0] if read.source else instruction.uses[read.use])
         self.cell = cells[index] + MARK * read.of_marks if index < len(cells) else None
-        way = stage.obligations.way_to(read.source or read.block, pair, bool((self.cell or 0) & PHYSICAL))
+        way = stage.obligations.way_to(read.start, pair, bool((self.cell or 0) & PHYSICAL))
         if read.source:
             way.append(next(each for each in stage.flow.entering[read.block] if each.source == read.source))
-        self.path = (*(crossing.source for crossing in way), read.block)
+        self.path = (*(edge_state.source for edge_state in way), read.block)
         self.events, self._starts = self._replay(way, False)
         self.chain = [] if self.cell is None else list(stage.checked.writes_behind(self.events, self.cell))
         self.origin: Write | None = None  # in the reference: what made the right value
@@ -105,25 +99,25 @@ class Scene:
         if not read.of_marks and read.expected.constant is None:
             self._find_origin(way, index)
 
-    def _replay(self, way: list[Crossing], in_reference: bool) -> tuple[list[Event], list[int]]:
+    def _replay(self, way: list[EdgeState], in_reference: bool) -> tuple[list[Event], list[int]]:
         """The events, and the time at which each block of the path starts."""
         replayer = self.stage.reference if in_reference else self.stage.checked
         events: list[Event] = []
         starts = []
-        for crossing in way:
+        for edge_state in way:
             starts.append(len(events))
-            if edge := crossing.reference_edge if in_reference else crossing.edge:
-                events += replayer.through(crossing.source, edge)
+            if edge := edge_state.reference_edge if in_reference else edge_state.edge:
+                events += replayer.through(edge_state.source, edge)
         starts.append(len(events))
         if not self.read.source:
             last = self.read.instruction
             if in_reference:
-                last = self.stage.places.names.expectations[last.id].instruction
+                last = self.stage.places.reference.expectations[last.id].instruction
             events += replayer.until(self.read.block, last)
         return events, starts
 
-    def _find_origin(self, way: list[Crossing], index: int) -> None:
-        names, read = self.stage.places.names, self.read
+    def _find_origin(self, way: list[EdgeState], index: int) -> None:
+        names, read = self.stage.places.reference, self.read
         original = names.expectations[read.instruction.id].instruction
         cells = names.cells_of(original.defs[0] if read.source else read.expected)
         if index >= len(cells):
@@ -140,13 +134,15 @@ class Scene:
     @cached_property
     def is_undefined_name(self) -> bool:
         """Whether the reference itself has nothing to read on this path."""
-        return self.right_term >= 0 and is_virtual(self.stage.places.names.cells.place(self.right_term))
+        return self.right_term >= 0 and is_virtual(self.stage.places.reference.cells.place(self.right_term))
 
     @cached_property
     def timeline(self) -> Timeline:
         term, places = self.right_term, self.stage.places
         if term >= 0 and not self.is_undefined_name:
-            term = places.cells.of_location(places.names.cells.place(term))[0]  # a register starts in itself
+            term = places.cells.of_location(places.reference.cells.place(term))[
+                0
+            ]  # a register starts in itself
         return Timeline(self.events, self._start, term, places.terms)
 
     @cached_property
@@ -170,18 +166,18 @@ class Scene:
         last, places = self.readers[-1], self.stage.places
         place = places.cells.place(last.cell)
         wanted = self.stage.obligations.at_entry[self.stage.flow.entry]
-        is_read = any(name >= 0 and places.names.cells.place(name) == place for name, _ in wanted)
+        is_read = any(name >= 0 and places.reference.cells.place(name) == place for name, _ in wanted)
         is_register = not is_virtual(place) and not self.stage.is_memory(last.cell)
         return self.stage.where(last.operand, last.cell) if is_read and is_register else None
 
     def is_shared_with_a_right_path(self, time: int) -> bool:
         """Whether a path that brings the right value has joined this one by that time."""
-        block, pair = self.read.source or self.read.block, self.pair
+        block, pair = self.read.start, self.pair
         for start in reversed(self._starts[: -1 if self.read.source else None]):
             if pair is None or start <= time:
                 break
-            crossing, pair = self.stage.obligations.refuted[block][pair]
-            block = crossing.source if crossing else block
+            edge_state, pair = self.stage.obligations.refuted[block][pair]
+            block = edge_state.source if edge_state else block
         return pair is not None and self.stage.obligations.holds_on_some_path(block, pair)
 
     def write_at(self, time: int, cell: int) -> Write:

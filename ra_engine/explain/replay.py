@@ -110,7 +110,7 @@ class Timeline:
     def __init__(self, events: list[Event], start: int, term: int, terms: Terms) -> None:
         self.gains: list[tuple[int, int]] = []  # times and cells
         self.losses: list[tuple[int, int]] = []
-        holders: set[int] = {term, *(each for each, repeat in terms.repeats.items() if repeat[1] == term)}
+        holders: set[int] = {term, *(each for each, remat in terms.remats.items() if remat[1] == term)}
         if term >= 0:
             self.gains.append((-1, term))
         for time in range(start, len(events)):

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from ra_engine.explain.blame import blame
 from ra_engine.explain.counterexample import Scene, Stage
 from ra_engine.explain.replay import Write
+from ra_engine.explain.rules import worded
 from ra_engine.explain.wording import listed, operand_name, path_text
 from ra_engine.ir.code import Role
-from ra_engine.validate.allocated_state import Places, Read
-from ra_engine.validate.cells import PHYSICAL
-from ra_engine.validate.flow import Flow
-from ra_engine.validate.obligations import Obligations, Pair
+from ra_engine.validate.allocated_state import Read
+from ra_engine.validate.failures import WrongRead
+from ra_engine.validate.obligations import Pair
 from ra_engine.validate.terms import GARBAGE, is_constant
+from ra_engine.validate.validator import Validation
 from ra_engine.validate.verdict import Failure, Kind, Site, Step
 
 # Each explanation replays a path, which may be as long as the function. Later failures are only listed.
@@ -19,12 +20,24 @@ MAX_EXPLAINED = 200
 LONGEST_CHAIN = 6  # moves that an explanation lists
 
 
+def explained_failures(validation: Validation) -> tuple[Failure, ...]:
+    explainer, target = Explainer(validation), validation.allocated.reference.target
+    return tuple(
+        explainer.failure(
+            failure.kind, *validation.refutations[failure.site.instruction, failure.operand or 0]
+        )
+        if isinstance(failure, WrongRead) and failure.site
+        else worded(failure, validation.snapshot, target)
+        for failure in validation.failures
+    )
+
+
 class Explainer:
-    def __init__(self, places: Places, flow: Flow, obligations: Obligations) -> None:
-        self._stage = Stage(places, flow, obligations)
+    def __init__(self, validation: Validation) -> None:
+        self._stage = Stage(validation.allocated, validation.flow, validation.obligations)
         self._explained = 0
 
-    def failure(self, read: Read, index: int, pair: Pair | None) -> Failure:
+    def failure(self, kind: str, read: Read, index: int, pair: Pair | None) -> Failure:
         stage, instruction = self._stage, read.instruction
         use = instruction.uses[read.use]
         site = Site.of(instruction, read.block)
@@ -35,26 +48,24 @@ class Explainer:
         self._explained += 1
         if self._explained > MAX_EXPLAINED:
             message = f"{subject} expects {expected} in {where}, but some path does not bring it there."
-            return Failure(Kind.WRONG_VALUE, message, site, read.use, use.location, where, expected)
+            return Failure(kind, message, site, read.use, use.location, where, expected)
         scene = Scene(stage, read, index, pair)
         if read.expected.value is None and scene.spilled and not read.source:
             expected = operand_name(scene.spilled, stage.target)
         on_path = f"on the path {path_text(scene.path)} " if len(scene.path) > 1 else ""
         actual = _actual(scene)
         if scene.is_undefined_name:
-            kind, actual = Kind.UNDEFINED_VALUE, "undef"
+            actual = "undef"
             message = f"{subject} reads {expected}, but {on_path}no definition reaches it."
             steps = [_misplaced_definition(scene, expected, site)]
         elif read.of_marks:
-            kind = Kind.TORN_SLOT if _is_torn(scene) else Kind.UNWRITTEN_SLOT
-            actual = actual if kind is Kind.TORN_SLOT or scene.chain else "undef"
-            state = "part of a store of another extent" if kind is Kind.TORN_SLOT else actual
+            actual = actual if kind == Kind.TORN_SLOT or scene.chain else "undef"
+            state = "part of a store of another extent" if kind == Kind.TORN_SLOT else actual
             results = [operand_name(each, stage.target) for each in instruction.defs if each.value]
             what = f"{results[0]} from {where}" if results else where
             message = f"{subject} reloads {what}, but {on_path}that slot is {state}."
             steps = [*_caution(scene), blame(scene, expected)]
         else:
-            kind = self._kind(scene)
             holds = f"{where} {'is' if actual == 'undef' else 'holds'} {actual}"
             message = f"{subject} expects {expected} in {where}, but {on_path}{holds}."
             if not cells:
@@ -82,34 +93,6 @@ class Explainer:
         if read.expected.value is None and location and self._stage.target.files[location.file].is_memory:
             return "a stored value" if read.of_marks else "the spilled value"
         return operand_name(read.expected, self._stage.target)
-
-    def _kind(self, scene: Scene) -> Kind:
-        """Overdefined where paths bring different things, undef where none writes the place."""
-        places, flow = self._stage.places, self._stage.flow
-        block = scene.read.source or scene.read.block
-        term = scene.read.places[scene.index]
-        origins: set[object] = {term} if term < 0 else set()
-        seen = set() if origins else {(block, term)}
-        work = list(seen)
-        while work and len(origins) < 2:
-            block, cell = work.pop()
-            phis = (each for each in flow.blocks[block].instructions if each.role is Role.PHI)
-            if any(places.partner(phi, block) and cell in places.cells_of(phi.defs[0]) for phi in phis):
-                origins.add((block, cell))
-                continue
-            if block == flow.entry:
-                origins.add(None)
-            for crossing in flow.entering[block]:
-                if crossing.physical if cell & PHYSICAL else crossing.logical:
-                    before = crossing.places.get(cell, cell)
-                    if before < 0:
-                        origins.add(before)
-                    elif (crossing.source, before) not in seen:
-                        seen.add((crossing.source, before))
-                        work.append((crossing.source, before))
-        if len(origins) > 1:
-            return Kind.OVERDEFINED
-        return Kind.UNDEF if origins == {None} and not scene.argument else Kind.WRONG_VALUE
 
 
 def _is_torn(scene: Scene) -> bool:
@@ -219,7 +202,7 @@ def _whereabouts(scene: Scene, value: str) -> Iterator[Step]:
 
 
 def _misplaced_definition(scene: Scene, value: str, reader: Site) -> Step:
-    names = scene.stage.places.names
+    names = scene.stage.places.reference
     missing = names.cells.place(scene.right_term).file[1:]
     for known in names.expectations.values():
         instruction, block = known.instruction, known.block

@@ -24,6 +24,8 @@ class PassError(Struct, frozen=True, omit_defaults=True):
     message: str
     instruction: int | None = None
     line: int | None = None
+    values: tuple[str, ...] = ()  # out-of-registers: those that compete
+    raised_at: str | None = None  # a crash: its file and line
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class Snapshot:
     decisions: tuple[Decision, ...] | None = None  # None where they were not recorded
     errors: tuple[PassError, ...] = ()
     line: int | None = None
+    own_rules: bool = False  # its operations keep none of the reference's constraints
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
@@ -78,3 +81,4 @@ class Run:
     functions: Iterable[Function]
     source: str | None = None  # the name of the file that line numbers count in
     options: Mapping[str, str] = field(default_factory=dict)  # enough to repeat an engine run
+    engine_version: int | None = None  # of the engine that can repeat it; None if another allocator made it

@@ -51,6 +51,10 @@ class RegisterFile(Struct, frozen=True, omit_defaults=True):
         """How many registers an allocator may hand out."""
         return self.allocatable if self.allocatable is not None else self.count or 0
 
+    def numbers(self, location: Location) -> range:
+        """Of the registers or slots that a location touches."""
+        return range(location.start // self.size, (location.end - 1) // self.size + 1)
+
 
 class RegisterClass(Struct, frozen=True, omit_defaults=True):
     """Where a kind of value may live. Values of one class may differ in size."""
@@ -78,6 +82,12 @@ class Target:
     @cached_property
     def _name_of(self) -> dict[Location, str]:
         return {location: name for name, location in reversed(list(self.names.items()))}
+
+    @cached_property
+    def linear_classes(self) -> dict[str, str]:
+        """The classes that follow other edges than their file does, as AMD's linear VGPRs, with that file."""
+        classes = self.classes.values()
+        return {cls.name: cls.file for cls in classes if cls.physical != self.files[cls.file].physical}
 
     def describe(self, location: Location) -> str:
         """A location as users know it."""

@@ -181,3 +181,4 @@ class PassBody(Struct, frozen=True):
     failure_positions: Pages
     changes: KeyedPages[int]
     removed: KeyedPages[int]
+    own_rules: bool = True  # version 1 stored each pass with all its constraints

@@ -115,6 +115,7 @@ class FunctionWriter:
     def add(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
         """Validate a pass and write it. Once this returns, it survives a crash."""
         frames, validation = self._frames, self._validator.analyze(snapshot, reference)
+        snapshot = validation.snapshot
         if self._reference is None or self._reference.snapshot is not reference:
             self._reference = Reference(reference)
         before = None  # the code of the last pass, if this one changed it
@@ -127,6 +128,7 @@ class FunctionWriter:
         body = PassBody(
             line=snapshot.line,
             phi_copies=snapshot.phi_copies,
+            own_rules=snapshot.own_rules,
             errors=snapshot.errors,
             listing=listing,
             tables=self._tables.write(snapshot),

@@ -4,7 +4,7 @@ The reference runs on *names* and the checked snapshot on *places*, a block at a
 own (machine.py). Where an instruction of both reads, the two must have read the same. That is settled
 on the spot, or becomes an obligation on the block's entry: "this name equals that place here".
 Obligations are carried backwards over every edge until a definition settles or refutes them
-(obligations.py). A refuted one gives a path, on which the cause is then found (blame.py).
+(obligations.py). A refuted one gives a path, on which explain/ then finds the cause.
 
 This decides what a forward analysis with a set of names in each unit decides, as a place holds a name
 exactly when it does so on every path. Going backwards visits only what some read depends on, once per

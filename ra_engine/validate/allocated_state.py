@@ -1,4 +1,4 @@
-"""The checked snapshot, run on places: what each paired instruction really reads."""
+"""The checked snapshot, run on locations: what each paired instruction really reads."""
 
 from collections.abc import Iterable, Sequence
 from itertools import permutations
@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
-from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey
+from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey, is_virtual
 from ra_engine.validate.machine import Machine, PhiCopy, State
-from ra_engine.validate.reference_state import Expectation, Names
+from ra_engine.validate.reference_state import Expectation, ReferenceState
 from ra_engine.validate.side_effects import SideEffects
 from ra_engine.validate.terms import GARBAGE, UNDEFINED
 
@@ -26,17 +26,23 @@ class Read(Struct, gc=False):
     of_marks: bool = False  # it asks only that a store of the same extent came first
     source: str | None = None  # a phi's predecessor; the terms are then relative to that block
 
+    @property
+    def start(self) -> str:
+        """The block at whose entry its obligations begin."""
+        return self.source or self.block
 
-class Places(Machine):
+
+class AllocatedState(Machine):
     lost = GARBAGE
 
-    def __init__(self, snapshot: Snapshot, survey: Survey, names: Names) -> None:
-        target = names.target
-        super().__init__(snapshot, Cells(target, names.grain, FIRST_PLACE, snapshot.joins or {}), names.terms)
-        self.names = names
+    def __init__(self, snapshot: Snapshot, survey: Survey, reference: ReferenceState) -> None:
+        target = reference.target
+        cells = Cells(target, reference.grain, FIRST_PLACE, snapshot.joins or {})
+        super().__init__(snapshot, cells, reference.terms)
+        self.reference = reference
         self.survey = survey
-        self.is_own_reference = snapshot is names.snapshot
-        self.side_effects = SideEffects(survey, target, self.cells, self.terms, names.has_nameless_slots)
+        self.is_own_reference = snapshot is reference.snapshot
+        self.side_effects = SideEffects(survey, target, cells, self.terms, reference.has_nameless_slots)
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
         self.renamed: list[Read] = []  # uses whose value has another name than in the reference
@@ -53,12 +59,16 @@ class Places(Machine):
         cells = self.cells.by_location[location]
         if value is None:
             return cells if operand.constant is None or operand.address else ()
-        if (
-            value.cls in self.cells.contrary_classes
-            and self.cells.contrary_classes[value.cls] == location.file
-        ):
+        if self.cells.linear_classes.get(value.cls) == location.file:
             return [cell ^ PHYSICAL for cell in cells]
         return cells
+
+    def is_memory(self, cell: int) -> bool:
+        place, target = self.cells.place(cell), self.reference.target
+        if not is_virtual(place):
+            return target.files[place.file].is_memory
+        value = self.cells.values.get(place.file[1:])
+        return value is not None and target.files[target.classes[value.cls].file].is_memory
 
     def moved(self, source: Operand, state: State) -> Sequence[int | None]:
         count = source.size // self.grain
@@ -118,7 +128,7 @@ class Places(Machine):
 
     def partner(self, instruction: Instruction, block: str) -> Expectation | None:
         """The reference's instruction that this one must act like."""
-        known = self.names.expectations.get(instruction.id)
+        known = self.reference.expectations.get(instruction.id)
         if known is None or known.block != block or known.instruction.role is not instruction.role:
             return None
         is_reshaped = len(instruction.uses) != len(known.instruction.uses) and instruction.is_move
@@ -139,7 +149,7 @@ class Places(Machine):
             else:
                 self.move(instruction, state)
             return
-        results = partner.results if partner else self._repeated(instruction, state)
+        results = partner.results if partner else self._rematerialized(instruction, state)
         if instruction.clobbers:
             state.update(self.side_effects.lost_to(instruction.clobbers))
         for index, definition in enumerate(instruction.defs):
@@ -163,9 +173,9 @@ class Places(Machine):
         state.update(self.side_effects.lost_to(move.clobbers))
         state.update(written)
 
-    def _repeated(self, instruction: Instruction, state: State) -> Sequence[Sequence[int]]:
-        """The results of an unpaired operation: garbage, unless it repeats one of the reference."""
-        origin = None if instruction.origin is None else self.names.expectations.get(instruction.origin)
+    def _rematerialized(self, instruction: Instruction, state: State) -> Sequence[Sequence[int]]:
+        """The results of an unpaired operation: garbage, unless it rematerializes one of the reference."""
+        origin = None if instruction.origin is None else self.reference.expectations.get(instruction.origin)
         if origin is None or origin.instruction.effect or len(instruction.uses) < len(origin.reads):
             self.unchecked += self.checking * sum(bool(self.cells_of(use)) for use in instruction.uses)
             return ()
@@ -175,7 +185,7 @@ class Places(Machine):
             for term in self.read(use, len(expected), state)
         )
         number = origin.instruction.id
-        return [[self.terms.repeat(number, term, inputs) for term in result] for result in origin.results]
+        return [[self.terms.remat(number, term, inputs) for term in result] for result in origin.results]
 
     def _check(self, instruction: Instruction, partner: Expectation, state: State) -> None:
         uses, wanted = instruction.uses, partner.instruction.uses
@@ -205,7 +215,7 @@ class Places(Machine):
             )
         if order and not any(uses[index].unchecked for index in order):
             self.alternatives.append(
-                [self._reads_in_order(instruction, partner, each, state) for each in permutations(order)]
+                [self._reads_in_order(instruction, partner, tried, state) for tried in permutations(order)]
             )
 
     def _check_nameless(
@@ -216,7 +226,7 @@ class Places(Machine):
         if expected.location is None or expected.constant is not None:
             self.checked += bool(self.cells_of(use))
             return True
-        file = self.names.target.files[expected.location.file]
+        file = self.reference.target.files[expected.location.file]
         if file.is_memory and instruction.role is Role.RELOAD and use.location:
             marked = [cell + MARK for cell in self.cells_of(use)]
             marks, found = self.terms.store_marks(len(marked)), list(map(state.get, marked, marked))

@@ -27,9 +27,9 @@ class Survey:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.instructions = [instruction for block in snapshot.blocks for instruction in block.instructions]
-        self.operands = [operand for each in self.instructions for operand in each.defs + each.uses]
+        self.operands = [operand for owner in self.instructions for operand in owner.defs + owner.uses]
         self.locations: set[Location] = set(map(attrgetter("location"), self.operands)) - {None}
-        masks = {id(each.clobbers): each.clobbers for each in self.instructions if each.clobbers}
+        masks = {id(call.clobbers): call.clobbers for call in self.instructions if call.clobbers}
         self.clobbered = {location for mask in masks.values() for location in mask}
         self.grain = gcd(
             *set(map(attrgetter("size"), self.operands)),
@@ -57,12 +57,7 @@ class Cells:
         self._joins = joins
         self._representatives = {join.representative for join in joins.values()}
         self._physical_classes = {name for name, cls in target.classes.items() if cls.physical}
-        # Such a class shares a file with values that follow the other kind of edge.
-        self.contrary_classes = {
-            name: cls.file
-            for name, cls in target.classes.items()
-            if cls.physical != target.files[cls.file].physical
-        }
+        self.linear_classes = target.linear_classes
         self.values: dict[str, Value] = {}
         self.by_value: dict[str, Sequence[int]] = {}
         self.by_location: dict[Location, Sequence[int]] = {}

@@ -4,123 +4,99 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from ra_engine.explain.wording import operand_name
-from ra_engine.ir.code import PHI, Instruction, Operand, Value
-from ra_engine.ir.run import Snapshot
-from ra_engine.ir.target import Location, Target
+from msgspec import structs
+
+from ra_engine.ir.code import PHI, Instruction, Operand
+from ra_engine.ir.target import Location
+from ra_engine.validate.allocated_state import AllocatedState
+from ra_engine.validate.failures import (
+    BrokenTie,
+    EarlyClobber,
+    Failure,
+    Kind,
+    MisplacedOperand,
+    MisplacedPhiSource,
+    OverlappingResults,
+    Site,
+)
 from ra_engine.validate.flow import Flow
-from ra_engine.validate.verdict import Failure, Kind, Site, Step
-
-Breach = tuple[Kind, Location | None, int | None, str]  # with the use's index and a sentence's predicate
 
 
-def constraint_failures(snapshot: Snapshot, target: Target, flow: Flow) -> Iterator[Failure]:
-    rules = _Rules(snapshot, target)
-    for block in snapshot.blocks:
-        if block.name not in flow.order:
-            continue
-        phi_results = _PhiResults(target)
-        for instruction in block.instructions:
-            breaches = rules.breaches(instruction)
+def constraint_failures(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:
+    rules = _Rules(allocated)
+    for block in flow.order:
+        phi_results: dict[tuple[str, int], Operand] = {}
+        for instruction in flow.blocks[block].instructions:
+            failures = rules.broken_by(instruction, block)
             if instruction.role is PHI:
-                breaches += phi_results.add(instruction)
-            for kind, location, use, predicate in breaches:
-                site = Site.of(instruction, block.name)
-                message = f"{instruction.opcode} at {site} {predicate}."
-                where = target.describe(location) if location else None
-                cause = Step("The instruction breaks this rule by itself, on any path.", site)
-                if kind is Kind.PHI_LOCATION and use is not None:
-                    cause = rules.placer_of(instruction.uses[use]) or cause
-                yield Failure(kind, message, site, use, location, where, cause=cause.site, steps=(cause,))
-
-
-class _PhiResults:
-    """A block's phis all write at once."""
-
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._written: dict[tuple[str, int], Operand] = {}
-
-    def add(self, phi: Instruction) -> list[Breach]:
-        result, location = phi.defs[0], phi.defs[0].location
-        if location is None:
-            return []
-        keys = [(location.file, address) for address in range(location.start, location.end)]
-        other = next((self._written[key] for key in keys if key in self._written), None)
-        self._written.update(dict.fromkeys(keys, result))
-        if other is None or self._target.files[location.file].is_memory:
-            return []  # in memory, phis of equal values may share a slot; the reads tell whether they are
-        where = self._target.describe(location)
-        predicate = f"puts its result in {where}, as does the phi of {operand_name(other, self._target)}"
-        return [(Kind.OVERLAPPING_DEFINITIONS, location, None, predicate)]
+                failures += rules.broken_by_phi(instruction, phi_results)
+            for failure in failures:
+                yield structs.replace(failure, site=Site.of(instruction, block))
 
 
 class _Rules:
-    def __init__(self, snapshot: Snapshot, target: Target) -> None:
-        self._snapshot = snapshot
-        self._target = target
-        self._describe = target.describe
+    def __init__(self, allocated: AllocatedState) -> None:
+        self._allocated, self._snapshot = allocated, allocated.snapshot
+        self._target = allocated.reference.target
         self._well_placed: set[tuple[object, ...]] = set()
 
-    def breaches(self, instruction: Instruction) -> list[Breach]:
-        found: list[Breach] = []
+    def broken_by(self, instruction: Instruction, block: str) -> list[Failure]:
+        found: list[Failure] = []
         defs = instruction.defs
         constrained = len(defs) > 2 or (len(defs) == 2 and not _in_different_files(*defs))
         located = self._snapshot.joins is not None
-        for operand in instruction.defs + instruction.uses:
+        for index, operand in enumerate(defs + instruction.uses, -len(defs)):
             location = operand.location
             if location is None:
                 continue
             located = True
             constrained = constrained or operand.tied is not None or operand.early or operand.late
+            if operand.value is None:
+                operand = self._with_reference_value(operand, index, instruction, block)
             value = operand.value
             key = location, operand.fixed, operand.size, operand.offset, value and (value.cls, value.size)
-            if key not in self._well_placed:
-                if breach := self._placement(operand, location, instruction):
-                    found.append(breach)
-                elif operand.fixed or not self._misfit(operand, location):
-                    self._well_placed.add(key)
+            if key in self._well_placed:
+                continue
+            if (kind := self._misplacement(operand, location)) is None:
+                self._well_placed.add(key)
+            elif kind in (Kind.BOUNDS, Kind.FIXED) or not self._is_at_fixed_home(operand, location):
+                use = index if index >= 0 else None
+                found.append(MisplacedOperand(kind=kind, operand=use, location=location, actual=operand))
         if located and constrained:
-            found += self._ties(instruction)
-            found += self._overlaps(instruction)
-        if instruction.role is PHI and not self._snapshot.is_copy(instruction):
-            found += self._phi_locations(instruction)
+            found += _broken_ties(instruction)
+            found += self._overlapping_results(instruction)
+            found += _early_clobbers(instruction)
         return found
 
-    def _placement(self, operand: Operand, location: Location, instruction: Instruction) -> Breach | None:
-        file = self._target.files[location.file]
-        use = next((index for index, each in enumerate(instruction.uses) if each is operand), None)
-        name = operand_name(operand, self._target)
-        has = f"has {name} in {self._describe(location)}" if operand.value else f"has the operand {name}"
-        if file.count is not None and location.end > file.count * file.size:
-            return Kind.BOUNDS, location, use, f"{has}, past the {file.count} registers of file {file.name}"
-        if operand.fixed is not None:
-            wrong = (location.file, location.start) != (operand.fixed.file, operand.fixed.start)
-            return (
-                (Kind.FIXED, location, use, f"{has}, but needs it in {self._describe(operand.fixed)}")
-                if wrong
-                else None
-            )
-        misfit = self._misfit(operand, location)
-        if misfit is None or self._is_at_fixed_home(operand, location):
-            return None
-        return misfit[0], location, use, f"{has}, {misfit[1]}"
+    def _with_reference_value(
+        self, bare: Operand, index: int, instruction: Instruction, block: str
+    ) -> Operand:
+        """A bare register has the class of the reference's operand. Definitions have negative indexes."""
+        partner = None if instruction.is_move else self._allocated.partner(instruction, block)
+        if partner is None or index in instruction.commutes:
+            return bare
+        operands = partner.instruction.uses if index >= 0 else partner.instruction.defs
+        index = index if index >= 0 else index + len(instruction.defs)
+        if index >= len(operands) or operands[index].location or operands[index].size != bare.size:
+            return bare
+        return structs.replace(bare, value=operands[index].value, offset=operands[index].offset)
 
-    def _misfit(self, operand: Operand, location: Location) -> tuple[Kind, str] | None:
+    def _misplacement(self, operand: Operand, location: Location) -> Kind | None:
         file = self._target.files[location.file]
+        if file.count is not None and location.end > file.count * file.size:
+            return Kind.BOUNDS
+        if operand.fixed is not None:
+            return None if _start(location) == _start(operand.fixed) else Kind.FIXED
         if operand.value is None or file.is_memory:
             return None
         cls = self._target.classes[operand.value.cls]
-        registers = range(location.start // file.size, -(-location.end // file.size))
         allowed = range(file.limit) if cls.allowed is None else cls.allowed
-        if location.size < operand.size:
-            return Kind.CLASS, f"which is too small for its {operand.size} bytes"
-        if cls.file != file.name or any(register not in allowed for register in registers):
-            return Kind.CLASS, f"which class {cls.name} may not use"
-        alignment = cls.alignment(operand.value.size)
-        if (location.start - operand.offset) % alignment:
-            return Kind.ALIGNMENT, f"but it must be aligned to {alignment} bytes"
-        return None
+        is_allowed = cls.file == file.name and all(number in allowed for number in file.numbers(location))
+        if location.size < operand.size or not is_allowed:
+            return Kind.CLASS
+        return (
+            Kind.ALIGNMENT if (location.start - operand.offset) % cls.alignment(operand.value.size) else None
+        )
 
     def _is_at_fixed_home(self, operand: Operand, location: Location) -> bool:
         """A value that one instruction needs in a special register may be read or written there by others."""
@@ -129,102 +105,40 @@ class _Rules:
 
     @cached_property
     def _fixed_homes(self) -> set[tuple[str, str, int]]:
+        operands = self._allocated.survey.operands + self._allocated.reference.survey.operands
         return {
-            (each.value.name, each.fixed.file, each.fixed.start - each.offset)
-            for instruction in self._snapshot.instructions()
-            for each in instruction.defs + instruction.uses
-            if each.value and each.fixed
+            (operand.value.name, operand.fixed.file, operand.fixed.start - operand.offset)
+            for operand in operands
+            if operand.value and operand.fixed
         }
 
-    def _ties(self, instruction: Instruction) -> Iterator[Breach]:
-        for index, use in enumerate(instruction.uses):
-            result = None if use.tied is None else instruction.defs[use.tied].location
-            if (
-                result
-                and use.location
-                and (result.file, result.start) != (use.location.file, use.location.start)
-            ):
-                defined = instruction.defs[use.tied or 0].value
-                to = f"%{defined.name} to " if defined else ""
-                of = f"%{use.value.name} from " if use.value else ""
-                predicate = (
-                    f"writes {to}{self._describe(result)} and reads {of}{self._describe(use.location)}, "
-                    "but the two are tied and must be one register"
-                )
-                yield Kind.TIED, use.location, index, predicate
-
-    def _overlaps(self, instruction: Instruction) -> Iterator[Breach]:
-        homes = [(home, index) for index, each in enumerate(instruction.defs) if (home := self._home(each))]
+    def _overlapping_results(self, instruction: Instruction) -> Iterator[Failure]:
+        defs = instruction.defs
+        homes = [(home, index) for index, result in enumerate(defs) if (home := self._home(result))]
         for (first, one), (second, other) in pairwise(sorted(homes)):
-            results = instruction.defs[one], instruction.defs[other]
-            if first.overlaps(second) and results[0].value != results[1].value:
-                names = " and ".join(operand_name(each, self._target) for each in results)
-                what = f"{names}, which are joined in one place"
-                if results[0].location:
-                    what = f"{names}, which overlap in {self._describe(second)}"
-                yield Kind.OVERLAPPING_DEFINITIONS, results[1].location, None, f"writes {what}"
-        early = [(number, each) for number, each in enumerate(instruction.defs) if each.early]
-        for index, use in enumerate(instruction.uses):
-            for number, result in enumerate(instruction.defs) if use.late else early:
-                if (
-                    use.location
-                    and result.location
-                    and use.tied != number
-                    and use.location.overlaps(result.location)
-                ):
-                    predicate = (
-                        f"writes {self._describe(result.location)} before it has read "
-                        f"{operand_name(use, self._target)} from {self._describe(use.location)}"
-                    )
-                    if not self._is_tied_twin(use, number, instruction):
-                        yield Kind.EARLY_CLOBBER, use.location, index, predicate
+            if first.overlaps(second) and defs[one].value != defs[other].value:
+                yield OverlappingResults(location=defs[other].location, results=(defs[one], defs[other]))
 
-    @staticmethod
-    def _is_tied_twin(use: Operand, definition: int, instruction: Instruction) -> bool:
-        """A late use may be the tied one's own register; only an early result forbids that."""
-        return not instruction.defs[definition].early and any(
-            other.tied == definition and other.location == use.location for other in instruction.uses
-        )
-
-    def _phi_locations(self, phi: Instruction) -> Iterator[Breach]:
-        home = _start(self._home(phi.defs[0]))
-        for index, (use, source) in enumerate(zip(phi.uses, phi.sources, strict=True)):
-            if not use.undefined and not use.unchecked and _start(self._home(use)) != home:
-                if (use.location is None) != (phi.defs[0].location is None) and use.value:
-                    continue  # one of the two has no register yet; the read itself is still checked
-                name = operand_name(use, self._target)
-                there = f" in {self._describe(use.location)}" if use.location and use.value else ""
-                wanted = (
-                    self._describe(phi.defs[0].location)
-                    if phi.defs[0].location
-                    else "the place of its result"
+    def broken_by_phi(self, phi: Instruction, written: dict[tuple[str, int], Operand]) -> Iterator[Failure]:
+        """A block's phis all write at once. `written` has the results of those before, by byte."""
+        result, location = phi.defs[0], phi.defs[0].location
+        for index, use in enumerate(() if self._snapshot.is_copy(phi) else phi.uses):
+            is_half_assigned = use.value and (use.location is None) != (location is None)  # still a read
+            is_judged = not (use.undefined or use.unchecked or is_half_assigned)
+            if is_judged and _start(self._home(use)) != _start(self._home(result)):
+                yield MisplacedPhiSource(
+                    operand=index,
+                    location=use.location,
+                    use=use,
+                    result=result,
+                    predecessor=phi.sources[index],
                 )
-                predicate = (
-                    f"takes {name}{there} from {source}, but emits no copy: the source must be in {wanted}"
-                )
-                yield Kind.PHI_LOCATION, use.location, index, predicate
-
-    def placer_of(self, source: Operand) -> Step | None:
-        """A phi emits no code: what misplaces its source is the instruction that put it there."""
-        found = (
-            self._placers.get((source.value, source.location)) if source.value and source.location else None
-        )
-        if found is None or source.location is None:
-            return None
-        name, where = operand_name(source, self._target), self._describe(source.location)
-        return Step(f"{found[0]} at {found[1]} puts {name} in {where}.", found[1])
-
-    @cached_property
-    def _placers(self) -> dict[tuple[Value | None, Location | None], tuple[str, Site]]:
-        return {
-            (each.value, each.location): (
-                instruction.opcode,
-                Site.of(instruction, block.name),
-            )
-            for block in self._snapshot.blocks
-            for instruction in block.instructions
-            for each in instruction.defs
-        }
+        # In memory, phis of equal values may share a slot; the reads tell whether they are equal.
+        if location and not self._target.files[location.file].is_memory:
+            addresses = [(location.file, address) for address in range(location.start, location.end)]
+            if other := next(filter(None, map(written.get, addresses)), None):
+                yield OverlappingResults(location=location, results=(other, result), of_two_phis=True)
+            written.update(dict.fromkeys(addresses, result))
 
     def _home(self, operand: Operand) -> Location | None:
         if operand.location or operand.value is None:
@@ -234,11 +148,33 @@ class _Rules:
         return Location(f"%{name}", offset + operand.offset, operand.size)
 
 
+def _broken_ties(instruction: Instruction) -> Iterator[Failure]:
+    for index, use in enumerate(instruction.uses):
+        if use.tied is not None and use.location:
+            result = instruction.defs[use.tied]
+            if result.location and _start(result.location) != _start(use.location):
+                yield BrokenTie(operand=index, location=use.location, use=use, result=result)
+
+
+def _early_clobbers(instruction: Instruction) -> Iterator[Failure]:
+    early = [(number, result) for number, result in enumerate(instruction.defs) if result.early]
+    for index, use in enumerate(instruction.uses):
+        for number, result in enumerate(instruction.defs) if use.late else early:
+            if (
+                use.location
+                and result.location
+                and use.tied != number
+                and use.location.overlaps(result.location)
+            ):
+                # A late use may be the tied one's own register; only an early result forbids that.
+                tied_to_it = [other.location for other in instruction.uses if other.tied == number]
+                if result.early or use.location not in tied_to_it:
+                    yield EarlyClobber(operand=index, location=use.location, use=use, result=result)
+
+
 def _in_different_files(one: Operand, other: Operand) -> bool:
     """As a result and the flags are, in most instructions of a CPU."""
-    return (
-        one.location is not None and other.location is not None and one.location.file != other.location.file
-    )
+    return bool(one.location and other.location and one.location.file != other.location.file)
 
 
 def _start(location: Location | None) -> tuple[str, int] | None:

@@ -1,16 +1,18 @@
 """The checked snapshot's control flow, with each edge matched to the reference's."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ra_engine.ir.cfg import postorder, reachable_blocks
 from ra_engine.ir.code import Block, Edge
 from ra_engine.ir.run import Snapshot
+from ra_engine.validate.failures import ChangedControlFlow, Site
 from ra_engine.validate.machine import State
 
 
 @dataclass(eq=False, slots=True)
-class Crossing:
+class EdgeState:
     """An edge, with the states that its source's block leaves on it.
 
     The reference's phis act on the first edge of a chain of added blocks.
@@ -24,6 +26,10 @@ class Crossing:
     names: State
     places: State
 
+    @property
+    def target(self) -> str:
+        return self.edge.target
+
 
 class Flow:
     def __init__(self, snapshot: Snapshot, reference: Snapshot) -> None:
@@ -31,34 +37,11 @@ class Flow:
         self.blocks = {block.name: block for block in snapshot.blocks}
         self._reference_entry = reference.blocks[0].name
         self._reference_blocks = {block.name: block for block in reference.blocks}
-        self.reached = [self._reached(physical) for physical in (False, True)]
-        self.order = self._postorder()
-        self.entering: dict[str, list[Crossing]] = defaultdict(list)
-        self.leaving: dict[str, list[Crossing]] = defaultdict(list)
-        self._first_crossings: dict[bool, dict[str, Crossing | None]] = {}
-
-    def _reached(self, physical: bool) -> set[str]:
-        reached, work = {self.entry}, [self.entry]
-        while work:
-            for edge in self.blocks[work.pop()].successors:
-                if edge.target not in reached and (edge.physical if physical else edge.logical):
-                    reached.add(edge.target)
-                    work.append(edge.target)
-        return reached
-
-    def _postorder(self) -> dict[str, int]:
-        """The reachable blocks, successors first."""
-        order: dict[str, int] = {}
-        seen = {self.entry}
-        stack = [(self.entry, iter(self.blocks[self.entry].successors))]
-        while stack:
-            edge = next((edge for edge in stack[-1][1] if edge.target not in seen), None)
-            if edge:
-                seen.add(edge.target)
-                stack.append((edge.target, iter(self.blocks[edge.target].successors)))
-            else:
-                order[stack.pop()[0]] = len(order)
-        return order
+        self.reached = [reachable_blocks(snapshot.blocks, physical) for physical in (False, True)]
+        order = postorder(self.entry, lambda name: [edge.target for edge in self.blocks[name].successors])
+        self.order = {name: rank for rank, name in enumerate(order)}  # the reachable blocks, successors first
+        self.entering: dict[str, list[EdgeState]] = defaultdict(list)
+        self.leaving: dict[str, list[EdgeState]] = defaultdict(list)
 
     def connect(self, block: Block, places: list[State], names: list[State]) -> None:
         """Add a block's edges, given its exit states and those of the reference's block."""
@@ -66,27 +49,27 @@ class Flow:
         originals: list[tuple[Edge | None, State]] = list(
             zip(original.successors if original else (), names, strict=True)
         )
-        if original is None or _outline(original) != _outline(block):
+        if original is None or _successor_key(original) != _successor_key(block):
             originals = self._matched(block, originals)
         for edge, state, (reference_edge, name_state) in zip(
             block.successors, places, originals, strict=True
         ):
             logical = edge.logical and block.name in self.reached[False]
             physical = edge.physical and block.name in self.reached[True]
-            crossing = Crossing(block.name, edge, logical, physical, reference_edge, name_state, state)
-            self.entering[edge.target].append(crossing)
-            self.leaving[block.name].append(crossing)
+            edge_state = EdgeState(block.name, edge, logical, physical, reference_edge, name_state, state)
+            self.entering[edge.target].append(edge_state)
+            self.leaving[block.name].append(edge_state)
 
     def _matched(
         self, block: Block, originals: list[tuple[Edge | None, State]]
     ) -> list[tuple[Edge | None, State]]:
-        """For each of a block's edges, the likest of the reference's that leads to the same block."""
-        likest: dict[object, tuple[Edge | None, State]] = {}
+        """For each of a block's edges, the reference's best match that leads to the same block."""
+        by_key: dict[object, tuple[Edge | None, State]] = {}
         for original, state in originals:
             for key in _keys(original.target, original) if original else ():
-                likest.setdefault(key, (original, state))
+                by_key.setdefault(key, (original, state))
         return [
-            next((likest[key] for key in _keys(self._onward(edge).target, edge) if key in likest), (None, {}))
+            next((by_key[key] for key in _keys(self._onward(edge).target, edge) if key in by_key), (None, {}))
             for edge in block.successors
         ]
 
@@ -102,54 +85,35 @@ class Flow:
             )
         return edge
 
-    def differences(self) -> Iterator[tuple[Block, str]]:
+    def differences(self) -> Iterator[ChangedControlFlow]:
         """Where the two do not branch alike. No read can be judged then."""
         if self._onward(Edge(self.entry)).target != self._reference_entry:
-            yield (
-                self.blocks[self.entry],
-                f"the entry is {self.entry}, but the reference's is {self._reference_entry}",
-            )
+            site, wanted = _last_site(self.blocks[self.entry]), (Edge(self._reference_entry),)
+            yield ChangedControlFlow(site=site, block=None, expected=wanted, actual=(Edge(self.entry),))
         for name in reversed(self.order):
             block, original = self.blocks[name], self._reference_blocks.get(name)
-            if original is None or _outline(block) == _outline(original):
+            if original is None or _successor_key(block) == _successor_key(original):
                 continue
-            found, wanted = (
-                _targets(tuple(map(self._onward, block.successors))),
-                _targets(original.successors),
-            )
-            if found != wanted:
-                yield (
-                    block,
-                    f"{name} leads to {found or 'no block'}, but in the reference to {wanted or 'none'}",
-                )
+            actual, expected = tuple(map(self._onward, block.successors)), original.successors
+            if _targets(actual) != _targets(expected):
+                yield ChangedControlFlow(site=_last_site(block), block=name, expected=expected, actual=actual)
 
-    def from_entry(self, block: str, physical: bool) -> list[Crossing]:
-        """A shortest way to a block, on edges of the given kind if there is one."""
-        for kind in (physical, not physical):
-            first = self._first_crossings_on(kind)
-            if block in first:
-                way = []
-                while crossing := first[block]:
-                    way.append(crossing)
-                    block = crossing.source
-                return way[::-1]
-        return []
-
-    def _first_crossings_on(self, physical: bool) -> dict[str, Crossing | None]:
-        if physical not in self._first_crossings:
-            first = self._first_crossings[physical] = {self.entry: None}
-            work = deque([self.entry])
-            while work:
-                for crossing in self.leaving[work.popleft()]:
-                    if crossing.edge.target not in first and (
-                        crossing.physical if physical else crossing.logical
-                    ):
-                        first[crossing.edge.target] = crossing
-                        work.append(crossing.edge.target)
-        return self._first_crossings[physical]
+    def from_entry(self, block: str, physical: bool) -> list[EdgeState]:
+        """A shortest path to a block, on edges of the given kind if there is one."""
+        physical = physical if block in self.reached[physical] else not physical
+        path = []
+        while (source := self.reached[physical].get(block)) is not None:
+            edges = (edge for edge in self.leaving[source] if edge.edge.is_followed(physical))
+            path.append(next(edge for edge in edges if edge.target == block))
+            block = source
+        return path[::-1]
 
 
-def _outline(block: Block) -> list[tuple[str, bool, bool]]:
+def _last_site(block: Block) -> Site | None:
+    return Site.of(block.instructions[-1], block.name) if block.instructions else None
+
+
+def _successor_key(block: Block) -> list[tuple[str, bool, bool]]:
     return [(edge.target, edge.logical, edge.physical) for edge in block.successors]
 
 
@@ -157,10 +121,7 @@ def _keys(target: str, edge: Edge) -> list[object]:
     return [(target, edge.logical, edge.after), (target, edge.logical), target]
 
 
-def _targets(edges: tuple[Edge, ...]) -> str:
-    logical = {edge.target for edge in edges if edge.logical}
-    physical = {edge.target for edge in edges if edge.physical}
-    return ", ".join(
-        name + ("" if name in logical & physical else " (logical)" if name in logical else " (physical)")
-        for name in sorted(logical | physical)
-    )
+def _targets(edges: tuple[Edge, ...]) -> set[tuple[str, bool]]:
+    return {
+        (edge.target, physical) for edge in edges for physical in (False, True) if edge.is_followed(physical)
+    }

@@ -9,11 +9,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 
-from ra_engine.validate.allocated_state import Places, Read
+from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import PHYSICAL, is_virtual
-from ra_engine.validate.flow import Crossing, Flow
+from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.machine import State
-from ra_engine.validate.terms import FIRST_REPEAT, GARBAGE, UNDEFINED, is_constant, is_repeat, is_result
+from ra_engine.validate.terms import FIRST_REMAT, GARBAGE, UNDEFINED, is_constant, is_remat, is_result
 
 Pair = tuple[int, int]  # a name's term and a place's
 
@@ -22,23 +22,24 @@ def follows_physical(pair: Pair) -> bool:
     return bool((pair[1] if pair[1] >= 0 else pair[0]) & PHYSICAL)
 
 
-def can_cross(crossing: Crossing, pair: Pair) -> bool:
-    return crossing.physical if follows_physical(pair) else crossing.logical
+def can_cross(edge: EdgeState, pair: Pair) -> bool:
+    return edge.physical if follows_physical(pair) else edge.logical
 
 
 class Obligations:
-    def __init__(self, places: Places, flow: Flow, vouched: dict[str, set[Pair]]) -> None:
-        """`vouched` are the pairs that a block's phis answer for, each edge being a read of its own."""
-        self._places = places
-        self._terms = places.terms
+    def __init__(self, allocated: AllocatedState, flow: Flow, phi_pairs: dict[str, set[Pair]]) -> None:
+        """`phi_pairs` are the pairs that a block's phis answer for, each edge being a read of its own."""
+        self._allocated = allocated
+        self._terms = allocated.terms
         self._flow = flow
-        self._vouched = vouched
+        self._phi_pairs = phi_pairs
         self.at_entry: dict[str, set[Pair]] = defaultdict(set)
         self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
         # For each refuted obligation, the edge and the obligation before it that refute it.
-        self.refuted: dict[str, dict[Pair, tuple[Crossing | None, Pair | None]]] = defaultdict(dict)
+        self.refuted: dict[str, dict[Pair, tuple[EdgeState | None, Pair | None]]] = defaultdict(dict)
+        self._roots: dict[tuple[str, Pair], Pair] = {}
         self._fails_within_a_block = False
-        self._touched: dict[Crossing, dict[Pair, list[Pair]]] = {}
+        self._touched: dict[EdgeState, dict[Pair, list[Pair]]] = {}
 
     def reduce(self, name: int, place: int) -> list[Pair] | None:
         """What two terms of one block need of its entry to be equal. None if they cannot be."""
@@ -46,33 +47,36 @@ class Obligations:
             return []
         if name >= 0:
             # What this block computes is newer than any name from before it, even in a loop.
-            return [(name, GARBAGE if place <= FIRST_REPEAT and self._is_local(place) else place)]
+            return [(name, GARBAGE if place <= FIRST_REMAT and self._is_local(place) else place)]
         if is_constant(name):
             return [(name, place)] if place >= 0 else None
-        if not is_repeat(place) or self._terms.repeats[place][1] != name:
+        if not is_remat(place) or self._terms.remats[place][1] != name:
             return None
-        origin, _, inputs = self._terms.repeats[place]
-        wanted = [term for read in self._places.names.expectations[origin].reads for term in read]
+        origin, _, inputs = self._terms.remats[place]
+        wanted = [term for read in self._allocated.reference.expectations[origin].reads for term in read]
         needs = [self.reduce(*pair) for pair in zip(wanted, inputs, strict=True)]
         return None if None in needs else [pair for need in needs if need for pair in need]
 
     def _is_local(self, term: int) -> bool:
-        return is_result(term) or (is_repeat(term) and any(map(self._is_local, self._terms.repeats[term][2])))
+        return is_result(term) or (is_remat(term) and any(map(self._is_local, self._terms.remats[term][2])))
 
-    def before(self, crossing: Crossing, pair: Pair) -> list[Pair] | None:
+    def before(self, edge: EdgeState, pair: Pair) -> list[Pair] | None:
         """What an obligation needs of the entry of the block that an edge comes from."""
-        return self.reduce(crossing.names.get(pair[0], pair[0]), self._substitute(pair[1], crossing.places))
+        return self.reduce(*self._across(edge, pair))
+
+    def _across(self, edge: EdgeState, pair: Pair) -> Pair:
+        return edge.names.get(pair[0], pair[0]), self._substitute(pair[1], edge.places)
 
     def _substitute(self, term: int, state: State) -> int:
-        if not is_repeat(term):
+        if not is_remat(term):
             return state.get(term, term)
-        origin, result, inputs = self._terms.repeats[term]
-        return self._terms.repeat(origin, result, tuple(self._substitute(each, state) for each in inputs))
+        origin, result, inputs = self._terms.remats[term]
+        return self._terms.remat(origin, result, tuple(self._substitute(source, state) for source in inputs))
 
     def solve(self, reads: Iterable[Read]) -> None:
         pending: dict[str, set[Pair]] = defaultdict(set)
         for read in reads:
-            wanted = pending[read.source or read.block]
+            wanted = pending[read.start]
             if min(read.names) >= 0 and min(read.places) >= 0:
                 wanted.update(zip(read.names, read.places, strict=True))
             else:
@@ -86,46 +90,44 @@ class Obligations:
             block = heappop(queue)[1]
             fresh = pending.pop(block) - self.at_entry[block]
             self.at_entry[block] |= fresh
-            if block in self._vouched:
-                fresh -= self._vouched[block]
+            if block in self._phi_pairs:
+                fresh -= self._phi_pairs[block]
             if block == self._flow.entry:
                 self._start(fresh)
             elif block not in self._flow.reached[False]:
                 self._without_lanes(block, fresh)
-            for crossing in self._flow.entering[block] if fresh else ():
-                if carried := self._carry(crossing, fresh):
-                    if crossing.source not in pending:
-                        heappush(queue, (order[crossing.source], crossing.source))
-                    pending[crossing.source] |= carried
+            for edge in self._flow.entering[block] if fresh else ():
+                if carried := self._carry(edge, fresh):
+                    if edge.source not in pending:
+                        heappush(queue, (order[edge.source], edge.source))
+                    pending[edge.source] |= carried
         self._spread_refutations()
 
-    def _carry(self, crossing: Crossing, pairs: set[Pair]) -> set[Pair]:
-        if not (crossing.logical and crossing.physical):
-            plane = crossing.physical if crossing.logical != crossing.physical else None
+    def _carry(self, edge: EdgeState, pairs: set[Pair]) -> set[Pair]:
+        if not (edge.logical and edge.physical):
+            plane = edge.physical if edge.logical != edge.physical else None
             pairs = {pair for pair in pairs if (pair[1] if pair[1] >= 0 else pair[0]) & PHYSICAL == plane}
-        touched = self._touched_by(crossing, pairs)
+        touched = self._touched_by(edge, pairs)
         if not touched:
             return pairs
         carried = pairs.difference(touched)
-        name_of, place_of = crossing.names.get, crossing.places.get
+        name_of, place_of = edge.names.get, edge.places.get
         for pair in touched:
             name, place = name_of(pair[0], pair[0]), place_of(pair[1], pair[1])
             if name == place:
                 continue
             if name >= 0 and place >= 0:
                 carried.add((name, place))
-            elif (needs := self.before(crossing, pair)) is None:
-                self.refuted[crossing.edge.target].setdefault(pair, (crossing, None))
+            elif (needs := self.before(edge, pair)) is None:
+                self.refuted[edge.target].setdefault(pair, (edge, None))
             else:
                 carried.update(needs)
         return carried
 
-    def _touched_by(self, crossing: Crossing, pairs: set[Pair]) -> list[Pair]:
-        names, places = crossing.names, crossing.places
-        if self._terms.repeats:
-            return [
-                pair for pair in pairs if pair[0] in names or pair[1] in places or pair[1] <= FIRST_REPEAT
-            ]
+    def _touched_by(self, edge: EdgeState, pairs: set[Pair]) -> list[Pair]:
+        names, places = edge.names, edge.places
+        if self._terms.remats:
+            return [pair for pair in pairs if pair[0] in names or pair[1] in places or pair[1] <= FIRST_REMAT]
         return [pair for pair in pairs if pair[0] in names or pair[1] in places] if names or places else []
 
     def _start(self, pairs: set[Pair]) -> None:
@@ -141,7 +143,7 @@ class Obligations:
 
     def holds_at_start(self, pair: Pair) -> bool:
         """Mutable values and slots start undefined, and a register that is its own name starts in itself."""
-        names = self._places.names
+        names = self._allocated.reference
         if pair[0] < 0:
             return False
         name = names.cells.place(pair[0])
@@ -151,7 +153,7 @@ class Obligations:
                 self.undefined_at_start.add(value.name)
             return value.mutable
         return names.target.files[name.file].is_memory or (
-            pair[1] >= 0 and self._places.cells.place(pair[1]) == name
+            pair[1] >= 0 and self._allocated.cells.place(pair[1]) == name
         )
 
     def _spread_refutations(self) -> None:
@@ -159,22 +161,22 @@ class Obligations:
         work = deque(sorted((block, pair) for block, pairs in self.refuted.items() for pair in pairs))
         while work:
             block, pair = work.popleft()
-            for crossing in self._flow.leaving[block]:
-                target = crossing.edge.target
-                for later in self._depending_on(crossing, pair):
-                    if later not in self.refuted[target] and later not in self._vouched.get(target, ()):
-                        self.refuted[target][later] = crossing, pair
+            for edge in self._flow.leaving[block]:
+                target = edge.target
+                for later in self._depending_on(edge, pair):
+                    if later not in self.refuted[target] and later not in self._phi_pairs.get(target, ()):
+                        self.refuted[target][later] = edge, pair
                         work.append((target, later))
 
-    def _depending_on(self, crossing: Crossing, pair: Pair) -> Iterator[Pair]:
-        wanted = self.at_entry[crossing.edge.target]
-        if crossing not in self._touched:
-            self._touched[crossing] = defaultdict(list)
-            for later in sorted(self._touched_by(crossing, wanted)):
-                for need in (self.before(crossing, later) or ()) if can_cross(crossing, later) else ():
-                    self._touched[crossing][need].append(later)
-        yield from self._touched[crossing].get(pair, ())
-        if pair in wanted and can_cross(crossing, pair) and not self._touched_by(crossing, {pair}):
+    def _depending_on(self, edge: EdgeState, pair: Pair) -> Iterator[Pair]:
+        wanted = self.at_entry[edge.target]
+        if edge not in self._touched:
+            self._touched[edge] = defaultdict(list)
+            for later in sorted(self._touched_by(edge, wanted)):
+                for need in (self.before(edge, later) or ()) if can_cross(edge, later) else ():
+                    self._touched[edge][need].append(later)
+        yield from self._touched[edge].get(pair, ())
+        if pair in wanted and can_cross(edge, pair) and not self._touched_by(edge, {pair}):
             yield pair
 
     @property
@@ -183,7 +185,7 @@ class Obligations:
 
     def first_wrong_cell(self, read: Read) -> tuple[int, Pair | None] | None:
         """The wrong cell's index, and the refuted obligation unless it is wrong within its block."""
-        refuted = self.refuted.get(read.source or read.block, {})
+        refuted = self.refuted.get(read.start, {})
         if not refuted and min(read.names) >= 0:
             return None
         for index, (name, place) in enumerate(zip(read.names, read.places, strict=True)):
@@ -195,16 +197,29 @@ class Obligations:
                     return index, pair
         return None
 
-    def way_to(self, block: str, pair: Pair | None, physical: bool) -> list[Crossing]:
+    def root(self, block: str, pair: Pair) -> Pair:
+        """The two terms that cannot be equal, where the refutation of an obligation begins."""
+        passed = []
+        while (block, pair) not in self._roots:
+            passed.append((block, pair))
+            edge, earlier = self.refuted[block][pair]
+            if edge and earlier:
+                block, pair = edge.source, earlier
+            else:
+                self._roots[block, pair] = self._across(edge, pair) if edge else pair
+        self._roots.update(dict.fromkeys(passed, self._roots[block, pair]))
+        return self._roots[block, pair]
+
+    def way_to(self, block: str, pair: Pair | None, physical: bool) -> list[EdgeState]:
         """Edges from the entry to a block, on which an obligation there is refuted."""
-        way: list[Crossing] = []
+        way: list[EdgeState] = []
         while pair is not None:
             physical = follows_physical(pair)
-            crossing, pair = self.refuted[block][pair]
-            if crossing is None:
+            edge, pair = self.refuted[block][pair]
+            if edge is None:
                 break
-            way.append(crossing)
-            block = crossing.source
+            way.append(edge)
+            block = edge.source
         return self._flow.from_entry(block, physical) + way[::-1]
 
     def holds_on_some_path(self, block: str, pair: Pair) -> bool:
@@ -213,11 +228,11 @@ class Obligations:
             block, pair = work.pop()
             if pair not in self.refuted.get(block, ()):
                 return True
-            for crossing in self._flow.entering[block]:
-                needs = self.before(crossing, pair) if can_cross(crossing, pair) else None
+            for edge in self._flow.entering[block]:
+                needs = self.before(edge, pair) if can_cross(edge, pair) else None
                 if needs == []:
                     return True
-                unseen = {(crossing.source, need) for need in needs or ()} - seen
+                unseen = {(edge.source, need) for need in needs or ()} - seen
                 seen |= unseen
                 work += unseen
         return False

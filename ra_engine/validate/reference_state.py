@@ -21,18 +21,18 @@ class Expectation(Struct, gc=False):
     results: list[range]  # for each definition of an operation
 
 
-class Names(Machine):
+class ReferenceState(Machine):
     lost = UNDEFINED
 
     def __init__(self, reference: Snapshot, survey: Survey, target: Target, grain: int) -> None:
         super().__init__(reference, Cells(target, grain, 0, {}), Terms(grain))
-        self.target = target
+        self.target, self.survey = target, survey
         self.expectations: dict[int, Expectation] = {}
         self._lost_to: dict[int, State] = {}
         nameless = {operand.location for operand in survey.operands if operand.value is None}
         for location in sorted(location for location in nameless if location):
             self.cells.of_location(location)
-        self.has_nameless_slots = any(target.files[each.file].is_memory for each in nameless if each)
+        self.has_nameless_slots = any(target.files[at.file].is_memory for at in nameless if at)
         self.exits = {block.name: self.run(block) for block in reference.blocks}
 
     def cells_of(self, operand: Operand) -> Sequence[int]:
@@ -66,7 +66,7 @@ class Names(Machine):
         known = self.expectations.get(instruction.id)
         if known is None:  # a replay, for an explanation, must give the same results as the first run
             reads = [self.moved(use, state) for use in instruction.uses]
-            results = [] if is_move else [self.terms.results(each.size) for each in instruction.defs]
+            results = [] if is_move else [self.terms.results(result.size) for result in instruction.defs]
             known = self.expectations[instruction.id] = Expectation(instruction, block, reads, results)
         if instruction.clobbers:
             state.update(self._lost(instruction))

@@ -22,13 +22,13 @@ class SideEffects(dict[Location, State]):
         self._lost_to: dict[int, State] = {}
         for location in sorted(survey.locations):
             cells.of_location(location)
-        contrary = cells.contrary_classes
+        linear = cells.linear_classes
         shared = {
             operand.location
-            for operand in (survey.operands if contrary else ())
-            if operand.location and operand.value and contrary.get(operand.value.cls) == operand.location.file
+            for operand in (survey.operands if linear else ())
+            if operand.location and operand.value and linear.get(operand.value.cls) == operand.location.file
         }
-        self._twofold = {cell for location in shared for cell in cells.within(location)}
+        self._in_both_planes = {cell for location in shared for cell in cells.within(location)}
         self._lane_files = [file for file in target.files.values() if file.holder]
         self._used_lanes = {
             file.name: sorted(
@@ -46,8 +46,8 @@ class SideEffects(dict[Location, State]):
         self.possible = bool(marks or shared or any(self._used_lanes.values()))
 
     def __missing__(self, location: Location) -> State:
-        twofold = [cell for cell in self._cells.within(location) if cell in self._twofold]
-        effects = dict.fromkeys([*twofold, *(cell + PHYSICAL for cell in twofold)], GARBAGE)
+        in_both_planes = [cell for cell in self._cells.within(location) if cell in self._in_both_planes]
+        effects = dict.fromkeys([*in_both_planes, *(cell + PHYSICAL for cell in in_both_planes)], GARBAGE)
         effects.update(dict.fromkeys(self._lanes_lost_with(location), GARBAGE))
         effects.update(dict.fromkeys(self._holder_cells(location), GARBAGE))
         if self._marks and self._target.files[location.file].is_memory:
@@ -69,7 +69,7 @@ class SideEffects(dict[Location, State]):
         file = self._target.files[location.file]
         for cell in self._cells.within(location):
             yield cell + file.physical
-            if cell in self._twofold:
+            if cell in self._in_both_planes:
                 yield cell + (not file.physical)
             if self._marks and file.is_memory:
                 yield cell + file.physical + MARK
@@ -87,10 +87,9 @@ class SideEffects(dict[Location, State]):
         return self._cells.within(self._target.register(file.holder, lanes.start // (file.lanes * file.size)))
 
     def _holders(self, location: Location) -> Iterator[tuple[RegisterFile, range]]:
-        size = self._target.files[location.file].size
         for file in self._lane_files:
             if file.holder == location.file:
-                yield file, range(location.start // size, -(-location.end // size))
+                yield file, self._target.files[location.file].numbers(location)
 
     def lanes_in(self, location: Location) -> list[int]:
         """The cells of all lanes that a holder in this location may use, in the same order for any."""

@@ -1,26 +1,26 @@
 """What a cell can hold, as an integer, so that whole operands compare at C speed.
 
 A term of zero or more is a cell: "what that cell held on entry to this block". The negative ones
-are, going down: two markers, constants, repeats of operations, and results of operations.
+are, going down: two markers, constants, rematerializations, and results of operations.
 """
 
 from collections.abc import Hashable
 
 UNDEFINED = -1  # of a name: it agrees with anything
 GARBAGE = -2  # of a place: it agrees with no defined name
-FIRST_REPEAT = -(1 << 27)
+FIRST_REMAT = -(1 << 27)
 FIRST_RESULT = -(1 << 28)
 
-# Repeats of repeats could grow for ever round a loop. No allocator goes near this depth.
-MAX_REPEAT_DEPTH = 6
+# Rematerializations of rematerializations could grow for ever round a loop. No allocator goes this deep.
+MAX_REMAT_DEPTH = 6
 
 
 def is_constant(term: int) -> bool:
-    return FIRST_REPEAT < term < GARBAGE
+    return FIRST_REMAT < term < GARBAGE
 
 
-def is_repeat(term: int) -> bool:
-    return FIRST_RESULT < term <= FIRST_REPEAT
+def is_remat(term: int) -> bool:
+    return FIRST_RESULT < term <= FIRST_REMAT
 
 
 def is_result(term: int) -> bool:
@@ -35,10 +35,10 @@ class Terms:
         self._next_result = FIRST_RESULT
         self._constants: dict[Hashable, int] = {}
         self._spelled: dict[tuple[int | str, int], list[int]] = {}
-        self._repeat_terms: dict[tuple[int, int, tuple[int, ...]], int] = {}
+        self._remat_terms: dict[tuple[int, int, tuple[int, ...]], int] = {}
         self._marks: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
-        self.repeats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
+        self.remats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
 
     def results(self, size: int) -> range:
         first = self._next_result
@@ -66,14 +66,14 @@ class Terms:
     def _intern(self, key: Hashable) -> int:
         return self._constants.setdefault(key, GARBAGE - 1 - len(self._constants))
 
-    def repeat(self, origin: int, result: int, inputs: tuple[int, ...]) -> int:
+    def remat(self, origin: int, result: int, inputs: tuple[int, ...]) -> int:
         """That result of the operation `origin`, provided that these were its inputs."""
         key = origin, result, inputs
-        if key not in self._repeat_terms:
+        if key not in self._remat_terms:
             depth = 1 + max((self._depths.get(term, 0) for term in inputs), default=0)
-            if depth > MAX_REPEAT_DEPTH:
+            if depth > MAX_REMAT_DEPTH:
                 return GARBAGE
-            term = self._repeat_terms[key] = FIRST_REPEAT - len(self.repeats)
-            self.repeats[term] = key
+            term = self._remat_terms[key] = FIRST_REMAT - len(self.remats)
+            self.remats[term] = key
             self._depths[term] = depth
-        return self._repeat_terms[key]
+        return self._remat_terms[key]

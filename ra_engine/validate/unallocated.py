@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from ra_engine.ir.cfg import incoming_edges, reachable_blocks
 from ra_engine.ir.code import PHI, Block, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
@@ -20,12 +21,9 @@ def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
         edge.after is not None for b in snapshot.blocks for edge in b.successors
     ):
         return None
-    entering: dict[str, list[tuple[str, Edge]]] = defaultdict(list)
-    for block in snapshot.blocks:
-        for edge in block.successors:
-            entering[edge.target].append((block.name, edge))
-    if not _all_are_reached(snapshot):
+    if len(reachable_blocks(snapshot.blocks)) < len(snapshot.blocks):
         return None
+    entering = incoming_edges(snapshot.blocks)
     scan = _Scan({name for name, cls in target.classes.items() if cls.physical})
     if not all(scan.add(block, entering[block.name]) for block in snapshot.blocks):
         return None
@@ -39,20 +37,12 @@ def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
             for name, live in scan.exposed.items()
         }
         predecessors = {
-            name: [source for source, edge in edges if (edge.physical if physical else edge.logical)]
+            name: [source for source, edge in edges if edge.is_followed(physical)]
             for name, edges in entering.items()
         }
         if _is_live_into(snapshot.blocks[0].name, exposed, predecessors, scan.defined):
             return None
     return scan.uses
-
-
-def _all_are_reached(snapshot: Snapshot) -> bool:
-    unreached = {block.name: block for block in snapshot.blocks[1:]}
-    work = [snapshot.blocks[0]]
-    while work:
-        work += [unreached.pop(edge.target) for edge in work.pop().successors if edge.target in unreached]
-    return not unreached
 
 
 class _Scan:
@@ -122,7 +112,7 @@ def located_part(snapshot: Snapshot) -> Snapshot:
     blocks = [
         structs.replace(
             block,
-            instructions=tuple([_without_values(each) for each in block.instructions if _is_located(each)]),
+            instructions=tuple(map(_without_values, filter(_is_located, block.instructions))),
             successors=tuple([structs.replace(edge, copies_before=None) for edge in block.successors]),
         )
         for block in snapshot.blocks

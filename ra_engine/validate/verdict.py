@@ -1,57 +1,11 @@
 """What the validator answers."""
 
-from enum import StrEnum
-
 from msgspec import Struct
 
-from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Location
+from ra_engine.validate.failures import Kind, Site
 
-
-class Kind(StrEnum):
-    """docs/reference/validator.md says what each means."""
-
-    WRONG_VALUE = "wrong-value"
-    OVERDEFINED = "overdefined"
-    UNDEF = "undef"
-    UNWRITTEN_SLOT = "unwritten-slot"
-    TORN_SLOT = "torn-slot"
-    UNDEFINED_VALUE = "undefined-value"
-    REDEFINED_VALUE = "redefined-value"
-    MISNAMED_OPERAND = "misnamed-operand"
-    SLEEPING_CLOBBER = "sleeping-clobber"
-    PHI_LOCATION = "phi-location"
-    PHI_SOURCES = "phi-sources"
-    BOUNDS = "bounds"
-    CLASS = "class"
-    ALIGNMENT = "alignment"
-    FIXED = "fixed"
-    TIED = "tied"
-    EARLY_CLOBBER = "early-clobber"
-    OVERLAPPING_DEFINITIONS = "overlapping-definitions"
-    MISSING_OPERATION = "missing-operation"
-    CHANGED_OPERATION = "changed-operation"
-    CONTROL_FLOW = "control-flow"
-    STALE_MERGED_DEFINITION = "stale-merged-definition"
-    SPLIT_AFFINITY = "split-affinity"
-    OUT_OF_REGISTERS = "out-of-registers"
-    CRASH = "crash"
-
-
-class Site(Struct, frozen=True, omit_defaults=True):
-    """An instruction of the checked snapshot, or one that only its reference has."""
-
-    instruction: int
-    block: str
-    line: int | None = None
-    in_reference: bool = False
-
-    @classmethod
-    def of(cls, instruction: Instruction, block: str, in_reference: bool = False) -> "Site":
-        return cls(instruction.id, block, instruction.line, in_reference)
-
-    def __str__(self) -> str:
-        return f"line {self.line}" if self.line else f"{self.block}:{self.instruction}"
+__all__ = ["Failure", "Kind", "Site", "Step", "Verdict"]
 
 
 class Step(Struct, frozen=True, omit_defaults=True):

@@ -8,11 +8,11 @@ from itertools import count
 from msgspec import structs
 
 from ra_engine.ir.code import Block, Edge, Role, Value
+from ra_engine.ir.constraints import with_constraints_of
 from ra_engine.ir.run import Join, PassError, Snapshot
 from ra_engine.ir.tables import Decision, Tables
 from ra_engine.ir.target import Target
 from ra_engine.ir.text.parse_instruction import InstructionDraft, OperandDraft, parse_edges, parse_instruction
-from ra_engine.ir.text.rules import with_rules_of
 from ra_engine.ir.text.tokens import Tokens
 from ra_engine.ir.well_formed import require_well_formed
 
@@ -118,21 +118,20 @@ class PassParser:
         blocks = tuple(self._finished_blocks(values))
         rows = {name: tuple(table) for name, table in self._tables.items()}
         snapshot = Snapshot(
-            self._name,
-            blocks,
-            self._reference.name if self._reference else None,
-            self._phi_copies,
-            self._joins,
-            structs.replace(Tables(recovered=tuple(self._recovered)), **rows),
-            None if self._decisions is None else tuple(self._decisions),
-            tuple(self._errors),
-            self._line,
+            name=self._name,
+            blocks=blocks,
+            reference=self._reference.name if self._reference else None,
+            phi_copies=self._phi_copies,
+            joins=self._joins,
+            tables=structs.replace(Tables(recovered=tuple(self._recovered)), **rows),
+            decisions=None if self._decisions is None else tuple(self._decisions),
+            errors=tuple(self._errors),
+            line=self._line,
+            own_rules=self._own_rules,
         )
         lines = {draft.id or 0: draft.tokens.line for draft in self._drafts()}
         require_well_formed(snapshot, self._target, lambda number: lines.get(number, self._header.line))
-        if self._reference and not self._own_rules:
-            return with_rules_of(self._reference, snapshot)
-        return snapshot
+        return with_constraints_of(self._reference or snapshot, snapshot)
 
     def _finished_blocks(self, values: dict[str, Value]) -> Iterator[Block]:
         predecessors = defaultdict(list)

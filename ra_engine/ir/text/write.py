@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
+from ra_engine.ir.constraints import with_constraints_of
 from ra_engine.ir.run import Function, Run, Snapshot
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 from ra_engine.ir.text.parse import FORMAT_VERSION
@@ -17,7 +19,6 @@ from ra_engine.ir.text.parse_instruction import (
 )
 from ra_engine.ir.text.parse_pass import TABLE_NAMES
 from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
-from ra_engine.ir.text.rules import with_rules_of
 from ra_engine.ir.text.tokens import WORD, escaped, quoted, word
 
 _PLAIN_VALUE = re.compile(r"[\w$.#]+", re.ASCII)
@@ -109,7 +110,11 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
         yield "reference self"
     if snapshot.phi_copies:
         yield "phi-copies"
-    if with_rules_of(function.reference_of(snapshot), snapshot) is not snapshot:
+    inheriting = replace(snapshot, own_rules=False)
+    if (
+        snapshot.own_rules
+        and with_constraints_of(function.reference_of(snapshot), inheriting) is not inheriting
+    ):
         yield "own-rules"
     if snapshot.joins is not None:
         yield "joined"

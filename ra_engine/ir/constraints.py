@@ -1,0 +1,62 @@
+"""The machine's constraints need stating only once: an operation keeps those of its partner in the reference.
+
+An allocator that overlooks a constraint will not print it in its output either, and the run must still fail.
+"""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from ra_engine.ir.code import OPERATION, Instruction, Operand
+from ra_engine.ir.run import Snapshot
+
+
+def with_constraints_of(reference: Snapshot, snapshot: Snapshot) -> Snapshot:
+    """Returns `snapshot` itself if it lacks no constraint, or has `own_rules`."""
+    if snapshot is reference or snapshot.own_rules:
+        return snapshot
+    partners = {partner.id: partner for partner in reference.instructions() if _is_constrained(partner)}
+    blocks = []
+    for block in snapshot.blocks:
+        instructions = [
+            _completed(instruction, partners[instruction.id]) if instruction.id in partners else instruction
+            for instruction in block.instructions
+        ]
+        blocks.append(structs.replace(block, instructions=tuple(instructions)))
+    return snapshot if tuple(blocks) == snapshot.blocks else replace(snapshot, blocks=tuple(blocks))
+
+
+def _is_constrained(instruction: Instruction) -> bool:
+    if instruction.role is not OPERATION:
+        return False
+    for operand in instruction.defs + instruction.uses:
+        if operand.fixed or operand.tied is not None or operand.early or operand.late:
+            return True
+    return bool(instruction.clobbers)
+
+
+def _completed(instruction: Instruction, partner: Instruction) -> Instruction:
+    """Operands may have been added at the end. Another opcode has constraints of its own."""
+    defs, uses = instruction.defs, instruction.uses
+    is_same_operation = instruction.role is OPERATION and instruction.opcode == partner.opcode
+    if not is_same_operation or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
+        return instruction
+    return structs.replace(
+        instruction,
+        defs=(*map(_completed_operand, defs, partner.defs), *defs[len(partner.defs) :]),
+        uses=(*map(_completed_operand, uses, partner.uses), *uses[len(partner.uses) :]),
+        clobbers=instruction.clobbers or partner.clobbers,
+    )
+
+
+def _completed_operand(operand: Operand, partner: Operand) -> Operand:
+    is_constrained = partner.tied is not None or partner.fixed or partner.early or partner.late
+    if not is_constrained or operand.location is None or operand.size != partner.size:
+        return operand
+    return structs.replace(
+        operand,
+        fixed=operand.fixed or partner.fixed,
+        tied=partner.tied if operand.tied is None else operand.tied,
+        early=operand.early or partner.early,
+        late=operand.late or partner.late,
+    )
