@@ -9,9 +9,10 @@ from msgspec import structs
 
 from ra_engine.ir.code import OPERATION, Instruction, Operand
 from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
 
 
-def with_constraints_of(reference: Snapshot, snapshot: Snapshot) -> Snapshot:
+def with_constraints_of(reference: Snapshot, snapshot: Snapshot, target: Target) -> Snapshot:
     """Returns `snapshot` itself if it lacks no constraint, or has `own_rules`."""
     if snapshot is reference or snapshot.own_rules:
         return snapshot
@@ -19,7 +20,9 @@ def with_constraints_of(reference: Snapshot, snapshot: Snapshot) -> Snapshot:
     blocks = []
     for block in snapshot.blocks:
         instructions = [
-            _completed(instruction, partners[instruction.id]) if instruction.id in partners else instruction
+            _completed(instruction, partners[instruction.id], target)
+            if instruction.id in partners
+            else instruction
             for instruction in block.instructions
         ]
         blocks.append(structs.replace(block, instructions=tuple(instructions)))
@@ -35,17 +38,20 @@ def _is_constrained(instruction: Instruction) -> bool:
     return bool(instruction.clobbers)
 
 
-def _completed(instruction: Instruction, partner: Instruction) -> Instruction:
+def _completed(instruction: Instruction, partner: Instruction, target: Target) -> Instruction:
     """Operands may have been added at the end. Another opcode has constraints of its own."""
     defs, uses = instruction.defs, instruction.uses
     is_same_operation = instruction.role is OPERATION and instruction.opcode == partner.opcode
     if not is_same_operation or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
         return instruction
+    clobbers = instruction.clobbers or partner.clobbers
+    if clobbers and target.files[clobbers[0].file].holder:
+        clobbers = instruction.clobbers  # lanes are lost with their holder, wherever that is now
     return structs.replace(
         instruction,
         defs=(*map(_completed_operand, defs, partner.defs), *defs[len(partner.defs) :]),
         uses=(*map(_completed_operand, uses, partner.uses), *uses[len(partner.uses) :]),
-        clobbers=instruction.clobbers or partner.clobbers,
+        clobbers=clobbers,
     )
 
 

@@ -163,6 +163,7 @@ class TracedSnapshot:
             _whole(self.decisions),
             self.errors,
             self.line,
+            self._body.own_rules,
         )
         if is_new or self.slots or self.affinities:
             require_well_formed(snapshot, self.target)

@@ -9,6 +9,7 @@ from msgspec import structs
 from ra_engine.ir.code import PHI, Instruction, Operand
 from ra_engine.ir.target import Location
 from ra_engine.validate.allocated_state import AllocatedState
+from ra_engine.validate.cells import PHYSICAL
 from ra_engine.validate.failures import (
     BrokenTie,
     EarlyClobber,
@@ -72,14 +73,25 @@ class _Rules:
         self, bare: Operand, index: int, instruction: Instruction, block: str
     ) -> Operand:
         """A bare register has the class of the reference's operand. Definitions have negative indexes."""
-        partner = None if instruction.is_move else self._allocated.partner(instruction, block)
-        if partner is None or index in instruction.commutes:
+        partner = self._allocated.partner(instruction, block)
+        if (
+            partner is None
+            or instruction.is_move
+            or index in instruction.commutes
+            or self._snapshot.own_rules
+        ):
             return bare
         operands = partner.instruction.uses if index >= 0 else partner.instruction.defs
         index = index if index >= 0 else index + len(instruction.defs)
-        if index >= len(operands) or operands[index].location or operands[index].size != bare.size:
+        original = operands[index] if index < len(operands) else bare
+        if original.value is None or original.location or original.size != bare.size:
             return bare
-        return structs.replace(bare, value=operands[index].value, offset=operands[index].offset)
+        if (
+            self._target.classes[original.value.cls].physical
+            and not self._allocated.cells_of(bare)[0] & PHYSICAL
+        ):
+            return bare  # each lane may use its own copy of a uniform value
+        return structs.replace(bare, value=original.value, offset=original.offset)
 
     def _misplacement(self, operand: Operand, location: Location) -> Kind | None:
         file = self._target.files[location.file]

@@ -205,8 +205,10 @@ class Obligations:
             edge, earlier = self.refuted[block][pair]
             if edge and earlier:
                 block, pair = edge.source, earlier
-            else:
-                self._roots[block, pair] = self._across(edge, pair) if edge else pair
+            elif edge:
+                self._roots[block, pair] = self._across(edge, pair)
+            else:  # only at the entry is a name known to be undefined
+                self._roots[block, pair] = pair if block == self._flow.entry else (GARBAGE, pair[1])
         self._roots.update(dict.fromkeys(passed, self._roots[block, pair]))
         return self._roots[block, pair]
 

@@ -135,7 +135,7 @@ class Validator:
         if self._reference is None or self._reference[0] is not reference:
             self._reference, self._reference_state = (reference, Survey(reference)), None
         reference_survey = self._reference[1]
-        snapshot = with_constraints_of(reference, snapshot)
+        snapshot = with_constraints_of(reference, snapshot, self._target)
         survey = reference_survey if snapshot is reference else Survey(snapshot)
         lane_sizes = [file.size for file in self._target.files.values() if file.holder]
         grain = gcd(survey.grain, reference_survey.grain, *lane_sizes) or 1

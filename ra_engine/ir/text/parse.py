@@ -23,7 +23,10 @@ def parse_ra(lines: str | Iterable[str]) -> Run:
     options: dict[str, str] = {}
     for tokens in rest:
         if tokens.peek() not in HEADER_KEYWORDS:
-            return Run(producer, _functions(chain([tokens], rest), source is None), source, options)
+            functions = _functions(chain([tokens], rest), source is None)
+            return Run(
+                producer, functions, source, options, engine_version=1 if producer == "engine" else None
+            )
         keyword = tokens.take()
         if keyword == "ra":
             version = tokens.number("the format's version", 1)

@@ -131,7 +131,7 @@ class PassParser:
         )
         lines = {draft.id or 0: draft.tokens.line for draft in self._drafts()}
         require_well_formed(snapshot, self._target, lambda number: lines.get(number, self._header.line))
-        return with_constraints_of(self._reference or snapshot, snapshot)
+        return with_constraints_of(self._reference or snapshot, snapshot, self._target)
 
     def _finished_blocks(self, values: dict[str, Value]) -> Iterator[Block]:
         predecessors = defaultdict(list)

@@ -113,7 +113,8 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
     inheriting = replace(snapshot, own_rules=False)
     if (
         snapshot.own_rules
-        and with_constraints_of(function.reference_of(snapshot), inheriting) is not inheriting
+        and with_constraints_of(function.reference_of(snapshot), inheriting, function.target)
+        is not inheriting
     ):
         yield "own-rules"
     if snapshot.joins is not None:
