@@ -143,11 +143,11 @@ class Recorder:
     ) -> None:
         """A choice that this pass made, with the values that it is about and the ids of what it changed."""
         decisions, function = self._open_pass().decisions, self._open_function()
-        if not all(isinstance(each, str) for each in (kind, text, reason, alternatives)):
+        if not all(isinstance(field, str) for field in (kind, text, reason, alternatives)):
             raise InputError("a decision's kind, text, reason and alternatives are strings")
         values = _listed(values, "a decision's values are a list of names")
         ids = _listed(instructions, "a decision's instructions are a list of ids")
-        if not all(isinstance(each, int) for each in ids):
+        if not all(isinstance(number, int) for number in ids):
             raise InputError(f"a decision's instructions are integer ids, not {ids!r}")
         function.decisions += 1
         names = tuple(str(value).removeprefix("%") for value in values)

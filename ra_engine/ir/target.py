@@ -132,5 +132,9 @@ class Target:
         return replace(self, files=files)
 
 
+def align_up(size: int, unit: int) -> int:
+    return size + -size % unit
+
+
 def _numbered(prefix: str, first: int, count: int) -> str:
     return f"{prefix}{first}" if count == 1 else f"{prefix}[{first}-{first + count - 1}]"

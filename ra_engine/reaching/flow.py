@@ -1,13 +1,13 @@
 """The contents of all registers at the entry of each segment.
 
 Sweeps in reverse postorder. A loop's header first takes what enters the loop. Bytes that then come round
-changed are disputed from the next sweep on, so a sweep never compares with the stale state of an earlier one:
+changed are overdefined from the next sweep on, so no sweep compares with the stale state of an earlier one:
 
     b0: r0 = a   r1 = b
     b1:                      sweep 1: r0 is a, r1 is b.    sweep 2: r0 is overdefined at b1, r1 is b
         r0 = c   -> b1
 
-Each level of a nest can take a sweep. After a few, all that the nest writes is disputed at once.
+Each level of a nest can take a sweep. After a few, the nest is widened: all that it writes is overdefined.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +23,7 @@ _EXACT_SWEEPS = 5
 
 # The places that hold a name of the reference on every path into a block: location, name, offset.
 NamedAt = Callable[[str], Iterable[tuple[Location, Origin, int]]]
-_Disputes = dict[int, tuple[int, int]]  # by register, from and to which byte
+_Conflicts = dict[int, tuple[int, int]]  # by register, from and to which byte
 
 
 def differing(first: Contents, second: Contents) -> Iterable[int]:
@@ -64,25 +64,25 @@ class Flow:
                 if link.segment in self._rank:
                     links = self._forward if self._rank[link.segment] < rank else self._backward
                     links.setdefault(index, []).append(link)
-        self._loop_disputes: dict[int, _Disputes] = {header: {} for header in self._backward}
+        self._loop_conflicts: dict[int, _Conflicts] = {header: {} for header in self._backward}
 
     def entries(self) -> dict[int, Contents]:
         """By segment; none for those that no path reaches."""
-        unsettled = {0}
+        dirty = {0}
         for sweep in count(1):
-            self._sweep(unsettled)
-            unsettled = {header for header in self._backward if self._dispute_what_came_round(header)}
-            if not unsettled:
+            self._sweep(dirty)
+            dirty = {header for header in self._backward if self._join_back_edges(header)}
+            if not dirty:
                 break
             if sweep >= _EXACT_SWEEPS:
-                unsettled = self._dispute_whole_nests(unsettled)
+                dirty = self._widen_nests(dirty)
         return self._entries
 
-    def _sweep(self, unsettled: set[int]) -> None:
+    def _sweep(self, dirty: set[int]) -> None:
         changed: set[int] = set()
         for index in self._order:
             links = self._forward.get(index, ())
-            if index not in unsettled and not any(link.segment in changed for link in links):
+            if index not in dirty and not any(link.segment in changed for link in links):
                 continue
             contents = self._entries[index] = self._entry(index, links)
             if self._effects[index]:
@@ -95,21 +95,21 @@ class Flow:
 
     def _entry(self, index: int, links: Sequence[Link]) -> Contents:
         first = self._exits[links[0].segment] if links else self._initial
-        if len(links) < 2 and not self._loop_disputes.get(index):
+        if len(links) < 2 and not self._loop_conflicts.get(index):
             return first
         contents = first.copy()
-        disputes = dict(self._loop_disputes.get(index, ()))
+        conflicts = dict(self._loop_conflicts.get(index, ()))
         if len({(link.logical, link.physical) for link in links}) > 1:
-            self._meet_by_kind(links, contents, disputes)
+            self._join_by_kind(links, contents, conflicts)
         else:
             for link in links[1:]:
                 other = self._exits[link.segment]
-                self._dispute(disputes, differing(first, other), first, other)
-        if disputes:
-            self._settle(index, contents, disputes)
+                self._join(conflicts, differing(first, other), first, other)
+        if conflicts:
+            self._mark_overdefined(index, contents, conflicts)
         return contents
 
-    def _meet_by_kind(self, links: Sequence[Link], contents: Contents, disputes: _Disputes) -> None:
+    def _join_by_kind(self, links: Sequence[Link], contents: Contents, conflicts: _Conflicts) -> None:
         """Each register takes only what arrives along its own kind of edge."""
         arriving = [self._exits[link.segment] for link in links]
         registers: dict[bool, list[int]] = {False: [], True: []}
@@ -120,36 +120,36 @@ class Flow:
             for register in following:
                 contents[register] = first[register]
             for other in others:
-                self._dispute(disputes, (r for r in following if first[r] != other[r]), first, other)
+                self._join(conflicts, (r for r in following if first[r] != other[r]), first, other)
 
-    def _dispute(
-        self, disputes: _Disputes, registers: Iterable[int], first: Contents, second: Contents
+    def _join(
+        self, conflicts: _Conflicts, registers: Iterable[int], first: Contents, second: Contents
     ) -> None:
-        """Widen these registers' disputed bytes to all pieces that the two states do not share."""
+        """Extend these registers' conflicts to all pieces that the two states do not share."""
         for register in registers:
-            whole, known = self._whole[register], disputes.get(register)
+            whole, known = self._whole[register], conflicts.get(register)
             if known == whole:
                 continue
             ours, theirs = first[register], second[register]
             if (ours and ours[0][:2] == whole) or (theirs and theirs[0][:2] == whole):
-                disputes[register] = whole
+                conflicts[register] = whole
                 continue
             low, high = known or (whole[1], 0)
             for piece in ours + theirs:
                 if piece not in ours or piece not in theirs:
                     low, high = min(low, piece[0]), max(high, piece[1])
-            disputes[register] = (low, high)
+            conflicts[register] = (low, high)
 
     def _follows_physical(self, register: int, states: Iterable[Contents]) -> bool:
         file = self._places.target.files[self._places.registers[register].file]
         return follows_physical(file, (piece[2] for state in states for piece in state[register]))
 
-    def _settle(self, index: int, contents: Contents, disputes: _Disputes) -> None:
+    def _mark_overdefined(self, index: int, contents: Contents, conflicts: _Conflicts) -> None:
         block = self._segments[index].block
         overdefined = Origin(Held.OVERDEFINED, block=block.name, line=block.line)
-        marks = {(low, high): ((low, high, overdefined, low),) for low, high in set(disputes.values())}
+        marks = {(low, high): ((low, high, overdefined, low),) for low, high in set(conflicts.values())}
         live = self._places.live_registers(self._live_in[index])
-        for register, extent in disputes.items():
+        for register, extent in conflicts.items():
             new: Pieces = marks[extent]
             low, high = extent
             if register in live:
@@ -168,9 +168,9 @@ class Flow:
                 named[register] = overlay(named[register], low, high, new) if register in named else new
         return named
 
-    def _dispute_what_came_round(self, header: int) -> bool:
-        disputes, entry = self._loop_disputes[header], self._entries[header]
-        before = dict(disputes)
+    def _join_back_edges(self, header: int) -> bool:
+        conflicts, entry = self._loop_conflicts[header], self._entries[header]
+        before = dict(conflicts)
         for link in self._backward[header]:
             returning = self._exits[link.segment]
             registers = differing(entry, returning)
@@ -178,18 +178,18 @@ class Flow:
                 registers = [
                     r for r in registers if self._follows_physical(r, (entry, returning)) == link.physical
                 ]
-            self._dispute(disputes, registers, entry, returning)
-        return disputes != before
+            self._join(conflicts, registers, entry, returning)
+        return conflicts != before
 
-    def _dispute_whole_nests(self, unsettled: set[int]) -> set[int]:
+    def _widen_nests(self, dirty: set[int]) -> set[int]:
         widened: set[int] = set()
         for headers, members in self._nests():
-            if not unsettled.isdisjoint(headers):
+            if not dirty.isdisjoint(headers):
                 written: set[int] = set()
                 for writes, moves in chain.from_iterable(self._effects[index] for index in members):
                     written.update((write[0] for write in writes), (move[0] for move in moves))
                 for header in headers:
-                    self._loop_disputes[header] |= {r: self._whole[r] for r in written}
+                    self._loop_conflicts[header] |= {r: self._whole[r] for r in written}
                 widened.update(headers)
         return widened
 

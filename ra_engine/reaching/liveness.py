@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from itertools import takewhile
 
 from ra_engine.ir.code import Instruction, Role, Value
-from ra_engine.ir.target import RegisterFile
+from ra_engine.ir.target import RegisterFile, align_up
 from ra_engine.reaching.locations import Key, Places
 from ra_engine.reaching.segments import Link, Segment
 
@@ -51,7 +51,7 @@ class Liveness:
     def _weight(self, file: RegisterFile, start: int, end: int) -> int:
         """Small values share a GPU's 32-bit register. A wider register is taken by whatever starts it."""
         unit = file.size if file.size > 4 and not file.halves else 1
-        size = (-start // unit - -end // unit) * unit
+        size = align_up(end, unit) - align_up(start, unit)
         return size << self._fields.setdefault(file.name, len(self._fields) * _COUNTER_BITS)
 
     def _solve(self) -> None:
@@ -91,9 +91,7 @@ class Liveness:
         """By predecessor."""
         reads: dict[str, list[Key]] = {}
         if segment.is_first:
-            for phi in takewhile(
-                lambda instruction: instruction.role is Role.PHI, segment.block.instructions
-            ):
+            for phi in takewhile(lambda first: first.role is Role.PHI, segment.block.instructions):
                 for source, use in zip(phi.sources, phi.uses, strict=True):
                     reads.setdefault(source, []).extend(self._places.keys((use,)))
         return reads
@@ -122,8 +120,7 @@ class Liveness:
         pressure = {}
         for file in self._places.target.files.values():
             if (shift := self._fields.get(file.name)) is not None:
-                counts = {
-                    (a, b): -(-max(a >> shift & mask, b >> shift & mask) // file.size) for a, b in distinct
-                }
+                live_bytes = {(a, b): max(a >> shift & mask, b >> shift & mask) for a, b in distinct}
+                counts = {pair: align_up(size, file.size) // file.size for pair, size in live_bytes.items()}
                 pressure[file.name] = list(map(counts.__getitem__, pairs))
         return pressure

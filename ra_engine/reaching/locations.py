@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ra_engine.ir.code import Instruction, Operand, Role, transfers
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
@@ -12,9 +12,8 @@ from ra_engine.ir.target import Location, Target
 # What can be live: a value with no location, by name, or an atom, by index. For a value that follows other
 # edges than its file does (AMD's linear vector registers), the atoms count as ~index.
 Key = str | int
-Span = tuple[
-    int, int, int, int
-]  # a register, from and to which byte, and the first one's offset in the location
+# A register, from and to which byte, and the first one's offset in the location.
+Span = tuple[int, int, int, int]
 
 
 class Places:
@@ -22,12 +21,6 @@ class Places:
 
     def __init__(self, target: Target, registers: Sequence[Location], atoms: Sequence[Location]) -> None:
         self.target, self.registers, self.atoms = target, registers, atoms
-        # The classes that follow other edges than their file does, each with that file.
-        self.contrary = {
-            cls.name: cls.file
-            for cls in target.classes.values()
-            if cls.physical != target.files[cls.file].physical
-        }
         self._spans: dict[Location, tuple[Span, ...]] = {}
         self._atoms: dict[Location, tuple[int, ...]] = {}
         self.lanes: dict[int, dict[int, int]] = {}  # of each holder: the register that stands for each lane
@@ -72,8 +65,8 @@ class Places:
                 if written and operand.undefined and value is not None:
                     location = location.part(-operand.offset, value.size)
                 atoms = self._atoms.get(location) or self.atoms_in(location)
-                is_contrary = value is not None and self.contrary.get(value.cls) == location.file
-                keys += [~atom for atom in atoms] if is_contrary else atoms
+                is_linear = value is not None and self.target.linear_classes.get(value.cls) == location.file
+                keys += [~atom for atom in atoms] if is_linear else atoms
             elif value is not None and (not written or operand.size == value.size or operand.undefined):
                 keys.append(value.name)
         return keys
@@ -88,10 +81,9 @@ def find_places(target: Target, locations: Iterable[Location], instructions: Ite
     numbers: defaultdict[str, set[int]] = defaultdict(set)
     cuts: defaultdict[str, set[int]] = defaultdict(set)
     for location in locations:
-        size = target.files[location.file].size
-        end = min(location.end, location.start + MAX_OPERAND_BYTES)  # a clobber may span all of memory
-        numbers[location.file].update(range(location.start // size, -(-end // size)))
-        cuts[location.file].update((location.start, end))
+        bounded = location.part(0, min(location.size, MAX_OPERAND_BYTES))  # a clobber may span all of memory
+        numbers[location.file].update(target.files[location.file].numbers(bounded))
+        cuts[location.file].update((bounded.start, bounded.end))
     _add_carried_lanes(target, numbers, instructions)
     registers = sorted(target.register(file, number) for file in numbers for number in numbers[file])
     atoms = sorted(
@@ -119,21 +111,17 @@ def _add_carried_lanes(
 def _holder_moves(
     target: Target, file: str, instructions: Iterable[Instruction]
 ) -> Iterable[tuple[int, int]]:
-    size = target.files[file].size
-    for move in instructions:
-        for transfer in transfers(move) if move.is_move else ():
-            value, source, to = transfer.source.value, transfer.source.location, transfer.definition.location
-            if (
-                source
-                and to
-                and source.file == file == to.file
-                and (not value or target.classes[value.cls].physical)
-            ):
-                for offset in range(0, transfer.size, size):
-                    yield (
-                        (source.start + transfer.source_offset + offset) // size,
-                        (to.start + transfer.definition_offset + offset) // size,
-                    )
+    for transfer in chain.from_iterable(transfers(move) for move in instructions if move.is_move):
+        value, source, to = transfer.source.value, transfer.source.location, transfer.definition.location
+        if (
+            source
+            and to
+            and source.file == file == to.file
+            and (not value or target.classes[value.cls].physical)
+        ):
+            read = target.files[file].numbers(source.part(transfer.source_offset, transfer.size))
+            written = target.files[file].numbers(to.part(transfer.definition_offset, transfer.size))
+            yield from zip(read, written, strict=False)
 
 
 def _overlapping(disjoint: Sequence[Location], location: Location) -> range:

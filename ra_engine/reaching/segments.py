@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ra_engine.ir.cfg import postorder
 from ra_engine.ir.code import Block
 
 
@@ -52,11 +53,4 @@ def reverse_postorder(segments: Sequence[Segment]) -> list[int]:
     for index, segment in enumerate(segments):
         for link in segment.predecessors:
             successors[link.segment].append(index)
-    order, stack, seen = [], [0], {0}
-    while stack:
-        if not successors[stack[-1]]:
-            order.append(stack.pop())
-        elif (successor := successors[stack[-1]].pop()) not in seen:
-            seen.add(successor)
-            stack.append(successor)
-    return order[::-1]
+    return postorder(0, lambda index: reversed(successors[index]))[::-1]

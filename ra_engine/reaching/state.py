@@ -42,10 +42,13 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     line: int | None = None
     contrary_in: str | None = None  # the file whose kind of edges it does not follow
 
+    @classmethod
+    def at(cls, by: Instruction, block: str, name: str, size: int, linear_in: str | None = None) -> "Origin":
+        return cls(Held.DEFINITION, name, size, block, by.id, by.opcode, by.line, linear_in)
 
-Piece = tuple[
-    int, int, Origin, int
-]  # from and to a byte of the register; the first one's offset in its origin
+
+# From and to a byte of the register, and the first one's offset in its origin.
+Piece = tuple[int, int, Origin, int]
 Pieces = tuple[Piece, ...]  # in order
 Contents = list[Pieces]  # of each register of `Places`
 
@@ -101,9 +104,7 @@ def joined(pieces: Sequence[Piece]) -> Pieces:
 def value_origin(value: Value, instruction: Instruction, block: str) -> Origin:
     """Of a value that has no location. A mutable one has no one definition to point at."""
     name, size = f"%{value.name}", value.size
-    if value.mutable:
-        return Origin(Held.DEFINITION, name, size)
-    return Origin(Held.DEFINITION, name, size, block, instruction.id, instruction.opcode, instruction.line)
+    return Origin(Held.DEFINITION, name, size) if value.mutable else Origin.at(instruction, block, name, size)
 
 
 class Effects:
@@ -166,20 +167,10 @@ class Effects:
     def _origin(self, instruction: Instruction, index: int, block: str) -> Origin:
         definition = instruction.defs[index]
         if value := definition.value:
-            name, size, contrary_in = f"%{value.name}", value.size, self._places.contrary.get(value.cls)
-        else:
-            names = self._names_of(instruction)
-            name, size, contrary_in = names[index] if index < len(names) else "", definition.size, None
-        return Origin(
-            Held.DEFINITION,
-            name,
-            size,
-            block,
-            instruction.id,
-            instruction.opcode,
-            instruction.line,
-            contrary_in,
-        )
+            linear_in = self._places.target.linear_classes.get(value.cls)
+            return Origin.at(instruction, block, f"%{value.name}", value.size, linear_in)
+        names = self._names_of(instruction)
+        return Origin.at(instruction, block, names[index] if index < len(names) else "", definition.size)
 
     def _add_transfer(self, transfer: Transfer, writes: list[_Write], moves: list[_Move]) -> None:
         source, destination = transfer.source, transfer.definition.location
@@ -210,13 +201,8 @@ class Effects:
                 start = max(within, other_within)
                 end = min(within + high - low, other_within + other_high - other_low)
                 if start < end:
-                    yield (
-                        register,
-                        low + start - within,
-                        low + end - within,
-                        other,
-                        other_low + start - other_within,
-                    )
+                    first = low + start - within
+                    yield register, first, first + end - start, other, other_low + start - other_within
                     if other in self._places.lanes:
                         yield from self._moving_lanes(other, register)
                 if other_within + other_high - other_low > within + high - low:

@@ -14,7 +14,7 @@ from operator import attrgetter
 
 from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.run import Join, Snapshot
-from ra_engine.ir.target import Location, Target
+from ra_engine.ir.target import Location, Target, align_up
 
 PHYSICAL = 1
 MARK = 2
@@ -71,7 +71,7 @@ class Cells:
         if cells is None:
             self.values[value.name] = value
             plane = value.cls in self._physical_classes
-            count = -(-value.size // self.grain)
+            count = align_up(value.size, self.grain) // self.grain
             join = self._joins.get(value.name)
             if join or value.name in self._representatives:
                 home, start = (join.representative, join.offset) if join else (value.name, 0)

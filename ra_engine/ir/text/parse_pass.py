@@ -7,6 +7,7 @@ from itertools import count
 
 from msgspec import structs
 
+from ra_engine.ir.cfg import incoming_edges
 from ra_engine.ir.code import Block, Edge, Role, Value
 from ra_engine.ir.constraints import with_constraints_of
 from ra_engine.ir.run import Join, PassError, Snapshot
@@ -134,16 +135,13 @@ class PassParser:
         return with_constraints_of(self._reference or snapshot, snapshot, self._target)
 
     def _finished_blocks(self, values: dict[str, Value]) -> Iterator[Block]:
-        predecessors = defaultdict(list)
-        edges = [self._edges(block) for block in self._blocks]
-        for block, leaving in zip(self._blocks, edges, strict=True):
-            for edge in leaving:
-                predecessors[edge.target].append((block.name, edge))
-        for block, leaving in zip(self._blocks, edges, strict=True):
+        empty = [Block(block.name, (), self._edges(block), block.line) for block in self._blocks]
+        predecessors = incoming_edges(empty)
+        for block, finished in zip(self._blocks, empty, strict=True):
             for draft in block.instructions:
                 self._fill_in(draft, values, predecessors[block.name])
             instructions = tuple(draft.finish(draft.id or 0, values) for draft in block.instructions)
-            yield Block(block.name, instructions, leaving, block.line)
+            yield structs.replace(finished, instructions=instructions)
 
     def _require_colons(self) -> None:
         """A label without its colon reads as an operation, and the edges to it would get the blame."""
@@ -172,8 +170,8 @@ class PassParser:
                 if operand.mutable:
                     mutable.add(operand.name)
                 if operand.cls and operand.size:
-                    shape = operand.cls, operand.size
-                    if declared.setdefault(operand.name, shape) != shape:
+                    declaration = operand.cls, operand.size
+                    if declared.setdefault(operand.name, declaration) != declaration:
                         draft.tokens.fail(f"%{operand.name} has another class or size above")
         known = self._earlier_values() if mentions.keys() - declared.keys() else {}
         values = {}
@@ -181,7 +179,7 @@ class PassParser:
             if name in declared:
                 values[name] = Value(name, *declared[name], name in mutable)
             else:
-                values[name] = known.get(name) or Value(name, *self._shape_of(operand), name in mutable)
+                values[name] = known.get(name) or Value(name, *self._class_and_size(operand), name in mutable)
         return values
 
     def _earlier_values(self) -> dict[str, Value]:
@@ -194,7 +192,7 @@ class PassParser:
             if operand.value
         }
 
-    def _shape_of(self, operand: OperandDraft) -> tuple[str, int]:
+    def _class_and_size(self, operand: OperandDraft) -> tuple[str, int]:
         classes = list(self._target.classes.values())
         location = operand.location
         if location is None:
@@ -204,7 +202,7 @@ class PassParser:
         return fitting.name, location.size + (operand.part[0] if operand.part else 0)
 
     def _number_instructions(self) -> None:
-        """An instruction with no id takes that of its like in the reference's block, or a new one."""
+        """An instruction with no id takes that of its partner in the reference's block, or a new one."""
         taken = {draft.id for draft in self._drafts() if draft.id is not None}
         if all(draft.id is not None for draft in self._drafts()):
             return
@@ -221,8 +219,8 @@ class PassParser:
             for draft in block_draft.instructions:
                 if draft.id is None:
                     name = draft.defs[0].name if draft.defs and draft.role is not Role.OPERATION else None
-                    likes = unpaired[block_draft.name, draft.opcode, name]
-                    draft.id = likes.popleft() if likes else next(fresh)
+                    partners = unpaired[block_draft.name, draft.opcode, name]
+                    draft.id = partners.popleft() if partners else next(fresh)
 
     def _edges(self, block: _BlockDraft) -> tuple[Edge, ...]:
         edges = []
@@ -244,6 +242,4 @@ class PassParser:
         elif draft.role is Role.PHI and draft.defs:
             result = values.get(draft.defs[0].name or "")
             physical = result is not None and self._target.classes[result.cls].physical
-            draft.fields["sources"] = tuple(
-                name for name, edge in entering if (edge.physical if physical else edge.logical)
-            )
+            draft.fields["sources"] = tuple(name for name, edge in entering if edge.is_followed(physical))

@@ -111,11 +111,8 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
     if snapshot.phi_copies:
         yield "phi-copies"
     inheriting = replace(snapshot, own_rules=False)
-    if (
-        snapshot.own_rules
-        and with_constraints_of(function.reference_of(snapshot), inheriting, function.target)
-        is not inheriting
-    ):
+    reference = function.reference_of(inheriting)
+    if snapshot.own_rules and with_constraints_of(reference, inheriting, function.target) is not inheriting:
         yield "own-rules"
     if snapshot.joins is not None:
         yield "joined"
@@ -228,7 +225,7 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
         text = value_text(value.name)
         if declared is not None and value.name not in declared:
             declared.add(value.name)
-            text = f"{'mutable ' if value.mutable else ''}{text}:{_shape(value, target)}"
+            text = f"{'mutable ' if value.mutable else ''}{text}:{_class_text(value, target)}"
         if operand.size != value.size or operand.offset:
             text += f"[{operand.offset}:{operand.offset + operand.size}]"
     else:
@@ -242,7 +239,7 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
     return " ".join([*words, text]).rstrip().replace("undef :", "undef:")
 
 
-def _shape(value: Value, target: Target) -> str:
+def _class_text(value: Value, target: Target) -> str:
     count, odd_bytes = divmod(value.size, target.classes[value.cls].size)
     if odd_bytes:
         return f"{word(value.cls)}*{value.size}b"

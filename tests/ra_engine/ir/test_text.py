@@ -32,7 +32,9 @@ def test_instructions_without_ids_pair_by_opcode_and_order():
       @r1 = reload @slot0
       store @r1, @r0
     """)
-    assert [[each.id for each in snapshot.instructions()] for snapshot in function.snapshots] == [
+    assert [
+        [instruction.id for instruction in snapshot.instructions()] for snapshot in function.snapshots
+    ] == [
         [0, 1, 2],
         [0, 3, 1, 4, 2],
     ]
@@ -41,7 +43,7 @@ def test_instructions_without_ids_pair_by_opcode_and_order():
 
 def test_a_values_class_follows_from_its_location_when_none_is_given():
     function = parse_function("target merged\nfunction f\nb0:\n %a@h1, %b@r[2-3], %c@s0, %d = input")
-    values = [each.value for each in next(function.snapshots[0].instructions()).defs]
+    values = [result.value for result in next(function.snapshots[0].instructions()).defs]
     assert [(value.cls, value.size) for value in values] == [("h", 2), ("r", 8), ("s", 4), ("r", 4)]
 
 

@@ -37,7 +37,7 @@ class Stop:
 
     def arrivals(self, text):
         arrivals = self.snapshot.arrivals(self.contents(text)[0].origin.block, self.location(text))
-        return {each.block: " ".join(content.label for content in each.contents) for each in arrivals}
+        return {edge.block: " ".join(content.label for content in edge.contents) for edge in arrivals}
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_a_half_overwrites_only_its_own_bytes(stop):
 
 def test_a_clobbered_register_names_the_call_and_stays_live_if_it_is_read(stop):
     at = stop("b0:\n %x@r0 = input\n call ; clobbers(r[0-1])\n stop %x@r0")
-    assert [(each.label, each.origin.opcode, each.live) for each in at.contents("r0")] == [
+    assert [(held.label, held.origin.opcode, held.live) for held in at.contents("r0")] == [
         ("clobbered", "call", True)
     ]
 
@@ -207,7 +207,7 @@ def test_code_that_nothing_reaches_is_unknown(stop):
 
 def test_before_allocation_there_are_live_values_and_their_pressure(stop):
     at = stop("b0:\n %a = input\n %t:r*2 = load %a\n %dead = work\n stop %t\n ret %a")
-    assert [(each.value.name, each.origin.opcode) for each in at.state.live_values()] == [
+    assert [(live.value.name, live.origin.opcode) for live in at.state.live_values()] == [
         ("a", "input"),
         ("t", "load"),
     ]
@@ -248,5 +248,5 @@ def test_in_a_clean_allocation_every_use_finds_a_live_definition_across_all_chun
         ]
         assert len(wrong) < len(read) / 20
         assert all(
-            each.peak <= registers[file] for file, each in snapshot.pressure.items() if file in registers
+            curve.peak <= registers[file] for file, curve in snapshot.pressure.items() if file in registers
         )

@@ -13,16 +13,28 @@ from ra_engine.validate.validator import Validator
 
 
 def with_a_use_redirected(snapshot, data):
-    readers = [each for each in snapshot.instructions() if each.uses and each.uses[0].value]
+    readers = [
+        instruction
+        for instruction in snapshot.instructions()
+        if instruction.uses and instruction.uses[0].value
+    ]
     reader = data.draw(st.sampled_from(readers))
     old = reader.uses[0].value
     results = [
-        d.value for each in snapshot.instructions() for d in each.defs if d.value and d.size == old.size
+        d.value
+        for instruction in snapshot.instructions()
+        for d in instruction.defs
+        if d.value and d.size == old.size
     ]
     use = replace(reader.uses[0], value=data.draw(st.sampled_from(results)))
     changed = replace(reader, uses=(use, *reader.uses[1:]))
     blocks = [
-        replace(block, instructions=tuple(changed if each is reader else each for each in block.instructions))
+        replace(
+            block,
+            instructions=tuple(
+                changed if instruction is reader else instruction for instruction in block.instructions
+            ),
+        )
         for block in snapshot.blocks
     ]
     return dataclasses.replace(snapshot, blocks=tuple(blocks))
