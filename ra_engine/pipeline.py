@@ -2,14 +2,14 @@
 
 import gc
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ra_engine.faults.registry import FAULTS
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Function, PassError, Snapshot
+from ra_engine.ir.run import Function, PassError, Run, Snapshot
 from ra_engine.ir.tables import Tables
 from ra_engine.options import Options
 from ra_engine.passes.color.coalesce import coalesce
@@ -28,8 +28,9 @@ from ra_engine.passes.spill.assign_slots import assign_slots
 from ra_engine.passes.spill.spill import spill
 from ra_engine.validate.verdict import Kind
 
-__all__ = ["Options", "allocate"]
+__all__ = ["Options", "allocate", "engine_run"]
 
+VERSION = 1  # a trace of another version has other decisions, and cannot be run again
 MAX_ROUNDS = 12
 
 OnPass = Callable[[str], None]  # is told the name of each pass before it runs
@@ -49,66 +50,58 @@ def allocate(function: Function, options: Options, on_pass: OnPass | None = None
     program = replace(function.snapshots[0], name="input", reference=None, tables=Tables(), decisions=None)
     faults = [FAULTS[options.fault]] if options.fault else []
     replacements = {fault.piece: fault.replacement for fault in faults}
-    passes = _Passes(program, Context(program, target, options.max_decisions, replacements), on_pass)
-    for name, rewrite in REWRITING_PASSES:
-        passes.run(name, rewrite)
-    passes.reference = passes.snapshots[-1].name
-    passes.run("constraints", constraints)
-    if options.prespill:
-        passes.run("spill", spill)
-    passes.run("assign-slots", assign_slots)
-    passes.run("phi-moves", phi_moves)
-    passes.run("argument-moves", argument_moves)
-    _run_rounds(passes)
-    passes.run("lower-copies", lower_copies)
-    return replace(function, target=target, snapshots=tuple(passes.snapshots), unchecked=None, registers={})
-
-
-class _Passes:
-    def __init__(self, program: Snapshot, context: Context, on_pass: OnPass | None) -> None:
-        self.snapshots = [program]
-        self.reference: str | None = None
-        self._context, self._on_pass = context, on_pass
-
-    def run(self, name: str, function: Pass) -> None:
-        last = self.snapshots[-1]
-        if last.errors:
-            return
-        if self._on_pass:
-            self._on_pass(name)
-        try:
-            result = function(last, self._context)
-        except OutOfRegisters as shortage:
-            place = (shortage.instruction.id, shortage.instruction.line) if shortage.instruction else ()
-            error = PassError(Kind.OUT_OF_REGISTERS, str(shortage), *place)
-            result = replace(last, errors=(error,))
-        except InputError:
-            raise
-        except Exception as crash:
-            result = replace(
-                last, errors=(PassError(Kind.CRASH, f"Pass {name} raised {_described(crash)}."),)
-            )
+    context = Context(program, target, options.max_decisions, replacements)
+    snapshots = [program]
+    for name, run_pass in _passes(options):
+        if snapshots[-1].errors:
+            break
+        if on_pass:
+            on_pass(name)
+        result = _attempt(name, run_pass, snapshots[-1], context)
         gc.collect(1)  # a pass's graphs are cyclic, and the next pass can use their memory
-        decisions = self._context.take_decisions()
-        self.snapshots.append(
-            replace(result, name=name, reference=self.reference, decisions=decisions, line=None)
-        )
+        reference = REWRITING_PASSES[-1][0] if len(snapshots) > len(REWRITING_PASSES) else None
+        decisions = context.take_decisions()
+        snapshots.append(replace(result, name=name, reference=reference, decisions=decisions, line=None))
+    return replace(function, target=target, snapshots=tuple(snapshots), unchecked=None, registers={})
 
 
-def _run_rounds(passes: _Passes) -> None:
+def engine_run(functions: Iterable[Function], source: str | None, options: Options) -> Run:
+    return Run("engine", functions, source, options.to_strings(), engine_version=VERSION)
+
+
+def _passes(options: Options) -> Iterator[tuple[str, Pass]]:
+    """Each has run before the next is asked for."""
+    yield from REWRITING_PASSES
+    yield "constraints", constraints
+    if options.prespill:
+        yield "spill", spill
+    yield "assign-slots", assign_slots
+    yield "phi-moves", phi_moves
+    yield "argument-moves", argument_moves
     for number in range(1, MAX_ROUNDS + 1):
         state, suffix = Round(), f"#{number}" if number > 1 else ""
-        passes.run(f"intervals{suffix}", partial(intervals, state=state))
-        passes.run(f"coalesce{suffix}", partial(coalesce, state=state))
-        passes.run(f"color{suffix}", partial(color, state=state, is_last_round=number == MAX_ROUNDS))
+        yield f"intervals{suffix}", partial(intervals, state=state)
+        yield f"coalesce{suffix}", partial(coalesce, state=state)
+        yield f"color{suffix}", partial(color, state=state, is_last_round=number == MAX_ROUNDS)
         if not state.uncolored:
-            return
-        passes.run(f"spill-code{suffix}", partial(spill_code, state=state))
+            break
+        yield f"spill-code{suffix}", partial(spill_code, state=state)
+    yield "lower-copies", lower_copies
 
 
-def _described(crash: Exception) -> str:
-    frame = traceback.extract_tb(crash.__traceback__)[-1]
-    return f"{type(crash).__name__}: {crash} (in {frame.name}, {Path(frame.filename).name}:{frame.lineno})"
+def _attempt(name: str, run_pass: Pass, snapshot: Snapshot, context: Context) -> Snapshot:
+    try:
+        return run_pass(snapshot, context)
+    except OutOfRegisters as shortage:
+        error = shortage.error
+    except InputError:
+        raise
+    except Exception as crash:
+        frame = traceback.extract_tb(crash.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        message = f"Pass {name} raised {type(crash).__name__}: {crash} (in {frame.name}, {place})."
+        error = PassError(Kind.CRASH, message, raised_at=place)
+    return replace(snapshot, errors=(error,))
 
 
 def _require_supported(function: Function) -> None:

@@ -35,7 +35,10 @@ class Intervals:
         self.flows = Flows(blocks)
         self.entry: dict[str, int] = {}
         self.exit: dict[str, int] = {}
-        self.ranges: dict[Value, list[Range]] = {}  # values in the order of their first mention
+        code = (instruction for block in blocks for instruction in block.instructions)
+        values = (operand.value for instruction in code for operand in instruction.defs + instruction.uses)
+        # In the order of their first mention.
+        self.ranges: dict[Value, list[Range]] = {value: [] for value in dict.fromkeys(values) if value}
         self._positions: list[int] = []  # in the listing, for each step
         self.end = 0
         kinds = [
@@ -72,11 +75,6 @@ class Intervals:
         """One sweep. A range stays open from block to block for as long as its value is live."""
         opened: dict[Value, int] = {}
         carried: set[Value] = set()
-        for block in self.blocks:
-            for instruction in block.instructions:
-                for operand in instruction.defs + instruction.uses:
-                    if operand.value and operand.value not in self.ranges:
-                        self.ranges[operand.value] = []
         for block in self.blocks:
             entry = self.entry[block.name]
             live_in = set[Value]().union(*(kind.live_in[block.name] for kind in kinds))

@@ -1,8 +1,8 @@
 """Bugs in lowering copies."""
 
 from ra_engine.faults.fault import fault
-from ra_engine.passes.editing import Pair
 from ra_engine.passes.lower.lower_copies import rotate
+from ra_engine.passes.operands import Pair
 
 
 @fault(rotate, "a cycle of copies is emitted in sequence", fails_in="lower-copies")

@@ -54,7 +54,7 @@ def generate(target: Target, instructions: int, seed: int, shape: ProgramShape =
             constructs.append(flow.loop() if shape.nested_loops else flow.any_construct())
         elif constructs:
             rewritable.end_scopes(builder)
-        if constructs and _closes(constructs[-1]):
+        if constructs and next(constructs[-1], "closed") is not None:  # else it is at its next body
             constructs.pop()
         builder.depth = len(constructs)
     for value in builder.current:
@@ -63,20 +63,12 @@ def generate(target: Target, instructions: int, seed: int, shape: ProgramShape =
     return Function(f"generated_{seed}", target, (Snapshot("input", builder.blocks()),))
 
 
-def _closes(construct: Iterator[None]) -> bool:
-    """Goes on to the construct's next body, or to its end."""
-    return next(construct, True) is not None
-
-
 def _define_on_some_paths(flow: ControlFlowBuilder, shape: ProgramShape) -> None:
     """A mutable value may be undefined on some paths to its uses, but not on all."""
     builder = flow.builder
     if not any(local.mutable and local.may_be_undefined for local in builder.locals):
         return
-    if shape.body:
-        for _ in flow.one_leg():
-            statements.define_mutable_values(builder, may_be_undefined=True)
-    else:
+    for _ in flow.one_leg() if shape.body else [None]:
         statements.define_mutable_values(builder, may_be_undefined=True)
 
 

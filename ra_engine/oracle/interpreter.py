@@ -37,12 +37,8 @@ def disagreement(
     are undefined in `before` agree with anything.
     """
     known = {block.name for block in before.blocks}
-    pairs = operations(before), operations(after)
-    first = Machine(target, before, known, pairs, seed, by_name=before.reference is None)
-    second = Machine(target, after, known, pairs, seed, by_name=False)
-    for register in _named_registers(target, before):
-        first.storage.fill(register, seed)
-        second.storage.fill(register, seed)
+    first = Machine(target, before, known, (before, after), seed, by_name=before.reference is None)
+    second = Machine(target, after, known, (before, after), seed, by_name=False)
     for path in PathChooser(before.blocks, seed).covering_paths(paths):
         first.run(path)
         try:
@@ -53,7 +49,7 @@ def disagreement(
             number, expected, actual = difference
             found = f"reads {hexadecimal(actual.data)}" if actual else "does not run"
             message = (
-                f"{pairs[0][number].opcode} at {path[expected.visit].block}:{number} reads "
+                f"{operations(before)[number].opcode} at {path[expected.visit].block}:{number} reads "
                 f"{hexadecimal(expected.data)} in {before.name}, but {found} in {after.name}"
             )
             return Disagreement(message, number, _names(path[: expected.visit + 1]))
@@ -106,10 +102,8 @@ def run_until(
     path = PathChooser(snapshot.blocks, seed).path_to(goal) if goal is not None else None
     if path is None:
         return None
-    pairs = operations(reference or snapshot), operations(snapshot)
-    machine = Machine(target, snapshot, {block.name for block in snapshot.blocks}, pairs, seed, by_name=False)
-    for register in _named_registers(target, reference or snapshot):
-        machine.storage.fill(register, seed)
+    known = {block.name for block in snapshot.blocks}
+    machine = Machine(target, snapshot, known, (reference or snapshot, snapshot), seed, by_name=False)
     machine.run(path, stop=position)
     return State(target, machine, path)
 
@@ -119,16 +113,6 @@ def hexadecimal(data: Data) -> str:
     words = (reversed(data[start : start + 4]) for start in range(0, len(data), 4))
     texts = ("".join("??" if byte is None else f"{byte:02x}" for byte in word) for word in words)
     return " ".join(texts) or "nothing"
-
-
-def _named_registers(target: Target, snapshot: Snapshot) -> set[Location]:
-    """Registers that a reference reads under their own name, such as exec, hold something at entry."""
-    return {
-        use.location
-        for instruction in snapshot.instructions()
-        for use in instruction.uses
-        if use.value is None and use.location and not target.files[use.location.file].is_memory
-    }
 
 
 def _first_difference(first: Machine, second: Machine) -> tuple[int, Effect, Effect | None] | None:

@@ -1,6 +1,6 @@
 """Runs one snapshot along a path: its blocks, the blocks that it added on edges, and its phis."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Transfer
 from ra_engine.ir.run import Snapshot
@@ -27,17 +27,23 @@ class Machine:
         target: Target,
         snapshot: Snapshot,
         known: Collection[str],
-        pairs: tuple[Mapping[int, Instruction], Mapping[int, Instruction]],
+        pair: tuple[Snapshot, Snapshot],
         seed: int,
         by_name: bool,
     ) -> None:
         self.storage = Storage(target, snapshot, by_name)
+        # Registers that a reference reads under their own name, such as exec, hold something at entry.
+        for register in {
+            use.location for code in pair[0].instructions() for use in code.uses if not use.value
+        }:
+            if register and not target.files[register.file].is_memory:
+                self.storage.fill(register, seed)
         self.semantics = Semantics(seed)
         self.cells: list[int | None] = []
         self._snapshot = snapshot
         self._known = known
         self._blocks = {block.name: block for block in snapshot.blocks}
-        self._translator = Translator(self.storage, self.semantics, *pairs)
+        self._translator = Translator(self.storage, self.semantics, *map(operations, pair))
         self._bodies: dict[tuple[str, bool], list[MicroOp]] = {}
         self._visits: dict[Visit, list[MicroOp]] = {}
         self._phis: dict[str, list[tuple[Operand, dict[str, Operand]]]] = {}

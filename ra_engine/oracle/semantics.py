@@ -72,7 +72,7 @@ class Semantics:
 
     def _access(self, code: Instruction, inputs: list[list[int | None]], size: int) -> Data:
         stored = [] if code.defs else inputs.pop()
-        address = _address(inputs)
+        address = _arithmetic(Construct.ADD, inputs, len(inputs[0]))
         if code.effect or stored:
             self.effects[code.id].append(Effect(self.visit, [*_bytes(address, len(inputs[0])), *stored]))
         if address is None:
@@ -135,23 +135,11 @@ def _bytes(number: int | None, size: int) -> Data:
     return [None] * size if number is None else (number % (1 << 8 * size)).to_bytes(size, "little")
 
 
-def _numbers(inputs: Sequence[Data]) -> list[int] | None:
-    numbers = [number for data in inputs if (number := _number(data)) is not None]
-    return numbers if len(numbers) == len(inputs) else None
-
-
 def _arithmetic(construct: Construct, inputs: Sequence[Data], size: int) -> int | None:
-    numbers = _numbers(inputs)
-    if numbers is None:
+    numbers = [number for data in inputs if (number := _number(data)) is not None]
+    if len(numbers) < len(inputs):
         return None
+    if len(numbers) == 4:  # an indexed address
+        base, index, shift, bias = numbers
+        return (base + (index << min(shift, 8 * size)) + bias) % (1 << 8 * size)
     return numbers[0] << min(numbers[1], 8 * size) if construct is Construct.SHL else sum(numbers)
-
-
-def _address(inputs: Sequence[Data]) -> int | None:
-    """A plain address, or base + (index << shift) + bias in the width of the base."""
-    numbers = _numbers(inputs)
-    if numbers is None:
-        return None
-    base, index, shift, bias = numbers if len(numbers) == 4 else (numbers[0], 0, 0, 0)
-    bits = 8 * len(inputs[0])
-    return (base + (index << min(shift, bits)) + bias) % (1 << bits)

@@ -6,10 +6,10 @@ from sys import intern
 from typing import Any, TypeVar, cast
 
 from ra_engine.ir.code import Instruction, Value
-from ra_engine.ir.run import Snapshot
+from ra_engine.ir.run import PassError, Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Target
-from ra_engine.passes.editing import values_of
+from ra_engine.passes.operands import Pair, move, values_of
 
 Piece = TypeVar("Piece", bound=Callable[..., Any])
 Replacements = Mapping[Callable[..., Any], Callable[..., Any]]
@@ -18,9 +18,11 @@ Replacements = Mapping[Callable[..., Any], Callable[..., Any]]
 class OutOfRegisters(Exception):
     """The program cannot be allocated. The pipeline records it as the failure of the pass."""
 
-    def __init__(self, message: str, instruction: Instruction | None = None) -> None:
-        super().__init__(message)
-        self.instruction = instruction
+    def __init__(self, message: str, at: Instruction | None = None, values: Iterable[Value] = ()) -> None:
+        names = tuple(dict.fromkeys(value.name for value in values))
+        self.error = PassError(
+            "out-of-registers", message, at.id if at else None, at.line if at else None, values=names
+        )
 
 
 class Context:
@@ -65,6 +67,9 @@ class Context:
         cls = self.target.classes[spilled.cls].spill or spilled.cls
         return Value(self.new_name(spilled.name, "#"), cls, spilled.size, mutable)
 
+    def new_move(self, *pairs: Pair) -> Instruction:
+        return move(self.new_id(), pairs, self.target)
+
     def piece(self, default: Piece) -> Piece:
         """The function itself, or what the run's fault puts in its place."""
         return cast(Piece, self._replacements.get(default, default))
@@ -86,11 +91,9 @@ class Context:
         instructions: Iterable[int] = (),
     ) -> None:
         self._decided += 1
-        names = tuple(value.name for value in values)
+        about = tuple(value.name for value in values), tuple(instructions)
         self._pending.append(
-            Decision(
-                self._decided, kind, text, intern(alternatives), intern(reason), names, tuple(instructions)
-            )
+            Decision(self._decided, kind, text, intern(alternatives), intern(reason), *about)
         )
 
     def take_decisions(self) -> tuple[Decision, ...]:

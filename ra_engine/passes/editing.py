@@ -1,18 +1,14 @@
 """Changes to a function's code. What no edit touches stays the same object, for traces to share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
-from ra_engine.analysis.storage import lies_in_memory
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
-from ra_engine.ir.target import Location, Target
-
-Pair = tuple[Operand, Operand]  # a move's result and its source
 
 
 class Edits:
@@ -84,50 +80,13 @@ def instructions_of(blocks: Iterable[Block]) -> list[Instruction]:
     return [instruction for block in blocks for instruction in block.instructions]
 
 
-def values_of(operands: Iterable[Operand]) -> list[Value]:
-    return [operand.value for operand in operands if operand.value]
-
-
 def values_read(blocks: Iterable[Block]) -> set[Value]:
     return {use.value for instruction in instructions_of(blocks) for use in instruction.uses if use.value}
 
 
-def with_values(operands: Iterable[Operand], renames: Mapping[Value, Value]) -> list[Operand]:
-    return [
-        structs.replace(operand, value=new)
-        if operand.value and (new := renames.get(operand.value))
-        else operand
-        for operand in operands
-    ]
+def with_operands(instruction: Instruction, rewrite: Callable[[Operand], Operand]) -> Instruction:
+    return changed(instruction, map(rewrite, instruction.defs), map(rewrite, instruction.uses))
 
 
 def with_tables(snapshot: Snapshot, **tables: Any) -> Snapshot:
     return replace(snapshot, tables=structs.replace(snapshot.tables, **tables))
-
-
-def whole(value: Value, location: Location | None = None) -> Operand:
-    return Operand(value.size, value, location)
-
-
-def as_source(use: Operand) -> Operand:
-    """What an operand reads, without the constraints that its instruction put on it."""
-    return Operand(use.size, use.value, use.location, use.offset, use.constant, undefined=use.undefined)
-
-
-def placed(operand: Operand, file: str, start: int) -> Operand:
-    """The operand, given that its whole value begins at `start`."""
-    return structs.replace(operand, location=Location(file, start + operand.offset, operand.size))
-
-
-def move(number: int, pairs: Sequence[Pair], target: Target) -> Instruction:
-    """The move of each pair's source to its result, under the role that says what it does."""
-    results, sources = zip(*pairs, strict=True)
-    role = Role.PARALLEL_COPY if len(pairs) > 1 else _role(results[0], sources[0], target)
-    return Instruction(number, role, role.value, results, sources)
-
-
-def _role(result: Operand, source: Operand, target: Target) -> Role:
-    stores, loads = lies_in_memory(result, target), lies_in_memory(source, target)
-    if stores != loads:
-        return Role.SPILL if stores else Role.RELOAD
-    return Role.COPY if source.constant is None else Role.REMAT

@@ -2,29 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 
 from ra_engine.analysis.storage import is_spill_id
 from ra_engine.ir.cfg import ControlFlow, Flows
-from ra_engine.ir.code import Block, Value
+from ra_engine.ir.code import Block, Instruction, Value
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import (
-    Edits,
-    Pair,
-    as_source,
-    branch_of,
-    changed,
-    move,
-    phis_of,
-    values_of,
-    whole,
-)
+from ra_engine.passes.editing import Edits, branch_of, changed, phis_of
+from ra_engine.passes.operands import Pair, as_source, whole
 
 
 def with_phi_copies(
     blocks: Sequence[Block], context: Context, in_memory: bool
-) -> tuple[tuple[Block, ...], dict[int, tuple[str, list[Value]]]]:
-    """For the phis of registers or of spill ids. Also returns what each new copy does, and to whom."""
+) -> tuple[tuple[Block, ...], dict[int, tuple[Instruction, str]]]:
+    """For the phis of registers or of spill ids. Also returns the new copies by id, and what each does."""
     flows, edits, target = Flows(blocks), Edits(), context.target
     leaving: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     arriving: dict[str, list[Pair]] = defaultdict(list)
@@ -46,14 +36,11 @@ def with_phi_copies(
             edits.replaced[phi.id] = changed(phi, defs, uses)
     made = {}
     for (source, name), pairs in leaving.items():
-        edits.at_end[source].append(copy := move(context.new_id(), pairs, target))
-        made[copy.id] = (
-            f"copy the sources of the phis of {name} at the end of {source}",
-            values_of(chain(*pairs)),
-        )
+        edits.at_end[source].append(copy := context.new_move(*pairs))
+        made[copy.id] = copy, f"copy the sources of the phis of {name} at the end of {source}"
     for name, pairs in arriving.items():
-        edits.at_start[name].append(copy := move(context.new_id(), pairs, target))
-        made[copy.id] = f"copy the results of the phis of {name}", values_of(chain(*pairs))
+        edits.at_start[name].append(copy := context.new_move(*pairs))
+        made[copy.id] = copy, f"copy the results of the phis of {name}"
     return edits.apply(blocks), made
 
 

@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 
 import radbg
 from ra_engine.importers.common.undo_spills import allocator_input
-from ra_engine.ir.run import Run
-from ra_engine.pipeline import Options, allocate
+from ra_engine.pipeline import Options, allocate, engine_run
 from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
@@ -62,7 +61,7 @@ def _allocate(folder: Path) -> str:
     options = Options.from_strings({"regs": _REGISTERS})
     with open_run(demo_folder() / _SHADER, recover_tables=False) as log:
         functions = (allocate(allocator_input(function), options) for function in log.functions)
-        write_trace(Run("engine", functions, log.source, options.to_strings()), trace)
+        write_trace(engine_run(functions, log.source, options), trace)
     return trace
 
 

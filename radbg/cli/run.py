@@ -10,8 +10,9 @@ from ra_engine.faults.registry import FAULTS
 from ra_engine.files import require_other_file
 from ra_engine.importers.common.undo_spills import allocator_input
 from ra_engine.ir.run import Function, Run
-from ra_engine.pipeline import Options, allocate
-from ra_engine.report import Report, counted
+from ra_engine.pipeline import Options, allocate, engine_run
+from ra_engine.plurals import counted
+from ra_engine.report import Report
 from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
@@ -58,9 +59,7 @@ def run(arguments: Namespace) -> int:
         open_run(arguments.file, arguments.function, progress, recover_tables=False) as opened,
     ):
         source = opened.source or (None if arguments.file == "-" else Path(arguments.file).name)
-        recorded = Run(
-            "engine", _allocated(opened, options, summaries, progress), source, options.to_strings()
-        )
+        recorded = engine_run(_allocated(opened, options, summaries, progress), source, options)
         write_trace(
             recorded,
             arguments.output,

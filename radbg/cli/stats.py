@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ra_engine.analysis.cost import Figures, figures
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.sources import open_run
 from radbg.cli import exits
 from radbg.cli.options import add_file, add_json
@@ -33,7 +33,9 @@ def run(arguments: Namespace) -> int:
                 continue
             last = function.snapshots[-1]
             found = figures(last, function.target)
-            rows.append({"name": function.name, "pass": last.name, **_as_json(found)})
+            counts = {plural: found.counts[kind] for kind, plural in _COUNTED.items()}
+            row = {"name": function.name, "pass": last.name, "instructions": found.instructions}
+            rows.append({**row, "registers": found.registers, **counts, "cost": round(found.cost, 2)})
             stopped = f" (unfinished: it stopped in {last.name})" if last.errors else ""
             lines.append(f"{function.name}: {summary(found)}{stopped}")
     if arguments.json:
@@ -52,13 +54,3 @@ def summary(found: Figures) -> str:
     return (
         f"{counted(found.instructions, 'instruction')}; registers {registers}; {work}; cost {found.cost:,.1f}"
     )
-
-
-def _as_json(found: Figures) -> dict[str, object]:
-    counts = {plural: found.counts[kind] for kind, plural in _COUNTED.items()}
-    return {
-        "instructions": found.instructions,
-        "registers": found.registers,
-        **counts,
-        "cost": round(found.cost, 2),
-    }

@@ -9,7 +9,8 @@ from ra_engine.analysis.intervals import Range, united
 from ra_engine.ir.code import Value
 from ra_engine.ir.tables import Member, MergedGroup
 from ra_engine.passes.color.rounds import Round
-from ra_engine.passes.editing import instructions_of, values_of
+from ra_engine.passes.editing import instructions_of
+from ra_engine.passes.operands import values_of
 
 Table = tuple[MergedGroup, ...]
 

@@ -12,7 +12,8 @@ from ra_engine.passes.color.select import Choice, Selection
 from ra_engine.passes.color.walk import Stop, Walk, place_name
 from ra_engine.passes.color.webs import Web
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, changed, instructions_of, move, placed, whole, with_instructions
+from ra_engine.passes.editing import Edits, changed, instructions_of, with_instructions, with_operands
+from ra_engine.passes.operands import placed, whole
 
 
 class Record:
@@ -59,7 +60,7 @@ class Record:
             return shared[operand]
 
         def with_locations(instruction: Instruction) -> Instruction:
-            return changed(instruction, map(at_home, instruction.defs), map(at_home, instruction.uses))
+            return with_operands(instruction, at_home)
 
         edited = self._edits.apply(blocks)
         return tuple(with_instructions(block, map(with_locations, block.instructions)) for block in edited)
@@ -132,9 +133,7 @@ class Record:
             )
             self._edits.replaced[instruction.id] = copy
         else:
-            copy = move(
-                self._context.new_id(), list(zip(results, sources, strict=True)), self._context.target
-            )
+            copy = self._context.new_move(*list(zip(results, sources, strict=True)))
             place = self._edits.before[instruction.id] if instruction else self._edits.at_end[stop.block]
             place.append(copy)
         moved = ", ".join(f"%{value.name} to {self._register(web, new)}" for value, (web, _, new) in moves)

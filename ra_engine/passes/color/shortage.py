@@ -32,12 +32,13 @@ class Shortage:
         ]
         beside = f", beside the spill lanes in {', '.join(holders)}" if holders else ""
         why = f"{_names(values)} do not fit in the {file.limit} of file {file.name}{beside}"
-        return self._error(f"Class {classes}", point, why)
+        return self._error(f"Class {classes}", point, why, values)
 
     def after_all_rounds(self, point: int, value: Value) -> OutOfRegisters:
         live = self._live(range(point, point + STEP))
-        rivals = _names([value, *(other for other in live if self._file(other) == self._file(value))])
-        return self._error(f"Class {value.cls} still", point, f"{rivals} do not fit in the last round")
+        rivals = [value, *(other for other in live if self._file(other) == self._file(value))]
+        why = f"{_names(rivals)} do not fit in the last round"
+        return self._error(f"Class {value.cls} still", point, why, rivals)
 
     def of_pinned(self, value: Value, ranges: list[Range]) -> OutOfRegisters:
         """The place is where most of the values that cannot be spilled are live beside this one."""
@@ -60,7 +61,7 @@ class Shortage:
         count = class_bytes(cls, file).bit_count() // file.size
         clobbered = f", of which {', '.join(lost)} are clobbered" if lost else ""
         why = f"{_names([value, *live])} cannot be spilled, and the class has {count}{clobbered}"
-        return self._error(f"Class {cls.name}", point, why)
+        return self._error(f"Class {cls.name}", point, why, [value, *live])
 
     def of_register(self, register: Location, ranges: list[Range], others: Occupancy) -> OutOfRegisters:
         """Two things need one register at once."""
@@ -79,11 +80,11 @@ class Shortage:
             if any(lost.overlaps(register) and covers(when, point) for lost, when in table.items()):
                 claims.append(claim)
         why = f"{' and '.join(claims)} need {self._target.describe(register)} at once"
-        return self._error(f"File {register.file}", point, why)
+        return self._error(f"File {register.file}", point, why, values)
 
-    def _error(self, subject: str, point: int, why: str) -> OutOfRegisters:
+    def _error(self, subject: str, point: int, why: str, values: Iterable[Value]) -> OutOfRegisters:
         place, instruction = self._place(point)
-        return OutOfRegisters(f"{subject} runs out of registers at {place}: {why}.", instruction)
+        return OutOfRegisters(f"{subject} runs out of registers at {place}: {why}.", instruction, values)
 
     def _file(self, value: Value) -> str:
         return self._target.classes[value.cls].file

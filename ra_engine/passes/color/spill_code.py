@@ -17,7 +17,8 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.passes.color.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, changed, move, placed, values_of, values_read, whole, with_tables
+from ra_engine.passes.editing import Edits, changed, values_read, with_tables
+from ra_engine.passes.operands import move, placed, values_of, whole
 from ra_engine.passes.spill.slot_pool import SlotPool, slot_table
 
 
@@ -118,7 +119,7 @@ class _Rewriter:
         return changed(instruction, [in_register(result, True) for result in instruction.defs], uses)
 
     def _move(self, result: Operand, source: Operand, slot: Operand) -> Instruction:
-        instruction = move(self._context.new_id(), [(result, source)], self._target)
+        instruction = self._context.new_move((result, source))
         self._touched[slot][instruction.id] = None
         return instruction
 

@@ -6,19 +6,15 @@ copy is not needed, `color` prefers to give both of its sides the same register.
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from ra_engine.analysis.storage import is_allocatable
 from ra_engine.ir.code import Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, Pair, as_source, changed, move, values_read, whole
-from ra_engine.passes.lower.fixed_copies import (
-    fixed_temporary,
-    held_in,
-    needs_register,
-    record_fixed_copy,
-    renamed,
-)
+from ra_engine.passes.editing import Edits, changed, values_read
+from ra_engine.passes.operands import Pair, as_source, values_of, whole
 
 
 def argument_moves(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -36,14 +32,15 @@ def _copy_in(instruction: Instruction, edits: Edits, context: Context) -> list[O
     uses = []
     copies: dict[tuple[Location, Operand], Value] = {}
     for use in instruction.uses:
-        if use.fixed and is_allocatable(use.fixed, context.target) and needs_register(use):
+        needs_register = use.value or use.constant is not None
+        if use.fixed and needs_register and is_allocatable(use.fixed, context.target):
             key = use.fixed, as_source(use)
             if key not in copies:
                 copies[key] = fixed_temporary(use, use.fixed, context)
             use = renamed(use, copies[key])
         uses.append(use)
     if pairs := [(held_in(value, register), source) for (register, source), value in copies.items()]:
-        edits.before[instruction.id].append(_copy(pairs, instruction, context))
+        edits.before[instruction.id].append(record_fixed_copy(context.new_move(*pairs), instruction, context))
     return uses
 
 
@@ -57,11 +54,37 @@ def _copy_out(instruction: Instruction, read: set[Value], edits: Edits, context:
             result = renamed(result, value)
         defs.append(result)
     if pairs:
-        edits.after[instruction.id].append(_copy(pairs, instruction, context))
+        edits.after[instruction.id].append(record_fixed_copy(context.new_move(*pairs), instruction, context))
     return defs
 
 
-def _copy(pairs: list[Pair], instruction: Instruction, context: Context) -> Instruction:
-    copy = move(context.new_id(), pairs, context.target)
-    record_fixed_copy(copy, instruction, context)
+def fixed_temporary(operand: Operand, register: Location, context: Context) -> Value:
+    """A new value that lives in the register, for an operand that is fixed to it."""
+    classes = context.target.classes
+    like = operand.value or Value("constant", "", operand.size)
+    if like.cls in classes and classes[like.cls].file == register.file:
+        return context.new_value(like, size=operand.size)
+    physical = context.target.files[register.file].physical
+    fitting = (cls for cls in classes.values() if cls.file == register.file)
+    return context.new_value(like, max(fitting, key=lambda cls: cls.physical == physical).name, operand.size)
+
+
+def held_in(value: Value, register: Location) -> Operand:
+    return Operand(value.size, value, fixed=register)
+
+
+def renamed(operand: Operand, value: Value) -> Operand:
+    return structs.replace(operand, value=value, offset=0, constant=None)
+
+
+def record_fixed_copy(copy: Instruction, instruction: Instruction, context: Context) -> Instruction:
+    operands, describe = copy.defs + copy.uses, context.target.describe
+    registers = dict.fromkeys(describe(operand.fixed) for operand in operands if operand.fixed)
+    context.decide(
+        "copy",
+        f"copy {'into' if copy.defs[0].fixed else 'out of'} {', '.join(registers)}",
+        reason=f"{instruction.opcode} has a fixed operand, whose value may live elsewhere at other times",
+        values=values_of(operands),
+        instructions=[copy.id, instruction.id],
+    )
     return copy

@@ -18,22 +18,12 @@ from ra_engine.ir.cfg import Flows, reachable_blocks
 from ra_engine.ir.code import Block, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
-from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.editing import (
-    Edits,
-    Pair,
-    as_source,
-    changed,
-    instructions_of,
-    move,
-    phis_of,
-    values_of,
-    whole,
-    with_instructions,
-)
+from ra_engine.passes.dead_code import without_dead_moves
+from ra_engine.passes.editing import Edits, changed, instructions_of, phis_of, with_instructions
 from ra_engine.passes.lower.edges import with_split_edges
 from ra_engine.passes.lower.special_registers import with_special_registers_isolated
 from ra_engine.passes.lower.tuple_parts import with_parts_in_their_tuples
+from ra_engine.passes.operands import Pair, as_source, values_of, whole
 
 
 def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -76,7 +66,7 @@ def _with_plain_phis(blocks: Sequence[Block], context: Context) -> tuple[Block, 
                 if not use.undefined and use.location != phi.defs[0].location:
                     copies[source].append((phi.defs[0], as_source(use)))
         for source, pairs in copies.items():
-            edits.at_end[source].append(copy := move(context.new_id(), pairs, context.target))
+            edits.at_end[source].append(copy := context.new_move(*pairs))
             context.decide(
                 "copy",
                 f"copy sources of the phis of {block.name} at the end of {source}",
@@ -130,7 +120,7 @@ def _copy_tied_use(
     fixed = use.fixed or defs[tied].fixed
     uses[index] = Operand(use.size, value, tied=tied, late=use.late, fixed=fixed and fixed.part(0, use.size))
     defs[tied] = structs.replace(defs[tied], fixed=fixed and fixed.part(0, result.size))
-    copy = move(context.new_id(), [(whole(value), as_source(use))], context.target)
+    copy = context.new_move((whole(value), as_source(use)))
     edits.before[instruction.id].append(copy)
     edits.replaced[instruction.id] = changed(instruction, defs, uses)
     context.decide(

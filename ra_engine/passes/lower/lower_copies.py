@@ -22,9 +22,11 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.passes.color.merged_definitions import without_definitions, without_positions
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Pair, move, values_of, values_read, with_instructions, with_tables
+from ra_engine.passes.editing import values_read, with_instructions, with_tables
 from ra_engine.passes.lower.edges import without_empty_edge_blocks
+from ra_engine.passes.operands import Pair, move, values_of
 from ra_engine.passes.spill.slot_pool import slot_table
+from ra_engine.plurals import counted
 
 
 def rotate(cycle: list[Pair]) -> list[list[Pair]]:
@@ -65,13 +67,11 @@ def _lowered(instruction: Instruction, read: set[Value], context: Context) -> li
         if simplest.role is not instruction.role:
             return [structs.replace(instruction, role=simplest.role, opcode=simplest.opcode, text=None)]
         return [instruction]
-    code = [
-        structs.replace(move(context.new_id(), step, context.target), line=instruction.line) for step in steps
-    ]
+    code = [structs.replace(context.new_move(*step), line=instruction.line) for step in steps]
     code = [structs.replace(step, opcode="swap") if len(step.defs) > 1 else step for step in code]
     context.decide(
         "lower",
-        f"lower {instruction.opcode} to {len(code)} instruction{'s' * (len(code) != 1)}",
+        f"lower {instruction.opcode} to {counted(len(code), 'instruction')}",
         reason=f"parts that are not in place: {len(pairs)}; cycles among them: {cycles}",
         values=dict.fromkeys(values_of(chain(*pairs))),
         instructions=[*(step.id for step in code), instruction.id],

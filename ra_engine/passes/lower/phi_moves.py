@@ -8,14 +8,17 @@ Requires: split edges. Changes: each source is a new value that only its phi rea
 """
 
 from dataclasses import replace
+from itertools import chain
 
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
+from ra_engine.passes.operands import values_of
 from ra_engine.passes.phi_copies import with_phi_copies
 
 
 def phi_moves(snapshot: Snapshot, context: Context) -> Snapshot:
     blocks, copies = with_phi_copies(snapshot.blocks, context, in_memory=False)
-    for number, (text, values) in copies.items():
-        context.decide("copy", text, "", "a phi and its sources share a register", values, [number])
+    for copy, text in copies.values():
+        values = values_of(chain(*zip(copy.defs, copy.uses, strict=True)))
+        context.decide("copy", text, "", "a phi and its sources share a register", values, [copy.id])
     return replace(snapshot, blocks=blocks)

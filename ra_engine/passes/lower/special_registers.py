@@ -16,15 +16,10 @@ from ra_engine.analysis.storage import is_allocatable
 from ra_engine.ir.code import Block, Instruction, Operand, Value
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import Context
-from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.editing import Edits, Pair, as_source, branch_of, changed, instructions_of, move, whole
-from ra_engine.passes.lower.fixed_copies import (
-    fixed_temporary,
-    held_in,
-    needs_register,
-    record_fixed_copy,
-    renamed,
-)
+from ra_engine.passes.dead_code import without_dead_moves
+from ra_engine.passes.editing import Edits, branch_of, changed, instructions_of, values_read
+from ra_engine.passes.lower.argument_moves import fixed_temporary, held_in, record_fixed_copy, renamed
+from ra_engine.passes.operands import Pair, as_source, whole
 
 
 def with_special_registers_isolated(blocks: Sequence[Block], context: Context) -> tuple[Block, ...]:
@@ -43,23 +38,19 @@ class _Isolation:
         self.edits = Edits()
         self.serves: dict[int, Instruction] = {}  # for each new copy, the instruction that needs it
         self._context = context
-        self._read: set[Value] = set()
+        self._read = values_read(blocks)
         self._wanted: dict[Value, dict[Location, None]] = defaultdict(dict)
         for instruction in instructions_of(blocks):
             for use in instruction.uses:
-                self._note_read(use)
+                register = self._special(use)
+                if register and use.value and use.size == use.value.size and use.tied is None:
+                    self._wanted[use.value][register] = None
         self._resident = self._residents(blocks) if self._wanted else {}
         self._holding: dict[Location, tuple[Operand, Value]] = {}  # within a block: its source and temporary
 
     def _special(self, operand: Operand) -> Location | None:
         fixed = operand.fixed
         return fixed if fixed and not is_allocatable(fixed, self._context.target) else None
-
-    def _note_read(self, use: Operand) -> None:
-        if use.value:
-            self._read.add(use.value)
-            if (register := self._special(use)) and use.size == use.value.size and use.tied is None:
-                self._wanted[use.value][register] = None
 
     def _residents(self, blocks: Sequence[Block]) -> dict[Value, dict[Location, Value]]:
         """The temporaries that can stay in their register for the whole life of their value."""
@@ -106,7 +97,7 @@ class _Isolation:
                 self.edits.replaced[instruction.id] = edited
 
     def _copy(self, pair: Pair, instruction: Instruction) -> Instruction:
-        copy = move(self._context.new_id(), [pair], self._context.target)
+        copy = self._context.new_move(pair)
         self.serves[copy.id] = instruction
         return copy
 
@@ -115,7 +106,7 @@ class _Isolation:
 
     def _use(self, use: Operand, instruction: Instruction) -> Operand:
         register = self._special(use)
-        if register is None or not needs_register(use):
+        if register is None or (use.value is None and use.constant is None):
             return use
         source = as_source(use)
         if use.value and use.tied is None and register in self._resident.get(use.value, ()):

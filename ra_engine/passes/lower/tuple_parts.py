@@ -9,7 +9,8 @@ from math import gcd
 
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.target import Target
-from ra_engine.passes.editing import Edits, as_source, changed, instructions_of, whole
+from ra_engine.passes.editing import Edits, changed, instructions_of
+from ra_engine.passes.operands import as_source, whole
 
 Parts = dict[Value, dict[Value, int]]  # of each tuple, with their offsets
 

@@ -20,6 +20,8 @@ from ra_engine.ir.cfg import incoming_edges
 from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
+from ra_engine.passes.editing import changed, with_instructions
+from ra_engine.passes.operands import whole
 
 
 @dataclass(eq=False)
@@ -42,7 +44,10 @@ def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
     touched = {block.name for block in snapshot.blocks if any(map(_has_mutable, block.instructions))}
     if not touched:
         return snapshot
-    snapshot = _with_entry_outside_loops(snapshot, context)
+    if (entry := snapshot.blocks[0].name) in incoming_edges(snapshot.blocks):
+        # A phi needs an edge for what it holds the first time.
+        preheader = Block(context.new_name(entry), (), (Edge(entry),))
+        snapshot = replace(snapshot, blocks=(preheader, *snapshot.blocks))
     builder = _Builder(snapshot, context)
     for block in snapshot.blocks:
         if block.name in touched:
@@ -53,14 +58,6 @@ def build_ssa(snapshot: Snapshot, context: Context) -> Snapshot:
         for block in snapshot.blocks
     ]
     return replace(snapshot, blocks=tuple(blocks))
-
-
-def _with_entry_outside_loops(snapshot: Snapshot, context: Context) -> Snapshot:
-    """A phi needs an edge for what it holds the first time."""
-    entry = snapshot.blocks[0].name
-    if all(edge.target != entry for block in snapshot.blocks for edge in block.successors):
-        return snapshot
-    return replace(snapshot, blocks=(Block(context.new_name(entry), (), (Edge(entry),)), *snapshot.blocks))
 
 
 def _has_mutable(code: Instruction) -> bool:
@@ -158,12 +155,12 @@ class _Builder:
         for old in block.instructions:
             code += self._renamed(old, block.name, defined) if _has_mutable(old) else [old]
         code.sort(key=lambda instruction: instruction.role is not Role.PHI)
-        return structs.replace(block, instructions=tuple(code))
+        return with_instructions(block, code)
 
     def _phi(self, entry: _LiveIn) -> Instruction:
-        whole, sources = Operand(entry.variable.size), tuple(self._incoming(entry))
-        uses = tuple(_reading(whole, entry.sources[name]) for name in sources)
-        return Instruction(self._context.new_id(), Role.PHI, "phi", (_reading(whole, entry),), uses, sources)
+        blank, sources = Operand(entry.variable.size), tuple(self._incoming(entry))
+        uses = tuple(_reading(blank, entry.sources[name]) for name in sources)
+        return Instruction(self._context.new_id(), Role.PHI, "phi", (_reading(blank, entry),), uses, sources)
 
     def _renamed(self, code: Instruction, block: str, defined: dict[Value, Value]) -> Iterator[Instruction]:
         def current(variable: Value) -> _Content:
@@ -184,17 +181,15 @@ class _Builder:
                     collects.append(self._collect(name, rest, written, result.offset))
                 defs[index] = structs.replace(result, value=written, offset=0, undefined=False)
                 defined[variable] = name
-        yield structs.replace(code, defs=tuple(defs), uses=tuple(uses), text=None)
+        yield changed(code, defs, uses)
         yield from collects
 
-    def _collect(self, whole: Value, rest: _Content, part: Value, offset: int) -> Instruction:
+    def _collect(self, value: Value, rest: _Content, part: Value, offset: int) -> Instruction:
         end = offset + part.size
-        below, above = Operand(offset), Operand(whole.size - end, offset=end)
-        pieces = (_reading(below, rest), Operand(part.size, part), _reading(above, rest))
+        below, above = Operand(offset), Operand(value.size - end, offset=end)
+        pieces = (_reading(below, rest), whole(part), _reading(above, rest))
         uses = tuple(piece for piece in pieces if piece.size)
-        return Instruction(
-            self._context.new_id(), Role.COLLECT, "collect", (Operand(whole.size, whole),), uses
-        )
+        return Instruction(self._context.new_id(), Role.COLLECT, "collect", (whole(value),), uses)
 
 
 def _reading(use: Operand, content: _Content) -> Operand:

@@ -13,7 +13,7 @@ straight into them if nothing else needs it, and otherwise copied:
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -22,11 +22,12 @@ from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.constructs import ADDRESS_CLASS, Construct, construct_of
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import values_of, with_instructions, with_values
+from ra_engine.passes.dead_code import without_dead_code
+from ra_engine.passes.editing import Edits, instructions_of, with_instructions
+from ra_engine.passes.operands import with_values
 from ra_engine.passes.rewrite.address_modes import Matcher, Mode, is_ssa
 
 _INDEXED = {Construct.LOAD: Construct.LOAD_INDEXED, Construct.STORE: Construct.STORE_INDEXED}
-_Code = list[list[Instruction]]  # of each block
 
 
 def match_addresses(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -35,26 +36,22 @@ def match_addresses(snapshot: Snapshot, context: Context) -> Snapshot:
     modes = _choose_modes(snapshot, context)
     if not modes:
         return snapshot
-    code = [
-        [_indexed(old, modes[old.id]) if old.id in modes else old for old in block.instructions]
-        for block in snapshot.blocks
-    ]
-    readers = Counter(use.value for block in code for new in block for use in new.uses if use.value)
-    dead = _unread((folded for mode in modes.values() for folded in mode.folded), readers)
-    code = [[new for new in block if new.id not in dead] for block in code]
+    accesses = (code for code in snapshot.instructions() if code.id in modes)
+    blocks = Edits({code.id: _indexed(code, modes[code.id]) for code in accesses}).apply(snapshot.blocks)
+    folded = {
+        code.id for mode in modes.values() for code in mode.folded if not (code.effect or code.clobbers)
+    }
+    blocks = without_dead_code(blocks, lambda code: code.id in folded)
     matched = {
         operand.value
         for mode in modes.values()
         for operand in (mode.base, mode.index)
         if mode.folded and operand and operand.value
     }
-    in_place = matched.difference(_needed_elsewhere(code, modes, readers))
+    in_place = matched.difference(_needed_elsewhere(blocks, modes))
     pinned = {value: structs.replace(value, cls=ADDRESS_CLASS) for value in in_place}
-    blocks = [
-        with_instructions(block, _pin(instructions, modes, pinned, context))
-        for block, instructions in zip(snapshot.blocks, code, strict=True)
-    ]
-    return replace(snapshot, blocks=tuple(blocks))
+    blocks = tuple(with_instructions(block, _pin(block, modes, pinned, context)) for block in blocks)
+    return replace(snapshot, blocks=blocks)
 
 
 def _choose_modes(snapshot: Snapshot, context: Context) -> dict[int, Mode]:
@@ -107,26 +104,12 @@ def _indexed(access: Instruction, mode: Mode) -> Instruction:
     return structs.replace(access, opcode=_INDEXED[Construct(access.opcode)].value, uses=uses, text=None)
 
 
-def _unread(folded: Iterable[Instruction], readers: Counter[Value]) -> set[int]:
-    """The folded instructions that can go. Their reads are taken off `readers`."""
-    removable = {code.defs[0].value: code for code in folded if not code.effect and not code.clobbers}
-    work = [code for value, code in removable.items() if value and not readers[value]]
-    dead = set()
-    while work:
-        code = work.pop()
-        dead.add(code.id)
-        for value in values_of(code.uses):
-            readers[value] -= 1
-            if not readers[value] and value in removable:
-                work.append(removable[value])
-    return dead
-
-
-def _needed_elsewhere(code: _Code, accesses: Collection[int], readers: Counter[Value]) -> Iterator[Value]:
+def _needed_elsewhere(blocks: Sequence[Block], accesses: Collection[int]) -> Iterator[Value]:
     """The SSA values that have another reader, or would lie in a load/store register for too long."""
-    for block in code:
+    readers = Counter(use.value for code in instructions_of(blocks) for use in code.uses)
+    for block in blocks:
         next_address: set[Value | None] = set()
-        for instruction in reversed(block):
+        for instruction in reversed(block.instructions):
             for result in instruction.defs:
                 if (value := result.value) and not value.mutable:
                     is_private = readers[value] == 1 and value in next_address
@@ -145,14 +128,14 @@ def _may_write_anywhere(code: Instruction) -> bool:
 
 
 def _pin(
-    code: list[Instruction], accesses: Collection[int], pinned: Mapping[Value, Value], context: Context
+    block: Block, accesses: Collection[int], pinned: Mapping[Value, Value], context: Context
 ) -> Iterator[Instruction]:
-    for instruction in code:
+    for instruction in block.instructions:
         defs, uses = with_values(instruction.defs, pinned), with_values(instruction.uses, pinned)
         if instruction.id in accesses:
             for position, use in enumerate(uses[:2]):
                 if use.value and use.value.cls != ADDRESS_CLASS:
                     uses[position] = Operand(use.size, context.new_value(use.value, ADDRESS_CLASS, use.size))
-                    yield Instruction(context.new_id(), Role.COPY, "copy", (uses[position],), (use,))
+                    yield context.new_move((uses[position], use))
         changed = structs.replace(instruction, defs=tuple(defs), uses=tuple(uses))
         yield instruction if changed == instruction else changed

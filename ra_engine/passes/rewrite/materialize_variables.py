@@ -23,7 +23,8 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Variable
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import as_source, with_instructions, with_tables
+from ra_engine.passes.editing import with_instructions, with_tables
+from ra_engine.passes.operands import as_source
 
 MAX_ALIGNMENT = 16
 

@@ -26,10 +26,12 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Affinity, AffinityGroup
 from ra_engine.ir.target import Location
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.editing import Edits, changed, instructions_of, move, placed, values_of, with_tables
+from ra_engine.passes.editing import Edits, instructions_of, with_operands, with_tables
 from ra_engine.passes.joins import CopyHint, Joins, copy_hints, forced_hints
+from ra_engine.passes.operands import move, placed, values_of
 from ra_engine.passes.phi_copies import with_phi_copies
 from ra_engine.passes.spill.slot_pool import SlotPool, slot_table
+from ra_engine.plurals import counted
 
 AffinityPair = tuple[Value, Value]  # a phi in memory and one of its sources
 
@@ -150,8 +152,8 @@ class _Assignment:
                 "slot",
                 f"{self._target.describe(slot)} for {names}",
                 "any higher slot that is free over the same interval",
-                f"it is the first that no interfering spill has; the group has {len(group)} "
-                f"member{'s' * (len(group) > 1)}, and the stores of {len(kept)} are kept",
+                f"it is the first that no interfering spill has; the group has "
+                f"{counted(len(group), 'member')}, and the stores of {len(kept)} are kept",
                 group,
                 mentions,
             )
@@ -190,9 +192,7 @@ class _Assignment:
         needed = self._slots if instruction.role is Role.PHI else self._kept
         if len(results) == len(instruction.defs) and not any(value in needed for value in results):
             return None
-        return changed(
-            instruction, map(self._in_slot, instruction.defs), map(self._in_slot, instruction.uses)
-        )
+        return with_operands(instruction, self._in_slot)
 
     def _in_slot(self, operand: Operand) -> Operand:
         if operand.value is None:

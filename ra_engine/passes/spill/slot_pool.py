@@ -1,7 +1,9 @@
 """Hands out spill slots, first fit. Lanes come from the highest registers of their holder file."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
+from math import ceil
 
 from ra_engine.analysis.intervals import Intervals, Range
 from ra_engine.analysis.masks import lowest, multiples, span, starts_touching
@@ -16,10 +18,9 @@ from ra_engine.passes.context import OutOfRegisters
 
 class SlotPool:
     def __init__(self, intervals: Intervals) -> None:
-        self._intervals = intervals
         self._target = intervals.target
         self._reserved = Reserved(intervals)
-        self._taken: dict[str, Occupancy] = {}
+        self._taken: dict[str, Occupancy] = defaultdict(lambda: Occupancy(intervals.end))
         self._holders: dict[str, list[int]] = {}
         for value, slot in self._reserved.slots.items():
             self.take(slot, intervals.ranges[value])
@@ -28,7 +29,7 @@ class SlotPool:
         """The first slot for it that is free throughout the ranges."""
         cls, size = self._target.classes[spill_id.cls], spill_id.size
         file = self._target.files[cls.file]
-        taken = self._occupancy(file).taken(ranges)
+        taken = self._taken[file.name].taken(ranges)
         per_holder = file.lanes * file.size
         end = taken.bit_length() + 2 * (size + per_holder + cls.align)
         free = multiples(cls.alignment(size), end) & ~starts_touching(taken, size)
@@ -47,12 +48,7 @@ class SlotPool:
         if file.holder:
             holder, offset = divmod(start, per_holder := file.lanes * file.size)
             start = self._holders_of(file).index(holder) * per_holder + offset
-        self._occupancy(file).take(ranges, span(start, slot.size))
-
-    def _occupancy(self, file: RegisterFile) -> Occupancy:
-        if file.name not in self._taken:
-            self._taken[file.name] = Occupancy(self._intervals.end)
-        return self._taken[file.name]
+        self._taken[file.name].take(ranges, span(start, slot.size))
 
     def _holders_of(self, file: RegisterFile) -> list[int]:
         """In the order in which they are used. Those that some instruction claims come last."""
@@ -62,7 +58,7 @@ class SlotPool:
                 number
                 for location in chain(reserved.fixed.values(), reserved.clobbered, reserved.bare)
                 if location.file == holder.name
-                for number in range(location.start // holder.size, -(-location.end // holder.size))
+                for number in range(location.start // holder.size, ceil(location.end / holder.size))
             }
             self._holders[file.name] = sorted(range(holder.limit), key=lambda n: (n in claimed, -n))
         return self._holders[file.name]

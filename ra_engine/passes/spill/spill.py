@@ -21,22 +21,15 @@ from ra_engine.ir.code import Block, Instruction, Operand, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import RegisterFile
 from ra_engine.passes.context import LIMIT_REACHED, Context
-from ra_engine.passes.dead_moves import without_dead_moves
-from ra_engine.passes.editing import (
-    Edits,
-    as_source,
-    changed,
-    move,
-    values_of,
-    whole,
-    with_instructions,
-    with_values,
-)
+from ra_engine.passes.dead_code import without_dead_moves
+from ra_engine.passes.editing import Edits, changed, with_instructions
+from ra_engine.passes.operands import as_source, values_of, whole, with_values
 from ra_engine.passes.rewrite.build_ssa import build_ssa
 from ra_engine.passes.spill.assign_slots import assign_slots
 from ra_engine.passes.spill.budget import Budget
 from ra_engine.passes.spill.plan import SpillPoint
 from ra_engine.passes.spill.planner import plan_spills
+from ra_engine.plurals import counted
 
 
 def spill(snapshot: Snapshot, context: Context) -> Snapshot:
@@ -74,7 +67,7 @@ class _Spiller:
     """Writes a plan into the code. What gets several definitions is mutable until `build_ssa` renames it."""
 
     def __init__(self, budget: Budget, context: Context) -> None:
-        self._context, self._target = context, context.target
+        self._context = context
         self._frequency = budget.flow.frequency
         self._edits = Edits()
         self._definitions: dict[Value, tuple[Instruction, str]] = {}
@@ -137,15 +130,12 @@ class _Spiller:
         planned = sum(self._frequency(step.block) for step in self._stores[value])
         return not definition.branch and planned > self._frequency(block)
 
-    def _move(self, result: Value, source: Operand) -> Instruction:
-        return move(self._context.new_id(), [(whole(result), source)], self._target)
-
     def _insert(self, step: SpillPoint, instruction: Instruction) -> None:
         place = self._edits.before[step.before.id] if step.before else self._edits.at_end[step.block]
         place.append(instruction)
 
     def _reload(self, value: Value, source: Operand, steps: list[SpillPoint]) -> list[int]:
-        made = [(step, self._move(value, source)) for step in steps]
+        made = [(step, self._context.new_move((whole(value), source))) for step in steps]
         self._reloads += made
         return [instruction.id for _, instruction in made]
 
@@ -154,19 +144,14 @@ class _Spiller:
             return True
         constant = self._constants[value]
         if not self._context.may_optimize():
-            text = f"do not rematerialize %{value.name}"
+            other = f"rematerialize the constant {constant.constant}"
             self._context.decide(
-                "remat", text, f"rematerialize the constant {constant.constant}", LIMIT_REACHED, [value]
+                "remat", f"do not rematerialize %{value.name}", other, LIMIT_REACHED, [value]
             )
             return False
-        self._context.decide(
-            "remat",
-            f"rematerialize %{value.name} as the constant {constant.constant} in {_places(len(reloads))}",
-            "store it and reload it",
-            self._reason(value),
-            [value],
-            self._reload(value, constant, reloads),
-        )
+        places, made = counted(len(reloads), "place"), self._reload(value, constant, reloads)
+        text = f"rematerialize %{value.name} as the constant {constant.constant} in {places}"
+        self._context.decide("remat", text, "store it and reload it", self._reason(value), [value], made)
         return True
 
     def _keep_in_memory(self, value: Value, reloads: list[SpillPoint]) -> None:
@@ -177,7 +162,7 @@ class _Spiller:
             text, made = self._store(value)
         text += f" as %{spill_id.name}"
         if reloads:
-            text += f", and reload it in {_places(len(reloads))}"
+            text += f", and reload it in {counted(len(reloads), 'place')}"
         made += self._reload(value, whole(spill_id), reloads)
         self._context.decide(
             "spill", text, self._alternative(value), self._reason(value), [value, spill_id], made
@@ -192,10 +177,11 @@ class _Spiller:
 
     def _store(self, value: Value) -> tuple[str, list[int]]:
         steps, (definition, _) = self._stores[value], self._definitions[value]
+        pair = whole(self._id_of(value)), whole(value)
         if self._stores_at_definition(value):
-            self._edits.after[definition.id].append(store := self._move(self._id_of(value), whole(value)))
+            self._edits.after[definition.id].append(store := self._context.new_move(pair))
             return f"spill %{value.name} right after its definition", [store.id]
-        stores = [self._move(self._id_of(value), whole(value)) for _ in steps]
+        stores = [self._context.new_move(pair) for _ in steps]
         for step, store in zip(steps, stores, strict=True):
             self._insert(step, store)
         blocks = ", ".join(dict.fromkeys(step.block for step in steps))
@@ -210,7 +196,8 @@ class _Spiller:
                 use = whole(self._id_of(value))
             elif not use.undefined:
                 private = self._context.new_spill_id(result)
-                store = self._move(private, self._constants.get(value, use) if value else use)
+                stored = self._constants.get(value, use) if value else use
+                store = self._context.new_move((whole(private), stored))
                 self._edits.at_end[source].append(store)
                 made.append(store.id)
                 use = whole(private)
@@ -229,14 +216,10 @@ class _Spiller:
         return f"it has no register on entry to {', '.join(successors) or 'a merge block'}"
 
 
-def _places(count: int) -> str:
-    return "1 place" if count == 1 else f"{count} places"
-
-
 def _distance(distance: int) -> str:
     loops, instructions = divmod(distance, LOOP_EXIT)
     beyond = ", beyond a loop's exit" if loops else ""
-    return f"{instructions} instruction{'s' * (instructions != 1)} away{beyond}"
+    return f"{counted(instructions, 'instruction')} away{beyond}"
 
 
 def _with_values(block: Block, renames: dict[Value, Value], originals: dict[int, Instruction]) -> Block:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ra_engine.ir.tables import Decision
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, chained, prose, row, sentence

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger.answers import Answer, LazyRows, Row, Tone, chained, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, ranges_text, recorded, site_spans
 from radbg.debugger.state import Debugger

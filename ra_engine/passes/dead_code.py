@@ -1,18 +1,25 @@
-"""Delete the moves and phis whose results no operation ever reads."""
+"""Delete instructions whose results nothing needs: moves and phis, or those that a pass names."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ra_engine.ir.code import Block, Instruction, Role, Value
-from ra_engine.passes.editing import Edits, instructions_of, values_of
+from ra_engine.passes.editing import Edits, instructions_of
+from ra_engine.passes.operands import values_of
 
 
 def without_dead_moves(blocks: Sequence[Block]) -> tuple[Block, ...]:
+    return without_dead_code(blocks, _only_names_values)
+
+
+def without_dead_code(
+    blocks: Sequence[Block], is_removable: Callable[[Instruction], bool]
+) -> tuple[Block, ...]:
     dead: set[int] = set()
     definitions: dict[Value, list[Instruction]] = defaultdict(list)
     needed = []
     for instruction in instructions_of(blocks):
-        if _only_names_values(instruction):
+        if is_removable(instruction):
             dead.add(instruction.id)
             for result in values_of(instruction.defs):
                 definitions[result].append(instruction)
