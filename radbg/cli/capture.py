@@ -15,7 +15,7 @@ from ra_engine.sources import UnknownFormat, open_run
 from ra_engine.trace.writer import write_trace
 from radbg.capture.compilers import COMPILERS, invocation
 from radbg.cli import exits
-from radbg.cli.main import main
+from radbg.cli.debugging import open_screen
 from radbg.cli.options import add_function, add_json
 from radbg.cli.output import Progress, say, say_report, warn
 
@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> int:
     if not arguments.json:
         say(f"wrote {arguments.output}")
         if not arguments.batch and sys.stdin.isatty() and sys.stdout.isatty():
-            main([str(Path(arguments.output).absolute())])
+            open_screen(arguments.output)
     return exits.FAILS if report.verdict == "fails" else exits.OK
 
 
