@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import demo_folder
-from radbg.debugger.commands.registry import COMMANDS
+from radbg.debugger.commands.registry import ALIASES, COMMANDS
 from radbg.tui.app import RadbgApp
 from radbg.tui.keys import KEYS
 
@@ -24,7 +24,9 @@ def _commands() -> Iterator[str]:
     yield from ("| Command | Short | Does |", "|---|---|---|")
     for command in COMMANDS:
         yield _table_row(
-            f"`{command.usage}`", f"`{command.alias}`" if command.alias else "", command.description
+            f"`{command.usage}`",
+            f"`{ALIASES[command.name]}`" if command.name in ALIASES else "",
+            command.description,
         )
 
 

@@ -28,20 +28,18 @@ SUBCOMMANDS = {
 }
 _MODULES = {"import": "import_"}
 
-_OVERVIEW = "\n".join(
-    [
-        "usage: radbg FILE [-ex COMMAND]... [--batch] [--function NAME|INDEX]",
-        "       radbg SUBCOMMAND ...",
-        "",
-        "A time-travel debugger for register allocation. It opens FILE: a trace, .ra text,",
-        "or a log of ACO, LLVM, ir3 or nv50. Try `radbg demo`.",
-        "",
-        "subcommands:",
-        *(f"  {name:<10}{summary}" for name, summary in SUBCOMMANDS.items()),
-        "",
-        "`radbg SUBCOMMAND --help` and `radbg FILE --help` give the options; `radbg --version` the version.",
-    ]
-)
+_LISTING = "\n".join(f"  {name:<10}{summary}" for name, summary in SUBCOMMANDS.items())
+_OVERVIEW = f"""\
+usage: radbg FILE [-ex COMMAND]... [--batch] [--function NAME|INDEX]
+       radbg SUBCOMMAND ...
+
+A time-travel debugger for register allocation. It opens FILE: a trace, .ra text,
+or a log of ACO, LLVM, ir3 or nv50. Try `radbg demo`.
+
+subcommands:
+{_LISTING}
+
+`radbg SUBCOMMAND --help` and `radbg FILE --help` give the options; `radbg --version` the version."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if argv is None:
-        _prepare_process()
+        # The model is millions of small objects with no cycles, which the collector would scan over and over.
+        gc.set_threshold(200_000, 50, 1000)
+        # Unwind, so that partial and temporary files are removed.
+        signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         code = _dispatch(words)
         sys.stdout.flush()
@@ -62,13 +63,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return exits.CLOSED_PIPE
     except Exception as error:
         return _report(error)
-
-
-def _prepare_process() -> None:
-    # The model is millions of small objects with no cycles, which the collector would scan again and again.
-    gc.set_threshold(200_000, 50, 1000)
-    # Unwind, so that partial and temporary files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
 
 
 def _dispatch(words: list[str]) -> int:
@@ -86,11 +80,8 @@ def _dispatch(words: list[str]) -> int:
         module, program, summary = _MODULES.get(name, name), f"radbg {name}", SUBCOMMANDS[name]
     else:
         module, program, summary = "open", "radbg", "open a run in the debugger"
-    parser = ArgumentParser(
-        program,
-        description=f"{summary[0].upper()}{summary[1:]}.",
-        formatter_class=RawDescriptionHelpFormatter,
-    )
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser = ArgumentParser(program, description=description, formatter_class=RawDescriptionHelpFormatter)
     subcommand = import_module(f"radbg.cli.{module}")
     subcommand.add_arguments(parser)
     return int(subcommand.run(parser.parse_args(words)))

@@ -12,14 +12,7 @@ from radbg.debugger.session.file import is_session
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_file(parser)
-    parser.add_argument(
-        "-ex",
-        dest="commands",
-        metavar="COMMAND",
-        action="append",
-        default=[],
-        help="run a command; try -ex help",
-    )
+    parser.add_argument("-ex", metavar="COMMAND", action="append", default=[], help="run a command; try help")
     parser.add_argument("--batch", action="store_true", help="print the answers, and open no screen")
     parser.epilog = (
         "Without a terminal it is as with --batch. With no command, that explains the first failure."
@@ -31,9 +24,9 @@ def run(arguments: Namespace) -> int:
         raise InputError("it is a session: `radbg replay` opens it", file=arguments.file)
     with open_debugger(arguments.file, arguments.function) as debugger:
         if not arguments.batch and has_terminal(reads_stdin=arguments.file == "-"):
-            return run_screen(debugger, arguments.commands)
+            return run_screen(debugger, arguments.ex)
         debugger.trace.verify()
-        if arguments.commands:
-            return print_answers(debugger, arguments.commands)
+        if arguments.ex:
+            return print_answers(debugger, arguments.ex)
         print_verdict(debugger)
         return exits.OK

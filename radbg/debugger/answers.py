@@ -5,13 +5,14 @@ Nothing here is markup. Rows are made when they are asked for, so an answer may 
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 Tone = Literal[
     "plain", "faint", "frame", "strong", "heading", "link", "command", "tab", "good", "bad", "warning",
     "note", "opcode", "move", "value", "location", "constant", "name", "selected", "related", "graph",
     "hue0", "hue1", "hue2", "hue3", "hue4", "hue5",
 ]  # fmt: skip
+T = TypeVar("T")
 Span = tuple[str, Tone]
 Spans = tuple[Span, ...]
 Labelled = tuple[str, str, str | None]  # a label, a sentence and a link
@@ -74,6 +75,10 @@ class LazyRows(Sequence[Row]):
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         wanted = range(self._count)[index]
         return self._make(wanted) if isinstance(wanted, int) else [self._make(at) for at in wanted]
+
+
+def lazy_rows(items: Sequence[T], make: Callable[[T], Row]) -> LazyRows:
+    return LazyRows(len(items), lambda index: make(items[index]))
 
 
 def chained(*parts: Sequence[Row]) -> LazyRows:

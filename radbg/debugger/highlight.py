@@ -8,6 +8,8 @@ the other is put beside it:
 
 import re
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.target import Location, Target
@@ -50,7 +52,9 @@ def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
         else:
             spans.append((word, _tone(word, instruction)))
         spans.append((gap, "faint"))
-    return _merged([*spans, ("…" if len(text) > _LONGEST_TEXT else "", "faint")])
+    spans.append(("…" if len(text) > _LONGEST_TEXT else "", "faint"))
+    runs = groupby((span for span in spans if span[0]), key=itemgetter(1))
+    return tuple([("".join([text for text, _ in run]), tone) for tone, run in runs])
 
 
 def _value_in(word: str, names: set[str]) -> str | None:
@@ -63,16 +67,13 @@ def _value_in(word: str, names: set[str]) -> str | None:
 
 def _operand_location(word: str, gap: str, places: list[Location], target: Target) -> Location | None:
     """A class may be spelled like a register, as in ACO's `v2: %5`."""
+    if word in target.names:
+        return target.names[word]
     location = _location(word, target)
-    is_register = word in target.names or (
-        location and not gap.startswith(": ") and any(map(location.overlaps, places))
-    )
-    return location if is_register else None
+    return location if location and not gap.startswith(": ") and any(map(location.overlaps, places)) else None
 
 
 def _location(word: str, target: Target) -> Location | None:
-    if word in target.names:
-        return target.names[word]
     if found := _REGISTER.fullmatch(word[:40]):
         first = int(found[2])
         count = int(found[3] or first) - first + 1
@@ -96,13 +97,3 @@ def _tone(word: str, instruction: Instruction) -> Tone:
     if word.startswith(instruction.opcode):
         return "opcode" if instruction.role is Role.OPERATION else "move"
     return "constant" if word[0].isdigit() else "faint"
-
-
-def _merged(spans: list[Span]) -> Spans:
-    merged: list[Span] = []
-    for text, tone in spans:
-        if merged and tone == merged[-1][1] == "faint":
-            merged[-1] = (merged[-1][0] + text, tone)
-        elif text:
-            merged.append((text, tone))
-    return tuple(merged)

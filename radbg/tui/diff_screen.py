@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from radbg.debugger.answers import Row, Span, Spans, row
-from radbg.debugger.queries.side_by_side import Half, Pair, SideBySide, toned
+from radbg.debugger.queries.side_by_side import SideBySide, toned
 from radbg.tui.keys import SHIFT
 from radbg.tui.text import shifted, wrapped
 from radbg.tui.theme import Ground
@@ -19,7 +19,7 @@ from radbg.tui.widgets.scrolling import top_showing
 _DETAIL_HEIGHT = 7  # with its frame
 _LEAST_HEIGHT_FOR_DETAIL = 16
 _SIGNS: tuple[Span, Span] = (("-", "bad"), ("+", "good"))
-_HINTS = (("j/k", "step"), ("n/N", "difference"), ("</>", "scroll"), ("enter", "go there"), ("esc", "close"))
+_HINTS = "j/k step  n/N difference  </> scroll  enter go there  esc close"
 
 
 class DiffPanel(Panel):
@@ -30,7 +30,6 @@ class DiffPanel(Panel):
         self.sides, self.cursor = sides, sides.changed[0]
         self.page = 1  # rows in view
         self._top = len(sides.pairs) + _DETAIL_HEIGHT  # so that the first row is jumped to
-        self._shift = 0
         self._number_width = max(
             (len(half.number) for pair in sides.pairs for half in (pair.left, pair.right) if half), default=0
         )
@@ -45,10 +44,6 @@ class DiffPanel(Panel):
         index = bisect_right(changed, self.cursor) if direction > 0 else bisect_left(changed, self.cursor) - 1
         self.scroll_rows(changed[index % len(changed)] - self.cursor)
 
-    def shift(self, count: int) -> None:
-        self._shift = max(0, self._shift + count)
-        self.invalidate()
-
     def on_click(self, event: events.Click) -> None:
         if 0 < event.y <= self.page:
             self.scroll_rows(self._top + event.y - 1 - self.cursor)
@@ -61,7 +56,11 @@ class DiffPanel(Panel):
         indexes = range(top, min(top + self.page, count))
         left, right = self._column(0, indexes, width // 2), self._column(1, indexes, width - width // 2)
         columns = [one + other for one, other in zip(left, right, strict=True)]
-        return [*columns, *(self._detail(width) if detail else ()), ((hint_spans(_HINTS), width, "bar"),)]
+        return [
+            *columns,
+            *(self._detail(width) if detail else ()),
+            ((hint_spans(_HINTS, width), width, "bar"),),
+        ]
 
     def _column(self, side: int, indexes: range, width: int) -> list[Line]:
         body = [self._half(index, side, width - 2) for index in indexes]
@@ -70,13 +69,19 @@ class DiffPanel(Panel):
     def _half(self, index: int, side: int, width: int) -> tuple[Cell]:
         pair = self.sides.pairs[index]
         half = (pair.left, pair.right)[side]
-        ground: Ground = "bar" if pair.change else "base"
-        if index == self.cursor:
-            ground = "cursor"
+        ground: Ground = "cursor" if index == self.cursor else "bar" if pair.change else "base"
         spans: Spans = ()
         if half:
             number: Span = (f"{half.number:>{self._number_width}} ", "faint")
-            spans = (*_marks(pair, half, side), number, *shifted(tuple(toned(pair)[side]), self._shift))
+            change: Span = (
+                ("~" if pair.change else " ", "warning") if pair.left and pair.right else _SIGNS[side]
+            )
+            spans = (
+                change,
+                ("✗" if half.fails else " ", "bad"),
+                number,
+                *shifted(tuple(toned(pair)[side]), self.shift),
+            )
         elif pair.left is pair.right:
             spans = (("~ " if pair.change else "  ", "warning"), (pair.block, "heading"))
         return ((spans, width, ground),)
@@ -97,13 +102,6 @@ class DiffPanel(Panel):
         )
 
 
-def _marks(pair: Pair, half: Half, side: int) -> Spans:
-    change = _SIGNS[side]
-    if pair.left and pair.right:
-        change = "~" if pair.change else " ", "warning"
-    return change, ("✗" if half.fails else " ", "bad")
-
-
 class DiffScreen(Screen[str | None]):
     """Its result is the link that the user chose."""
 
@@ -119,8 +117,8 @@ class DiffScreen(Screen[str | None]):
             "G end": lambda: panel.scroll_rows(len(sides.pairs)),
             "n": lambda: panel.move_to_change(1),
             "N": lambda: panel.move_to_change(-1),
-            "> right": lambda: panel.shift(SHIFT),
-            "< left": lambda: panel.shift(-SHIFT),
+            "> right": lambda: panel.scroll_columns(SHIFT),
+            "< left": lambda: panel.scroll_columns(-SHIFT),
             "enter": lambda: self._close(sides.link(panel.cursor)),
             "escape q ctrl+c": self._close,
         }

@@ -19,7 +19,7 @@ _FAR = 1 << 40
 
 
 class Action(NamedTuple):
-    """The screen's method `action_NAME`, or else the console's `NAME`."""
+    """A method of the screen, or of one of its parts."""
 
     name: str
     arguments: tuple[int, ...] = ()
@@ -59,7 +59,11 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("/", "Find a value, a location or text", "find "),
         Key("n", "Find the next", "find"),
         Key("N", "Find the previous", "reverse-find"),
-        Key("enter", "Follow the link; in the code, go to the selected value's definition", Action("follow")),
+        Key(
+            "enter",
+            "Follow the link; in the code, go to the selected value's definition",
+            Action("follow_link"),
+        ),
         Key("backspace ctrl+o", "Go back from a jump", "back"),
     ),
     "Ask": (
@@ -75,7 +79,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
     "Keep": (
         Key("b", "Set or delete a breakpoint here", Action("toggle_breakpoint")),
-        Key("W", "Watch the selected register or slot", Action("watch")),
+        Key("W", "Watch the selected register or slot", Action("watch_selected")),
         Key("m", "Bookmark this place", "bookmark "),
         Key("a", "Add a note", "note "),
         Key("y", "Copy the finding, for a bug report", "report"),
@@ -87,19 +91,19 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("shift+tab", "Focus the previous", Action("cycle_focus", (-1,))),
         Key("escape", "Cancel long work; else back to the code, and drop the selection", Action("escape")),
         Key("z", "Zoom the focused panel", Action("toggle_zoom")),
-        Key("r", "Show or hide the raw log", Action("toggle_log")),
-        Key("o", "Show or hide the occupancy map", Action("toggle_map")),
-        Key("> shift+right", "Scroll the code to the right", Action("shift", (SHIFT,))),
-        Key("< shift+left", "Scroll the code to the left", Action("shift", (-SHIFT,))),
+        Key("r", "Show or hide the raw log", Action("code.toggle_log")),
+        Key("o", "Show or hide the occupancy map", Action("code.toggle_map")),
+        Key("> shift+right", "Scroll the code to the right", Action("code.scroll_columns", (SHIFT,))),
+        Key("< shift+left", "Scroll the code to the left", Action("code.scroll_columns", (-SHIFT,))),
         Key("t", "Switch between dark and light", Action("toggle_theme")),
-        Key("ctrl+p", "Open the command palette", Action("palette")),
+        Key("ctrl+p", "Open the command palette", Action("app.action_command_palette")),
         Key("?", "Help", Action("toggle_help")),
         Key("q ctrl+c", "Quit", Action("leave")),
     ),
     "Replay": (
-        Key("space", "Play the session's next step", Action("step_replay")),
-        Key("-", "Go one step back in the session", Action("rewind_replay")),
-        Key("P", "Play or pause the session", Action("toggle_playing")),
+        Key("space", "Play the session's next step", Action("console.step_replay")),
+        Key("-", "Go one step back in the session", Action("console.rewind_replay")),
+        Key("P", "Play or pause the session", Action("console.toggle_playing")),
     ),
 }
 BY_NAME = {name: key for keys in KEYS.values() for key in keys for name in key.keys.split()}

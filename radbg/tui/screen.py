@@ -1,6 +1,7 @@
 """The debugger's screen: its panels, which of them has the keys, and where each answer is shown."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from textual import events
@@ -27,7 +28,7 @@ from radbg.tui.prompt import Prompt
 from radbg.tui.theme import DARK, LIGHT, MONO
 from radbg.tui.widgets.answer import AnswerPanel
 from radbg.tui.widgets.code import CodePanel
-from radbg.tui.widgets.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer, Hint
+from radbg.tui.widgets.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer
 from radbg.tui.widgets.header import Header
 from radbg.tui.widgets.narration import Narration
 from radbg.tui.widgets.panel import Issued, Panel
@@ -64,11 +65,8 @@ class DebuggerScreen(Screen[None]):
         self.header, self.code, self.side = Header(debugger), CodePanel(debugger), SidePanel(debugger)
         self.scrubber, self.answer, self.footer = Scrubber(debugger), AnswerPanel(), Footer(self.prompt)
         self.narration = Narration(self.playback) if self.playback else None
-        self.panels: dict[str, Panel] = {
-            name: panel
-            for name in ("header", "code", "side", "scrubber", "answer", "narration", "footer")
-            if (panel := getattr(self, name)) is not None
-        }
+        names = "header", "code", "side", "scrubber", "answer", "narration", "footer"
+        self.panels: dict[str, Panel] = {name: getattr(self, name) for name in names if getattr(self, name)}
         self.active = "code"
         self.is_zoomed = self._prefers_side = False
         self._behind_help: Answer | None = None
@@ -130,17 +128,16 @@ class DebuggerScreen(Screen[None]):
             elif key.in_list and self.active_list:
                 self.active_list.move_pick(key.in_list)
             elif isinstance(key.does, Action):
-                name, arguments = key.does
-                (getattr(self, f"action_{name}", None) or getattr(self.console, name))(*arguments)
+                attrgetter(key.does.name)(self)(*key.does.arguments)
                 self._arrange()
             elif key.does.endswith(" "):
-                self.action_ask(key.does)
+                self.ask(key.does)
             else:
                 self.console.run(key.does)
         except InputError as error:  # a damaged chunk
             self.answer.show(error_answer(error))
 
-    def action_ask(self, text: str = "") -> None:
+    def ask(self, text: str = "") -> None:
         self.prompt.open(text)
         self.footer.invalidate()
 
@@ -175,7 +172,7 @@ class DebuggerScreen(Screen[None]):
             self._focus("side" if self.active != "code" else "code")
         elif answer.view == "help":
             if not had_help:
-                self.action_toggle_help()
+                self.toggle_help()
         elif answer.view == "quit":
             self.app.exit()
         elif answer.view == "log":
@@ -228,55 +225,41 @@ class DebuggerScreen(Screen[None]):
             if name != "code":
                 self._prefers_side = name == "side"
 
-    def action_cycle_focus(self, direction: int) -> None:
+    def cycle_focus(self, direction: int) -> None:
         self._close_help()
         order = _FOCUS_ORDER
         if self.active == "code" and "answer" not in self._regions and not self.is_zoomed:
             order = ("code", "side", "answer")
         self._focus(order[(order.index(self.active) + direction) % len(order)])
 
-    def action_follow(self) -> None:
+    def follow_link(self) -> None:
         if self.active_list:
             self._follow_row(self.active_list.picked_link)
         elif (about := selected(self.debugger)) and about.value:
             self.console.run(f"goto {words.quote(f'%{about.value}')}")
 
-    def action_toggle_breakpoint(self) -> None:
+    def toggle_breakpoint(self) -> None:
         own = ("instruction", self.debugger.instruction.id, self.debugger.cursor.function)
         points = self.debugger.breakpoints.items()
         numbers = [str(number) for number, point in points if (point.kind, point.what, point.function) == own]
         self.console.run(f"delete {' '.join(numbers)}" if numbers else "break")
 
-    def action_watch(self) -> None:
+    def watch_selected(self) -> None:
         if (about := selected(self.debugger)) and about.location:
             self.console.run(f"watch {words.quote(self.debugger.target.describe(about.location))}")
         else:
-            self.action_ask("watch ")
+            self.ask("watch ")
 
-    def action_shift(self, count: int) -> None:
-        self.code.shift = max(0, self.code.shift + count)
-        self.code.invalidate()
-
-    def action_toggle_map(self) -> None:
-        self.code.shows_map = not self.code.shows_map
-        self.code.invalidate()
-
-    def action_toggle_log(self) -> None:
-        self.code.toggle_log()
-
-    def action_toggle_zoom(self) -> None:
+    def toggle_zoom(self) -> None:
         self.is_zoomed = not self.is_zoomed
 
-    def action_toggle_theme(self) -> None:
+    def toggle_theme(self) -> None:
         if self.app.theme != MONO:
             self.app.theme = LIGHT if self.app.theme == DARK else DARK
             for panel in self.panels.values():
                 panel.invalidate()
 
-    def action_palette(self) -> None:
-        self.app.action_command_palette()
-
-    def action_toggle_help(self) -> None:
+    def toggle_help(self) -> None:
         if not self._close_help():
             self._behind_help, self.answer.is_active = self.answer.answer, False
             self.answer.show(help_answer())
@@ -288,7 +271,7 @@ class DebuggerScreen(Screen[None]):
             self._behind_help, self.answer.is_active = None, self.active == "answer"
         return behind is not None
 
-    def action_escape(self) -> None:
+    def escape(self) -> None:
         if self.console.job:
             self.console.cancel()
         elif self._behind_help:
@@ -301,10 +284,10 @@ class DebuggerScreen(Screen[None]):
         else:
             self._prefers_side = False
 
-    def action_leave(self) -> None:
+    def leave(self) -> None:
         """It first ends what is in front."""
         if self.console.job or self._behind_help:
-            self.action_escape()
+            self.escape()
         else:
             self.app.exit()
 
@@ -339,7 +322,7 @@ class DebuggerScreen(Screen[None]):
             return "answer"
         return self.active if self.is_zoomed else None
 
-    def _hints(self) -> Sequence[Hint]:
+    def _hints(self) -> str:
         if self._behind_help:
             return HELP_HINTS
         if self.active != "code":

@@ -1,6 +1,7 @@
 """`break`, `watch` and `delete`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import Any
 
 from ra_engine.ir.errors import InputError
 from ra_engine.validate.verdict import Kind
@@ -14,25 +15,22 @@ from radbg.debugger.state import Breakpoint, Debugger
 
 def set_breakpoint(debugger: Debugger, text: str) -> Answer:
     kind, _, rest = text.partition(" ")
-    if not text:
-        return _add(debugger, _at(debugger, f":{debugger.instruction.id}"))
     if kind not in KINDS:
-        return _add(debugger, _guessed(debugger, text))
-    name = words.phrase(rest)
-    if not name and kind != "failure":
+        kind, rest = _guessed_kind(debugger, words.phrase(text)), text
+    if not kind:
+        return _add(debugger, _at(debugger, text or f":{debugger.instruction.id}"))
+    if not (name := words.phrase(rest)) and kind != "failure":
         raise InputError(f"break {kind} needs {'a number' if kind in ('line', 'pressure') else 'a name'}")
     return _add(debugger, KINDS[kind](debugger, name))
 
 
-def _guessed(debugger: Debugger, text: str) -> Breakpoint:
-    name = words.phrase(text)
-    if name in debugger.snapshot.block_indexes:
-        return _on_block(debugger, name)
-    if name in debugger.snapshot.opcodes:
-        return _on_opcode(debugger, name)
-    if name in tuple(Kind):
-        return _on_failure(debugger, name)
-    return _on_value(debugger, name) if name.startswith("%") else _at(debugger, text)
+def _guessed_kind(debugger: Debugger, name: str) -> str:
+    known: dict[str, Any] = {
+        "block": debugger.snapshot.block_indexes,
+        "opcode": debugger.snapshot.opcodes,
+        "failure": tuple(Kind),
+    }
+    return next((kind for kind, names in known.items() if name in names), "value" * name.startswith("%"))
 
 
 def _at(debugger: Debugger, place: str) -> Breakpoint:
@@ -58,9 +56,8 @@ def _on_block(debugger: Debugger, name: str) -> Breakpoint:
 
 def _on_value(debugger: Debugger, word: str) -> Breakpoint:
     name = words.subject(debugger, f"%{word.removeprefix('%')}").value
-    return Breakpoint(
-        "value", named(debugger, name or ""), f"definitions and uses of %{name}", debugger.cursor.function
-    )
+    value = named(debugger, name or "")
+    return Breakpoint("value", value, f"definitions and uses of %{name}", debugger.cursor.function)
 
 
 def _on_opcode(debugger: Debugger, opcode: str) -> Breakpoint:
@@ -134,20 +131,17 @@ def delete(debugger: Debugger, text: str) -> Answer:
         )
     if not parts:
         raise InputError("delete needs the numbers of breakpoints, the names of bookmarks, or all")
-    numbers = {int(word) for word in parts if words.is_number(word)}
-    names = {word for word in parts if not words.is_number(word)}
-    _require_known("breakpoint", numbers, debugger.breakpoints)
-    _require_known("bookmark", names, debugger.bookmarks)
-    for number in numbers:
-        del debugger.breakpoints[number]
-    for name in names:
-        del debugger.bookmarks[name]
-    gone = [f"breakpoint {number}" for number in sorted(numbers)] + [
-        f"bookmark {name}" for name in sorted(names)
-    ]
-    return said(f"Deleted {', '.join(gone)}.", title="delete")
-
-
-def _require_known(noun: str, wanted: Iterable[object], known: Iterable[object]) -> None:
-    if missing := sorted(map(str, set(wanted).difference(known))):
-        raise words.unknown(noun, missing[0], map(str, known))
+    known = {str(number): "breakpoint" for number in debugger.breakpoints} | dict.fromkeys(
+        debugger.bookmarks, "bookmark"
+    )
+    for word in parts:
+        if word not in known:
+            noun = "breakpoint" if words.is_number(word) else "bookmark"
+            raise words.unknown(noun, word, (name for name in known if known[name] == noun))
+    debugger.breakpoints = {
+        key: point for key, point in debugger.breakpoints.items() if str(key) not in parts
+    }
+    debugger.bookmarks = {name: cursor for name, cursor in debugger.bookmarks.items() if name not in parts}
+    return said(
+        f"Deleted {', '.join(f'{known[word]} {word}' for word in known if word in parts)}.", title="delete"
+    )

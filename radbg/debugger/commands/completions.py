@@ -1,4 +1,4 @@
-"""What may follow each command. Each gets the text typed so far, and may offer more than fits it."""
+"""What may stand for a command's argument. It may be more than fits the text typed so far."""
 
 from collections.abc import Iterator
 from itertools import islice, takewhile
@@ -8,6 +8,7 @@ from ra_engine.trace.pages import Lookup
 from ra_engine.validate.verdict import Kind
 from radbg.debugger import words
 from radbg.debugger.commands.breakpoints import KINDS, decision_kinds
+from radbg.debugger.panes.registry import TOPICS
 from radbg.debugger.queries import here
 from radbg.debugger.state import Debugger
 
@@ -19,38 +20,40 @@ def _keys(lookup: Lookup[str, Any], start: str, prefix: str = "") -> Iterator[st
     return (prefix + key for key in islice(takewhile(lambda key: key.startswith(start), keys), _MOST))
 
 
-def passes(debugger: Debugger, _: str) -> Iterator[str]:
-    yield from (entry.name for entry in debugger.function.passes)
-    yield from ("failing", "first", "last", "next", "previous")
+def choices(debugger: Debugger, argument: str, text: str) -> Iterator[str]:
+    """`argument` is as the command's usage names it."""
+    snapshot = debugger.snapshot
+    if argument in ("WHAT", "LOCATION"):
+        yield from _subjects(debugger, text)
+    if argument in ("WHAT", "LOCATION", "PLACE") and text.startswith("%"):
+        yield from _keys(snapshot.values, text[1:], "%")
+    elif argument == "PLACE":
+        yield from (*debugger.bookmarks, "start", "end", "decision ", *_keys(snapshot.block_indexes, text))
+    elif argument == "PASS":
+        yield from (entry.name for entry in debugger.function.passes)
+        yield from ("failing", "first", "last", "next", "previous")
+    elif argument == "FUNCTION":
+        names = (entry.name for entry in islice(debugger.trace.functions, 20_000))
+        yield from islice((name for name in names if name.startswith(text)), _MOST)
+    elif argument == "PANE":
+        yield from TOPICS
+    elif argument == "WHERE":
+        yield from _breakpoints(debugger, text)
+    elif argument == "N|NAME|all":
+        yield from (*map(str, debugger.breakpoints), *debugger.bookmarks, "all")
 
 
-def functions(debugger: Debugger, text: str) -> Iterator[str]:
-    names = (entry.name for entry in islice(debugger.trace.functions, 20_000))
-    return islice((name for name in names if name.startswith(text)), _MOST)
-
-
-def subjects(debugger: Debugger, text: str) -> Iterator[str]:
+def _subjects(debugger: Debugger, text: str) -> Iterator[str]:
     snapshot, target = debugger.snapshot, debugger.target
     for about in here.subjects(debugger):
         yield words.subject_name(about, target)
         if about.location:
             yield target.describe(about.location)
-    if text.startswith("%"):
-        yield from _keys(snapshot.values, text[1:], "%")
-    if text:
-        yield from islice(
-            (name for name in map(target.describe, snapshot.registers) if name.startswith(text)), _MOST
-        )
+    registers = map(target.describe, snapshot.registers if text else ())
+    yield from islice((name for name in registers if name.startswith(text)), _MOST)
 
 
-def places(debugger: Debugger, text: str) -> Iterator[str]:
-    yield from (*debugger.bookmarks, "start", "end", "decision ")
-    yield from _keys(debugger.snapshot.block_indexes, text)
-    if text.startswith("%"):
-        yield from _keys(debugger.snapshot.values, text[1:], "%")
-
-
-def breakpoints(debugger: Debugger, text: str) -> Iterator[str]:
+def _breakpoints(debugger: Debugger, text: str) -> Iterator[str]:
     kind, space, rest = text.partition(" ")
     snapshot = debugger.snapshot
     if not space:
@@ -61,7 +64,3 @@ def breakpoints(debugger: Debugger, text: str) -> Iterator[str]:
         yield from _keys(snapshot.values, rest.removeprefix("%"), "value %")
     elif kind in ("failure", "decision"):
         yield from (f"{kind} {name}" for name in (Kind if kind == "failure" else decision_kinds(debugger)))
-
-
-def deletable(debugger: Debugger, _: str) -> Iterator[str]:
-    yield from (*map(str, debugger.breakpoints), *debugger.bookmarks, "all")

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from sys import maxsize
 
 from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -38,20 +39,20 @@ def _reasons(debugger: Debugger) -> Iterator[Row]:
 def _stretches(debugger: Debugger, backwards: bool) -> Iterator[tuple[TracedFunction, TracedSnapshot, int]]:
     """The rest of this pass; where it is clean, the next pass that is not; then the other functions."""
     trace, function, snapshot = debugger.trace, debugger.function, debugger.snapshot
-    direction = -1 if backwards else 1
+    direction, end = (-1, maxsize) if backwards else (1, 0)
     yield function, snapshot, debugger.position + (0 if debugger.is_at_rest and not backwards else direction)
     points = debugger.breakpoints.values()
     if not snapshot.failures and any(point.kind == "failure" for point in points):
         for index in range(len(function.passes))[snapshot.index :: direction]:
             if function.passes[index].failures:
-                yield _whole(function, index, backwards)
+                yield function, function.snapshot(index), end
                 break
     indexes = _functions_that_may_stop(debugger)
     before, after = bisect_left(indexes, function.index), bisect_right(indexes, function.index)
     for at in range(before - 1, -1, -1) if backwards else range(after, len(indexes)):
         other = trace.function(indexes[at])
         if (opening := opening_pass(other)) is not None:
-            yield _whole(other, opening, backwards)
+            yield other, other.snapshot(opening), end
 
 
 def _functions_that_may_stop(debugger: Debugger) -> Sequence[int]:
@@ -62,13 +63,6 @@ def _functions_that_may_stop(debugger: Debugger) -> Sequence[int]:
     if len(owners) < len(points):
         return range(len(trace.functions))
     return sorted({*trace.failing, *owners}) if owners else trace.failing
-
-
-def _whole(
-    function: TracedFunction, index: int, backwards: bool
-) -> tuple[TracedFunction, TracedSnapshot, int]:
-    snapshot = function.snapshot(index)
-    return function, snapshot, len(snapshot.instructions) if backwards else 0
 
 
 def _nothing_found(debugger: Debugger, backwards: bool) -> list[Row]:

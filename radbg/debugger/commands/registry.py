@@ -1,6 +1,6 @@
 """The table of commands. Help, completion, the palette and the manual's reference all come from it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from typing import NamedTuple
@@ -9,7 +9,6 @@ from ra_engine.ir.errors import InputError
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Job, Row, row, sentence
 from radbg.debugger.commands import breakpoints, completions, cursor, keep, values
-from radbg.debugger.commands.completions import subjects
 from radbg.debugger.commands.continue_ import continue_
 from radbg.debugger.commands.execute import execute
 from radbg.debugger.commands.find import find
@@ -22,11 +21,9 @@ Run = Callable[[Debugger, str], Answer | Job | Session]
 
 
 class Command(NamedTuple):
-    usage: str  # its name, then its arguments: in brackets where they may be left out
+    usage: str  # its name, then its arguments, which completions.py knows: in brackets if optional
     description: str  # the first sentence is its summary
     run: Run
-    alias: str | None = None
-    complete: Callable[[Debugger, str], Iterable[str]] | None = None  # the arguments that may be meant
     is_outward: bool = False  # it writes a file or starts a program, so a replay skips it
     is_recorded: bool = True  # in the session
 
@@ -52,7 +49,7 @@ def _help(_: Debugger, text: str) -> Answer:
     if not text:
         return Answer("help", list(command_rows()), view="help")
     command = find_command(text)
-    alias = f"  (also {command.alias})" if command.alias else ""
+    alias = f"  (also {ALIASES[command.name]})" if command.name in ALIASES else ""
     return Answer("help", [row((command.usage, "strong"), (alias, "faint")), sentence(command.description)])
 
 
@@ -75,111 +72,67 @@ _FINDS = (
 )
 
 COMMANDS = (
-    Command("step [N|block]", f"Go to the next instruction. {_STEPS}", cursor.step, alias="s"),
+    Command("step [N|block]", f"Go to the next instruction. {_STEPS}", cursor.step),
     Command(
         "reverse-step [N|block]",
         f"Go to the previous instruction. {_STEPS}",
         partial(cursor.step, direction=-1),
-        alias="rs",
     ),
     Command(
         "continue",
         "Run to the next failure or breakpoint. "
         "From a clean pass it goes on to the next that fails, and in the end to the next function.",
         continue_,
-        alias="c",
     ),
-    Command(
-        "reverse-continue", "Run back to the previous one.", partial(continue_, backwards=True), alias="rc"
-    ),
+    Command("reverse-continue", "Run back to the previous one.", partial(continue_, backwards=True)),
     Command(
         "pass [PASS]",
         "Change pass, staying on the instruction. PASS is a name or a part of one, an index from 0, "
         "next, previous, first or last; or failing, for the first that fails.",
         cursor.change_pass,
-        complete=completions.passes,
     ),
     Command(
         "function [FUNCTION]",
         "Change function. FUNCTION is a name, an index from 0, next or previous.",
         cursor.change_function,
-        complete=completions.functions,
     ),
     Command(
         "goto PLACE",
         "Jump to a line, block, value, decision or bookmark. PLACE is 1167, b6, b6:31, :31, %x, start, end, "
         "50%, a bookmark or `decision 41`. `in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
-        alias="g",
-        complete=completions.places,
     ),
     Command("back", "Return to where the last jump came from.", cursor.back),
-    Command(
-        "find [WHAT]",
-        f"Find the next mention of a value, location or text. {_FINDS}",
-        find,
-        complete=subjects,
-    ),
-    Command(
-        "reverse-find [WHAT]",
-        f"Find the previous one. {_FINDS}",
-        partial(find, backwards=True),
-        complete=subjects,
-    ),
+    Command("find [WHAT]", f"Find the next mention of a value, location or text. {_FINDS}", find),
+    Command("reverse-find [WHAT]", f"Find the previous one. {_FINDS}", partial(find, backwards=True)),
     Command(
         "select [WHAT]",
         "Light up a value or location. "
         "`next` and `previous` go through the operands. With no argument, the selection follows the cursor.",
         values.select,
-        complete=subjects,
     ),
-    Command(
-        "print [WHAT]",
-        "Show a location, or follow a value through all passes.",
-        values.print_subject,
-        alias="p",
-        complete=subjects,
-    ),
+    Command("print [WHAT]", "Show a location, or follow a value through all passes.", values.print_subject),
     Command(
         "why [WHAT]",
         "Explain a failure, instruction, operand, register or slot. "
         "With no argument: the failure at the cursor, else the selected operand, else the instruction.",
         why,
-        alias="w",
-        complete=subjects,
     ),
-    Command(
-        "info PANE",
-        f"Show a pane. PANE is {', '.join(list(TOPICS)[:-1])} or {list(TOPICS)[-1]}.",
-        info,
-        alias="i",
-        complete=lambda _debugger, _text: TOPICS,
-    ),
+    Command("info PANE", f"Show a pane. PANE is {', '.join(list(TOPICS)[:-1])} or {list(TOPICS)[-1]}.", info),
     Command(
         "execute [SEED]",
         "Run the interpreter to the cursor, for concrete values. "
         "The seed picks the inputs and the way through branches.",
         execute,
-        alias="x",
     ),
     Command(
         "break [WHERE]",
         "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `block NAME`, `value %x`, `opcode NAME`, "
         "`decision KIND` or `pressure [FILE] N`. With no argument, on the cursor's instruction.",
         breakpoints.set_breakpoint,
-        alias="b",
-        complete=completions.breakpoints,
     ),
-    Command(
-        "watch LOCATION", "Stop where a register or slot is written.", breakpoints.watch, complete=subjects
-    ),
-    Command(
-        "delete N|NAME|all",
-        "Delete breakpoints or bookmarks.",
-        breakpoints.delete,
-        alias="d",
-        complete=completions.deletable,
-    ),
+    Command("watch LOCATION", "Stop where a register or slot is written.", breakpoints.watch),
+    Command("delete N|NAME|all", "Delete breakpoints or bookmarks.", breakpoints.delete),
     Command("bookmark [NAME]", "Name this place, for goto.", keep.bookmark),
     Command("note TEXT", "Put a note on this instruction, and into the session.", keep.note),
     Command("report [WHAT]", "Give why and the code around it, as text for a bug report.", keep.report),
@@ -205,11 +158,15 @@ COMMANDS = (
     Command(
         "resume", "Pick up the last session on this file.", keep.resume, is_outward=True, is_recorded=False
     ),
-    Command("help [COMMAND]", "List the commands, or describe one.", _help, alias="h", is_recorded=False),
-    Command("quit", "Leave.", _quit, alias="q", is_outward=True, is_recorded=False),
+    Command("help [COMMAND]", "List the commands, or describe one.", _help, is_recorded=False),
+    Command("quit", "Leave.", _quit, is_outward=True, is_recorded=False),
 )
 
-_BY_NAME = {name: command for command in COMMANDS for name in (command.name, command.alias) if name}
+ALIASES = {"reverse-step": "rs", "reverse-continue": "rc", "execute": "x"} | {
+    name: name[0]
+    for name in ("step", "continue", "goto", "print", "why", "info", "break", "delete", "help", "quit")
+}
+_BY_NAME = {name: command for command in COMMANDS for name in (command.name, ALIASES.get(command.name))}
 
 
 def find_command(word: str) -> Command:
@@ -230,10 +187,12 @@ def complete(debugger: Debugger, line: str) -> list[str]:
     if not space:
         return [known.name + " " * bool(known.arguments) for known in COMMANDS if known.name.startswith(name)]
     try:
-        command = find_command(name)
-        choices = command.complete(debugger, text) if command.complete else ()
-        if command.run is _help:
-            choices = (known.name for known in COMMANDS)
+        argument = find_command(name).arguments.strip("[]")
+        choices = (
+            [known.name for known in COMMANDS]
+            if argument == "COMMAND"
+            else completions.choices(debugger, argument, text)
+        )
         return [f"{name} {choice}" for choice in dict.fromkeys(choices) if choice.startswith(text)]
     except InputError:
         return []

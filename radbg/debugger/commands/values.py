@@ -7,7 +7,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, Labelled, LazyRows, aligned, chained, row, sentence
+from radbg.debugger.answers import Answer, Labelled, aligned, chained, lazy_rows, row, sentence
 from radbg.debugger.panes.registers import content_row
 from radbg.debugger.queries.here import here, instruction_row, selected, subjects
 from radbg.debugger.queries.positions import value_positions
@@ -50,10 +50,7 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
         *aligned(_through_passes(debugger, name)),
         row((f"{counted(len(positions), 'instruction')} of {snapshot.name} define or use it", "heading")),
     ]
-    return Answer(
-        title,
-        chained(head, LazyRows(len(positions), lambda at: instruction_row(snapshot, positions[at], "  "))),
-    )
+    return Answer(title, chained(head, lazy_rows(positions, lambda at: instruction_row(snapshot, at, "  "))))
 
 
 def _through_passes(debugger: Debugger, name: str) -> Iterator[Labelled]:

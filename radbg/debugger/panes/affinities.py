@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
+from ra_engine.ir.tables import Affinity
 from ra_engine.ir.target import Location
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, LazyRows, Row, Tone, chained, row
+from radbg.debugger.answers import Answer, Row, Tone, chained, lazy_rows, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded
 from radbg.debugger.state import Debugger
 
@@ -33,11 +34,10 @@ def affinities_pane(debugger: Debugger) -> Answer:
 
     def details(index: int) -> Sequence[Row]:
         group = table[index]
-        members = list(group.slots.items())
         usual = Counter(filter(None, group.slots.values())).most_common(1)
 
-        def member(at: int) -> Row:
-            name, slot = members[at]
+        def member(name: str) -> Row:
+            slot = group.slots[name]
             is_astray = slot is not None and slot != usual[0][0]
             tone: Tone = "location" if slot else "faint"
             return row(
@@ -47,8 +47,7 @@ def affinities_pane(debugger: Debugger) -> Answer:
                 link=f"goto {words.quote(f'%{name}')}" if name in owner.values else head(index).link,
             )
 
-        def link(at: int) -> Row:
-            affinity = group.links[at]
+        def link(affinity: Affinity) -> Row:
             ends = {group.slots.get(affinity.first), group.slots.get(affinity.second)} - {None}
             return row(
                 (f"    %{affinity.first} ~ %{affinity.second}", "name"),
@@ -58,11 +57,10 @@ def affinities_pane(debugger: Debugger) -> Answer:
                 link=f"goto {words.quote(affinity.block)}",
             )
 
-        return chained(LazyRows(len(members), member), LazyRows(len(group.links), link))
+        return chained(lazy_rows(list(group.slots), member), lazy_rows(group.links, link))
 
     slots = owner.slots
     used = (slots[at] for at in slots.by_instruction.get(debugger.instruction.id) or ()) if slots else ()
     by_slot = (at for slot in used for name in slot.owners for at in table.by_value.get(name) or ())
-    return outline(
-        "affinities", intro, len(table), head, details, chain(about_cursor(debugger, table), by_slot)
-    )
+    current = chain(about_cursor(debugger, table), by_slot)
+    return outline("affinities", intro, len(table), head, details, current)

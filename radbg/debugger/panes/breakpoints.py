@@ -15,9 +15,8 @@ def breakpoints_pane(debugger: Debugger) -> Answer:
         place = addresses.address(trace, cursor)
         rows.append(row((f"◆ {name}  ", "note"), (place, "faint"), link=f"goto {words.quote(name)}"))
     for note in debugger.notes:
-        rows.append(
-            row(("¶ ", "note"), note.text, link=f"goto {addresses.address(trace, note.cursor)}", hang=2)
-        )
+        place = addresses.address(trace, note.cursor)
+        rows.append(row(("¶ ", "note"), note.text, link=f"goto {place}", hang=2))
     return Answer("breakpoints", rows)
 
 

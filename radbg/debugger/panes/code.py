@@ -12,7 +12,12 @@ _MAP_WIDTH = 28
 def code_answer(debugger: Debugger) -> Answer:
     columns, snapshot = choose_columns(debugger, _MAP_WIDTH), debugger.snapshot
     rows = [
-        row(*map_cells(snapshot, code, columns), " ", *shown.spans, link=shown.link)
+        row(
+            *map_cells(snapshot, code.position, code.is_instruction, columns),
+            " ",
+            *shown.spans,
+            link=shown.link,
+        )
         for code, shown in code_rows(debugger, _REACH)
     ]
     return Answer("code", [row(*header(snapshot, columns)), *rows])

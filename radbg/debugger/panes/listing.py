@@ -24,11 +24,8 @@ _REMOVED_SHOWN = 3
 _EMPTY_BLOCKS_SHOWN = 3
 _EDGES_SHOWN = 8
 _REMOVED: Span = ("-", "bad")
-_CHANGES: dict[Change | None, Span] = {
-    Change.ADDED: ("+", "good"),
-    Change.CHANGED: ("~", "faint"),
-    None: (" ", "plain"),
-}
+_BLANK: Span = (" ", "plain")
+_CHANGES: dict[Change | None, Span] = {Change.ADDED: ("+", "good"), Change.CHANGED: ("~", "faint")}
 
 
 class CodeRow(NamedTuple):
@@ -54,15 +51,12 @@ def rows_at(function: TracedFunction, snapshot: TracedSnapshot, position: int) -
         *(code for block, code in removed if block in names),
     ]
     spans = highlighted(snapshot, position)
-    change = _CHANGES[snapshot.changes.get(position)]
-    own = CodeRow(position, True, _number(instruction), change, spans, _tag(snapshot, instruction, spans))
+    change = _CHANGES.get(snapshot.changes.get(position), _BLANK)
+    number = str(instruction.line or f":{instruction.id}")
+    own = CodeRow(position, True, number, change, spans, _tag(snapshot, instruction, spans))
     is_last = position == len(snapshot.instructions) - 1
     after = [code for _, code in _removed(function, snapshot, position + 1)] if is_last else []
     return (*rows, own, *(code._replace(position=position) for code in after))
-
-
-def _number(instruction: Instruction) -> str:
-    return str(instruction.line) if instruction.line else f":{instruction.id}"
 
 
 def _tag(snapshot: TracedSnapshot, instruction: Instruction, spans: Spans) -> str:
@@ -100,7 +94,7 @@ def _header(block: BlockEntry, position: int) -> CodeRow:
             spans.append((f"  {arrow} {', '.join(names)}{', …' * (len(edges) > _EDGES_SHOWN)}", "faint"))
     if block.loop_depth:
         spans.append((f"  loop depth {block.loop_depth}", "warning"))
-    return CodeRow(position, False, "", _CHANGES[None], tuple(spans), link=f"goto {words.quote(block.name)}")
+    return CodeRow(position, False, "", _BLANK, tuple(spans), link=f"goto {words.quote(block.name)}")
 
 
 def _edge(edge: Edge | Link) -> str:
@@ -164,9 +158,7 @@ def with_selection(snapshot: TracedSnapshot, code: CodeRow, about: Subject | Non
 def margin(debugger: Debugger, code: CodeRow, width: int) -> Spans:
     """`width` is that of the numbers."""
     if not code.is_instruction:
-        if code.change == _REMOVED:
-            return (" " * (width + 3), "plain"), code.change, (" ", "plain")
-        return ((" ", "plain"),)
+        return ((" " * (width + 3), "plain"), _REMOVED, _BLANK) if code.change == _REMOVED else (_BLANK,)
     is_cursor = code.position == debugger.position
     number: Span = (f"{'▸' if is_cursor else ' '}{code.number:>{width}} ", "strong" if is_cursor else "faint")
     return mark(debugger, code.position), number, code.change, (" ", "plain")
@@ -178,17 +170,13 @@ def number_width(snapshot: TracedSnapshot) -> int:
     return max(len(str(last_key(snapshot.lines))), len(f":{last_key(snapshot.ids)}") if shows_ids else 0)
 
 
-def code_rows(debugger: Debugger, reach: int) -> list[tuple[CodeRow, Row]]:
+def code_rows(debugger: Debugger, reach: int) -> Iterator[tuple[CodeRow, Row]]:
     """So many instructions on either side of the cursor."""
     snapshot, position = debugger.snapshot, debugger.position
-    positions = range(len(snapshot.instructions))[max(0, position - reach) : position + reach + 1]
-    rows = []
-    for at in positions:
+    for at in range(len(snapshot.instructions))[max(0, position - reach) : position + reach + 1]:
         for code in rows_at(debugger.function, snapshot, at):
-            spans: Spans = (
-                *margin(debugger, code, number_width(snapshot)),
-                *code.spans,
-                (f"  {code.tag}", "move"),
+            spans = *margin(debugger, code, number_width(snapshot)), *code.spans
+            yield (
+                code,
+                row(*spans, (f"  {code.tag}", "move"), link=code.link or addresses.link_at(snapshot, at)),
             )
-            rows.append((code, row(*spans, link=code.link or addresses.link_at(snapshot, at))))
-    return rows

@@ -10,12 +10,12 @@ from itertools import chain
 from operator import itemgetter
 from zlib import crc32
 
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import State
 from radbg.debugger.answers import Span, Spans, Tone
-from radbg.debugger.panes.listing import CodeRow, causes
+from radbg.debugger.panes.listing import causes
 from radbg.debugger.queries.here import INVALID
 from radbg.debugger.queries.positions import failing_uses, locations, value_names
 from radbg.debugger.state import Debugger
@@ -112,21 +112,13 @@ def header(snapshot: TracedSnapshot, columns: Columns) -> Spans:
 
 
 @lru_cache(1024)
-def _cells(snapshot: TracedSnapshot, position: int, is_instruction: bool, columns: Columns) -> Spans:
-    spans = []
+def map_cells(snapshot: TracedSnapshot, position: int, is_instruction: bool, columns: Columns) -> Spans:
+    spans, state = [], snapshot.state_before(position)
     for column in columns:
-        glyph, tone = (
-            _cell(snapshot, position, column)
-            if is_instruction
-            else _passing(snapshot.state_before(position), column)
-        )
+        glyph, tone = _cell(snapshot, position, column) if is_instruction else _passing(state, column)
         width = len(_label(snapshot, column))
         spans.append((f"{glyph:>{width // 2 + 1}}".ljust(width), tone))
     return tuple(spans)
-
-
-def map_cells(snapshot: TracedSnapshot, code: CodeRow, columns: Columns) -> Spans:
-    return _cells(snapshot, code.position, code.is_instruction, columns)
 
 
 def _is_live(state: State, column: Column) -> bool:
@@ -160,10 +152,13 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     is_written = _mentions(instruction.defs, column)
     is_read = instruction.role is not Role.PHI and _mentions(instruction.uses, column)
     is_lost = isinstance(column, Location) and any(map(column.overlaps, instruction.clobbers))
-    if snapshot.failures and (
-        mark := _failure_mark(snapshot, position, instruction, column, is_written or is_lost)
-    ):
-        return mark
+    for index in snapshot.failures_at(position):
+        failure = snapshot.failures[index]
+        is_there = isinstance(column, Location) and failure.location and failure.location.overlaps(column)
+        if is_there or _mentions(failing_uses(instruction, failure), column):
+            return "✗", "bad"
+    if (is_written or is_lost) and instruction.id in causes(snapshot):
+        return "!", "bad"
     if is_written:
         if is_read:
             return "╪", _hue(after, column)
@@ -171,15 +166,3 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     if is_read:
         return ("┼" if _is_live(after, column) else "┴", _hue(snapshot.state_before(position), column))
     return _passing(after, column)
-
-
-def _failure_mark(
-    snapshot: TracedSnapshot, position: int, instruction: Instruction, column: Column, is_written: bool
-) -> Span | None:
-    for index in snapshot.failures_at(position):
-        failure = snapshot.failures[index]
-        if isinstance(column, Location) and failure.location and failure.location.overlaps(column):
-            return ("✗", "bad")
-        if _mentions(failing_uses(instruction, failure), column):
-            return ("✗", "bad")
-    return ("!", "bad") if is_written and instruction.id in causes(snapshot) else None

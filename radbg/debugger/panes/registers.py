@@ -10,7 +10,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, LiveValue
 from ra_engine.validate.verdict import Site
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, LazyRows, Row, Span, Spans, Tone, chained, row
+from radbg.debugger.answers import Answer, LazyRows, Row, Span, Spans, Tone, chained, lazy_rows, row
 from radbg.debugger.queries.contents import touched_runs
 from radbg.debugger.queries.here import content_tone, contents_text
 from radbg.debugger.queries.positions import locations, value_names
@@ -30,10 +30,8 @@ def registers_pane(debugger: Debugger) -> Answer:
     parts: list[Sequence[Row]] = []
     focus = None
     if values := state.live_values():
-        parts += [
-            [row((f"{len(values):,} live values without a register", "heading"))],
-            _value_rows(debugger, values),
-        ]
+        heading = row((f"{len(values):,} live values without a register", "heading"))
+        parts += [heading], _value_rows(debugger, values)
     for file in debugger.target.files.values():
         if not file.is_memory and (runs := touched_runs(snapshot).get(file.name)):
             contents = [
@@ -66,8 +64,7 @@ def _content_rows(
     state = debugger.snapshot.state_after(debugger.position)
     changed = [*written, *debugger.instruction.clobbers]
 
-    def make(index: int) -> Row:
-        content = contents[index]
+    def make(content: Content) -> Row:
         plain = content_row(debugger, content)
         if any(map(content.location.overlaps, changed)):
             after = state.read(content.location)
@@ -84,7 +81,7 @@ def _content_rows(
             return row(("◂ ", "link"), (plain.spans[1][0], "strong"), *plain.spans[2:], link=plain.link)
         return plain
 
-    return LazyRows(len(contents), make)
+    return lazy_rows(contents, make)
 
 
 def content_row(debugger: Debugger, content: Content) -> Row:
@@ -139,8 +136,8 @@ def _value_rows(debugger: Debugger, values: list[LiveValue]) -> LazyRows:
     after, concrete = debugger.snapshot.state_after(debugger.position), debugger.concrete_here
     read = value_names(debugger.instruction.uses)
 
-    def make(index: int) -> Row:
-        value, origin = values[index]
+    def make(live: LiveValue) -> Row:
+        value, origin = live
         return row(
             ("◂ " if value.name in read else "  ", "link"),
             (f"{'%' + value.name:<{_NAME_WIDTH}} ", "value"),
@@ -151,4 +148,4 @@ def _value_rows(debugger: Debugger, values: list[LiveValue]) -> LazyRows:
             link=_origin_link(origin),
         )
 
-    return LazyRows(len(values), make)
+    return lazy_rows(values, make)

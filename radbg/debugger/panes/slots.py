@@ -1,11 +1,13 @@
 """Each spill slot: who owns it, who is in it now, its stores and reloads. Then the frame's variables."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
+from ra_engine.ir.tables import Variable
 from ra_engine.report import counted
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, LazyRows, Row, chained, row
+from radbg.debugger.answers import Answer, Row, chained, lazy_rows, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded, site_spans
 from radbg.debugger.queries.here import content_tone, contents_text
 from radbg.debugger.state import Debugger
@@ -33,15 +35,14 @@ def slots_pane(debugger: Debugger) -> Answer:
             link=next((f"goto :{id}" for id in chain(slot.stores, slot.reloads)), None),
         )
 
+    def access(verb: str, id: int) -> Row:
+        return row("    ", (f"{verb:<7}", "move"), *site_spans(shown, owner, id), link=f"goto :{id}")
+
     def details(index: int) -> Sequence[Row]:
-        slot = table[index]
-        ids = (*slot.stores, *slot.reloads)
-
-        def make(at: int) -> Row:
-            verb = "store  " if at < len(slot.stores) else "reload "
-            return row("    ", (verb, "move"), *site_spans(shown, owner, ids[at]), link=f"goto :{ids[at]}")
-
-        return LazyRows(len(ids), make)
+        stores, reloads = table[index].stores, table[index].reloads
+        return chained(
+            lazy_rows(stores, partial(access, "store")), lazy_rows(reloads, partial(access, "reload"))
+        )
 
     answer = outline("slots", intro, len(table), head, details, about_cursor(debugger, table))
     unfolded = answer.unfolded or list
@@ -50,11 +51,8 @@ def slots_pane(debugger: Debugger) -> Answer:
 
 def _frame(debugger: Debugger) -> Sequence[Row]:
     table = recorded(debugger, "frame", lambda snapshot: snapshot.frame)[1]
-    if not table:
-        return ()
 
-    def make(index: int) -> Row:
-        variable = table[index]
+    def make(variable: Variable) -> Row:
         return row(
             (f"  {f'+{variable.offset}':<10} ", "location"),
             (f"%{variable.name}", "value"),
@@ -62,4 +60,4 @@ def _frame(debugger: Debugger) -> Sequence[Row]:
             link=f"goto {words.quote(f'%{variable.name}')}",
         )
 
-    return chained([row(("frame", "heading"))], LazyRows(len(table), make))
+    return chained([row(("frame", "heading"))], lazy_rows(table, make)) if table else ()

@@ -1,11 +1,13 @@
 """The code round the cursor with its occupancy map, or the raw log."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain, islice
 
 from textual import events
 
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Span, Spans
+from radbg.debugger.answers import Span
 from radbg.debugger.panes.code import log_answer
 from radbg.debugger.panes.listing import CodeRow, margin, number_width, rows_at, with_selection
 from radbg.debugger.panes.occupancy import Columns, choose_columns, header, map_cells
@@ -26,7 +28,6 @@ class CodePanel(Panel):
         super().__init__()
         self._debugger = debugger
         self.is_active, self.shows_map, self.shows_log = True, True, False
-        self.shift = 0  # characters scrolled off to the left
         self._top = 0  # the position of the first instruction in view
         self._followed: Cursor | None = None
         self._cursor_row = 0
@@ -40,7 +41,9 @@ class CodePanel(Panel):
             return self._draw_log(width, height)
         debugger = self._debugger
         self._follow_cursor(height - 2)
-        self._rows = self._rows_from(self._top, height - 2)
+        rows_here = partial(rows_at, debugger.function, debugger.snapshot)
+        below = map(rows_here, range(self._top, len(debugger.snapshot.instructions)))
+        self._rows = list(islice(chain.from_iterable(below), max(0, height - 2)))
         about, digits = selected(debugger), number_width(debugger.snapshot)
         longest = max(
             (width_of(code.spans) + len(code.tag) for code in self._rows if code.is_instruction), default=0
@@ -63,19 +66,11 @@ class CodePanel(Panel):
         if code.tag and len(code.tag) < width // 4:
             cells.append((((f" {code.tag}", "move"),), len(code.tag) + 1, ground))
         if self._columns:
-            cells.append((map_cells(debugger.snapshot, code, self._columns), self._map_width, ground))
+            occupancy = map_cells(debugger.snapshot, code.position, code.is_instruction, self._columns)
+            cells.append((occupancy, self._map_width, ground))
         room, spans = width - sum([cell[1] for cell in cells]), with_selection(debugger.snapshot, code, about)
         spans = shifted(spans, self.shift) if self.shift else squeezed(spans, room - digits - 5)
         return ((*margin(debugger, code, digits), *spans), room, ground), *cells
-
-    def _rows_from(self, top: int, height: int) -> list[CodeRow]:
-        function, snapshot = self._debugger.function, self._debugger.snapshot
-        rows: list[CodeRow] = []
-        for position in range(top, len(snapshot.instructions)):
-            if len(rows) >= height:
-                break
-            rows += rows_at(function, snapshot, position)
-        return rows[:height]
 
     def _size_of(self, position: int) -> int:
         return len(rows_at(self._debugger.function, self._debugger.snapshot, position))
@@ -91,6 +86,10 @@ class CodePanel(Panel):
         self._cursor_row = sum(map(self._size_of, range(self._top, cursor.position + 1))) - 1
         self._followed = cursor
 
+    def toggle_map(self) -> None:
+        self.shows_map = not self.shows_map
+        self.invalidate()
+
     def toggle_log(self) -> None:
         self.shows_log, self._followed = not self.shows_log, None
         self.invalidate()
@@ -104,10 +103,7 @@ class CodePanel(Panel):
             (((*spans[:2], *shifted(spans[2:], self.shift)), size, ground),)
             for ((spans, size, ground),) in self._log.lines(width - 2, height - 2, shows_pick=True)
         ]
-        title: Spans = (
-            *titled("raw log", self.is_active),
-            (f"{self._debugger.trace.source or ''} ", "faint"),
-        )
+        title = (*titled("raw log", self.is_active), (f"{self._debugger.trace.source or ''} ", "faint"))
         return framed(width, height, title, body, self.is_active, thumb=self._log.thumb(height - 2))
 
     def on_click(self, event: events.Click) -> None:

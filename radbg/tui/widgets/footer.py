@@ -7,50 +7,23 @@ from radbg.tui.jobs import RunningJob
 from radbg.tui.prompt import Prompt
 from radbg.tui.widgets.panel import Line, Panel
 
-Hint = tuple[str, str]  # keys, and what they do
-
 _BAR_WIDTH = 20
-_LAST_HINTS = (("?", "help"), ("q", "quit"))
+# Keys, each with what it does, as the footer shows them.
 CODE_HINTS = (
-    ("j/k", "step"),
-    ("h/l", "pass"),
-    ("c/C", "continue"),
-    ("w", "why"),
-    ("1-8", "panes"),
-    (":", "command"),
-    ("tab", "links"),
-    ("/", "find"),
-    ("b", "break"),
-    (",/.", "operand"),
-    ("r", "raw log"),
-    ("y", "copy"),
-    *_LAST_HINTS,
+    "j/k step  h/l pass  c/C continue  w why  1-8 panes  : command  tab links  / find  b break  "
+    ",/. operand  r raw log  y copy  ? help  q quit"
 )
-LIST_HINTS = (
-    ("j/k", "pick"),
-    ("enter", "go there"),
-    ("backspace", "back"),
-    ("esc", "code"),
-    ("z", "zoom"),
-    *_LAST_HINTS,
-)
-HELP_HINTS = (("j/k", "scroll"), ("pagedown", "page"), ("esc", "close"))
-REPLAY_HINTS = (
-    ("space", "next"),
-    ("-", "previous"),
-    ("P", "play"),
-    ("any command", "take over"),
-    *_LAST_HINTS,
-)
+LIST_HINTS = "j/k pick  enter go there  backspace back  esc code  z zoom  ? help  q quit"
+HELP_HINTS = "j/k scroll  pagedown page  esc close"
+REPLAY_HINTS = "space next  - previous  P play  : take over  ? help  q quit"
 
 
 class Footer(Panel):
     def __init__(self, prompt: Prompt) -> None:
         super().__init__()
         self._prompt = prompt
-        self.hints: Sequence[Hint] = ()  # where they do not fit, the last two stay
         self.job: RunningJob | None = None
-        self.remark = ""
+        self.hints = self.remark = ""
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         if self._prompt.is_open:
@@ -58,24 +31,22 @@ class Footer(Panel):
         elif self.job:
             spans = _progress(self.job)
         else:
-            spans = ((f" {self.remark}", "note"),) if self.remark else self._hints(width)
+            spans = ((f" {self.remark}", "note"),) if self.remark else hint_spans(self.hints, width)
         return [((spans, width, "bar"),)]
-
-    def _hints(self, width: int) -> Spans:
-        hints = list(self.hints)
-        while len(hints) > 3 and sum(len(keys) + len(text) + 3 for keys, text in hints) > width:
-            del hints[-3]
-        return hint_spans(hints)
 
     def on_click(self) -> None:
         if not self._prompt.is_open:
             self.issue("help")
 
 
-def hint_spans(hints: Sequence[Hint]) -> Spans:
+def hint_spans(text: str, width: int) -> Spans:
+    """Where they do not all fit, the last two stay."""
+    hints = text.split("  ")
+    while len(hints) > 3 and sum(len(hint) + 2 for hint in hints) > width:
+        del hints[-3]
     spans: list[Span] = []
-    for keys, text in hints:
-        spans += [(f" {keys} ", "heading"), (f"{text} ", "faint")]
+    for keys, _, effect in (hint.partition(" ") for hint in hints):
+        spans += [(f" {keys} ", "heading"), (f"{effect} ", "faint")]
     return tuple(spans)
 
 
@@ -86,10 +57,5 @@ def _progress(job: RunningJob) -> Spans:
         ("━" * (_BAR_WIDTH - done), "frame"),
         (f" {job.share or 0:.0%} ", "plain"),
     )
-    return (
-        (f" {job.label} ", "heading"),
-        *(bar if job.share is not None else (("… ", "link"),)),
-        (" esc ", "heading"),
-        ("cancels  ", "faint"),
-        (job.text, "plain"),
-    )
+    bar = (("… ", "link"),) if job.share is None else bar
+    return (f" {job.label} ", "heading"), *bar, *hint_spans("esc cancels", 0), (f" {job.text}", "plain")

@@ -28,9 +28,7 @@ class Header(Panel):
         text, tone = run_verdict(trace)
         verdict: Spans = ((f" {text} ", tone),)
         room = max(0, width - width_of(verdict))
-        count = (
-            f" {debugger.cursor.function + 1:,}/{len(trace.functions):,}" if len(trace.functions) > 1 else ""
-        )
+        count = f" {debugger.cursor.function + 1:,}/{len(trace.functions):,}" * (len(trace.functions) > 1)
         name = _cut(debugger.function.name, room // 2)
         title: Spans = (
             (" radbg ", "heading"),

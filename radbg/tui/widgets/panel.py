@@ -52,6 +52,7 @@ def _strip(line: Line, theme: str) -> Strip:
 class Panel(Widget):
     ALLOW_SELECT = False
     is_active = False  # it has the keys
+    shift = 0  # characters scrolled off to the left, where it can scroll so
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,6 +66,10 @@ class Panel(Widget):
 
     def scroll_rows(self, count: int) -> None:
         """What the wheel does."""
+
+    def scroll_columns(self, count: int) -> None:
+        self.shift = max(0, self.shift + count)
+        self.invalidate()
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_rows(_WHEEL_ROWS)
