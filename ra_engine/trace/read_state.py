@@ -87,7 +87,7 @@ class State:
     def live_values(self) -> list[LiveValue]:
         """Those that have no location, in the order of their definitions' ids."""
         values = [self._values[name] for name in self._values.keys() & self._live]
-        return sorted(values, key=lambda each: (each.origin.instruction or 0, each.value.name))
+        return sorted(values, key=lambda live: (live.origin.instruction or 0, live.value.name))
 
 
 def _with_gaps(pieces: Sequence[Piece], size: int) -> Iterator[Piece]:

@@ -103,7 +103,7 @@ class Trace:
                 found[-1][2].append((offset, self.chunks.get(offset, PassEntry, Frame.PASS)))
         if not any(passes for *_, passes in found):
             raise InputError("the trace is cut short, before its first pass")
-        entries = [function_entry(*each) for each in (found if found[-1][2] else found[:-1])]
+        entries = [function_entry(*function) for function in (found if found[-1][2] else found[:-1])]
         reason = "; ".join(filter(None, (entries[-1].unchecked, CUT_SHORT)))
         return [*entries[:-1], structs.replace(entries[-1], unchecked=reason)]
 

@@ -41,7 +41,9 @@ class ListingWriter:
         locations = sorted(sites.locations)
         blocks = _block_entries(code, segments)
         lines = {
-            each.line: code.positions[each.id] for each in reversed(instructions) if each.line is not None
+            instruction.line: code.positions[instruction.id]
+            for instruction in reversed(instructions)
+            if instruction.line is not None
         }
         listing = Listing(
             count=len(instructions),

@@ -42,7 +42,9 @@ class Reference:
 
     def names_of(self, instruction: Instruction) -> tuple[str, ...]:
         paired = self._by_id.get(instruction.id if instruction.origin is None else instruction.origin)
-        return tuple(f"%{each.value.name}" if each.value else "" for each in paired.defs) if paired else ()
+        return (
+            tuple(f"%{result.value.name}" if result.value else "" for result in paired.defs) if paired else ()
+        )
 
 
 class States:
@@ -92,7 +94,11 @@ class States:
             )
             contents, live = entry, live_out
         code = self._instructions[states[0].start : states[-1].end] if self._names else ()
-        names = tuple((each.id, self._names[each.id]) for each in code if each.id in self._names)
+        names = tuple(
+            (instruction.id, self._names[instruction.id])
+            for instruction in code
+            if instruction.id in self._names
+        )
         return StateChunk(tuple(states), self._values_from_outside(segments), names)
 
     def _values_from_outside(self, segments: range) -> tuple[tuple[Value, Origin], ...]:

@@ -6,7 +6,7 @@ from ra_engine.ir.code import Role
 from ra_engine.report import counted
 from ra_engine.validate.verdict import Failure
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, Row, Told, aligned, row, sentence
+from radbg.debugger.answers import Answer, Labelled, Row, aligned, row, sentence
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
 from radbg.debugger.queries.positions import failing_uses
@@ -21,9 +21,9 @@ from radbg.debugger.queries.why_held import (
 )
 from radbg.debugger.state import Debugger, Subject
 
-_FAILURES_TOLD = 3
-_DECISIONS_TOLD = 3
-_OPERANDS_TOLD = 6
+_FAILURES_SHOWN = 3
+_DECISIONS_SHOWN = 3
+_OPERANDS_SHOWN = 6
 
 
 def why(debugger: Debugger, text: str) -> Answer:
@@ -32,7 +32,7 @@ def why(debugger: Debugger, text: str) -> Answer:
     if not text and about and not any(map(about.is_in, (*instruction.defs, *instruction.uses))):
         about = None
     failures = debugger.failures_here
-    concerned = [each for each in failures if about is None or _is_about(debugger, each, about)]
+    concerned = [failure for failure in failures if about is None or _is_about(debugger, failure, about)]
     if concerned or (failures and not text):
         return Answer("why", list(_failures(debugger, concerned or failures)))
     return Answer("why", _instruction(debugger) if about is None else _subject(debugger, about))
@@ -47,11 +47,11 @@ def _is_about(debugger: Debugger, failure: Failure, about: Subject) -> bool:
 
 
 def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
-    for index, failure in enumerate(failures[:_FAILURES_TOLD]):
+    for index, failure in enumerate(failures[:_FAILURES_SHOWN]):
         if index:
             yield row()
         yield from failure_rows(debugger.function, debugger.snapshot, failure)
-    if rest := failures[_FAILURES_TOLD:]:
+    if rest := failures[_FAILURES_SHOWN:]:
         yield sentence(
             f"This instruction has {counted(len(rest), 'more failure')}.", "faint", "info failures"
         )
@@ -60,17 +60,17 @@ def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
 def _instruction(debugger: Debugger) -> list[Row]:
     function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
     taken = decisions.behind(function, snapshot.index, instruction)
-    steps = [*_birth(debugger, bool(taken)), *decided(taken[:_DECISIONS_TOLD])]
+    steps = [*_birth(debugger, bool(taken)), *decided(taken[:_DECISIONS_SHOWN])]
     if instruction.role is not Role.PHI:
         uses = [use for use in instruction.uses if (use.value or use.location) and not use.undefined]
-        steps += [source_step(debugger, use) for use in uses[:_OPERANDS_TOLD]]
+        steps += [source_step(debugger, use) for use in uses[:_OPERANDS_SHOWN]]
     if instruction.role is not Role.OPERATION:
         for result in instruction.defs[:2]:
             steps += explain_result(debugger, result)[1]
     return [instruction_row(snapshot, debugger.position), *aligned(steps)]
 
 
-def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Told]:
+def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Labelled]:
     function, instruction = debugger.function, debugger.instruction
     first = addresses.first_pass_with(function, debugger.snapshot, instruction.id)
     noun = (
@@ -88,8 +88,8 @@ def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Told]:
 def _subject(debugger: Debugger, about: Subject) -> list[Row]:
     instruction = debugger.instruction
     uses = () if instruction.role is Role.PHI else instruction.uses
-    use = next((each for each in uses if about in (Subject.of(each), Subject(Subject.of(each).value))), None)
-    result = next((each for each in instruction.defs if about.value and about.is_in(each)), None)
+    use = next((use for use in uses if about in (Subject.of(use), Subject(Subject.of(use).value))), None)
+    result = next((result for result in instruction.defs if about.value and about.is_in(result)), None)
     if use:
         headline, steps = explain_use(debugger, use)
     elif result:
@@ -101,11 +101,11 @@ def _subject(debugger: Debugger, about: Subject) -> list[Row]:
         headline, steps = explain_location(debugger, about.location)
     names = [about.value] if about.value is not None else _names_in(debugger, about)
     taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
-    return [sentence(headline, "strong"), *aligned([*steps, *decided(taken[-_DECISIONS_TOLD:])])]
+    return [sentence(headline, "strong"), *aligned([*steps, *decided(taken[-_DECISIONS_SHOWN:])])]
 
 
 def _names_in(debugger: Debugger, about: Subject) -> list[str]:
     for write in writes_behind(debugger.snapshot, debugger.position, about):
         results = debugger.snapshot.instructions[write.position].defs
-        return [each.value.name for each in results if each.value and about.is_in(each)]
+        return [result.value.name for result in results if result.value and about.is_in(result)]
     return []

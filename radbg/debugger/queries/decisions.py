@@ -42,7 +42,7 @@ def deciding(function: TracedFunction, last: int | None = None) -> Iterator[Trac
 def numbered(function: TracedFunction, number: int) -> Taken | None:
     for snapshot in deciding(function):
         if (table := snapshot.decisions) and number <= table[-1].number:
-            found = table[bisect_left(table, number, key=lambda each: each.number)]
+            found = table[bisect_left(table, number, key=lambda decision: decision.number)]
             return Taken(snapshot, found) if found.number == number else None
     return None
 
@@ -78,9 +78,9 @@ def _representatives(snapshot: TracedSnapshot, names: Iterable[str]) -> Iterator
 
 def behind(function: TracedFunction, last: int, instruction: Instruction) -> list[Taken]:
     """Those that put the instruction there, and then those that placed its results."""
-    results = [each.value.name for each in instruction.defs[:_MOST_PER_KEY] if each.value]
+    results = [result.value.name for result in instruction.defs[:_MOST_PER_KEY] if result.value]
     found = [*on_instruction(function, last, instruction.id), *on_values(function, last, results)]
-    return list({each.decision.number: each for each in found}.values())
+    return list({taken.decision.number: taken for taken in found}.values())
 
 
 def decision_positions(snapshot: TracedSnapshot, decision: Decision) -> Sequence[int]:

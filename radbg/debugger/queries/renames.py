@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.copies import Originals
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger.state import Debugger
@@ -13,15 +14,18 @@ _MOST_NAMES = 64
 _RENAMING = (Role.COPY, Role.PARALLEL_COPY, Role.SPILL, Role.RELOAD)
 
 
-@lru_cache(4096)
 def first_name(snapshot: TracedSnapshot, name: str) -> str:
     """The value that this one is a copy or a part of. It reads no code, so it is cheap."""
-    for _ in range(_MOST_NAMES):
-        sources = {each.source for each in snapshot.renames.get(name) or () if each.result == name}
-        if len(sources) != 1:
-            break
-        name = sources.pop()
-    return name
+    return _originals(snapshot)[name]
+
+
+@lru_cache(32)
+def _originals(snapshot: TracedSnapshot) -> Originals[str]:
+    def copied_from(name: str) -> str | None:
+        sources = {rename.source for rename in snapshot.renames.get(name) or () if rename.result == name}
+        return sources.pop() if len(sources) == 1 else None
+
+    return Originals(copied_from)
 
 
 class Named(NamedTuple):
@@ -33,7 +37,7 @@ class Named(NamedTuple):
 
 def named(debugger: Debugger, name: str) -> Named:
     """As the nearest pass that has the name means it."""
-    owners = (each.index for each in debugger.snapshots_nearest_first() if name in each.values)
+    owners = (snapshot.index for snapshot in debugger.snapshots_nearest_first() if name in snapshot.values)
     return Named(name, next(owners, debugger.cursor.snapshot))
 
 
@@ -43,8 +47,8 @@ def family(function: TracedFunction, snapshot: TracedSnapshot, value: Named) -> 
     names = _spread(function, value.snapshot, (value.name,))
     for index in range(value.snapshot, snapshot.index, direction):
         names = _spread(function, index + direction, _carried(function, index, index + direction, names))
-    sites = {each: found for each in names if (found := snapshot.values.get(each))}
-    return tuple(sorted(sites, key=lambda each: (sites[each].definitions or sites[each].uses)[0]))
+    sites = {name: found for name in names if (found := snapshot.values.get(name))}
+    return tuple(sorted(sites, key=lambda name: (sites[name].definitions or sites[name].uses)[0]))
 
 
 @lru_cache(256)
@@ -53,7 +57,7 @@ def _spread(function: TracedFunction, index: int, seeds: tuple[str, ...]) -> tup
     for name in names:  # which grows
         if len(names) < _MOST_NAMES:
             names += dict.fromkeys(
-                each for each in _relatives(function, function.snapshot(index), name) if each not in names
+                other for other in _relatives(function, function.snapshot(index), name) if other not in names
             )
     return tuple(names[:_MOST_NAMES])
 
@@ -102,4 +106,4 @@ def _stored_name(snapshot: TracedSnapshot, position: int) -> Iterator[str]:
 
 
 def _defined(instruction: Instruction) -> list[str]:
-    return [each.value.name for each in instruction.defs if each.value]
+    return [result.value.name for result in instruction.defs if result.value]

@@ -9,18 +9,18 @@ from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Told
+from radbg.debugger.answers import Labelled
 from radbg.debugger.queries.contents import all_contents
 from radbg.debugger.queries.here import contents_text
 from radbg.debugger.queries.positions import nearest
-from radbg.debugger.queries.provenance import Write, place_of, writes_behind
+from radbg.debugger.queries.provenance import Write, holder_of, writes_behind
 from radbg.debugger.queries.renames import family, named
 from radbg.debugger.state import Debugger, Subject
 
-Story = tuple[str, list[Told]]  # a headline and its steps
+Account = tuple[str, list[Labelled]]  # a headline and its steps
 
-_PARTS_TOLD = 4
-_ARRIVALS_TOLD = 6
+_PARTS_SHOWN = 4
+_ARRIVALS_SHOWN = 6
 _VERBS = {Role.RELOAD: "reloaded", Role.SPILL: "stored", Role.REMAT: "rematerialized"}
 _STATES = {
     Held.UNDEF: "is undef: no path from the entry writes it",
@@ -29,15 +29,15 @@ _STATES = {
 }
 
 
-def _told(snapshot: TracedSnapshot, position: int, text: str) -> Told:
+def _at(snapshot: TracedSnapshot, position: int, text: str) -> Labelled:
     return str(addresses.site_at(snapshot, position)), text, addresses.link_at(snapshot, position)
 
 
-def explain_use(debugger: Debugger, use: Operand) -> Story:
+def explain_use(debugger: Debugger, use: Operand) -> Account:
     snapshot, target = debugger.snapshot, debugger.target
     reader = f"{debugger.instruction.opcode} at {addresses.site_at(snapshot, debugger.position)}"
     if use.location is None:
-        steps = list(_chain(snapshot, debugger.position, place_of(use)))
+        steps = list(_chain(snapshot, debugger.position, holder_of(use)))
         return f"{reader} reads {operand_name(use, target)}, which has no register in this pass.", steps
     held, steps = explain_location(debugger, use.location)
     what = f"{operand_name(use, target)} from " if use.value else ""
@@ -45,9 +45,9 @@ def explain_use(debugger: Debugger, use: Operand) -> Story:
     return f"{reader} reads {what}{target.describe(use.location)}. {held}{unchecked}", steps
 
 
-def source_step(debugger: Debugger, use: Operand) -> Told:
+def source_step(debugger: Debugger, use: Operand) -> Labelled:
     """In one sentence."""
-    snapshot, place = debugger.snapshot, place_of(use)
+    snapshot, place = debugger.snapshot, holder_of(use)
     name = words.subject_name(place, debugger.target)
     held = (
         contents_text(snapshot.state_before(debugger.position).read(use.location)) if use.location else None
@@ -55,14 +55,14 @@ def source_step(debugger: Debugger, use: Operand) -> Told:
     reads = f"It reads {name}" + (f", which holds {held}" if held else "")
     for write in writes_behind(snapshot, debugger.position, place):
         opcode = snapshot.instructions[write.position].opcode
-        return _told(snapshot, write.position, f"{reads}, written by {opcode}.")
+        return _at(snapshot, write.position, f"{reads}, written by {opcode}.")
     return "", f"{reads}; nothing before writes it.", None
 
 
-def explain_location(debugger: Debugger, location: Location) -> Story:
+def explain_location(debugger: Debugger, location: Location) -> Account:
     snapshot, target = debugger.snapshot, debugger.target
     contents = snapshot.state_before(debugger.position).read(location)
-    steps = [step for content in contents[:_PARTS_TOLD] for step in _history(debugger, content)]
+    steps = [step for content in contents[:_PARTS_SHOWN] for step in _history(debugger, content)]
     name, first = target.describe(location), contents[0]
     if len(contents) == 1 and first.origin.kind in _STATES:
         headline = f"{name} {_STATES[first.origin.kind]}."
@@ -77,7 +77,7 @@ def explain_location(debugger: Debugger, location: Location) -> Story:
     return headline, list(dict.fromkeys(steps))
 
 
-def _history(debugger: Debugger, content: Content) -> Iterator[Told]:
+def _history(debugger: Debugger, content: Content) -> Iterator[Labelled]:
     snapshot, origin = debugger.snapshot, content.origin
     if origin.kind in _STATES:
         return
@@ -86,7 +86,7 @@ def _history(debugger: Debugger, content: Content) -> Iterator[Told]:
         writes = _since_entering(snapshot, writes, origin.block)
         yield from (_written(snapshot, write) for write in writes)
         source = writes[-1].source if writes else None
-        yield from _arrivals(snapshot, origin.block, (source and source.location) or content.location)
+        yield from _arrivals(snapshot, origin.block, (source and source.operand.location) or content.location)
         return
     yield from _steps(snapshot, writes)
     others = [
@@ -108,9 +108,9 @@ def _since_entering(snapshot: TracedSnapshot, writes: list[Write], block: str) -
     return writes
 
 
-def _arrivals(snapshot: TracedSnapshot, block: str, location: Location) -> Iterator[Told]:
+def _arrivals(snapshot: TracedSnapshot, block: str, location: Location) -> Iterator[Labelled]:
     name = snapshot.target.describe(location)
-    for arrival in snapshot.arrivals(block, location)[:_ARRIVALS_TOLD]:
+    for arrival in snapshot.arrivals(block, location)[:_ARRIVALS_SHOWN]:
         origin = arrival.contents[0].origin
         text = f"On the path {arrival.block} → {block}, {name} is {contents_text(arrival.contents)}"
         position = None if origin.instruction is None else snapshot.ids.get(origin.instruction)
@@ -121,30 +121,27 @@ def _arrivals(snapshot: TracedSnapshot, block: str, location: Location) -> Itera
                 f"goto {words.quote(arrival.block)} in {addresses.pass_word(snapshot)}",
             )
         else:
-            yield _told(snapshot, position, f"{text}, from {origin.opcode}.")
+            yield _at(snapshot, position, f"{text}, from {origin.opcode}.")
 
 
-def _chain(snapshot: TracedSnapshot, position: int, about: Subject) -> Iterator[Told]:
+def _chain(snapshot: TracedSnapshot, position: int, about: Subject) -> Iterator[Labelled]:
     return _steps(snapshot, list(writes_behind(snapshot, position, about)))
 
 
-def _steps(snapshot: TracedSnapshot, writes: list[Write]) -> Iterator[Told]:
+def _steps(snapshot: TracedSnapshot, writes: list[Write]) -> Iterator[Labelled]:
     yield from (_written(snapshot, write) for write in writes)
     path = [block for write in reversed(writes) for block in write.blocks[:-1]]
     if path and writes[0].blocks:
         yield "path", f"One way from there to here is {path_text([*path, writes[0].blocks[-1]])}.", None
 
 
-def _written(snapshot: TracedSnapshot, write: Write) -> Told:
+def _written(snapshot: TracedSnapshot, write: Write) -> Labelled:
     instruction, target = snapshot.instructions[write.position], snapshot.target
     place, by = words.subject_name(write.written, target), instruction.opcode
-    result = next((each for each in instruction.defs if write.written.is_in(each)), None)
+    result = next((result for result in instruction.defs if write.written.is_in(result)), None)
     if write.source is not None:
-        source = (
-            target.describe(write.source.location)
-            if write.source.location
-            else operand_name(write.source, target)
-        )
+        moved = write.source.operand
+        source = target.describe(moved.location) if moved.location else operand_name(moved, target)
         text = f"{place} is {_VERBS.get(instruction.role, 'copied')} from {source} by {by}."
         if source == place and result:
             text = f"{by} leaves {place} as it is, and calls it {operand_name(result, target)}."
@@ -153,10 +150,10 @@ def _written(snapshot: TracedSnapshot, write: Write) -> Told:
     elif instruction.role is Role.PHI:
         pairs = zip(instruction.uses, instruction.sources, strict=False)
         sources = [f"{operand_name(use, target)} from {block}" for use, block in pairs]
-        text = f"{by} merges {', '.join(sources[:_ARRIVALS_TOLD])} into {operand_name(result, target)}."
+        text = f"{by} merges {', '.join(sources[:_ARRIVALS_SHOWN])} into {operand_name(result, target)}."
     else:
         text = f"{by} {'defines' if result.value else 'writes'} {_result_text(result, target)}."
-    return _told(snapshot, write.position, text)
+    return _at(snapshot, write.position, text)
 
 
 def _result_text(result: Operand, target: Target) -> str:
@@ -164,11 +161,11 @@ def _result_text(result: Operand, target: Target) -> str:
     return operand_name(result, target) + where
 
 
-def explain_result(debugger: Debugger, result: Operand) -> Story:
+def explain_result(debugger: Debugger, result: Operand) -> Account:
     snapshot, target = debugger.snapshot, debugger.target
     name = operand_name(result, target)
     headline = f"{debugger.instruction.opcode} defines {_result_text(result, target)}."
-    unread: Story = headline, [("", f"Nothing reads {name} afterwards.", None)]
+    unread: Account = headline, [("", f"Nothing reads {name} afterwards.", None)]
     if result.location and not snapshot.state_after(debugger.position).is_live(result.location):
         return unread
     sites = snapshot.values.get(result.value.name) if result.value else None
@@ -178,16 +175,16 @@ def explain_result(debugger: Debugger, result: Operand) -> Story:
         return unread
     position = nearest(sites.uses, debugger.position + 1) or sites.uses[0]
     return headline, [
-        _told(snapshot, position, f"{name} is next read by {snapshot.instructions[position].opcode}.")
+        _at(snapshot, position, f"{name} is next read by {snapshot.instructions[position].opcode}.")
     ]
 
 
 def _holders(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) -> list[Location]:
     """The state knows a copy or a part by the definition that it came from."""
     wanted = []
-    for name in names[:_PARTS_TOLD]:
+    for name in names[:_PARTS_SHOWN]:
         sites = snapshot.values.get(name)
-        for at in sites.definitions[:_PARTS_TOLD] if sites else ():
+        for at in sites.definitions[:_PARTS_SHOWN] if sites else ():
             for result in snapshot.instructions[at].defs:
                 if result.location and result.value and result.value.name == name:
                     wanted += snapshot.state_after(at).read(result.location)
@@ -196,19 +193,19 @@ def _holders(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) ->
         if held.origin.name.removeprefix("%") in names:
             holders.append(held.location)
             continue
-        for each in wanted:
-            start = each.offset - held.offset
-            is_defined = each.origin.kind in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT)
+        for content in wanted:
+            start = content.offset - held.offset
+            is_defined = content.origin.kind in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT)
             if (
                 is_defined
-                and held.origin == each.origin
-                and 0 <= start <= held.location.size - each.location.size
+                and held.origin == content.origin
+                and 0 <= start <= held.location.size - content.location.size
             ):
-                holders.append(held.location.part(start, each.location.size))
+                holders.append(held.location.part(start, content.location.size))
     return list(dict.fromkeys(holders))
 
 
-def explain_value(debugger: Debugger, name: str) -> Story:
+def explain_value(debugger: Debugger, name: str) -> Account:
     """One that the cursor's instruction does not mention."""
     snapshot, target = debugger.snapshot, debugger.target
     names = family(debugger.function, snapshot, named(debugger, name))
@@ -218,8 +215,8 @@ def explain_value(debugger: Debugger, name: str) -> Story:
     state, holders = snapshot.state_before(debugger.position), _holders(snapshot, debugger.position, names)
     if holders:
         steps = list(_chain(snapshot, debugger.position, Subject(location=holders[0])))
-        return f"Here %{name} is in {listed([target.describe(each) for each in holders])}.", steps
-    live = [each for each in names if state.is_value_live(each)]
+        return f"Here %{name} is in {listed([target.describe(holder) for holder in holders])}.", steps
+    live = [alias for alias in names if state.is_value_live(alias)]
     steps = list(_ends(snapshot, names[0]))
     if live:
         alias = "" if live == [name] else f" as %{live[0]}"
@@ -227,9 +224,9 @@ def explain_value(debugger: Debugger, name: str) -> Story:
     return f"No register or slot holds %{name} here.", steps
 
 
-def _ends(snapshot: TracedSnapshot, name: str) -> Iterator[Told]:
+def _ends(snapshot: TracedSnapshot, name: str) -> Iterator[Labelled]:
     """Where a value is defined, and where it is last read."""
     if sites := snapshot.values.get(name):
         for positions, verb in ((sites.definitions[:2], "defines"), (sites.uses[-1:], "is the last to read")):
             for at in positions:
-                yield _told(snapshot, at, f"{snapshot.instructions[at].opcode} {verb} %{name}.")
+                yield _at(snapshot, at, f"{snapshot.instructions[at].opcode} {verb} %{name}.")
