@@ -3,10 +3,10 @@
 import os
 from typing import TYPE_CHECKING
 
+from ra_engine.explain.passes import checked_passes
 from ra_engine.files import OnProgress, StrPath
 from ra_engine.report import Report
 from ra_engine.sources import open_run
-from ra_engine.validate.validator import validate_function
 
 if TYPE_CHECKING:
     from ra_engine.recorder import Recorder
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 def check_into(report: Report, function: str | None = None, on_progress: OnProgress | None = None) -> None:
     """Add all of `report.file` to it. What was read before an error stays in the report."""
     with open_run(report.file, function, on_progress, recover_tables=False) as run:
-        for each in run.functions:
-            report.add(each, validate_function(each))
+        for found in run.functions:
+            report.add(found, checked_passes(found))
 
 
 def check(path: StrPath) -> Report:

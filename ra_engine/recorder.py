@@ -22,7 +22,7 @@ from ra_engine.ir.text.tokens import Tokens, quoted, word
 from ra_engine.report import Report
 from ra_engine.trace.records import Header
 from ra_engine.trace.writer import FunctionWriter, TraceWriter
-from ra_engine.validate.verdict import Kind, Verdict
+from ra_engine.validate.failures import Kind
 
 T = TypeVar("T")
 
@@ -202,7 +202,6 @@ class _PassDraft:
 class _FunctionDraft:
     def __init__(self, function: Function, writer: FunctionWriter) -> None:
         self._function, self._writer = function, writer
-        self._verdicts: list[Verdict] = []
         self.current: _PassDraft | None = None
         self.decisions = 0
 
@@ -218,7 +217,7 @@ class _FunctionDraft:
             self._add(with_recovered_tables(self.current.finish(), self._function.target))
         else:
             raise InputError(f"function {self._function.name} has no pass: call begin_pass")
-        report.add(self._function, self._verdicts)
+        report.add(self._function, self._writer.checked)
 
     def _crashed(self, crash: BaseException) -> Snapshot:
         """Half a listing would fail for what it lacks, so the pass shows the code that it started from."""
@@ -234,4 +233,4 @@ class _FunctionDraft:
 
     def _add(self, snapshot: Snapshot) -> None:
         self._function = replace(self._function, snapshots=(*self._function.snapshots, snapshot))
-        self._verdicts.append(self._writer.add(snapshot, self._function.reference_of(snapshot)))
+        self._writer.add(snapshot, self._function.reference_of(snapshot))

@@ -1,14 +1,17 @@
 """A run's verdicts, summed up for people and for programs."""
 
 import re
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ra_engine.ir.run import Function, Snapshot
+from ra_engine.explain.identity import failure_keys
+from ra_engine.explain.passes import CheckedPass
+from ra_engine.explain.records import Explanation
+from ra_engine.explain.wording import Description, describe
+from ra_engine.ir.run import Function
 from ra_engine.ir.text.write import instruction_text
-from ra_engine.validate.verdict import Failure, Site, Verdict
+from ra_engine.validate.failures import Site
 
 _CAUSES_SHOWN = 10
 _FOLLOWERS_SHOWN = 6
@@ -32,7 +35,8 @@ class Finding:
     function: str
     first_pass: str
     last_pass: str
-    failure: Failure  # as the last of them shows it
+    failure: Explanation  # as the last of them shows it
+    description: Description
     instruction: str | None  # the text of the failure's site,
     cause: str | None  # and of its cause
 
@@ -60,18 +64,18 @@ class Report:
             return "error"
         return "unchecked" if self.unchecked_functions else "clean"
 
-    def add(self, function: Function, verdicts: Sequence[Verdict]) -> None:
-        """Take in a function, with a verdict for each of its snapshots."""
+    def add(self, function: Function, passes: Sequence[CheckedPass]) -> None:
         self.functions += 1
-        self.passes += len(verdicts)
-        self.findings += _findings(function, verdicts)
+        self.passes += len(passes)
+        self.findings += findings_in(function, passes)
         self.notes |= dict.fromkeys(function.notes)
         if function.unchecked is not None:
             self.unchecked_functions.append((function.name, function.unchecked))
-        if verdicts:
-            self.checked_uses += verdicts[-1].checked
-            self.unchecked_uses += verdicts[-1].unchecked
-            if (blocks := verdicts[-1].unreachable) and not self._has_unreachable:
+        if passes:
+            last = passes[-1].verdict
+            self.checked_uses += last.checked
+            self.unchecked_uses += last.unchecked
+            if (blocks := last.unreachable) and not self._has_unreachable:
                 self._has_unreachable = True
                 note = f"No edge leads to {blocks[0]} of {function.name}. Such blocks are not checked."
                 self.notes[note] = None
@@ -117,44 +121,30 @@ class Report:
         return f"{mark} {self.file}: {verdict} ({sizes}, {uses}{unchecked})"
 
 
-def failure_keys(failures: Sequence[Failure]) -> list[Hashable]:
-    """What identifies each failure from pass to pass. A wrong read stays itself, whatever it reads."""
-    seen: Counter[Hashable] = Counter()
-    keys: list[Hashable] = []
-    for failure in failures:
-        key = (
-            failure.site.instruction if failure.site else failure.message,
-            failure.kind if failure.operand is None else failure.operand,
+def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Finding]:
+    first_passes: dict[Hashable, str] = {}
+    latest: dict[Hashable, tuple[CheckedPass, Explanation]] = {}
+    for checked in passes:
+        for key, failure in zip(failure_keys(checked.failures), checked.failures, strict=True):
+            first_passes.setdefault(key, checked.name)
+            latest[key] = checked, failure
+    return [
+        Finding(
+            function=function.name,
+            first_pass=first_passes[key],
+            last_pass=checked.name,
+            failure=failure,
+            description=describe(failure, function.target),
+            instruction=_text_at(failure.site, checked),
+            cause=_text_at(failure.cause, checked),
         )
-        seen[key] += 1
-        keys.append((key, seen[key]))
-    return keys
+        for key, (checked, failure) in latest.items()
+    ]
 
 
-def _findings(function: Function, verdicts: Sequence[Verdict]) -> list[Finding]:
-    findings: dict[Hashable, Finding] = {}
-    for snapshot, verdict in zip(function.snapshots, verdicts, strict=False):
-        texts = _site_texts(function, snapshot, verdict.failures) if verdict.failures else {}
-        for key, failure in zip(failure_keys(verdict.failures), verdict.failures, strict=True):
-            first = findings[key].first_pass if key in findings else snapshot.name
-            findings[key] = Finding(
-                function.name, first, snapshot.name, failure, texts[failure.site], texts[failure.cause]
-            )
-    return list(findings.values())
-
-
-def _site_texts(
-    function: Function, snapshot: Snapshot, failures: Sequence[Failure]
-) -> dict[Site | None, str | None]:
-    own = {instruction.id: instruction for instruction in snapshot.instructions()}
-    reference = {
-        instruction.id: instruction for instruction in function.reference_of(snapshot).instructions()
-    }
-    texts: dict[Site | None, str | None] = {None: None}
-    for site in {site for failure in failures for site in (failure.site, failure.cause) if site}:
-        instruction = (reference if site.in_reference else own).get(site.instruction)
-        texts[site] = instruction_text(instruction, function.target).strip() if instruction else None
-    return texts
+def _text_at(site: Site | None, checked: CheckedPass) -> str | None:
+    found = checked.locate(site) if site else None
+    return instruction_text(found[1], checked.target).strip() if found else None
 
 
 def site_json(site: Site | None, text: str | None) -> dict[str, object]:
@@ -167,17 +157,17 @@ def site_json(site: Site | None, text: str | None) -> dict[str, object]:
 
 
 def _finding_json(finding: Finding) -> dict[str, object]:
-    failure = finding.failure
+    failure, description = finding.failure, finding.description
     return {
         "function": finding.function,
         "pass": finding.first_pass,
         "kind": failure.kind,
         **site_json(failure.site, finding.instruction),
-        "location": failure.where,
-        "expected": failure.expected,
-        "actual": failure.actual,
+        "location": description.where,
+        "expected": description.expected,
+        "actual": description.actual,
         "cause": site_json(failure.cause, finding.cause) if failure.cause else None,
-        "message": failure.message,
+        "message": description.message,
     }
 
 
@@ -199,13 +189,13 @@ def _causes(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _explanation(finding: Finding) -> Iterator[str]:
-    failure = finding.failure
+    failure, description = finding.failure, finding.description
     since = f" (first in {finding.first_pass})" if finding.first_pass != finding.last_pass else ""
     place = f", {failure.site}" if failure.site else ""
     yield f"  {finding.function}, pass {finding.last_pass}{since}{place}: {failure.kind}"
     if finding.instruction:
         yield f"    | {finding.instruction}"
-    yield f"    {failure.message}"
-    width = max((len(str(step.site)) for step in failure.steps if step.site), default=0)
-    for step in failure.steps:
+    yield f"    {description.message}"
+    width = max((len(str(step.site)) for step in description.steps if step.site), default=0)
+    for step in description.steps:
         yield f"      {step.site or ''!s:<{width}}  {step.text}"

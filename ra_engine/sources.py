@@ -70,7 +70,13 @@ def open_trace(
     with naming_errors(path), open_input(path, on_progress) as stream:
         if _is_trace(stream):
             with _stored_trace(stream, path) as trace:
-                yield trace
+                if not trace.is_outdated:
+                    yield trace
+                    return
+                from ra_engine.trace.upgrade import upgraded
+
+                with upgraded(trace, on_pass) as copy:
+                    yield copy
             return
         from ra_engine.trace.writer import write_run  # with the validator, which a stored trace does not need
 

@@ -8,12 +8,12 @@ from ra_engine.ir.well_formed import require_well_formed
 from ra_engine.oracle.generator import ProgramShape, fewest_registers, generate
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 
 def first_failure(function):
     """The first pass that fails and its first failure, or None."""
-    for snapshot, verdict in zip(function.snapshots, validate_function(function), strict=True):
+    for snapshot, verdict in zip(function.snapshots, explained_verdicts(function), strict=True):
         if verdict.failures:
             return snapshot.name, verdict.failures[0]
     return None

@@ -4,7 +4,7 @@ import lzma
 import re
 from functools import cache
 
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 
 @cache
@@ -13,7 +13,7 @@ def log_text(folder, name):
 
 
 def failures(function):
-    return [failure for verdict in validate_function(function) for failure in verdict.failures]
+    return [failure for verdict in explained_verdicts(function) for failure in verdict.failures]
 
 
 def is_clean(function):

@@ -11,7 +11,7 @@ import pytest
 
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.passes.context import Context
-from ra_engine.validate.verdict import Kind
+from ra_engine.validate.failures import Kind
 from radbg.cli.main import main
 from tests.debugging import CLEAN, debugging
 

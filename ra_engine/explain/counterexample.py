@@ -1,18 +1,19 @@
 """One wrong read, replayed on a path that shows it."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from ra_engine.explain.records import Place
 from ra_engine.explain.replay import Event, Replayer, Timeline, Write
-from ra_engine.explain.wording import operand_name, place_name
 from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.target import Location
-from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import MARK, PHYSICAL, is_virtual
-from ra_engine.validate.flow import EdgeState, Flow
-from ra_engine.validate.obligations import Obligations, Pair
+from ra_engine.validate.failures import Site
+from ra_engine.validate.flow import EdgeState
 from ra_engine.validate.terms import is_result
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.validator import Validation
+from ra_engine.validate.wrong_reads import Refutation
 
 
 class Definition(NamedTuple):
@@ -21,50 +22,54 @@ class Definition(NamedTuple):
     site: Site
 
 
-class Stage:
-    """What all scenes of one snapshot share."""
+class ExplainContext:
+    """What all counterexamples of one snapshot share."""
 
-    def __init__(self, places: AllocatedState, flow: Flow, obligations: Obligations) -> None:
-        self.places = places
-        self.flow = flow
-        self.obligations = obligations
-        self.target = places.reference.target
-        self.is_memory = places.is_memory
-        self.positions = places.survey.positions
-        self.checked = Replayer(places, False)
-        self.reference = Replayer(places.reference, not places.is_own_reference)
+    def __init__(self, validation: Validation) -> None:
+        self.snapshot, self.flow, self.obligations = (
+            validation.snapshot,
+            validation.flow,
+            validation.obligations,
+        )
+        self.allocated = allocated = validation.allocated
+        self.reference, self.target = allocated.reference, allocated.reference.target
+        self.is_memory = allocated.is_memory
+        self.positions = allocated.survey.positions
+        self.replayer = Replayer(allocated, in_reference=False)
+        self.reference_replayer = Replayer(allocated.reference, in_reference=not allocated.is_own_reference)
 
     @cached_property
     def definitions(self) -> list[Definition]:
         """Of the checked snapshot, in listing order."""
         return [
-            Definition(instruction, definition, Site.of(instruction, block.name))
-            for block in self.places.snapshot.blocks
+            Definition(instruction, result, Site.of(instruction, block.name))
+            for block in self.snapshot.blocks
             for instruction in block.instructions
-            for definition in instruction.defs
+            for result in instruction.defs
         ]
 
     @cached_property
     def definitions_by_name(self) -> dict[str, list[Definition]]:
-        found: dict[str, list[Definition]] = {}
-        for each in self.definitions:
-            if each.operand.value:
-                found.setdefault(each.operand.value.name, []).append(each)
+        found = defaultdict(list)
+        for definition in self.definitions:
+            if definition.operand.value:
+                found[definition.operand.value.name].append(definition)
         return found
 
     def definitions_of(self, operand: Operand | None) -> list[Definition]:
         """Those of an operand's value, if its name tells which data is meant."""
         value = operand.value if operand else None
-        return [] if value is None or value.mutable else self.definitions_by_name.get(value.name, [])
+        return [] if value is None or value.mutable else self.definitions_by_name[value.name]
 
-    def where(self, operand: Operand | None, cell: int) -> str:
+    def place(self, operand: Operand | None, cell: int) -> Place:
         """The operand's whole location if the cell is in it, else the cell's own."""
-        place: Location = self.places.cells.place(cell)
-        if operand and operand.location and operand.location.overlaps(place):
-            return self.target.describe(operand.location)
-        if operand and operand.value and is_virtual(place) and self.is_memory(cell):
-            return f"the slot of {operand_name(operand, self.target)}"
-        return place_name(place, self.target)
+        location = self.allocated.cells.place(cell)
+        if not is_virtual(location):
+            whole = operand and operand.location
+            return Place(whole if whole and whole.overlaps(location) else location)
+        if operand and operand.value and self.is_memory(cell):
+            return Place(Location(f"%{operand.value.name}", 0, 0), is_spill_id=True)
+        return Place(Location(location.file, 0, 0))
 
 
 class Reader(NamedTuple):
@@ -77,55 +82,55 @@ class Reader(NamedTuple):
     time: int
 
 
-class Scene:
-    def __init__(self, stage: Stage, read: Read, index: int, pair: Pair | None) -> None:
-        self.stage = stage
-        self.read = read
-        self.index = index
-        self.pair = pair
-        instruction, places = read.instruction, stage.places
-        cells = places.cells_of(instruction.defs[0] if read.source else instruction.uses[read.use])
-        self.cell = cells[index] + MARK * read.of_marks if index < len(cells) else None
-        way = stage.obligations.way_to(read.start, pair, bool((self.cell or 0) & PHYSICAL))
+class Counterexample:
+    def __init__(self, context: ExplainContext, refutation: Refutation) -> None:
+        read, piece, self.pair = refutation
+        self.context, self.read = context, read
+        self.site = Site.of(read.instruction, read.block)
+        self.operand = read.instruction.defs[0] if read.source else read.instruction.uses[read.use]
+        cells = context.allocated.cells_of(self.operand)
+        self.cell = cells[piece] + MARK * read.of_marks if piece < len(cells) else None
+        edges = context.obligations.way_to(read.start, self.pair, bool((self.cell or 0) & PHYSICAL))
         if read.source:
-            way.append(next(each for each in stage.flow.entering[read.block] if each.source == read.source))
-        self.path = (*(edge_state.source for edge_state in way), read.block)
-        self.events, self._starts = self._replay(way, False)
-        self.chain = [] if self.cell is None else list(stage.checked.writes_behind(self.events, self.cell))
+            edges.append(
+                next(edge for edge in context.flow.entering[read.block] if edge.source == read.source)
+            )
+        self.path = (*(edge.source for edge in edges), read.block)
+        self.events, self._starts = self._replay(edges, in_reference=False)
+        self.chain = [] if self.cell is None else context.replayer.writes_behind(self.events, self.cell)
         self.origin: Write | None = None  # in the reference: what made the right value
-        self.spilled: Operand | None = None  # in the reference: the last name that it went by before a move
-        self.right_term = read.names[index]
+        self.expected = read.expected  # or, for a slot with no name, the value that the reference spilled
+        self.right_term = read.names[piece]
         self._start = 0
         if not read.of_marks and read.expected.constant is None:
-            self._find_origin(way, index)
+            self._find_origin(edges, piece)
 
-    def _replay(self, way: list[EdgeState], in_reference: bool) -> tuple[list[Event], list[int]]:
+    def _replay(self, edges: list[EdgeState], in_reference: bool) -> tuple[list[Event], list[int]]:
         """The events, and the time at which each block of the path starts."""
-        replayer = self.stage.reference if in_reference else self.stage.checked
+        replayer = self.context.reference_replayer if in_reference else self.context.replayer
         events: list[Event] = []
         starts = []
-        for edge_state in way:
+        for state in edges:
             starts.append(len(events))
-            if edge := edge_state.reference_edge if in_reference else edge_state.edge:
-                events += replayer.through(edge_state.source, edge)
+            if edge := state.reference_edge if in_reference else state.edge:
+                events += replayer.through(state.source, edge)
         starts.append(len(events))
         if not self.read.source:
-            last = self.read.instruction
-            if in_reference:
-                last = self.stage.places.reference.expectations[last.id].instruction
-            events += replayer.until(self.read.block, last)
+            events += replayer.until(self.read.block, self.read.instruction.id)
         return events, starts
 
-    def _find_origin(self, way: list[EdgeState], index: int) -> None:
-        names, read = self.stage.places.reference, self.read
-        original = names.expectations[read.instruction.id].instruction
-        cells = names.cells_of(original.defs[0] if read.source else read.expected)
-        if index >= len(cells):
+    def _find_origin(self, edges: list[EdgeState], piece: int) -> None:
+        reference, read = self.context.reference, self.read
+        original = reference.expectations[read.instruction.id].instruction
+        cells = reference.cells_of(original.defs[0] if read.source else read.expected)
+        if piece >= len(cells):
             return
-        events, starts = self._replay(way, True)
-        writes = list(self.stage.reference.writes_behind(events, cells[index]))
-        self.spilled = next((each.source for each in writes if each.source and each.source.value), None)
-        self.right_term = writes[-1].term if writes else cells[index]
+        events, starts = self._replay(edges, in_reference=True)
+        writes = self.context.reference_replayer.writes_behind(events, cells[piece])
+        if read.expected.value is None and not read.source:
+            moved = (write.source for write in writes if write.source and write.source.value)
+            self.expected = next(moved, read.expected)
+        self.right_term = writes[-1].term if writes else cells[piece]
         if self.right_term < 0:
             self.origin = writes[-1]
         if is_result(self.right_term):
@@ -134,63 +139,70 @@ class Scene:
     @cached_property
     def is_undefined_name(self) -> bool:
         """Whether the reference itself has nothing to read on this path."""
-        return self.right_term >= 0 and is_virtual(self.stage.places.reference.cells.place(self.right_term))
+        return self.right_term >= 0 and is_virtual(self.context.reference.cells.place(self.right_term))
 
     @cached_property
     def timeline(self) -> Timeline:
-        term, places = self.right_term, self.stage.places
-        if term >= 0 and not self.is_undefined_name:
-            term = places.cells.of_location(places.reference.cells.place(term))[
-                0
-            ]  # a register starts in itself
-        return Timeline(self.events, self._start, term, places.terms)
+        term, allocated = self.right_term, self.context.allocated
+        if term >= 0 and not self.is_undefined_name:  # a register starts in itself
+            term = allocated.cells.of_location(allocated.reference.cells.place(term))[0]
+        return Timeline(self.events, self._start, term, allocated.terms)
 
     @cached_property
     def readers(self) -> list[Reader]:
         """Each reads what the same entry of `chain` wrote, if there is one."""
-        read, found = self.read, []
-        if self.cell is not None:
-            site = Site.of(read.instruction, read.block)
-            operand = read.instruction.defs[0] if read.source else read.instruction.uses[read.use]
-            found.append(Reader(read.instruction, site, operand, self.cell, len(self.events)))
+        if self.cell is None:
+            return []
         moves = (write for write in self.chain if write.term >= 0)
-        return found + [
-            Reader(each.instruction, each.site, each.source, each.term, each.time) for each in moves
+        return [
+            Reader(self.read.instruction, self.site, self.operand, self.cell, len(self.events)),
+            *(Reader(move.instruction, move.site, move.source, move.term, move.time) for move in moves),
         ]
 
     @cached_property
-    def argument(self) -> str | None:
+    def argument(self) -> Place | None:
         """The register that the wrong data has been in since the entry, if the reference reads it there."""
         if len(self.readers) <= len(self.chain):
             return None
-        last, places = self.readers[-1], self.stage.places
-        place = places.cells.place(last.cell)
-        wanted = self.stage.obligations.at_entry[self.stage.flow.entry]
-        is_read = any(name >= 0 and places.reference.cells.place(name) == place for name, _ in wanted)
-        is_register = not is_virtual(place) and not self.stage.is_memory(last.cell)
-        return self.stage.where(last.operand, last.cell) if is_read and is_register else None
+        last, context = self.readers[-1], self.context
+        place = context.allocated.cells.place(last.cell)
+        wanted = context.obligations.at_entry[context.flow.entry]
+        is_read = any(name >= 0 and context.reference.cells.place(name) == place for name, _ in wanted)
+        is_register = not is_virtual(place) and not context.is_memory(last.cell)
+        return self.read_place(last) if is_read and is_register else None
 
     def is_shared_with_a_right_path(self, time: int) -> bool:
         """Whether a path that brings the right value has joined this one by that time."""
-        block, pair = self.read.start, self.pair
+        block, pair, obligations = self.read.start, self.pair, self.context.obligations
         for start in reversed(self._starts[: -1 if self.read.source else None]):
             if pair is None or start <= time:
                 break
-            edge_state, pair = self.stage.obligations.refuted[block][pair]
-            block = edge_state.source if edge_state else block
-        return pair is not None and self.stage.obligations.holds_on_some_path(block, pair)
+            edge, pair = obligations.refuted[block][pair]
+            block = edge.source if edge else block
+        return pair is not None and obligations.holds_on_some_path(block, pair)
 
     def write_at(self, time: int, cell: int) -> Write:
-        return self.stage.checked.write_at(self.events, time, cell)
+        return self.context.replayer.write_at(self.events, time, cell)
 
-    def holder_name(self, cell: int, since: int) -> str:
-        return self.stage.where(self.write_at(since, cell).definition if since >= 0 else None, cell)
+    def read_place(self, reader: Reader) -> Place:
+        return self.context.place(reader.operand, reader.cell)
 
-    def written_name(self, write: Write) -> str | None:
+    def written_place(self, write: Write) -> Place:
+        return self.context.place(write.definition, write.cell)
+
+    def holder_places(self, holders: dict[int, int]) -> tuple[Place, ...]:
+        """Of cells that have held the right value, each since some time."""
+        written = (
+            (self.write_at(since, cell).definition if since >= 0 else None, cell)
+            for cell, since in holders.items()
+        )
+        return tuple(dict.fromkeys(self.context.place(*holder) for holder in written))
+
+    def written_name(self, write: Write) -> Operand | None:
         """The value that a write defines, by its own name or else the reference's."""
         definition = write.definition
         if definition and definition.value is None:
-            partner = self.stage.places.partner(write.instruction, write.site.block)
+            partner = self.context.allocated.partner(write.instruction, write.site.block)
             pairs = zip(write.instruction.defs, partner.instruction.defs if partner else (), strict=False)
             definition = next((theirs for ours, theirs in pairs if ours is definition), None)
-        return operand_name(definition, self.stage.target) if definition and definition.value else None
+        return definition if definition and definition.value else None

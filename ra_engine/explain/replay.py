@@ -1,13 +1,14 @@
 """One path through a snapshot as a list of writes, and what became of a cell or a value on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ra_engine.ir.code import Edge, Instruction, Operand, Role, transfers
+from ra_engine.ir.copies import walk_back
 from ra_engine.validate.cells import MARK
+from ra_engine.validate.failures import Site
 from ra_engine.validate.machine import Machine, PhiCopy, State
 from ra_engine.validate.terms import Terms
-from ra_engine.validate.verdict import Site
 
 
 class Event(NamedTuple):
@@ -40,15 +41,13 @@ class Replayer:
             phi.id: block for (_, block), copies in machine.phi_sources.items() for phi, _ in copies
         }
 
-    def until(self, block: str, instruction: Instruction) -> list[Event]:
+    def until(self, block: str, instruction: int, inclusive: bool = False) -> list[Event]:
         events = self._events(block)
-        return events[: next(time for time, event in enumerate(events) if event.instruction is instruction)]
+        ids = [event.instruction and event.instruction.id for event in events]
+        return events[: ids.index(instruction) + inclusive]
 
     def through(self, block: str, edge: Edge) -> list[Event]:
-        events = self._events(block)
-        if edge.after is not None:
-            ids = [event.instruction and event.instruction.id for event in events]
-            events = events[: ids.index(edge.after) + 1]
+        events = self._events(block) if edge.after is None else self.until(block, edge.after, inclusive=True)
         copies = [] if self.machine.is_inline(edge) else self.machine.edge_copies(block, edge)
         return [*events, self._phi_event(block, copies)] if copies else events
 
@@ -72,7 +71,9 @@ class Replayer:
         event = events[time]
         if event.instruction:
             instruction = event.instruction
-            definition = next((each for each in reversed(instruction.defs) if self._covers(each, cell)), None)
+            definition = next(
+                (result for result in reversed(instruction.defs) if self._covers(result, cell)), None
+            )
             source = self._source(instruction, definition, event.writes[cell])
         else:
             covering = (copy for copy in event.phis if self._covers(copy[0].defs[0], cell))
@@ -83,25 +84,30 @@ class Replayer:
         return Write(time, cell, event.writes[cell], instruction, site, definition, source)
 
     def _covers(self, operand: Operand, cell: int) -> bool:
-        return any(each >> 2 == cell >> 2 for each in self.machine.cells_of(operand))
+        return any(own >> 2 == cell >> 2 for own in self.machine.cells_of(operand))
 
     def _source(self, move: Instruction, definition: Operand | None, term: int) -> Operand | None:
-        sources = (
-            [each.source for each in transfers(move) if each.definition is definition] if move.is_move else []
+        moved = transfers(move) if move.is_move else ()
+        sources = [transfer.source for transfer in moved if transfer.definition is definition]
+        return next(
+            (source for source in sources if self._covers(source, term)), sources[0] if sources else None
         )
-        return next((each for each in sources if self._covers(each, term)), sources[0] if sources else None)
 
-    def writes_behind(self, events: list[Event], cell: int) -> Iterator[Write]:
+    def writes_behind(self, events: list[Event], cell: int) -> list[Write]:
         """The last write of a cell, then that of the cell which it was moved from, and so on."""
-        for time in range(len(events) - 1, -1, -1):
-            if cell in events[time].writes:
-                write = self.write_at(events, time, cell)
-                is_unmoved = write.term == cell and write.instruction.role is not Role.PHI
-                if not is_unmoved or (write.source and not write.source.undefined):
-                    yield write
-                if write.term < 0:
-                    return
-                cell = write.term
+
+        def last_write(cell: int, before: int) -> Write | None:
+            times = (time for time in reversed(range(before)) if cell in events[time].writes)
+            return next((self.write_at(events, time, cell) for time in times), None) if cell >= 0 else None
+
+        writes = walk_back(last_write(cell, len(events)), lambda write: last_write(write.term, write.time))
+        return [write for write in writes if not _leaves_alone(write)]
+
+
+def _leaves_alone(write: Write) -> bool:
+    """As a move does with the bytes for which its source is undefined."""
+    is_unmoved = write.term == write.cell and write.instruction.role is not Role.PHI
+    return is_unmoved and not (write.source and not write.source.undefined)
 
 
 class Timeline:
@@ -110,7 +116,7 @@ class Timeline:
     def __init__(self, events: list[Event], start: int, term: int, terms: Terms) -> None:
         self.gains: list[tuple[int, int]] = []  # times and cells
         self.losses: list[tuple[int, int]] = []
-        holders: set[int] = {term, *(each for each, remat in terms.remats.items() if remat[1] == term)}
+        holders: set[int] = {term, *(other for other, remat in terms.remats.items() if remat[1] == term)}
         if term >= 0:
             self.gains.append((-1, term))
         for time in range(start, len(events)):

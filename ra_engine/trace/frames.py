@@ -15,7 +15,7 @@ from ra_engine.ir.errors import InputError
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"\x92\xabradbg-trace"  # msgpack: an array of this text and the version
 MAX_FRAME_BYTES = 1 << 27  # unpacked
 
@@ -122,9 +122,10 @@ class FrameReader:
             raise InputError("it is not a trace")
         if len(opening) < self.FIRST:
             raise InputError("the trace is cut short, before its first pass")
-        if opening[-1] > FORMAT_VERSION:
-            raise InputError(f"this trace has format version {opening[-1]}, which needs a newer radbg")
-        if opening != _OPENING:
+        self.version = opening[-1]
+        if self.version > FORMAT_VERSION:
+            raise InputError(f"this trace has format version {self.version}, which needs a newer radbg")
+        if not self.version:
             raise damaged("it has no format version")
 
     def read(self, offset: int, kind: Frame, shape: type[T]) -> T:

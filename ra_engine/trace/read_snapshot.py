@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Generic, TypeVar, cast
 
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import AffinityGroup, Decision, Interval, MergedGroup, Slot, Tables, Variable
@@ -29,7 +30,6 @@ from ra_engine.trace.records import (
     TableName,
     TableRecord,
 )
-from ra_engine.validate.verdict import Failure
 
 T = TypeVar("T")
 Numbers = tuple[int, ...]
@@ -65,7 +65,7 @@ class TracedSnapshot:
         self.renames = Lookup(chunks, listing.renames, str, tuple[Rename, ...])  # from and to each value
         self.pressure = {file: Pressure(chunks, record) for file, record in listing.pressure.items()}
 
-        self.failures = Rows(chunks, body.failures, Failure)  # in the order of
+        self.failures = Rows(chunks, body.failures, Explanation)  # in the order of
         self.failure_positions = Rows(chunks, body.failure_positions, int)
         # Against the pass before: by position, how it differs; and the positions in that pass of what is
         # gone, by the position here that they would come before (which may be one past the last).

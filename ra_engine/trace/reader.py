@@ -20,7 +20,7 @@ from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.trace.directory import function_entry
-from ra_engine.trace.frames import Frame, FrameReader, damaged
+from ra_engine.trace.frames import FORMAT_VERSION, Frame, FrameReader, damaged
 from ra_engine.trace.pages import Chunks, Lookup, Rows
 from ra_engine.trace.read_snapshot import Loaded, TracedSnapshot
 from ra_engine.trace.records import FunctionEntry, FunctionRecord, Header, Index, PassEntry, TargetRecord
@@ -57,6 +57,11 @@ class Trace:
             raise InputError("there is no function in it")
         header = self.chunks.get(FrameReader.FIRST, Header, Frame.HEADER)
         self.producer, self.source, self.options = header.producer, header.source, header.options
+        # Such a trace only loads: upgrade.py makes one that answers questions.
+        self.is_outdated = self._frames.version < FORMAT_VERSION
+        self.engine_version = (
+            1 if (self._frames.version, self.producer) == (1, "engine") else header.engine_version
+        )
         self._function = lru_cache(4)(lambda index: TracedFunction(self, index))
         self.target_at = lru_cache(4)(self._target_at)
 
@@ -90,9 +95,8 @@ class Trace:
     def load(self, indexes: Sequence[int] | None = None) -> Run:
         """The run as the model, whole or with only these functions. They are loaded as they are iterated."""
         wanted = range(len(self.functions)) if indexes is None else indexes
-        return Run(
-            self.producer, (self.function(index).load() for index in wanted), self.source, self.options
-        )
+        functions = (self.function(index).load() for index in wanted)
+        return Run(self.producer, functions, self.source, self.options, engine_version=self.engine_version)
 
     def _recovered_entries(self) -> list[FunctionEntry]:
         found: list[tuple[int, FunctionRecord, list[tuple[int, PassEntry]]]] = []

@@ -25,6 +25,7 @@ class Header(Struct, frozen=True):
     producer: str
     source: str | None
     options: dict[str, str]
+    engine_version: int | None = None
 
 
 class TargetRecord(Struct, frozen=True):

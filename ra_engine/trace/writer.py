@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import IO
 
+from ra_engine.explain.passes import CheckedPass
+from ra_engine.explain.records import Explanation
 from ra_engine.files import StrPath, atomic_output
 from ra_engine.ir.run import Function, Run, Snapshot
 from ra_engine.ir.target import Target
@@ -26,7 +28,6 @@ from ra_engine.trace.write_listing import ListingWriter
 from ra_engine.trace.write_states import Reference
 from ra_engine.trace.write_tables import TableWriter
 from ra_engine.validate.validator import Validator
-from ra_engine.validate.verdict import Failure, Verdict
 
 OnPass = Callable[[Function, Snapshot], None]  # is told of each pass before it is validated and written
 
@@ -38,15 +39,15 @@ def write_trace(run: Run, path: StrPath, report: Report | None = None, on_pass: 
 
 
 def write_run(run: Run, file: IO[bytes], report: Report | None = None, on_pass: OnPass | None = None) -> None:
-    writer = TraceWriter(file, Header(run.producer, run.source, dict(run.options)))
+    writer = TraceWriter(file, Header(run.producer, run.source, dict(run.options), run.engine_version))
     for function in run.functions:
-        passes, verdicts = writer.function(function), []
+        passes = writer.function(function)
         for snapshot in function.snapshots:
             if on_pass:
                 on_pass(function, snapshot)
-            verdicts.append(passes.add(snapshot, function.reference_of(snapshot)))
+            passes.add(snapshot, function.reference_of(snapshot))
         if report is not None:
-            report.add(function, verdicts)
+            report.add(function, passes.checked)
     writer.finish()
 
 
@@ -108,13 +109,18 @@ class FunctionWriter:
         self._offset = frames.write(Frame.FUNCTION, record)
         self._validator = Validator(target)
         self._listings, self._tables = ListingWriter(frames, target), TableWriter(frames)
+        self.checked: list[CheckedPass] = []
         self._passes: list[tuple[Offset, PassEntry]] = []
         self._reference: Reference | None = None
         self._last: tuple[Code, Offset] | None = None
 
-    def add(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
+    def add(self, snapshot: Snapshot, reference: Snapshot) -> None:
         """Validate a pass and write it. Once this returns, it survives a crash."""
-        frames, validation = self._frames, self._validator.analyze(snapshot, reference)
+        checked = CheckedPass(
+            snapshot, reference, self.checked[-1] if self.checked else None, self._validator
+        )
+        self.checked.append(checked)
+        frames, validation = self._frames, checked.analyze()
         snapshot = validation.snapshot
         if self._reference is None or self._reference.snapshot is not reference:
             self._reference = Reference(reference)
@@ -124,7 +130,7 @@ class FunctionWriter:
             code = Code(snapshot)
             self._last = code, self._listings.write(code, self._reference, validation)
         (code, listing), verdict = self._last, validation.verdict
-        failures = _placed(verdict.failures, code, reference)
+        failures = _placed(checked.failures, code, reference)
         body = PassBody(
             line=snapshot.line,
             phi_copies=snapshot.phi_copies,
@@ -150,13 +156,14 @@ class FunctionWriter:
         )
         self._passes.append((frames.write(Frame.PASS, entry), entry))
         frames.flush()
-        return verdict
 
     def entry(self) -> FunctionEntry:
         return function_entry(self._offset, self._record, self._passes)
 
 
-def _placed(failures: tuple[Failure, ...], code: Code, reference: Snapshot) -> list[tuple[int, Failure]]:
+def _placed(
+    failures: tuple[Explanation, ...], code: Code, reference: Snapshot
+) -> list[tuple[int, Explanation]]:
     """In order of position. One at an instruction that is gone stands where that would be."""
     positions = code.positions
     if any(failure.site and failure.site.instruction not in positions for failure in failures):
@@ -169,4 +176,4 @@ def _placed(failures: tuple[Failure, ...], code: Code, reference: Snapshot) -> l
     placed = [
         (positions.get(failure.site.instruction, 0) if failure.site else 0, failure) for failure in failures
     ]
-    return sorted(placed, key=lambda each: each[0])
+    return sorted(placed, key=lambda pair: pair[0])

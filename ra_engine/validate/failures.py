@@ -161,3 +161,12 @@ class SplitAffinity(Failure, frozen=True, kw_only=True):
 
 class AllocatorError(Failure, frozen=True, kw_only=True):
     text: str  # the allocator's own words
+    values: tuple[str, ...] = ()  # that did not fit
+    raised_at: str | None = None  # of a crash
+
+
+class Verdict(Struct, frozen=True):
+    failures: tuple[Failure, ...]  # in listing order
+    checked: int  # uses
+    unchecked: int
+    unreachable: tuple[str, ...] = ()  # blocks with code that no edge leads to; their uses are unchecked

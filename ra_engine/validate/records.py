@@ -9,7 +9,9 @@ from ra_engine.validate.failures import AllocatorError, Failure, Site, SplitAffi
 def allocator_errors(snapshot: Snapshot) -> Iterator[Failure]:
     for error in snapshot.errors:
         site = _first(snapshot, lambda instruction, number=error.instruction: instruction.id == number)
-        yield AllocatorError(kind=error.kind, site=site, text=error.message)
+        yield AllocatorError(
+            kind=error.kind, site=site, text=error.message, values=error.values, raised_at=error.raised_at
+        )
 
 
 def stale_merged_definitions(snapshot: Snapshot) -> Iterator[Failure]:

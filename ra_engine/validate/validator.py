@@ -9,7 +9,7 @@ from ra_engine.ir.target import Location, Target
 from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.cells import MARK, PHYSICAL, Survey
 from ra_engine.validate.constraints import constraint_failures
-from ra_engine.validate.failures import Failure, Kind
+from ra_engine.validate.failures import Failure, Kind, Verdict
 from ra_engine.validate.flow import Flow
 from ra_engine.validate.inactive_lanes import inactive_lane_clobbers
 from ra_engine.validate.naming import misnamed_operands, redefinitions, unreached_uses
@@ -20,7 +20,6 @@ from ra_engine.validate.reference_state import ReferenceState
 from ra_engine.validate.structure import changed_operations, missing_phi_sources
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses
-from ra_engine.validate.verdict import Verdict
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
 
 
@@ -66,9 +65,7 @@ class Validation:
 
     @property
     def verdict(self) -> Verdict:
-        from ra_engine.explain.wrong_read import explained_failures
-
-        return Verdict(explained_failures(self), self.allocated.checked, self.unchecked, self.unreachable)
+        return Verdict(self.failures, self.allocated.checked, self.unchecked, self.unreachable)
 
     def _static_failures(self) -> list[Failure]:
         """Those that take no path to show."""
@@ -127,7 +124,7 @@ class Validator:
     """Keeps what it has worked out about the last reference, for the snapshots that share it."""
 
     def __init__(self, target: Target) -> None:
-        self._target = target
+        self.target = target
         self._reference: tuple[Snapshot, Survey] | None = None
         self._reference_state: ReferenceState | None = None
 
@@ -135,21 +132,24 @@ class Validator:
         if self._reference is None or self._reference[0] is not reference:
             self._reference, self._reference_state = (reference, Survey(reference)), None
         reference_survey = self._reference[1]
-        snapshot = with_constraints_of(reference, snapshot, self._target)
+        snapshot = with_constraints_of(reference, snapshot, self.target)
         survey = reference_survey if snapshot is reference else Survey(snapshot)
-        lane_sizes = [file.size for file in self._target.files.values() if file.holder]
+        lane_sizes = [file.size for file in self.target.files.values() if file.holder]
         grain = gcd(survey.grain, reference_survey.grain, *lane_sizes) or 1
         if self._reference_state is None or grain % self._reference_state.grain:
-            self._reference_state = ReferenceState(reference, reference_survey, self._target, grain)
+            self._reference_state = ReferenceState(reference, reference_survey, self.target, grain)
         return Validation(snapshot, survey, self._reference_state)
 
+    def quick_proof(self, snapshot: Snapshot, reference: Snapshot) -> Verdict | None:
+        """A clean verdict, where that takes no full analysis."""
+        if snapshot is not reference or (uses := proven_uses(snapshot, self.target)) is None:
+            return None
+        rest = located_part(snapshot)
+        verdict = Validator(self.target).analyze(rest, rest).verdict
+        return None if verdict.failures else Verdict((), uses + verdict.checked, verdict.unchecked)
+
     def check(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
-        if snapshot is reference and (uses := proven_uses(snapshot, self._target)) is not None:
-            rest = located_part(snapshot)
-            verdict = Validator(self._target).analyze(rest, rest).verdict
-            if not verdict.failures:
-                return Verdict((), uses + verdict.checked, verdict.unchecked)
-        return self.analyze(snapshot, reference).verdict
+        return self.quick_proof(snapshot, reference) or self.analyze(snapshot, reference).verdict
 
 
 def validate_function(function: Function) -> list[Verdict]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ra_engine.files import OnProgress
 from ra_engine.ir.run import Run
 from ra_engine.ir.tables import Decision
-from ra_engine.validate.verdict import Site
-from radbg.bisect.culprit import damaging_decision
+from ra_engine.validate.failures import Site
 from radbg.bisect.good_run import relevant_difference
 from radbg.bisect.passes import (
     Failing,
@@ -66,8 +65,8 @@ def bisect_run(
         return failing
     against_good = _against(failing, good) if good else None
     search = search_decisions(failing, run.options, on_step) if can_rerun(run, failing) else None
-    last = failing if run.producer == "engine" else last_showing(failing)
-    return Bisection(failing, last, damaging_decision(failing), search, against_good)
+    last = failing if run.engine_version is not None else last_showing(failing)
+    return Bisection(failing, last, failing.failure.blame.decision, search, against_good)
 
 
 def _against(failing: Failing, run: Run) -> AgainstGood:

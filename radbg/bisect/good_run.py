@@ -9,7 +9,7 @@ from itertools import chain
 from ra_engine.ir.code import Role
 from ra_engine.ir.copies import suppliers
 from ra_engine.ir.run import Function
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.bisect.passes import Failing
 from radbg.diff.alignment import Alignment, Entry, Side
 from radbg.diff.comparison import Divergence, divergence_at
@@ -22,10 +22,10 @@ def relevant_difference(failing: Failing, good: Function) -> tuple[Divergence | 
     snapshot = counterpart(failing.snapshot, failing.function, good) or good.snapshots[-1]
     alignment = Alignment(Side(good, snapshot), failing.side)
     failure = failing.failure
-    sites = [failure.site, failure.cause, *(step.site for step in failure.steps)]
-    ours = {*failure.involved, *(site.instruction for site in sites if site and not site.in_reference)}
+    sites = failure.sites
+    ours = {*failure.involved, *(site.instruction for site in sites if not site.in_reference)}
     theirs = _suppliers_in_good_run(failing, alignment)
-    if gone := {site.instruction for site in sites if site and site.in_reference}:
+    if gone := {site.instruction for site in sites if site.in_reference}:
         references = Alignment(
             Side(failing.function, failing.side.reference), Side(good, alignment.left.reference)
         )

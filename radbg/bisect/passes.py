@@ -4,13 +4,14 @@ Passes are validated in order, not halved: a failure may show in one pass and be
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ra_engine.ir.code import Instruction
+from ra_engine.explain.identity import failure_key
+from ra_engine.explain.passes import CheckedPass, checked_passes
+from ra_engine.explain.records import Explanation
+from ra_engine.explain.wording import Description, describe
 from ra_engine.ir.run import Function, Snapshot
-from ra_engine.report import failure_keys
-from ra_engine.validate.validator import Validator
-from ra_engine.validate.verdict import Failure, Site
+from ra_engine.validate.failures import Site
 from radbg.diff.alignment import Side
 from radbg.diff.comparison import Quote
 
@@ -23,9 +24,17 @@ class Failing:
 
     number: int  # of the function in its run, from 0
     function: Function
-    snapshot: Snapshot
-    failure: Failure
-    failures: Sequence[Failure]  # all of that pass
+    passes: Sequence[CheckedPass]  # all of the function
+    checked: CheckedPass
+    failure: Explanation
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.checked.snapshot
+
+    @property
+    def description(self) -> Description:
+        return describe(self.failure, self.function.target)
 
     @property
     def side(self) -> Side:
@@ -33,7 +42,7 @@ class Failing:
 
     @property
     def earlier(self) -> Sequence[Snapshot]:
-        return self.function.snapshots[: self.function.snapshots.index(self.snapshot)]
+        return self.function.snapshots[: self.checked.index]
 
     @property
     def cause(self) -> Quote | None:
@@ -42,17 +51,8 @@ class Failing:
         return self.quote(site) if site else None
 
     def quote(self, site: Site) -> Quote:
-        found = self.locate(site)
+        found = self.checked.locate(site)
         return Quote(site, self.side.text(found[1]) if found else f"instruction {site.instruction}")
-
-    def locate(self, site: Site) -> tuple[Snapshot, Instruction] | None:
-        """An instruction that is gone is found in the latest pass that has it."""
-        snapshots = self.earlier if site.in_reference else [*self.earlier, self.snapshot]
-        for snapshot in reversed(snapshots):
-            for instruction in snapshot.instructions():
-                if instruction.id == site.instruction:
-                    return snapshot, instruction
-        return None
 
 
 @dataclass(frozen=True)
@@ -77,36 +77,15 @@ def first_failing(
 
 
 def first_failing_pass(function: Function, number: int = 0) -> Failing | None:
-    validator = Validator(function.target)
-    for index, snapshot in enumerate(function.snapshots):
-        if failures := validator.check(snapshot, function.reference_of(snapshot)).failures:
-            telling = _most_telling(failures, snapshot, function.snapshots[index - 1 : index])
-            return Failing(number, function, snapshot, telling, failures)
-    return None
-
-
-def _most_telling(failures: Sequence[Failure], snapshot: Snapshot, previous: Sequence[Snapshot]) -> Failure:
-    """The first whose cause this pass has touched; and a wrong read if possible, for that has a path."""
-    before = {instruction.id: instruction for earlier in previous for instruction in earlier.instructions()}
-    untouched = {
-        instruction.id for instruction in snapshot.instructions() if before.get(instruction.id) == instruction
-    }
-    return min(
-        failures,
-        key=lambda failure: (
-            failure.cause is not None and failure.cause.instruction in untouched,
-            not failure.path,
-        ),
-    )
+    passes = checked_passes(function)
+    first = next((checked for checked in passes if checked.verdict.failures), None)
+    return Failing(number, function, passes, first, first.most_telling_failure()) if first else None
 
 
 def last_showing(failing: Failing) -> Failing:
     """The same failure in the last pass that has it."""
-    function, key = failing.function, failure_keys([failing.failure])[0]
-    validator = Validator(function.target)
-    for snapshot in reversed(function.snapshots[len(failing.earlier) + 1 :]):
-        failures = validator.check(snapshot, function.reference_of(snapshot)).failures
-        for other, failure in zip(failure_keys(failures), failures, strict=True):
-            if other == key:
-                return Failing(failing.number, function, snapshot, failure, failures)
+    for checked in reversed(failing.passes[failing.checked.index + 1 :]):
+        for failure in checked.failures:
+            if failure_key(failure) == failure_key(failing.failure):
+                return replace(failing, checked=checked, failure=failure)
     return failing

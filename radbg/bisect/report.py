@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ra_engine.ir.tables import Decision
 from ra_engine.report import counted
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.bisect.bisection import AgainstGood, Bisection
 from radbg.bisect.boundary import Boundary
 from radbg.bisect.passes import NothingFails
@@ -40,7 +40,7 @@ def sections(result: Bisection) -> Iterator[Section]:
     yield Section(
         "pass", [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"], None
     )
-    yield Section("failure", [f"{failure.kind}: {failure.message}"], failure.site)
+    yield Section("failure", [f"{failure.kind}: {failing.description.message}"], failure.site)
     yield Section("cause", list(_cause_lines(result)), failure.cause or failure.site)
     if result.good:
         yield Section("good run", list(_good_lines(result.good)), result.culprit)
@@ -66,12 +66,13 @@ def _nothing_lines(result: NothingFails) -> Iterator[str]:
 
 
 def _cause_lines(result: Bisection) -> Iterator[str]:
-    failure, cause, last = result.failing.failure, result.failing.cause, result.last.cause
+    mistake, cause, last = result.failing.description.mistake, result.failing.cause, result.last.cause
     if cause is None:
         yield "No single instruction: the pass reports this failure itself."
         return
     yield f"{cause.site}: {cause.text}"
-    yield from (step.text for step in failure.steps[-1:])
+    if mistake:
+        yield mistake.text
     if last and last.site.line != cause.site.line:
         yield f"In {result.last.snapshot.name} it is {last.site}: {last.text}"
 

@@ -6,9 +6,10 @@ The options are opaque: all but the limit on decisions are passed on unread.
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ra_engine.ir.run import Function, Run, Snapshot
-from ra_engine.validate.validator import Validator
-from ra_engine.validate.verdict import Failure, Kind
+from ra_engine.explain.identity import symptom
+from ra_engine.explain.passes import checked_passes
+from ra_engine.explain.records import Explanation
+from ra_engine.ir.run import Function, Run
 from radbg.bisect.passes import Failing
 
 LIMIT_OPTION = "max-decisions"
@@ -16,7 +17,7 @@ LIMIT_OPTION = "max-decisions"
 
 def can_rerun(run: Run, failing: Failing) -> bool:
     """Whether it is the engine's run, on a valid input."""
-    return run.producer == "engine" and bool(failing.earlier)
+    return run.engine_version is not None and bool(failing.earlier)
 
 
 def rerun(function: Function, options: Mapping[str, str], limit: int | None = None) -> Function:
@@ -29,24 +30,18 @@ def rerun(function: Function, options: Mapping[str, str], limit: int | None = No
 class Symptom:
     """Kinds of failure, first in a certain pass. That pass in an earlier round counts as the same."""
 
-    def __init__(self, pass_name: str, failures: Iterable[Failure]) -> None:
+    def __init__(self, pass_name: str, failures: Iterable[Explanation]) -> None:
         self._pass_name = pass_name
-        self._kinds = set(map(_kind, failures))
+        self._symptoms = set(map(symptom, failures))
 
     def found_in(self, function: Function) -> list[Failing]:
-        validator = Validator(function.target)
-
-        def failures(snapshot: Snapshot) -> tuple[Failure, ...]:
-            return validator.check(snapshot, function.reference_of(snapshot)).failures
-
-        for index, snapshot in enumerate(function.snapshots):
-            if self._is_the_pass(snapshot.name) and (found := failures(snapshot)):
-                alike = [
-                    Failing(0, function, snapshot, failure, found)
-                    for failure in found
-                    if _kind(failure) in self._kinds
-                ]
-                return [] if alike and any(map(failures, function.snapshots[:index])) else alike
+        passes = checked_passes(function)
+        for checked in passes:
+            if self._is_the_pass(checked.name) and checked.verdict.failures:
+                if any(earlier.verdict.failures for earlier in passes[: checked.index]):
+                    break
+                alike = (failure for failure in checked.failures if symptom(failure) in self._symptoms)
+                return [Failing(0, function, passes, checked, failure) for failure in alike]
         return []
 
     def _is_the_pass(self, name: str) -> bool:
@@ -57,8 +52,3 @@ class Symptom:
 def _with_round(name: str) -> tuple[str, int]:
     stem, _, number = name.rpartition("#")
     return (stem, int(number)) if stem and number.isdecimal() else (name, 1)
-
-
-def _kind(failure: Failure) -> str:
-    """Crashes are alike if the same line raised them; the message ends with it."""
-    return failure.message.rpartition(" (in ")[2] if failure.kind == Kind.CRASH else failure.kind

@@ -33,7 +33,7 @@ class Search:
 
 
 def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnStep) -> Search:
-    symptom = Symptom(failing.snapshot.name, failing.failures)
+    symptom = Symptom(failing.snapshot.name, failing.checked.failures)
     limits = []
 
     def attempt(limit: int) -> tuple[Function, bool]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ra_engine.ir.errors import InputError
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.debugger import words
 from radbg.debugger.state import Cursor, Debugger
 

@@ -16,7 +16,6 @@ T = TypeVar("T")
 Span = tuple[str, Tone]
 Spans = tuple[Span, ...]
 Labelled = tuple[str, str, str | None]  # a label, a sentence and a link
-Told = Labelled
 
 _IN_PROSE = re.compile(r"(%[\w.$#]*\w(?:\[\d+:\d+\])?)|`([^`]+)`")
 

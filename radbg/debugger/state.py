@@ -8,12 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
-from ra_engine.validate.verdict import Failure
 
 
 class Cursor(NamedTuple):
@@ -127,7 +127,7 @@ class Debugger:
         return self.function.target
 
     @property
-    def failures_here(self) -> list[Failure]:
+    def failures_here(self) -> list[Explanation]:
         return [self.snapshot.failures[index] for index in self.snapshot.failures_at(self.position)]
 
     @property

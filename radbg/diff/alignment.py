@@ -9,7 +9,7 @@ from ra_engine.ir.code import Block, Instruction, Role
 from ra_engine.ir.matching import Match, Matching
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.text.write import instruction_text
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.diff.fingerprints import Fingerprint, fingerprints
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from ra_engine.explain.identity import failure_key
+from ra_engine.explain.passes import checked_passes
 from ra_engine.ir.run import Function, Run, Snapshot
-from ra_engine.report import Finding, Report
-from ra_engine.validate.validator import Validator, validate_function
-from ra_engine.validate.verdict import Site
+from ra_engine.report import Finding, findings_in
+from ra_engine.validate.failures import Site
 from radbg.diff.alignment import Alignment, Entry, Side
 from radbg.diff.counterparts import IndexedFunction, counterpart, find_pass, function_pairs
 from radbg.diff.differences import Row, rows
@@ -59,7 +60,7 @@ def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = 
         )
     else:
         pairs = function_pairs(left.functions, right.functions)
-    only_last = right is not None and are_unlike(left.producer, right.producer)
+    only_last = right is not None and are_unlike(left.engine_version, right.engine_version)
     count, differences, unchecked = 0, [], []
     for ours, theirs in pairs:
         count += 1
@@ -77,9 +78,9 @@ def compare_runs(left: Run, right: Run | None, passes: tuple[str, str] | None = 
     return Comparison(count, found, list(dict.fromkeys(unchecked)))
 
 
-def are_unlike(producer: str, other: str) -> bool:
+def are_unlike(engine_version: int | None, other: int | None) -> bool:
     """The engine's passes and a compiler's do other work, even where they have one name."""
-    return (producer == "engine") != (other == "engine")
+    return (engine_version is None) != (other is None)
 
 
 def _one_sided(ours: IndexedFunction | None, theirs: IndexedFunction | None) -> FunctionDifference:
@@ -161,15 +162,8 @@ def divergence_at(row: Row, alignment: Alignment) -> Divergence:
 
 
 def _findings(function: Function, only: Snapshot | None) -> list[Finding]:
-    report = Report("")
-    if only is None:
-        report.add(function, validate_function(function))
-    else:
-        reference = function.reference_of(only)
-        verdict = Validator(function.target).check(only, reference)
-        # The reference comes along, for a cause may lie in it.
-        report.add(replace(function, snapshots=(only, reference)), [verdict])
-    return report.findings
+    passes = checked_passes(function)
+    return findings_in(function, [checked for checked in passes if only is None or checked.snapshot is only])
 
 
 def _fixed_and_introduced(
@@ -190,17 +184,9 @@ def _fixed_and_introduced(
         entry = align(snapshot, other).instructions.get(site.instruction)
         return entry.instruction.id if entry else "gone"
 
-    our_keys = [_identity(finding, on_the_right(finding)) for finding in ours]
-    their_keys = [
-        _identity(finding, finding.failure.site.instruction if finding.failure.site else None)
-        for finding in theirs
-    ]
+    our_keys: list[Hashable] = [(on_the_right(finding), failure_key(finding.failure)[1]) for finding in ours]
+    their_keys: list[Hashable] = [failure_key(finding.failure) for finding in theirs]
     return _without(ours, our_keys, their_keys), _without(theirs, their_keys, our_keys)
-
-
-def _identity(finding: Finding, instruction: int | str | None) -> Hashable:
-    failure = finding.failure
-    return instruction, failure.kind if failure.operand is None else failure.operand
 
 
 def _without(findings: list[Finding], keys: list[Hashable], others: list[Hashable]) -> list[Finding]:

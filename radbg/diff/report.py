@@ -73,7 +73,7 @@ def _failure_lines(verb: str, findings: Sequence[Finding]) -> Iterator[str]:
     if findings:
         yield f"{counted(len(findings), 'failure')} {verb}:"
     yield from (
-        f"  {finding.first_pass}, {finding.failure.kind}: {finding.failure.message}"
+        f"  {finding.first_pass}, {finding.failure.kind}: {finding.description.message}"
         for finding in findings[:_SHOWN]
     )
     if len(findings) > _SHOWN:

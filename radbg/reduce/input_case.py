@@ -49,7 +49,7 @@ class InputCase(Case):
         self.program = (_without_text(failing.function.snapshots[0]),)
         self.runs = 0
         self._function, self._options = failing.function, options
-        followed = replace(failing, failure=failing.failures[0])
+        followed = replace(failing, failure=failing.checked.failures[0])
         self._symptom = Symptom(failing.snapshot.name, [followed.failure])
         self.kind = last_showing(followed).failure.kind  # as `check` lists it
         self._errors = _errors(failing.function)

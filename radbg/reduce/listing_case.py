@@ -10,11 +10,13 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from ra_engine.explain.identity import failure_key
+from ra_engine.explain.passes import checked_passes
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand, Role
-from ra_engine.ir.run import Snapshot
+from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.tables import Tables
-from ra_engine.validate.validator import Validator
-from ra_engine.validate.verdict import Failure, Kind
+from ra_engine.validate.failures import Kind
 from radbg.bisect.passes import Failing, last_showing
 from radbg.reduce.code_edits import removal
 from radbg.reduce.delta_debugging import Case, Phase, Program
@@ -35,12 +37,12 @@ class ListingCase(Case):
         self.program = tuple(_bare(snapshot, failing.failure.kind, names) for snapshot in snapshots)
         self.kind, self.runs = ends[1].failure.kind, 0
         self._target = failing.function.target
-        self._key = _key(failing.failure)
+        self._key = failure_key(failing.failure)
         self._kept = {number for end in ends for number in _essential(end)}
         self._present = self._kept_in(self.program)
         failures = self._failures(self.program)
         self._wanted = self._own(failures)
-        self._known = [{(_key(failure), failure.kind) for failure in found} for found in failures]
+        self._known = [{(failure_key(failure), failure.kind) for failure in found} for found in failures]
         likely = self._kept.union(*map(_likely_needed, ends))
         of_blocks = bypassing(only_uniform=False), JOIN_BLOCKS, cutting(only_uniform=False)
         self.phases = [Phase((removal(kept), *of_blocks)) for kept in (likely, self._kept)]
@@ -59,30 +61,30 @@ class ListingCase(Case):
             if own == self._wanted and self._are_all_known(failures):
                 best = program
             if not any(
-                failure.operand is not None and _key(failure) != self._key for f in failures for failure in f
+                failure.operand is not None and failure_key(failure) != self._key
+                for f in failures
+                for failure in f
             ):
                 break
             program = self._with_undefined_reads(program, failures)
         return best
 
-    def _failures(self, program: Program) -> list[tuple[Failure, ...]]:
+    def _failures(self, program: Program) -> list[tuple[Explanation, ...]]:
         self.runs += 1
-        validator, by_name = Validator(self._target), {snapshot.name: snapshot for snapshot in program}
-        return [
-            validator.check(snapshot, by_name[snapshot.reference or snapshot.name]).failures
-            for snapshot in program
-        ]
+        return [checked.failures for checked in checked_passes(Function("", self._target, program))]
 
-    def _are_all_known(self, failures: list[tuple[Failure, ...]]) -> bool:
+    def _are_all_known(self, failures: list[tuple[Explanation, ...]]) -> bool:
         passes = zip(failures, self._known, strict=True)
-        return all((_key(failure), failure.kind) in known for found, known in passes for failure in found)
+        return all(
+            (failure_key(failure), failure.kind) in known for found, known in passes for failure in found
+        )
 
-    def _own(self, failures: list[tuple[Failure, ...]]) -> list[set[Hashable]]:
+    def _own(self, failures: list[tuple[Explanation, ...]]) -> list[set[Hashable]]:
         return [
             {
-                (f.kind, f.cause and f.cause.instruction, f.where, f.expected, f.actual)
+                (f.kind, f.cause and f.cause.instruction, f.place, f.expected, f.actual)
                 for f in found
-                if _key(f) == self._key
+                if failure_key(f) == self._key
             }
             for found in failures
         ]
@@ -92,12 +94,12 @@ class ListingCase(Case):
             {instruction.id for instruction in snapshot.instructions()} & self._kept for snapshot in program
         ]
 
-    def _with_undefined_reads(self, program: Program, failures: list[tuple[Failure, ...]]) -> Program:
+    def _with_undefined_reads(self, program: Program, failures: list[tuple[Explanation, ...]]) -> Program:
         reads: dict[str, set[tuple[int, int]]] = {snapshot.name: set() for snapshot in program}
         for snapshot, found in zip(program, failures, strict=True):
             commuting = {instruction.id: instruction.commutes for instruction in snapshot.instructions()}
             for failure in found:
-                if failure.site and failure.operand is not None and _key(failure) != self._key:
+                if failure.site and failure.operand is not None and failure_key(failure) != self._key:
                     number, others = failure.site.instruction, commuting.get(failure.site.instruction, ())
                     indexes = (
                         others
@@ -123,13 +125,6 @@ class ListingCase(Case):
         )
         merged = tuple(group for group in groups if group.own or group.members) or None
         return replace(snapshot, joins=joins, tables=structs.replace(snapshot.tables, merged=merged))
-
-
-def _key(failure: Failure) -> Hashable:
-    return (
-        failure.site and failure.site.instruction,
-        failure.kind if failure.operand is None else failure.operand,
-    )
 
 
 def _bare(snapshot: Snapshot, kind: str, names: set[str | None]) -> Snapshot:
@@ -171,7 +166,7 @@ def _essential(failing: Failing) -> Iterator[int]:
 def _likely_needed(failing: Failing) -> Iterator[int]:
     """What the explanation names, and in the reference all that passes the right value on."""
     failure = failing.failure
-    yield from (*failure.involved, *(step.site.instruction for step in failure.steps if step.site))
+    yield from (*failure.involved, *(site.instruction for site in failure.sites))
     definitions: dict[Hashable, list[Instruction]] = defaultdict(list)
     work: list[Operand] = []
     for instruction in failing.side.reference.instructions():

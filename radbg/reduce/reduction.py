@@ -111,7 +111,7 @@ class Reduction:
 
     def _producer(self) -> str:
         """What is cut out of an engine's run cannot be run again."""
-        return "ra" if self._run.producer == "engine" else self._run.producer
+        return "ra" if self._run.engine_version is not None else self._run.producer
 
 
 def _flags(options: Mapping[str, str]) -> Iterator[str]:

@@ -120,7 +120,7 @@ class Tally:
         target, final = function.target, function.snapshots[-1]
         validator = Validator(target)
         failures = [
-            f"{snapshot.name}: {failure.message}"
+            f"{snapshot.name}: {failure.kind} at {failure.site}"
             for snapshot in function.snapshots
             for failure in validator.check(snapshot, function.reference_of(snapshot)).failures
         ]

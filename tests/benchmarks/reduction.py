@@ -19,7 +19,7 @@ from ra_engine.ir.run import Run
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target
 from ra_engine.oracle.generator import fewest_registers, generate
-from ra_engine.pipeline import Options, allocate
+from ra_engine.pipeline import VERSION, Options, allocate
 from radbg.bisect.bisection import bisect_run
 from radbg.bisect.passes import first_failing_pass
 from radbg.reduce.reduction import Reduction
@@ -41,7 +41,7 @@ def provoked(fault, instructions, first_seed):
         if first_failing_pass(function) and not first_failing_pass(
             allocate(program, replace(options, fault=None))
         ):
-            return Run("engine", [function], None, options.to_strings()), seconds
+            return Run("engine", [function], None, options.to_strings(), VERSION), seconds
     return None, 0
 
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from ra_engine.ir.tables import Decision
 from ra_engine.report import counted
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.bisect.bisection import bisect_run
 from radbg.bisect.passes import Failing, NothingFails
 from radbg.bisect.report import bisection_lines, sections, trigger_difference_lines
@@ -27,9 +27,9 @@ def link_to(about: Site | Decision | None, failing: Failing, function: int) -> s
     """With None, to the start of the failing pass. `function` is an index in the trace."""
     if isinstance(about, Decision):
         return f"goto decision {about.number}"
-    found = failing.locate(about) if about else None
-    snapshot, place = (found[0], f":{found[1].id}") if found else (failing.snapshot, "start")
-    return f"goto {place} in {failing.function.snapshots.index(snapshot)} of {function}"
+    found = failing.checked.locate(about) if about else None
+    checked, place = (found[0], f":{found[1].id}") if found else (failing.checked, "start")
+    return f"goto {place} in {checked.index} of {function}"
 
 
 def landed(debugger: Debugger, title: str, found: Found) -> Answer:

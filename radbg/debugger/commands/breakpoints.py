@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ra_engine.ir.errors import InputError
-from ra_engine.validate.verdict import Kind
+from ra_engine.validate.failures import Kind
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, said
 from radbg.debugger.queries.breakpoints import stop_count, stops

@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from ra_engine.trace.pages import Lookup
-from ra_engine.validate.verdict import Kind
+from ra_engine.validate.failures import Kind
 from radbg.debugger import words
 from radbg.debugger.commands.breakpoints import KINDS, decision_kinds
 from radbg.debugger.panes.registry import TOPICS

@@ -101,13 +101,15 @@ def goto(debugger: Debugger, text: str) -> Answer:
     if first != "decision" or not rest:
         return arrive(debugger, addresses.resolve(debugger, text))
     function = debugger.function
-    taken = decisions.numbered(function, words.number(rest.strip(), "a decision"))
-    if taken is None:
+    found = decisions.numbered(function, words.number(rest.strip(), "a decision"))
+    if found is None:
         raise InputError(f"{function.name} has no decision {rest}")
-    explanation = aligned([(taken.label, taken.explanation, None)])
+    taken_in, decision = found
+    label, reasons, _ = decisions.Taken(taken_in.name, decision).labelled
+    explanation = aligned([(label, reasons, None)])
     # What a decision removes is still there in the pass before.
-    for snapshot in (taken.snapshot, function.snapshot(max(0, taken.snapshot.index - 1))):
-        for position in decisions.decision_positions(snapshot, taken.decision):
+    for snapshot in (taken_in, function.snapshot(max(0, taken_in.index - 1))):
+        for position in decisions.decision_positions(snapshot, decision):
             return arrive(debugger, Cursor(function.index, snapshot.index, position), *explanation)
     return Answer("decision", explanation)
 

@@ -51,7 +51,7 @@ def diff(debugger: Debugger, text: str) -> Job:
             theirs = counterpart(snapshot, ours.function, other) or find_pass(other, snapshot.name)
             chosen = theirs.name, snapshot.name
         names = f"{Path(file).name} · ", f"{Path(trace.name).name} · "
-        return _compared(other, ours, chosen, names, are_unlike(run.producer, trace.producer))
+        return _compared(other, ours, chosen, names, are_unlike(run.engine_version, trace.engine_version))
 
     def finish(result: tuple[list[Row], SideBySide]) -> Answer:
         rows, sides = result

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Role
 from ra_engine.report import counted
-from ra_engine.validate.verdict import Failure
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Labelled, Row, aligned, row, sentence
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
 from radbg.debugger.queries.positions import failing_uses
 from radbg.debugger.queries.provenance import writes_behind
-from radbg.debugger.queries.why_failure import decided, failure_rows
+from radbg.debugger.queries.why_failure import failure_rows
 from radbg.debugger.queries.why_held import (
     explain_location,
     explain_result,
@@ -38,15 +38,15 @@ def why(debugger: Debugger, text: str) -> Answer:
     return Answer("why", _instruction(debugger) if about is None else _subject(debugger, about))
 
 
-def _is_about(debugger: Debugger, failure: Failure, about: Subject) -> bool:
-    if about.value is not None and failure.expected == f"%{about.value}":
+def _is_about(debugger: Debugger, failure: Explanation, about: Subject) -> bool:
+    if about.value is not None and failure.expected and about.is_in(failure.expected):
         return True
     if about.location and failure.location and about.location.overlaps(failure.location):
         return True
     return any(map(about.is_in, failing_uses(debugger.instruction, failure)))
 
 
-def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
+def _failures(debugger: Debugger, failures: list[Explanation]) -> Iterator[Row]:
     for index, failure in enumerate(failures[:_FAILURES_SHOWN]):
         if index:
             yield row()
@@ -60,7 +60,7 @@ def _failures(debugger: Debugger, failures: list[Failure]) -> Iterator[Row]:
 def _instruction(debugger: Debugger) -> list[Row]:
     function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
     taken = decisions.behind(function, snapshot.index, instruction)
-    steps = [*_birth(debugger, bool(taken)), *decided(taken[:_DECISIONS_SHOWN])]
+    steps = [*_birth(debugger, bool(taken)), *(found.labelled for found in taken[:_DECISIONS_SHOWN])]
     if instruction.role is not Role.PHI:
         uses = [use for use in instruction.uses if (use.value or use.location) and not use.undefined]
         steps += [source_step(debugger, use) for use in uses[:_OPERANDS_SHOWN]]
@@ -101,7 +101,10 @@ def _subject(debugger: Debugger, about: Subject) -> list[Row]:
         headline, steps = explain_location(debugger, about.location)
     names = [about.value] if about.value is not None else _names_in(debugger, about)
     taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
-    return [sentence(headline, "strong"), *aligned([*steps, *decided(taken[-_DECISIONS_SHOWN:])])]
+    return [
+        sentence(headline, "strong"),
+        *aligned([*steps, *(found.labelled for found in taken[-_DECISIONS_SHOWN:])]),
+    ]
 
 
 def _names_in(debugger: Debugger, about: Subject) -> list[str]:

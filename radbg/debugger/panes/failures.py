@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
+from ra_engine.explain.wording import describe
 from ra_engine.report import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
@@ -35,21 +36,23 @@ def failures_pane(debugger: Debugger) -> Answer:
     def head(group: int) -> Row:
         index = members(group)[0]
         failure = snapshot.failures[index]
-        if not (failure.cause and failure.steps):
+        description = describe(failure, function.target)
+        if not (failure.cause and description.mistake):
             place = addresses.link_at(snapshot, snapshot.failure_positions[index])
-            return row(("✗ ", "bad"), *prose(failure.message), link=place, hang=4)
+            return row(("✗ ", "bad"), *prose(description.message), link=place, hang=4)
         link = addresses.site_link(function, snapshot, failure.cause)
         count = f" ×{len(members(group))}" if len(members(group)) > 1 else ""
-        return row((f"!{count} ", "warning"), *prose(failure.steps[-1].text), link=link, hang=4)
+        return row((f"!{count} ", "warning"), *prose(description.mistake.text), link=link, hang=4)
 
     def member(index: int) -> Row:
         failure, position = snapshot.failures[index], snapshot.failure_positions[index]
+        _, where, expected, actual, *_ = describe(failure, function.target)
         return row(
             ("    ✗ ", "bad"),
             (f"{failure.site or addresses.site_at(snapshot, position)} ", "link"),
             (failure.kind, "bad"),
-            (f" in {failure.where}" if failure.where else "", "location"),
-            (f"  expected {failure.expected}, actual {failure.actual}" if failure.actual else "", "faint"),
+            (f" in {where}" if where else "", "location"),
+            (f"  expected {expected}, actual {actual}" if actual else "", "faint"),
             link=addresses.link_at(snapshot, position),
             hang=6,
         )

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ra_engine.ir.tables import Ranges
 from ra_engine.trace.read_snapshot import Table, TracedSnapshot
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
 from radbg.debugger.queries.positions import last_key, value_names

@@ -8,7 +8,7 @@ from ra_engine.ir.target import Location
 from ra_engine.reaching.state import Held, Origin
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, LiveValue
-from ra_engine.validate.verdict import Site
+from ra_engine.validate.failures import Site
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, Spans, Tone, chained, lazy_rows, row
 from radbg.debugger.queries.contents import touched_runs

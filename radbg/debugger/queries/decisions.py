@@ -8,29 +8,23 @@ from ra_engine.ir.code import Instruction
 from ra_engine.ir.tables import Decision
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
+from radbg.debugger.answers import Labelled
 
 _MOST_PER_KEY = 8
 _ABOUT_THE_FIRST = ("color", "spill", "remat")  # the other values of these kinds are only rivals
 
 
 class Taken(NamedTuple):
-    snapshot: TracedSnapshot  # of the pass that took it
+    pass_name: str
     decision: Decision
 
     @property
-    def label(self) -> str:
-        return f"decision {self.decision.number}"
-
-    @property
-    def link(self) -> str:
-        return f"goto decision {self.decision.number}"
-
-    @property
-    def explanation(self) -> str:
+    def labelled(self) -> Labelled:
         decision = self.decision
         reason = f" Reason: {decision.reason.rstrip('.')}." if decision.reason else ""
         others = f" Alternatives: {decision.alternatives.rstrip('.')}." if decision.alternatives else ""
-        return f"Pass {self.snapshot.name}: {decision.text.rstrip('.')}.{reason}{others}"
+        text = f"Pass {self.pass_name}: {decision.text.rstrip('.')}.{reason}{others}"
+        return f"decision {decision.number}", text, f"goto decision {decision.number}"
 
 
 def deciding(function: TracedFunction, last: int | None = None) -> Iterator[TracedSnapshot]:
@@ -39,18 +33,18 @@ def deciding(function: TracedFunction, last: int | None = None) -> Iterator[Trac
     return (function.snapshot(index) for index, entry in enumerate(passes) if entry.decisions)
 
 
-def numbered(function: TracedFunction, number: int) -> Taken | None:
+def numbered(function: TracedFunction, number: int) -> tuple[TracedSnapshot, Decision] | None:
     for snapshot in deciding(function):
         if (table := snapshot.decisions) and number <= table[-1].number:
             found = table[bisect_left(table, number, key=lambda decision: decision.number)]
-            return Taken(snapshot, found) if found.number == number else None
+            return (snapshot, found) if found.number == number else None
     return None
 
 
 def on_instruction(function: TracedFunction, last: int, instruction: int) -> list[Taken]:
     """Those that made, changed or removed it, in the passes up to `last`."""
     return [
-        Taken(snapshot, table[index])
+        Taken(snapshot.name, table[index])
         for snapshot in deciding(function, last)
         if (table := snapshot.decisions)
         for index in (table.by_instruction.get(instruction) or ())[:_MOST_PER_KEY]
@@ -67,7 +61,7 @@ def on_values(function: TracedFunction, last: int, names: Iterable[str]) -> list
             for index in (snapshot.decisions.by_value.get(name) or ())[:_MOST_PER_KEY]:
                 decision = snapshot.decisions[index]
                 if decision.values[0] == name or (name in wanted and decision.kind not in _ABOUT_THE_FIRST):
-                    found[decision.number] = Taken(snapshot, decision)
+                    found[decision.number] = Taken(snapshot.name, decision)
     return [found[number] for number in sorted(found)]
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ra_engine.explain.wording import operand_name
+from ra_engine.explain.records import Explanation
+from ra_engine.explain.wording import describe, operand_name
 from ra_engine.ir.code import Operand, Role
 from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content, State
-from ra_engine.validate.verdict import Failure
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, Span, Tone, prose, row
 from radbg.debugger.highlight import highlighted
@@ -24,7 +24,7 @@ def here(debugger: Debugger, *remarks: Row) -> Answer:
     rows = [*remarks, instruction_row(snapshot, position)]
     if failures := snapshot.failures_at(position):
         for index in failures[:_FAILURES_SHOWN]:
-            rows += _failure_rows(snapshot.failures[index])
+            rows += _failure_rows(snapshot, snapshot.failures[index])
         if len(failures) > _FAILURES_SHOWN:
             rows.append(
                 row((f"  and {len(failures) - _FAILURES_SHOWN} more here", "faint"), link="info failures")
@@ -43,16 +43,17 @@ def instruction_row(snapshot: TracedSnapshot, position: int, indent: str = "") -
     return Row(((label, "link"), *highlighted(snapshot, position)), link, hang=len(label), most_lines=2)
 
 
-def _failure_rows(failure: Failure) -> Iterator[Row]:
-    yield row((f"✗ {failure.kind}: ", "bad"), *prose(failure.message), link="why", hang=2)
-    if failure.expected and failure.actual:
+def _failure_rows(snapshot: TracedSnapshot, failure: Explanation) -> Iterator[Row]:
+    description = describe(failure, snapshot.target)
+    yield row((f"✗ {failure.kind}: ", "bad"), *prose(description.message), link="why", hang=2)
+    if description.expected and description.actual:
         yield row(
             ("  expected ", "faint"),
-            (failure.expected, "good"),
+            (description.expected, "good"),
             ("   actual ", "faint"),
-            (failure.actual, "bad"),
+            (description.actual, "bad"),
             ("   in ", "faint"),
-            (failure.where or "", "location"),
+            (description.where or "", "location"),
             link="why",
             hang=2,
         )

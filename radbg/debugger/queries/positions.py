@@ -3,12 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.target import Location
 from ra_engine.trace.pages import Lookup
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from ra_engine.validate.verdict import Failure
 from radbg.debugger.queries.renames import Named, family
 
 _BEYOND_ALL = 1 << 62
@@ -31,7 +31,7 @@ def last_key(lookup: Lookup[int, int]) -> int:
     return key
 
 
-def failing_uses(instruction: Instruction, failure: Failure) -> Sequence[Operand]:
+def failing_uses(instruction: Instruction, failure: Explanation) -> Sequence[Operand]:
     """The use that the failure is about, if it is about one that this instruction has."""
     return () if failure.operand is None else instruction.uses[failure.operand : failure.operand + 1]
 

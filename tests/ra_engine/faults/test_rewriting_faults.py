@@ -6,7 +6,7 @@ from pathlib import Path
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 PROGRAMS = Path(__file__).parents[3] / "traces" / "faults"
 
@@ -16,7 +16,7 @@ def run(name, **options):
 
 
 def first_failure(function):
-    verdicts = zip(function.snapshots, validate_function(function), strict=True)
+    verdicts = zip(function.snapshots, explained_verdicts(function), strict=True)
     return next(((snapshot.name, v.failures[0].kind) for snapshot, v in verdicts if v.failures), None)
 
 

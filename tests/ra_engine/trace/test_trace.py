@@ -126,7 +126,10 @@ def test_the_indexes_answer_for_blocks_sites_changes_and_decisions(tmp_path):
         assert [(each.position, each.result) for each in snapshot.renames.get("a")] == [(1, "b"), (2, "s")]
         assert (snapshot.changes.get(1), snapshot.changes.get(2)) == (Change.CHANGED, Change.ADDED)
         assert list(snapshot.removed.items()) == [(2, (2,))]
-        assert (list(snapshot.failure_positions), snapshot.failures[0].where) == ([5], "r2")
+        assert (
+            list(snapshot.failure_positions),
+            snapshot.target.describe(snapshot.failures[0].location),
+        ) == ([5], "r2")
         decisions = snapshot.decisions
         assert (
             decisions.by_instruction.get(6)

@@ -13,7 +13,7 @@ from ra_engine.ir.text.parse import parse_function, parse_ra
 from ra_engine.ir.text.parse_target import shipped_target
 from ra_engine.oracle.generator import fewest_registers, generate
 from ra_engine.passes.joins import Joins
-from ra_engine.pipeline import Options, allocate
+from ra_engine.pipeline import VERSION, Options, allocate
 from radbg.bisect import trigger
 from radbg.bisect.bisection import bisect_file, bisect_run
 from radbg.bisect.passes import first_failing_pass
@@ -44,7 +44,9 @@ def program_of(fault):
 
 
 def engine_run(program, **options):
-    return Run("engine", [allocate(program, Options(**options))], None, Options(**options).to_strings())
+    return Run(
+        "engine", [allocate(program, Options(**options))], None, Options(**options).to_strings(), VERSION
+    )
 
 
 def text_of(result):

@@ -116,7 +116,7 @@ def test_a_failure_before_an_error_in_the_same_file_still_counts(radbg):
 
 
 def test_a_bug_in_radbg_is_an_error_and_not_a_failure_of_the_allocation(radbg, monkeypatch):
-    monkeypatch.setattr("ra_engine.checking.validate_function", lambda function: {}[0])
+    monkeypatch.setattr("ra_engine.checking.checked_passes", lambda function: {}[0])
     code, output = radbg("check", "clean.ra")
     assert code == 125 and "clean.ra: a bug in radbg: KeyError(0)" in output
 

@@ -8,7 +8,7 @@ from ra_engine.ir.run import Run
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.parse_target import shipped_target
 from ra_engine.oracle.generator import fewest_registers, generate
-from ra_engine.pipeline import Options, allocate
+from ra_engine.pipeline import VERSION, Options, allocate
 from radbg.bisect.passes import first_failing_pass
 from radbg.reduce.reduction import Reduction
 
@@ -18,7 +18,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 
 def reduction_of(program, options, output, recorded=None):
     function = allocate(program, options)
-    run = Run("engine", [function], None, options.to_strings() if recorded is None else recorded)
+    run = Run("engine", [function], None, options.to_strings() if recorded is None else recorded, VERSION)
     return Reduction(run, first_failing_pass(function), str(output))
 
 
@@ -96,7 +96,7 @@ def test_a_log_keeps_its_failing_read_its_cause_and_the_right_definition(tmp_pat
     def facts(finding):
         failure = finding.failure
         lines = failure.site.line, failure.cause.line
-        return finding.first_pass, failure.kind, lines, failure.expected, failure.actual, failure.involved[:1]
+        return finding.first_pass, failure.kind, lines, *finding.description[2:4], failure.involved[:1]
 
     path = FIXTURES / f"{log}.log.xz"
     reduction = Reduction.of_file(str(path), str(tmp_path / "small.ra"))

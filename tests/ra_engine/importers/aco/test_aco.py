@@ -11,7 +11,7 @@ from ra_engine.ir.code import Role
 from ra_engine.ir.text.parse import parse_function
 from ra_engine.ir.text.write import function_text
 from ra_engine.oracle.interpreter import disagreement
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 LOGS = Path(__file__).parents[3] / "fixtures" / "aco"
 
@@ -40,7 +40,7 @@ def functions(text):
 
 
 def last_failures(function):
-    return validate_function(function)[-1].failures
+    return explained_verdicts(function)[-1].failures
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def last_failures(function):
 )
 def test_a_right_allocation_is_clean_in_every_listing(name):
     for function in functions(text_of(name)):
-        verdicts = validate_function(function)
+        verdicts = explained_verdicts(function)
         assert function.unchecked is None
         assert [verdict.failures for verdict in verdicts] == [()] * len(verdicts)
         assert verdicts[-1].checked > 0 == verdicts[-1].unchecked
@@ -78,7 +78,7 @@ def test_a_wrong_allocation_fails_at_its_read_with_its_cause(name):
 
 def test_the_real_miscompile_is_already_wrong_after_spilling():
     [function] = functions(text_of("real_reload_before_spill.reduce_loop.mesa25.vega10"))
-    selected, spilled, allocated = validate_function(function)
+    selected, spilled, allocated = explained_verdicts(function)
     assert (len(selected.failures), len(spilled.failures)) == (0, 2)
     assert allocated.failures[0].actual == "undef"
     assert "five lines too late" in allocated.failures[0].steps[-1].text
@@ -114,7 +114,7 @@ def test_other_output_and_empty_lines_within_a_listing_change_nothing():
     text = text_of("two_legs.mesa22")
     for changed in (text.replace("\n", "\n\n"), text.replace("\nBB3\n", "\nWARNING: vsync is off\nBB3\n")):
         [function] = functions(changed)
-        assert validate_function(function) == validate_function(functions(text)[0])
+        assert explained_verdicts(function) == explained_verdicts(functions(text)[0])
 
 
 def test_an_unknown_construct_leaves_the_function_unchecked_with_its_line():

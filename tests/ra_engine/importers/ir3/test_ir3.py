@@ -15,8 +15,8 @@ from ra_engine.ir.text.write import write_ra
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.pipeline import Options, allocate
 from ra_engine.sources import decided, open_run
-from ra_engine.validate.validator import validate_function
 from tests.importing import failures, is_clean, log_text
+from tests.validating import explained_verdicts
 
 LOGS = Path(__file__).parents[3] / "fixtures" / "ir3"
 CLEAN = [
@@ -82,7 +82,7 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
     with open_run(LOGS / f"{name}.log.xz") as run:
         assert run.producer == "ir3"
         (shader,) = run.functions
-    verdicts = validate_function(shader)
+    verdicts = explained_verdicts(shader)
     assert shader.unchecked is None
     assert [(verdict.failures, verdict.unchecked) for verdict in verdicts] == [((), 0)] * len(verdicts)
     assert disagreement(shader.target, shader.snapshots[0], shader.snapshots[-1], paths=2) is None
@@ -92,7 +92,7 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
 def test_a_wrong_allocation_fails_with_its_cause_in_the_pass_that_made_it(name):
     line, cause, first_pass = BROKEN[name]
     shader = function(text_of(name))
-    verdicts = validate_function(shader)
+    verdicts = explained_verdicts(shader)
     assert (line, cause) in {(failure.site.line, failure.cause.line) for failure in verdicts[-1].failures}
     assert (
         next(s.name for s, verdict in zip(shader.snapshots, verdicts, strict=True) if verdict.failures)
@@ -115,7 +115,7 @@ def test_a_release_build_is_paired_as_its_serials_would_have_it(name):
 
 
 def test_a_release_builds_slot_fault_is_found():
-    found = validate_function(function(without_serials(text_of("slot-shared.tiny_spill.a630.spillall"))))
+    found = explained_verdicts(function(without_serials(text_of("slot-shared.tiny_spill.a630.spillall"))))
     assert (found[-1].failures[0].site.line, found[-1].failures[0].cause.line) == (3535, 3529)
 
 
@@ -312,7 +312,7 @@ def test_damaged_text_gives_a_function_or_a_clear_error(data):
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(st.sampled_from([*words, "", "9" * 12]))
     try:
         for shader in functions("".join(words)):
-            assert len(validate_function(shader)) == len(shader.snapshots)
+            assert len(explained_verdicts(shader)) == len(shader.snapshots)
             assert shader.snapshots or shader.unchecked
     except InputError as error:
         assert "optmsgs" in error.message

@@ -11,7 +11,7 @@ from ra_engine.ir.run import Run
 from ra_engine.ir.text.parse import parse_ra
 from ra_engine.ir.text.write import write_ra
 from ra_engine.ir.well_formed import require_well_formed
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "llvm"
 TINYSPILL = "tinyspill.llvm22.x86_64"
@@ -34,7 +34,7 @@ def without_listings(text, *banners):
 
 
 def failures_of(functions):
-    return [failure for function in functions for failure in validate_function(function)[-1].failures]
+    return [failure for function in functions for failure in explained_verdicts(function)[-1].failures]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_right_allocation_is_clean_at_every_pass_with_every_use_checked(name):
         assert function.unchecked is None
         for snapshot in function.snapshots:
             require_well_formed(snapshot, function.target)
-        verdicts = validate_function(function)
+        verdicts = explained_verdicts(function)
         assert [failure.message for verdict in verdicts for failure in verdict.failures] == []
         assert verdicts[-1].unchecked == 0
         checked += verdicts[-1].checked

@@ -3,7 +3,7 @@
 import pytest
 
 from ra_engine.importers.llvm import read_functions
-from ra_engine.validate.validator import validate_function
+from tests.validating import explained_verdicts
 
 
 def listing(when, pass_name, properties, code, header=""):
@@ -31,7 +31,7 @@ def allocated(before, after, pass_name="greedy", header=""):
 def verdict(before, after, **options):
     function = allocated(before, after, **options)
     assert function.unchecked is None
-    return validate_function(function)[-1]
+    return explained_verdicts(function)[-1]
 
 
 def assert_told_apart(before, after, right, wrong, **options):

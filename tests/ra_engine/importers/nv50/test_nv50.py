@@ -14,8 +14,8 @@ from ra_engine.ir.text.parse import parse_ra
 from ra_engine.ir.text.write import write_ra
 from ra_engine.oracle.interpreter import disagreement
 from ra_engine.sources import open_run
-from ra_engine.validate.validator import validate_function
 from tests.importing import failures, is_clean, log_text
+from tests.validating import explained_verdicts
 
 LOGS = Path(__file__).parents[3] / "fixtures" / "nv50"
 CLEAN = [
@@ -76,7 +76,7 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
     assert found
     for shader in found:
         assert shader.unchecked is None
-        assert [(verdict.failures, verdict.unchecked) for verdict in validate_function(shader)] == [
+        assert [(verdict.failures, verdict.unchecked) for verdict in explained_verdicts(shader)] == [
             ((), 0)
         ] * 3
         assert disagreement(shader.target, shader.snapshots[0], shader.snapshots[-1], paths=2) is None
@@ -86,7 +86,7 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
 def test_a_wrong_allocation_fails_in_the_pass_that_made_it(name):
     line, first_pass = BROKEN[name]
     shader = function(text_of(name))
-    verdicts = validate_function(shader)
+    verdicts = explained_verdicts(shader)
     assert line in {failure.site.line for failure in verdicts[-1].failures}
     assert (
         next(s.name for s, verdict in zip(shader.snapshots, verdicts, strict=True) if verdict.failures)
@@ -125,7 +125,7 @@ def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
 
 def test_a_guarded_write_that_is_spilled_is_counted_as_unchecked_and_named():
     shader = function(text_of("spill_loop.nvc0"))
-    assert validate_function(shader)[-1].unchecked == 1
+    assert explained_verdicts(shader)[-1].unchecked == 1
     assert shader.notes[-1].startswith("Line 20898 writes a spilled value for some threads only")
 
 
@@ -178,7 +178,7 @@ def test_a_silent_choice_is_the_register_of_the_addend():
     """
     shader = function(log(code, {1: 0, 2: 5, 3: None}))
     assert shader.snapshots[-1].decisions[-1].text == "%r3 gets $r5"
-    assert validate_function(function(log(code, {1: 0, 2: 5})))[-1].unchecked == 1
+    assert explained_verdicts(function(log(code, {1: 0, 2: 5})))[-1].unchecked == 1
 
 
 def test_an_allocator_that_gives_up_is_a_failure():
@@ -229,7 +229,7 @@ def test_damaged_text_gives_a_function_or_a_clear_error(data):
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(st.sampled_from([*words, "", "9" * 12]))
     try:
         for shader in functions("".join(words)):
-            assert len(validate_function(shader)) == len(shader.snapshots)
+            assert len(explained_verdicts(shader)) == len(shader.snapshots)
             assert shader.snapshots or shader.unchecked
     except InputError as error:
         assert "NV50_PROG_DEBUG" in error.message

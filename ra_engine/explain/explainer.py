@@ -1,0 +1,165 @@
+"""From a failure to its record: what is there, who wrote it, where the right value went, and the cause."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from ra_engine.explain.counterexample import Counterexample, ExplainContext
+from ra_engine.explain.mistakes import Diagnosis
+from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
+from ra_engine.explain.replay import Write
+from ra_engine.ir.code import Operand, Role
+from ra_engine.ir.copies import place_of
+from ra_engine.validate.failures import (
+    Failure,
+    Kind,
+    MisplacedPhiSource,
+    Site,
+    StaleMergedDefinition,
+    WrongRead,
+)
+from ra_engine.validate.terms import GARBAGE
+from ra_engine.validate.validator import Validation
+
+# Each explanation replays a path, which may be as long as the function. Later wrong reads are only listed.
+MAX_EXPLAINED = 200
+_LONGEST_CHAIN = 6  # moves that an explanation lists
+_MOVES = {Role.RELOAD: Writer.RELOAD, Role.SPILL: Writer.SPILL}
+
+
+def explanations(validation: Validation) -> Iterator[Explanation]:
+    """One for each failure, in their order, and with no blame yet."""
+    context, wrong_reads = ExplainContext(validation), 0
+    for failure in validation.failures:
+        if not (isinstance(failure, WrongRead) and failure.site):
+            yield Explanation(failure, mistake=_rule_mistake(failure, context))
+            continue
+        refutation = validation.refutations[failure.site.instruction, failure.operand or 0]
+        use = refutation.read.instruction.uses[refutation.read.use]
+        if cells := context.allocated.cells_of(use):
+            listed = Explanation(failure, place=context.place(use, cells[0]), expected=failure.expected)
+        else:
+            listed = Explanation(failure, actual=Fact(Content.VALUE, name=use), expected=failure.expected)
+        wrong_reads += 1
+        yield listed if wrong_reads > MAX_EXPLAINED else _on_path(listed, Counterexample(context, refutation))
+
+
+def _rule_mistake(failure: Failure, context: ExplainContext) -> Fact[Mistake] | None:
+    """Where another instruction than the failing one is to blame."""
+    match failure:
+        case StaleMergedDefinition(site=site):
+            block = site.block if site else context.flow.entry
+            return Fact(Mistake.STALE_ENTRY, Site(failure.deleted, block, in_reference=True))
+        case MisplacedPhiSource(use=use) if use.value and use.location:  # a phi emits no code
+            for maker in reversed(context.definitions_by_name[use.value.name]):
+                if maker.operand.location == use.location:
+                    return Fact(Mistake.PLACES_PHI_SOURCE, maker.site, Place(use.location), use)
+    return None
+
+
+def _on_path(listed: Explanation, example: Counterexample) -> Explanation:
+    diagnosis, read = Diagnosis(example), example.read
+    found = structs.replace(
+        listed,
+        expected=example.expected,
+        actual=listed.actual or _actual(example),
+        path=example.path,
+        mistake=diagnosis.mistake(),
+        victim=diagnosis.victim.operand if example.readers else None,
+    )
+    if example.is_undefined_name:
+        return structs.replace(found, actual=Fact(Content.UNDEF))
+    if read.of_marks:
+        is_torn = listed.kind == Kind.TORN_SLOT
+        is_stored_elsewhere = not is_torn and example.is_shared_with_a_right_path(len(example.events))
+        return structs.replace(
+            found,
+            reloaded=next((result for result in read.instruction.defs if result.value), None),
+            actual=found.actual if is_torn or example.chain else Fact(Content.UNDEF),
+            writers=(Fact(Writer.STORED_ON_OTHER_PATHS),) if is_stored_elsewhere else (),
+        )
+    involved = (
+        example.write_at(time, cell).instruction.id for time, cell in example.timeline.gains if time >= 0
+    )
+    return structs.replace(
+        found,
+        writers=tuple(_writers(example)),
+        fate=tuple(_fate(example)),
+        involved=tuple(dict.fromkeys(involved)),
+    )
+
+
+def _actual(example: Counterexample) -> Fact[Content]:
+    """What the place holds, looking through moves as far as the last phi or operation."""
+    if not example.chain or example.chain[-1].term >= 0:
+        return Fact(Content.ENTRY_VALUE, place=example.argument) if example.argument else Fact(Content.UNDEF)
+    phis = (write for write in example.chain if write.instruction.role is Role.PHI)
+    others = (phi for phi in phis if phi.instruction is not example.read.instruction)
+    paired = (phi for phi in others if example.context.allocated.partner(phi.instruction, phi.site.block))
+    return _content(example, next(paired, example.chain[-1]))
+
+
+def _content(example: Counterexample, write: Write) -> Fact[Content]:
+    if write.source and write.source.constant is not None and write.instruction.role is not Role.PHI:
+        return Fact(Content.VALUE, name=write.source)
+    name = example.written_name(write)
+    if name is None:
+        return Fact(Content.LEFTOVER, write.site)
+    if write.term == GARBAGE and write.instruction.role is Role.OPERATION:
+        return Fact(Content.UNPAIRED_RESULT, write.site)
+    if write.term == example.right_term:
+        return Fact(Content.EARLIER_ITERATION, name=name)
+    if example.origin and example.origin.instruction.id == write.instruction.id:
+        return Fact(Content.OTHER_PART if len(write.instruction.defs) == 1 else Content.VALUE, name=name)
+    return Fact(
+        Content.OLDER_DEFINITION if _is_same_name(name, example.read.expected) else Content.VALUE, name=name
+    )
+
+
+def _is_same_name(one: Operand, other: Operand) -> bool:
+    return place_of(structs.replace(one, location=None)) == place_of(structs.replace(other, location=None))
+
+
+def _writers(example: Counterexample) -> Iterator[Fact[Writer]]:
+    """Back from the read through the moves that brought the wrong data."""
+    for depth, write in enumerate(example.chain):
+        if _LONGEST_CHAIN <= depth < len(example.chain) - 1:
+            continue
+        place = example.written_place(write)
+        if write.term >= 0:
+            if (source := example.context.place(write.source, write.term)) != place:
+                yield Fact(
+                    _MOVES.get(write.instruction.role, Writer.COPY), write.site, place, other_places=(source,)
+                )
+        elif write.definition is None:
+            yield Fact(Writer.CLOBBER, write.site, example.read_place(example.readers[depth]))
+        elif name := _content(example, write).name:
+            yield Fact(Writer.DEFINITION, write.site, place, name)
+        else:
+            yield Fact(Writer.NAMELESS_DEFINITION, write.site, place)
+    if len(example.readers) > len(example.chain) and not example.argument:
+        yield Fact(Writer.NOTHING, example.readers[-1].site, example.read_place(example.readers[-1]))
+
+
+def _fate(example: Counterexample) -> Iterator[Fact[Fate]]:
+    def is_home(place: Place, name: Operand | None) -> bool:
+        """A value with no register yet is its own place."""
+        return bool(name and name.value and place.location.file == f"%{name.value.name}")
+
+    timeline = example.timeline
+    if not timeline.gains:
+        return
+    if timeline.gains[0][0] >= 0:
+        first = example.write_at(*timeline.gains[0])
+        name, place = example.written_name(first), example.written_place(first)
+        other_name = name if name and not _is_same_name(name, example.expected) else None
+        yield Fact(Fate.DEFINED if is_home(place, name) else Fate.PLACED, first.site, place, other_name)
+    if held := timeline.holders(len(example.events)):
+        places, newest = example.holder_places(held), max(held, key=held.__getitem__)
+        site = example.write_at(held[newest], newest).site if held[newest] >= 0 else None
+        is_intact = len(places) == 1 and is_home(places[0], example.expected)
+        yield Fact(Fate.INTACT if is_intact else Fate.SURVIVES, site, other_places=places)
+    else:
+        time, cell = timeline.losses[-1]
+        [place] = example.holder_places({cell: timeline.holders(time)[cell]})
+        yield Fact(Fate.LOST, example.write_at(time, cell).site, place)

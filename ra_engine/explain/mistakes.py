@@ -1,0 +1,249 @@
+"""The cause of a wrong read: a clobber, a read of the wrong place, or a store or operation that is missing.
+
+The wrong data came to the read through a chain of moves. Follow it back as long as each move was
+meant to bring the right value. The reader where that ends either reads a place that had the value and
+lost it, or one that never had it.
+"""
+
+from ra_engine.explain.counterexample import Counterexample, Definition, Reader
+from ra_engine.explain.records import Fact, Mistake
+from ra_engine.explain.replay import Write
+from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.validate.cells import MARK
+from ra_engine.validate.failures import Site
+from ra_engine.validate.terms import is_constant, is_result
+
+
+class Diagnosis:
+    def __init__(self, example: Counterexample) -> None:
+        self._example, self._context, self._chain = example, example.context, example.chain
+        self._depth = 0
+        while (
+            not example.read.of_marks
+            and self._depth + 1 < len(example.readers)
+            and self._brings_it(self._depth)
+        ):
+            self._depth += 1
+
+    @property
+    def victim(self) -> Reader:
+        return self._example.readers[self._depth]
+
+    def mistake(self) -> Fact[Mistake]:
+        example = self._example
+        if example.is_undefined_name:
+            return self._undefined_name()
+        if not example.readers:
+            return Fact(Mistake.CHANGED_OPERAND, example.site)
+        if example.read.of_marks:
+            return self._bad_store()
+        if example.origin and is_result(example.right_term) and not example.timeline.gains:
+            return self._never_computed(example.origin)
+        reader = self.victim
+        loss = example.timeline.last_loss(reader.cell, reader.time)
+        for write in self._chain[self._depth :][:1]:
+            if write.time != loss and self._is_wrong_constant(write):
+                return Fact(Mistake.WRONG_CONSTANT, write.site, name=write.source)
+            if self._is_unknown_move(write):
+                return Fact(Mistake.UNKNOWN_MOVE, write.site)
+        if loss is not None and not self._reads_where_it_no_longer_lives():
+            return self._clobber(example.write_at(loss, reader.cell))
+        return self._never_stored() if self._context.is_memory(reader.cell) else self._wrong_register()
+
+    def _brings_it(self, depth: int) -> bool:
+        """Whether the move behind a reader was meant to bring the right value."""
+        example, is_memory, timeline = self._example, self._context.is_memory, self._example.timeline
+        reader, move, source = example.readers[depth], self._chain[depth], example.readers[depth + 1]
+        if move.instruction is reader.instruction:
+            return True  # a phi's own copy
+        if not timeline.gains or move.time <= timeline.gains[0][0]:
+            return False
+        wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
+        if wanted and written and wanted.name == written.name:
+            return True
+        if is_memory(source.cell) and depth + 1 == len(self._chain):
+            return True  # a reload that nothing has stored for is never a bystander
+        own_loss = timeline.last_loss(reader.cell, reader.time)
+        source_loss = timeline.last_loss(source.cell, source.time)
+        if own_loss == move.time and (source_loss is None or not is_memory(source.cell)):
+            return False  # it is the move that overwrites the value
+        if example.is_shared_with_a_right_path(move.time):
+            return True
+        makers = self._context.definitions_of(reader.operand)
+        if written and makers and not any(self._is_phi_in_place(maker.instruction) for maker in makers):
+            return False
+        if source_loss is not None:
+            return own_loss is None or source_loss > own_loss or is_memory(source.cell)
+        if is_memory(reader.cell):
+            return own_loss is None and not self._survivors(reader, in_memory=True)
+        if self._survivors(reader, in_memory=False):
+            return False
+        if move.instruction.role is Role.RELOAD:
+            return own_loss is None or bool(self._survivors(source, in_memory=True))
+        return own_loss is None
+
+    def _is_wrong_constant(self, write: Write) -> bool:
+        """A constant is wanted, and another one was made for this reader."""
+        if not (is_constant(self._example.right_term) and is_constant(write.term) and write.source):
+            return False
+        reader = self.victim
+        wanted, written = reader.operand and reader.operand.value, write.definition and write.definition.value
+        return (
+            wanted.name == written.name
+            if wanted and written
+            else not self._survivors(reader, in_memory=False)
+        )
+
+    def _is_unknown_move(self, write: Write) -> bool:
+        """An unpaired operation claims to define the very value that the reader names."""
+        maker, use = write.instruction, self.victim.operand
+        if maker.role is not Role.OPERATION or self._context.allocated.partner(maker, write.site.block):
+            return False
+        return bool(
+            write.definition and write.definition.value and use and use.value == write.definition.value
+        )
+
+    def _is_phi_in_place(self, instruction: Instruction) -> bool:
+        return instruction.role is Role.PHI and not self._context.snapshot.is_copy(instruction)
+
+    def _survivors(self, reader: Reader, in_memory: bool) -> dict[int, int]:
+        held = self._example.timeline.holders(reader.time)
+        return {cell: since for cell, since in held.items() if self._context.is_memory(cell) == in_memory}
+
+    def _reads_where_it_no_longer_lives(self) -> bool:
+        """The listing itself says that the operand's value is elsewhere, and it is still there."""
+        context, reader = self._context, self.victim
+        homes = {
+            cell
+            for maker in context.definitions_of(reader.operand)
+            for cell in context.allocated.cells_of(maker.operand)
+        }
+        return reader.cell not in homes and not homes.isdisjoint(self._example.timeline.holders(reader.time))
+
+    def _undefined_name(self) -> Fact[Mistake]:
+        reference = self._context.reference
+        value = reference.cells.values[reference.cells.place(self._example.right_term).file[1:]]
+        for known in reference.expectations.values():
+            if any(result.value and result.value.name == value.name for result in known.instruction.defs):
+                site = Site.of(known.instruction, known.block, not self._context.allocated.is_own_reference)
+                return Fact(Mistake.DEFINITION_OFF_PATH, site, name=Operand(value.size, value))
+        return Fact(Mistake.NO_DEFINITION, self._example.site, name=Operand(value.size, value))
+
+    def _never_computed(self, origin: Write) -> Fact[Mistake]:
+        number, context = origin.instruction.id, self._context
+        if number not in context.positions:
+            return Fact(Mistake.DELETED_DEFINITION, origin.site)
+        now = context.allocated.survey.instructions[context.positions[number]]
+        site = Site.of(now, origin.site.block)
+        if not now.defs:
+            return Fact(Mistake.NO_RESULT, site)
+        has_run = any(event.instruction is now for event in self._example.events)
+        return Fact(Mistake.RESULTS_COLLIDE if has_run else Mistake.LATE_DEFINITION, site)
+
+    def _clobber(self, write: Write) -> Fact[Mistake]:
+        example = self._example
+        place, written, name = (
+            example.read_place(self.victim),
+            example.written_place(write),
+            example.written_name(write),
+        )
+        if write.definition is None:
+            since = example.timeline.holders(write.time)[write.cell]
+            if write.instruction.effect and since >= 0:  # a call clobbers what it must
+                return Fact(
+                    Mistake.LIVE_ACROSS_CALL,
+                    example.write_at(since, write.cell).site,
+                    place,
+                    other=write.site,
+                )
+            return Fact(Mistake.CLOBBERS, write.site, place)
+        if write.definition.location and written != place:
+            return Fact(Mistake.OVERLAPS, write.site, place, name, other_places=(written,))
+        return Fact(Mistake.OVERWRITES, write.site, place, name)
+
+    def _wrong_register(self) -> Fact[Mistake]:
+        example, context, reader = self._example, self._context, self.victim
+        place, makers = example.read_place(reader), context.definitions_of(reader.operand)
+        unplaced = [maker for maker in makers if maker.operand.location is None]
+        is_placed = bool(reader.operand and reader.operand.location)
+        if is_placed and unplaced and context.snapshot.joins is None:
+            return Fact(Mistake.UNPLACED_DEFINITION, unplaced[0].site, place)
+        if not is_placed and makers and not unplaced:
+            return Fact(Mistake.UNPLACED_USE, reader.site)
+        if self._is_phi_in_place(reader.instruction):  # it emits no code, so it is not to blame
+            for maker in context.definitions_of(reader.instruction.uses[example.read.use])[-1:]:
+                cells = context.allocated.cells_of(maker.operand)
+                if reader.cell not in cells:
+                    there = context.place(maker.operand, cells[0])
+                    return Fact(Mistake.MISPLACED_PHI_SOURCE, maker.site, place, other_places=(there,))
+        if holders := self._survivors(reader, in_memory=False):
+            what = (
+                Mistake.MISSING_COPY
+                if example.is_shared_with_a_right_path(reader.time)
+                else Mistake.WRONG_REGISTER
+            )
+        else:
+            holders = self._survivors(reader, in_memory=True)
+            what = Mistake.MISSING_RELOAD if holders else Mistake.NEVER_PUT_THERE
+        return Fact(what, reader.site, place, other_places=example.holder_places(holders))
+
+    def _never_stored(self) -> Fact[Mistake]:
+        example, reader = self._example, self.victim
+        gains = [(time, cell) for time, cell in example.timeline.gains if 0 <= time < reader.time]
+        stores = [(time, cell) for time, cell in gains if self._context.is_memory(cell)]
+        if not stores:
+            return self._missing_store(example.expected if example.expected.value else None)
+        store = example.write_at(*stores[-1])
+        place, stored = example.read_place(reader), (example.written_place(store),)
+        if not self._is_the_store_astray():
+            return Fact(
+                Mistake.WRONG_SLOT_RELOADED, reader.site, place, other=store.site, other_places=stored
+            )
+        is_shared = example.is_shared_with_a_right_path(reader.time)
+        what = Mistake.WRONG_SLOT_ON_THIS_PATH if is_shared else Mistake.WRONG_SLOT_STORED
+        return Fact(what, store.site, place, other_places=stored)
+
+    def _is_the_store_astray(self) -> bool:
+        """A store and its reload disagree about the slot. A reference that has slots tells who strayed."""
+        example, reader = self._example, self.victim
+        theirs, ours = example.read.expected.location, reader.operand and reader.operand.location
+        if self._depth == 0 and theirs and ours and theirs.file == ours.file:
+            file = self._context.target.files[ours.file]
+            moved = ours.start - theirs.start
+            return (moved % (file.lanes * file.size) if file.holder else moved) == 0
+        return example.is_shared_with_a_right_path(reader.time) or not self._stores()
+
+    def _bad_store(self) -> Fact[Mistake]:
+        if not self._chain or self._chain[-1].term >= 0:
+            return self._missing_store(None)
+        write, place = self._chain[-1], self._example.read_place(self.victim)
+        if write.definition is None:
+            return Fact(Mistake.DESTROYS_SLOT, write.site, place)
+        return Fact(Mistake.TEARS_SLOT, write.site, place, other_places=(self._example.written_place(write),))
+
+    def _stores(self) -> list[Definition]:
+        """All that write the victim's slot."""
+        cell, cells_of = self.victim.cell & ~MARK, self._context.allocated.cells_of
+        writers = (maker for maker in self._context.definitions if cell in cells_of(maker.operand))
+        return [writer for writer in writers if writer.instruction.role is not Role.PHI]
+
+    def _missing_store(self, value: Operand | None) -> Fact[Mistake]:
+        """Look ahead for a store that comes too late, and aside for one that this path does not pass."""
+        example, reader, positions = self._example, self.victim, self._context.positions
+        place, here = example.read_place(reader), positions[reader.instruction.id]
+        passed = {event.instruction.id for event in example.events[: reader.time] if event.instruction}
+        every_store = self._stores()
+        stores = [store for store in every_store if store.instruction.id not in passed]
+        earlier = [store for store in stores if positions[store.instruction.id] < here]
+        late = next((store for store in stores if positions[store.instruction.id] > here), None)
+        is_unwritten = example.read.of_marks or not self._chain[len(example.readers) - 1 :]
+        if late and is_unwritten and (late.site.block == reader.site.block or not earlier):
+            moved = (use for use in late.instruction.uses if use.value and not use.address)
+            name = next(moved, None) if late.instruction.is_move else None
+            distance = positions[late.instruction.id] - here
+            return Fact(Mistake.LATE_STORE, late.site, place, name, other=reader.site, distance=distance)
+        if earlier and example.is_shared_with_a_right_path(reader.time):
+            return Fact(Mistake.STORE_OFF_PATH, earlier[-1].site, place)
+        if example.origin and len(stores) < len(every_store):
+            return Fact(Mistake.STORE_BEFORE_DEFINITION, reader.site, place, value, other=example.origin.site)
+        return Fact(Mistake.MISSING_STORE, reader.site, place, value)

@@ -1,0 +1,137 @@
+"""A function's passes with their verdicts and explanations, each worked out when it is first asked for.
+
+A trace stores the same explanations, so `CheckedPass.failures` and `TracedSnapshot.failures` are alike.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
+
+from msgspec import structs
+
+from ra_engine.explain.decisions import PassDecisions, pinning_decision
+from ra_engine.explain.explainer import explanations
+from ra_engine.explain.identity import failure_key
+from ra_engine.explain.records import Blame, Explanation
+from ra_engine.ir.code import Instruction
+from ra_engine.ir.copies import walk_back
+from ra_engine.ir.run import Function, Snapshot
+from ra_engine.validate.failures import AllocatorError, Site, Verdict, WrongRead
+from ra_engine.validate.validator import Validation, Validator
+
+
+class CheckedPass:
+    def __init__(
+        self, snapshot: Snapshot, reference: Snapshot, previous: "CheckedPass | None", validator: Validator
+    ) -> None:
+        self.snapshot, self.reference, self.previous = snapshot, reference, previous
+        self.name, self.target = snapshot.name, validator.target
+        self.index: int = previous.index + 1 if previous else 0
+        self._validator = validator
+        self._verdict: Verdict | None = None
+        self._unexplained: Validation | None = None
+        self._failures: tuple[Explanation, ...] = ()
+
+    def analyze(self) -> Validation:
+        """It is large, so it is kept only until its failures are explained."""
+        validation = self._validator.analyze(self.snapshot, self.reference)
+        if self._verdict is None:
+            self._verdict, self._unexplained = validation.verdict, validation if validation.failures else None
+        return validation
+
+    @property
+    def verdict(self) -> Verdict:
+        self._verdict = self._verdict or self._validator.quick_proof(self.snapshot, self.reference)
+        return self._verdict or self.analyze().verdict
+
+    @property
+    def failures(self) -> tuple[Explanation, ...]:
+        # Blame is handed on from pass to pass, so the earliest goes first.
+        waiting = takewhile(
+            lambda checked: checked.verdict.failures and not checked._failures, self.and_earlier()
+        )
+        for checked in reversed(list(waiting)):
+            assert checked._unexplained
+            checked._failures = tuple(checked._blamed(list(explanations(checked._unexplained))))
+            checked._unexplained = None
+        return self._failures
+
+    def and_earlier(self) -> Iterator["CheckedPass"]:
+        return walk_back(self, lambda checked: checked.previous)
+
+    @cached_property
+    def _by_id(self) -> dict[int, Instruction]:
+        return {instruction.id: instruction for instruction in self.snapshot.instructions()}
+
+    def instruction(self, id: int) -> Instruction | None:
+        return self._by_id.get(id)
+
+    def locate(self, site: Site) -> tuple["CheckedPass", Instruction] | None:
+        """In the reference if the site says so, else in the latest pass that has it."""
+        holders = [
+            checked
+            for checked in self.and_earlier()
+            if site.in_reference and checked.snapshot is self.reference
+        ]
+        for checked in (*holders, *self.and_earlier()):
+            if instruction := checked.instruction(site.instruction):
+                return checked, instruction
+        return None
+
+    def _blamed(self, failures: Sequence[Explanation]) -> Iterator[Explanation]:
+        """A failure may change its shape: a phi that lacks a source goes, and then its reader fails."""
+        earlier = self.previous.failures[::-1] if self.previous else ()
+        by_key = {failure_key(failure): failure for failure in earlier}
+        by_cause = {failure.cause.instruction: failure for failure in earlier if failure.cause}
+        keys, causes = set(map(failure_key, failures)), {f.cause.instruction for f in failures if f.cause}
+        vanished = {
+            isinstance(failure.failure, WrongRead): failure
+            for key, failure in by_key.items()
+            if key not in keys and not (failure.cause and failure.cause.instruction in causes)
+        }
+        for failure in failures:
+            before = (
+                by_key.get(failure_key(failure))
+                or (by_cause.get(failure.cause.instruction) if failure.cause else None)
+                or vanished.get(isinstance(failure.failure, WrongRead))
+            )
+            yield structs.replace(
+                failure, blame=_inherited(before, failure) if before else self._own_blame(failure)
+            )
+
+    def _own_blame(self, failure: Explanation) -> Blame:
+        if isinstance(failure.failure, AllocatorError) and failure.failure.values:
+            snapshots = [checked.snapshot for checked in self.and_earlier()][::-1]
+            if found := pinning_decision(failure.failure.values, snapshots):
+                return Blame(self.index, decision=found[1], decision_pass=found[0].name)
+        decision = self._decisions.guilty(failure) if self.snapshot.decisions else None
+        return Blame(self.index, decision=decision, decision_pass=self.name if decision else "")
+
+    @cached_property
+    def _decisions(self) -> PassDecisions:
+        return PassDecisions(self.snapshot, self.previous.snapshot if self.previous else None, self.target)
+
+    def most_telling_failure(self) -> Explanation:
+        """The first whose cause this pass has touched; and a wrong read if possible, for that has a path."""
+
+        def is_untouched(site: Site | None) -> bool:
+            now = site and self.instruction(site.instruction)
+            return bool(now and self.previous and self.previous.instruction(now.id) == now)
+
+        return min(self.failures, key=lambda failure: (is_untouched(failure.cause), not failure.path))
+
+
+def _inherited(before: Explanation, failure: Explanation) -> Blame:
+    original = before.blame.original or before
+    is_elsewhere = failure_key(original)[0] != failure_key(failure)[0]
+    return structs.replace(before.blame, original=original if is_elsewhere else None)
+
+
+def checked_passes(function: Function) -> list[CheckedPass]:
+    passes: list[CheckedPass] = []
+    validator = Validator(function.target)
+    for snapshot in function.snapshots:
+        passes.append(
+            CheckedPass(snapshot, function.reference_of(snapshot), passes[-1] if passes else None, validator)
+        )
+    return passes
