@@ -17,10 +17,10 @@ from ra_engine.analysis.storage import lies_in_memory
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.copies import Originals
-from ra_engine.ir.run import Snapshot
+from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Location, Target
-from ra_engine.validate.failures import Site
+from ra_engine.validate.failures import OverlappingResults, Site
 
 
 class PassDecisions:
@@ -77,27 +77,30 @@ class PassDecisions:
             and any((old.value, old.location) == (result.value, result.location) for old in before.defs)
         )
 
+    def _home(self, operand: Operand) -> Location:
+        assert operand.value
+        join = (self._snapshot.joins or {}).get(operand.value.name) or Join(operand.value.name, 0)
+        return Location(join.representative, join.offset + operand.offset, operand.size)
+
     def _join(self, failure: Explanation) -> Decision | None:
         """Before registers are assigned: the join that put the cause's result and its victim together."""
         cause = self._code.get(failure.cause.instruction) if failure.cause else None
-        victim = failure.victim
+        victim = (
+            failure.failure.results[0] if isinstance(failure.failure, OverlappingResults) else failure.victim
+        )
         if not (self._snapshot.joins and cause and victim and victim.value) or victim.location:
             return None
-        results = [
-            result.value.name for result in cause.defs if result.value and result.value != victim.value
-        ]
-        group = self._representative(victim.value.name)
+        home, lost = self._home(victim), victim.value.name
+        rivals = {
+            result.value.name for result in cause.defs if result.value and self._home(result).overlaps(home)
+        }
         joined_to: dict[str, str] = {}
         for decision in self._snapshot.decisions or ():
-            names = [name for name in decision.values if self._representative(name) == group]
-            if len(names) > 1 and names[0] == decision.values[0]:
-                roots = Originals(joined_to.get)
-                joined_to |= {
-                    roots[name]: roots[names[0]] for name in names if roots[name] != roots[names[0]]
-                }
-                roots.clear()
-                if any(roots[name] == roots[victim.value.name] for name in results):
-                    return decision
+            roots = Originals(joined_to.get)
+            names = [roots[name] for name in decision.values if self._representative(name) == home.file]
+            joined_to |= {name: names[0] for name in names if name != names[0]}
+            if roots[lost] in names and any(roots[name] in names for name in rivals - {lost}):
+                return decision
         return None
 
 

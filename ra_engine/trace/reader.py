@@ -72,7 +72,7 @@ class Trace:
 
     def verify(self) -> None:
         """Read every byte, and raise InputError if one has changed. Opening a cut trace has done so."""
-        if self._end and self._frames.digest(is_whole=True) != self.digest:
+        if self._end and self._frames.digest(is_whole=True) != self._end[1]:
             for _ in self._frames.scan():  # which names the chunk
                 pass
             raise damaged("it does not match its digest")

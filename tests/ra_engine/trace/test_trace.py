@@ -95,7 +95,7 @@ def test_a_constant_too_wide_for_msgpack_survives(tmp_path):
 def test_the_file_is_a_stream_of_plain_msgpack(tmp_path):
     with stored(tmp_path, TWO_PASSES.format("r0")).open("rb") as file:
         opening, *frames = msgpack.Unpacker(file)
-    assert opening == ["radbg-trace", 1]
+    assert opening == ["radbg-trace", 2]
     assert [kind for kind, _, _ in frames if kind != 3] == [0, 1, 2, 2, 4, 5]
 
 
@@ -233,7 +233,7 @@ def test_bytes_after_the_end_are_damage(change, tmp_path):
 
 
 def test_a_newer_format_asks_for_a_newer_radbg(tmp_path):
-    assert "needs a newer radbg" in str(outcome(tmp_path / "t", MAGIC + b"\x02anything"))
+    assert "needs a newer radbg" in str(outcome(tmp_path / "t", MAGIC + b"\x03anything"))
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
