@@ -28,7 +28,7 @@ def program_of(fault):
 
 def symptom(program, options):
     failing = first_failing_pass(allocate(program, options))
-    return failing and (failing.snapshot.name, failing.failures[0].kind)
+    return failing and (failing.snapshot.name, failing.checked.failures[0].kind)
 
 
 def test_a_generated_program_shrinks_to_a_few_lines_that_fail_alike(tmp_path):
