@@ -26,7 +26,7 @@ from ra_engine.passes.rewrite.match_addresses import match_addresses
 from ra_engine.passes.rewrite.materialize_variables import materialize_variables
 from ra_engine.passes.spill.assign_slots import assign_slots
 from ra_engine.passes.spill.spill import spill
-from ra_engine.validate.verdict import Kind
+from ra_engine.validate.failures import Kind
 
 __all__ = ["Options", "allocate", "engine_run"]
 
