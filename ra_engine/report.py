@@ -11,6 +11,7 @@ from ra_engine.explain.records import Explanation
 from ra_engine.explain.wording import Description, describe
 from ra_engine.ir.run import Function
 from ra_engine.ir.text.write import instruction_text
+from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
 
 _CAUSES_SHOWN = 10
@@ -21,11 +22,6 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 def printable(text: str) -> str:
     """One line of users' text, with all that a terminal would act on spelled out."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def counted(count: int, noun: str) -> str:
-    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
-    return f"{count:,} {noun if count == 1 else plural}"
 
 
 @dataclass(frozen=True)

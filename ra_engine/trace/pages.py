@@ -30,6 +30,16 @@ class Pages(Struct, frozen=True, array_like=True):
         if len(self.chunks) != -(-self.count // self.rows_per_page):
             raise ValueError("pages are missing")
 
+    @property
+    def starts(self) -> Sequence[int]:
+        return range(0, self.count, self.rows_per_page)
+
+
+class UnevenPages(Struct):
+    count: int
+    starts: Sequence[int]  # of each page, the index of its first row
+    chunks: Sequence[int]
+
 
 class KeyedPages(Struct, Generic[K], frozen=True, array_like=True):
     """Each page is a list of sorted keys and a list of their values."""
@@ -85,7 +95,7 @@ class MissingRow(InputError, IndexError):
 
 
 class Rows(Sequence[T]):
-    def __init__(self, chunks: Chunks, pages: Pages, row: type[T]) -> None:
+    def __init__(self, chunks: Chunks, pages: Pages | UnevenPages, row: type[T]) -> None:
         self._chunks, self._pages = chunks, pages
         self._shape: Any = tuple[row, ...]  # type: ignore[valid-type]
 
@@ -102,17 +112,18 @@ class Rows(Sequence[T]):
         if not -len(self) <= index < len(self):
             error = self._chunks.damaged("it refers to a row that it lacks")
             raise MissingRow(error.message, file=error.file)
-        page, row = divmod(index % len(self), self._pages.rows_per_page)
-        return self._page(page)[row]
+        index %= len(self)
+        page = bisect_right(self._pages.starts, index) - 1
+        return self.page(page)[index - self._pages.starts[page]]
 
     def __iter__(self) -> Iterator[T]:
         for page in range(len(self._pages.chunks)):
-            yield from self._page(page)
+            yield from self.page(page)
 
-    def _page(self, page: int) -> tuple[T, ...]:
+    def page(self, page: int) -> tuple[T, ...]:
         rows: tuple[T, ...] = self._chunks.get(self._pages.chunks[page], self._shape)
-        size = self._pages.rows_per_page
-        if len(rows) != min(size, len(self) - page * size):
+        start, end, *_ = *self._pages.starts[page : page + 2], len(self)
+        if len(rows) != end - start:
             raise self._chunks.damaged("a page has the wrong number of rows")
         return rows
 

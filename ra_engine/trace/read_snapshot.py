@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Block, Instruction
@@ -15,8 +15,7 @@ from ra_engine.ir.run import Join, Snapshot
 from ra_engine.ir.tables import AffinityGroup, Decision, Interval, MergedGroup, Slot, Tables, Variable
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.well_formed import require_well_formed
-from ra_engine.trace.pages import Chunks, Lookup, Rows
-from ra_engine.trace.read_code import Code, Pressure
+from ra_engine.trace.pages import Chunks, Lookup, Rows, UnevenPages
 from ra_engine.trace.read_state import Arrival, State, StateReader
 from ra_engine.trace.records import (
     BlockEntry,
@@ -25,6 +24,7 @@ from ra_engine.trace.records import (
     PassBody,
     PassEntry,
     PlacesRecord,
+    PressureRecord,
     Rename,
     Sites,
     TableName,
@@ -46,6 +46,15 @@ class Table(Rows[T], Generic[T]):
         self.by_kind = Lookup(chunks, record.by_kind, str, Numbers)  # decisions
 
 
+class Pressure(Rows[int]):
+    """How many registers or slots of one file are in use at each position. Reserved ones do not count."""
+
+    def __init__(self, chunks: Chunks, record: PressureRecord) -> None:
+        super().__init__(chunks, record.counts, int)
+        self.profile = record.profile  # at most 1,024 points: the most in each run of `stride` positions
+        self.stride, self.peak = max(1, record.stride), max(record.profile, default=0)
+
+
 class TracedSnapshot:
     def __init__(self, chunks: Chunks, target: Target, entry: PassEntry, index: int) -> None:
         self._chunks = chunks
@@ -54,7 +63,9 @@ class TracedSnapshot:
         self.target, self.index, self.name, self.reference = target, index, entry.name, entry.reference
         self.line, self.phi_copies, self.errors = body.line, body.phi_copies, body.errors
 
-        self.instructions: Sequence[Instruction] = Code(chunks, listing)
+        self.instructions = Rows(
+            chunks, UnevenPages(listing.count, listing.starts, listing.code), Instruction
+        )
         self.blocks = Rows(chunks, listing.blocks, BlockEntry)
         self.block_starts = Rows(chunks, listing.block_starts, int)
         self.block_indexes = Lookup(chunks, listing.block_indexes, str, int)  # by name
@@ -173,7 +184,7 @@ class TracedSnapshot:
         instructions: list[Instruction] = []
         for index, offset in enumerate(self._listing.code):
             if ("code", offset) not in loaded:
-                loaded["code", offset] = cast(Code, self.instructions).chunk(index)
+                loaded["code", offset] = self.instructions.page(index)
             instructions += loaded["code", offset]
         mismatch = f"the blocks of pass {self.name} do not match its instructions"
         end = 0

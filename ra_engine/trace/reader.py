@@ -19,7 +19,6 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
 from ra_engine.ir.target import Target
-from ra_engine.trace.directory import function_entry
 from ra_engine.trace.frames import FORMAT_VERSION, Frame, FrameReader, damaged
 from ra_engine.trace.pages import Chunks, Lookup, Rows
 from ra_engine.trace.read_snapshot import Loaded, TracedSnapshot
@@ -99,15 +98,15 @@ class Trace:
         return Run(self.producer, functions, self.source, self.options, engine_version=self.engine_version)
 
     def _recovered_entries(self) -> list[FunctionEntry]:
-        found: list[tuple[int, FunctionRecord, list[tuple[int, PassEntry]]]] = []
+        found: list[tuple[int, FunctionRecord, dict[int, PassEntry]]] = []
         for offset, kind in self._frames.scan():
             if kind == Frame.FUNCTION:
-                found.append((offset, self.chunks.get(offset, FunctionRecord, Frame.FUNCTION), []))
+                found.append((offset, self.chunks.get(offset, FunctionRecord, Frame.FUNCTION), {}))
             elif kind == Frame.PASS and found:
-                found[-1][2].append((offset, self.chunks.get(offset, PassEntry, Frame.PASS)))
+                found[-1][2][offset] = self.chunks.get(offset, PassEntry, Frame.PASS)
         if not any(passes for *_, passes in found):
             raise InputError("the trace is cut short, before its first pass")
-        entries = [function_entry(*function) for function in (found if found[-1][2] else found[:-1])]
+        entries = [FunctionEntry.of(*function) for function in (found if found[-1][2] else found[:-1])]
         reason = "; ".join(filter(None, (entries[-1].unchecked, CUT_SHORT)))
         return [*entries[:-1], structs.replace(entries[-1], unchecked=reason)]
 

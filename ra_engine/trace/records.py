@@ -69,6 +69,19 @@ class FunctionEntry(Struct, frozen=True, array_like=True):
     record: Offset
     passes: tuple[Offset, ...]
 
+    @classmethod
+    def of(cls, offset: Offset, record: FunctionRecord, passes: dict[Offset, PassEntry]) -> "FunctionEntry":
+        failing = [entry for entry in passes.values() if entry.failures]
+        return cls(
+            name=record.name,
+            instructions=passes[max(passes)].instructions if passes else 0,
+            failures=failing[-1].failures if failing else 0,
+            first_failing_pass=failing[0].name if failing else None,
+            unchecked=record.unchecked,
+            record=offset,
+            passes=tuple(passes),
+        )
+
 
 class Index(Struct, frozen=True):
     functions: Pages
@@ -162,6 +175,8 @@ class Listing(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not 0 < len(self.starts) == len(self.first_segments) == len(self.code) == len(self.states):
             raise ValueError("chunks are missing")
+        if self.starts[0]:
+            raise ValueError("the first instruction is missing")
 
 
 class TableRecord(Struct, frozen=True):

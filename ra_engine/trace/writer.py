@@ -10,20 +10,11 @@ from ra_engine.files import StrPath, atomic_output
 from ra_engine.ir.run import Function, Run, Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.report import Report
+from ra_engine.trace import records
 from ra_engine.trace.changes import Code, changes, removals
-from ra_engine.trace.directory import function_entry
 from ra_engine.trace.frames import Frame, FrameWriter
 from ra_engine.trace.pages import SMALL_ROWS, write_lookup, write_rows
-from ra_engine.trace.records import (
-    FunctionEntry,
-    FunctionRecord,
-    Header,
-    Index,
-    Offset,
-    PassBody,
-    PassEntry,
-    TargetRecord,
-)
+from ra_engine.trace.records import FunctionEntry, FunctionRecord, Header, Offset, PassEntry
 from ra_engine.trace.write_listing import ListingWriter
 from ra_engine.trace.write_states import Reference
 from ra_engine.trace.write_tables import TableWriter
@@ -65,7 +56,7 @@ class TraceWriter:
         target, excerpt = function.target, function.excerpt
         if self._target is None or self._target[0] != target:
             files, classes = tuple(target.files.values()), tuple(target.classes.values())
-            offset = self._frames.chunk(TargetRecord(target.name, files, classes, dict(target.names)))
+            offset = self._frames.chunk(records.TargetRecord(target.name, files, classes, dict(target.names)))
             self._target = target, offset
         record = FunctionRecord(
             function.name,
@@ -88,7 +79,7 @@ class TraceWriter:
         failing = [index for index, entry in enumerate(entries) if entry.failures]
         unchecked = [index for index, entry in enumerate(entries) if entry.unchecked is not None]
         frames.end(
-            Index(
+            records.Index(
                 write_rows(frames, entries),
                 write_lookup(frames, by_name),
                 write_rows(frames, failing, SMALL_ROWS),
@@ -110,7 +101,7 @@ class FunctionWriter:
         self._validator = Validator(target)
         self._listings, self._tables = ListingWriter(frames, target), TableWriter(frames)
         self.checked: list[CheckedPass] = []
-        self._passes: list[tuple[Offset, PassEntry]] = []
+        self._passes: dict[Offset, PassEntry] = {}
         self._reference: Reference | None = None
         self._last: tuple[Code, Offset] | None = None
 
@@ -131,7 +122,7 @@ class FunctionWriter:
             self._last = code, self._listings.write(code, self._reference, validation)
         (code, listing), verdict = self._last, validation.verdict
         failures = _placed(checked.failures, code, reference)
-        body = PassBody(
+        body = records.PassBody(
             line=snapshot.line,
             phi_copies=snapshot.phi_copies,
             own_rules=snapshot.own_rules,
@@ -154,11 +145,11 @@ class FunctionWriter:
             decisions=None if snapshot.decisions is None else len(snapshot.decisions),
             body=frames.chunk(body),
         )
-        self._passes.append((frames.write(Frame.PASS, entry), entry))
+        self._passes[frames.write(Frame.PASS, entry)] = entry
         frames.flush()
 
     def entry(self) -> FunctionEntry:
-        return function_entry(self._offset, self._record, self._passes)
+        return FunctionEntry.of(self._offset, self._record, self._passes)
 
 
 def _placed(

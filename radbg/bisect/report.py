@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ra_engine.ir.tables import Decision
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
 from radbg.bisect.bisection import AgainstGood, Bisection
 from radbg.bisect.boundary import Boundary

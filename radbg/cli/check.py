@@ -13,7 +13,8 @@ from pathlib import Path
 from ra_engine.checking import check_into
 from ra_engine.files import OnProgress
 from ra_engine.ir.errors import InputError, error_text
-from ra_engine.report import Report, counted
+from ra_engine.plurals import counted
+from ra_engine.report import Report
 from ra_engine.sources import UnknownFormat, content_suffix
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.sources import naming_errors
 from radbg.cli import exits
 from radbg.cli.debugging import PROMPT, has_terminal, open_debugger, run_screen, waited_for

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ra_engine.report import Finding, Report, counted, site_json
+from ra_engine.plurals import counted
+from ra_engine.report import Finding, Report, site_json
 from radbg.diff.comparison import Comparison, Divergence, FunctionDifference, Quote
 from radbg.diff.reassignments import Reassignment, paired_figures
 

@@ -10,7 +10,8 @@ from ra_engine.files import OnProgress, atomic_output
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Run
 from ra_engine.ir.text.write import write_ra
-from ra_engine.report import counted, printable
+from ra_engine.plurals import counted
+from ra_engine.report import printable
 from ra_engine.sources import open_run
 from radbg.bisect.passes import Failing, NothingFails, first_failing
 from radbg.bisect.reruns import can_rerun

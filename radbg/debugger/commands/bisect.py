@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from ra_engine.ir.tables import Decision
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
 from radbg.bisect.bisection import bisect_run
 from radbg.bisect.passes import Failing, NothingFails

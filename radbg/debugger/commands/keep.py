@@ -4,7 +4,7 @@ from itertools import count
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, row, said
 from radbg.debugger.commands.why import why

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ra_engine.ir.errors import InputError
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Labelled, aligned, chained, lazy_rows, row, sentence

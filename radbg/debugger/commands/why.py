@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Role
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Labelled, Row, aligned, row, sentence
 from radbg.debugger.queries import decisions

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from ra_engine.explain.wording import describe
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, prose, row, sentence

@@ -1,6 +1,6 @@
 """Every function of the run, with its verdict."""
 
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, row
 from radbg.debugger.state import Debugger

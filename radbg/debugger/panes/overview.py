@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import starmap
 from pathlib import Path
 
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.trace.records import PassEntry
 from radbg.debugger.answers import Answer, Row, Span, row

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 
 from ra_engine.ir.tables import Variable
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Row, chained, lazy_rows, row
 from radbg.debugger.panes.outline import about_cursor, names_text, outline, recorded, site_spans

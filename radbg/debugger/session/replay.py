@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ra_engine.ir.errors import InputError
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, Row, row, said, sentence
 from radbg.debugger.queries.here import here
