@@ -1,33 +1,16 @@
 """The three levels in turn: passes, decisions, instructions."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ra_engine.files import OnProgress
 from ra_engine.ir.run import Run
 from ra_engine.ir.tables import Decision
 from ra_engine.validate.failures import Site
-from radbg.bisect.good_run import relevant_difference
-from radbg.bisect.passes import (
-    Failing,
-    NothingFails,
-    OnStep,
-    first_failing,
-    first_failing_pass,
-    last_showing,
-)
+from radbg.bisect.good_run import AgainstGood, against_good
+from radbg.bisect.passes import Failing, NothingFails, OnStep, first_failing, last_showing
 from radbg.bisect.reruns import can_rerun
 from radbg.bisect.trigger import Search, search_decisions
-from radbg.diff.comparison import Divergence
-from radbg.diff.counterparts import IndexedFunction, find_function
-from radbg.diff.files import open_named, require_one_pipe_at_most
-
-
-@dataclass(frozen=True)
-class AgainstGood:
-    difference: Divergence | None  # the first that the failure depends on
-    place: Site | None  # of that difference in the failing pass
-    also_fails_in: str | None  # a pass of the run that was to be good
+from radbg.diff.files import open_both
 
 
 @dataclass(frozen=True)
@@ -50,10 +33,8 @@ def bisect_file(
     on_step: OnStep = lambda _: None,
     on_progress: OnProgress | None = None,
 ) -> Bisection | NothingFails:
-    require_one_pipe_at_most(path, good)
-    with ExitStack() as stack:
-        good_run = open_named(stack, good, function) if good else None
-        return bisect_run(open_named(stack, path, function, on_progress), good_run, on_step)
+    with open_both(path, good, function, on_progress) as runs:
+        return bisect_run(*runs, on_step)
 
 
 def bisect_run(
@@ -63,13 +44,7 @@ def bisect_run(
     failing = first_failing(run.functions, on_step, first_number)
     if isinstance(failing, NothingFails):
         return failing
-    against_good = _against(failing, good) if good else None
+    against = against_good(failing, good) if good else None
     search = search_decisions(failing, run.options, on_step) if can_rerun(run, failing) else None
     last = failing if run.engine_version is not None else last_showing(failing)
-    return Bisection(failing, last, failing.failure.blame.decision, search, against_good)
-
-
-def _against(failing: Failing, run: Run) -> AgainstGood:
-    good = find_function(IndexedFunction(failing.number, failing.function), run.functions)
-    also = first_failing_pass(good)
-    return AgainstGood(*relevant_difference(failing, good), also.snapshot.name if also else None)
+    return Bisection(failing, last, failing.failure.blame.decision, search, against)

@@ -57,27 +57,18 @@ class Knob:
     def fails(self, number: int) -> bool | None:
         outputs = [self.folder / f"n={number}.{stream}.log" for stream in ("stderr", "stdout")]
         try:
-            status = self._execute(number, *outputs)
-            report = _judged(outputs, status, self.function)
+            report = _judged(outputs, self._execute(number, *outputs), self.function)
         except _NoVerdict as reason:
-            self.last_skip = str(reason)
-            self.on_step(f"n = {number}  ? skipped: {reason}")
-            return None
+            self.last_skip, fails, verdict = str(reason), None, f"? skipped: {reason}"
         else:
-            fails = report.verdict == "fails"
-            first = report.findings[0] if fails else None
-            verdict = (
-                f"✗ {first.failure.kind} in {first.function}, pass {first.first_pass}" if first else "✓ clean"
-            )
-            self.on_step(f"n = {number}  {verdict}")
-            outputs.remove(Path(report.file))
-            if fails in self.logs:
-                outputs.append(self.logs[fails])
+            fails, verdict = bool(report.findings), "✓ clean"
             self.logs[fails] = Path(report.file)
-            return fails
-        finally:
-            for path in outputs:
-                path.unlink(missing_ok=True)
+            for first in report.findings[:1]:
+                verdict = f"✗ {first.failure.kind} in {first.function}, pass {first.first_pass}"
+        for path in set(self.folder.iterdir()) - set(self.logs.values()):
+            path.unlink()
+        self.on_step(f"n = {number}  {verdict}")
+        return fails
 
     def _execute(self, number: int, errors: Path, output: Path) -> int:
         words = [word.replace("{n}", str(number)) for word in self._words]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ra_engine.ir.tables import Decision
 from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
-from radbg.bisect.bisection import AgainstGood, Bisection
+from radbg.bisect.bisection import Bisection
 from radbg.bisect.boundary import Boundary
+from radbg.bisect.good_run import AgainstGood
 from radbg.bisect.passes import NothingFails
 from radbg.bisect.trigger import Outcome, Search
 from radbg.diff.comparison import Quote

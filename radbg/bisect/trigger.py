@@ -7,13 +7,14 @@ even if there are several. With d decisions it runs the engine at most 2 + ⌈lo
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 
 from ra_engine.ir.run import Function
 from ra_engine.ir.tables import Decision
+from radbg.bisect.boundary import find_boundary
 from radbg.bisect.passes import Failing, OnStep, first_failing_pass
 from radbg.bisect.reruns import LIMIT_OPTION, Symptom, rerun
 from radbg.diff.comparison import FunctionDifference, compare_functions
-from radbg.diff.counterparts import IndexedFunction
 
 
 class Outcome(StrEnum):
@@ -34,40 +35,31 @@ class Search:
 
 def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnStep) -> Search:
     symptom = Symptom(failing.snapshot.name, failing.checked.failures)
-    limits = []
+    latest: dict[bool, Function] = {}  # by whether it shows the failure
+    runs = 0
 
-    def attempt(limit: int) -> tuple[Function, bool]:
-        limits.append(limit)
+    @cache
+    def shows(limit: int) -> bool:
+        nonlocal runs
+        runs += 1
         function = rerun(failing.function, options, limit)
-        shows = bool(symptom.found_in(function))
-        on_step(
-            f"run {len(limits)}: --max-decisions {limit}  {'✗ shows it' if shows else '✓ does not show it'}"
-        )
-        return function, shows
+        latest[found := bool(symptom.found_in(function))] = function
+        on_step(f"run {runs}: --max-decisions {limit}  {'✗ shows it' if found else '✓ does not show it'}")
+        return found
 
     # Decisions of later passes cannot matter.
-    low, high = 0, sum(len(snapshot.decisions or ()) for snapshot in (*failing.earlier, failing.snapshot))
+    high = sum(len(snapshot.decisions or ()) for snapshot in (*failing.earlier, failing.snapshot))
     if options.get(LIMIT_OPTION, "").isdecimal():
         high = min(high, int(options[LIMIT_OPTION]))
-    after, shows = attempt(high)
-    if not shows:
-        return Search(Outcome.NOT_REPRODUCED, len(limits))
-    before, shows = attempt(low) if high else (after, True)
-    if shows:
-        return Search(Outcome.PASS_AT_FAULT, len(limits))
-    while high - low > 1:
-        middle = (low + high) // 2
-        function, shows = attempt(middle)
-        if shows:
-            high, after = middle, function
-        else:
-            low, before = middle, function
-    made = (
-        (decision, snapshot.name)
-        for snapshot in after.snapshots
-        for decision in snapshot.decisions or ()
-        if decision.number == high
+    if not shows(high):
+        return Search(Outcome.NOT_REPRODUCED, runs)
+    clean = find_boundary(0, high, shows).clean
+    if clean is None:
+        return Search(Outcome.PASS_AT_FAULT, runs)
+    before, after = latest[False], latest[True]
+    made = [
+        (decision, snapshot.name) for snapshot in after.snapshots for decision in snapshot.decisions or ()
+    ]
+    return Search(
+        Outcome.TRIGGER, runs, *made[clean], compare_functions(before, after), first_failing_pass(before)
     )
-    trigger, pass_name = next(made, (None, None))
-    difference = compare_functions(IndexedFunction(failing.number, before), after)
-    return Search(Outcome.TRIGGER, len(limits), trigger, pass_name, difference, first_failing_pass(before))

@@ -2,6 +2,8 @@
 
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory
@@ -9,7 +11,7 @@ from tempfile import TemporaryDirectory
 from ra_engine.files import atomic_output
 from ra_engine.ir.errors import InputError
 from radbg.bisect.bisection import Bisection, bisect_file
-from radbg.bisect.boundary import Boundary, find_boundary
+from radbg.bisect.boundary import find_boundary
 from radbg.bisect.knob import Knob
 from radbg.bisect.passes import NothingFails, OnStep
 from radbg.bisect.report import bisection_json, bisection_lines, boundary_lines
@@ -40,11 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _seconds(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if float(text) > 0:
             return float(text)
-    except ValueError:
-        pass
     raise ArgumentTypeError(f"takes a number of seconds above 0, not {text!r}")
 
 
@@ -97,7 +97,7 @@ def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
             raise InputError(f"no step gave a verdict; at the last, {knob.last_skip}")
         for line in boundary_lines(boundary):
             on_step(line)
-        extra = {"boundary": _boundary_json(boundary)}
+        extra: dict[str, object] = {"boundary": asdict(boundary)}
         if boundary.fails is None:
             if arguments.json:
                 say_json(bisection_json(NothingFails(0, [])) | extra)
@@ -109,10 +109,6 @@ def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
                 copyfileobj(original, copy)
             log = f"{arguments.save}.log"
         _conclude(bisect_file(log, good, arguments.function, on_step), log, arguments, extra)
-
-
-def _boundary_json(boundary: Boundary) -> object:
-    return {"clean": boundary.clean, "fails": boundary.fails, "skipped": boundary.skipped}
 
 
 def _conclude(

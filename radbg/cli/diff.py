@@ -6,7 +6,7 @@ from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.options import FILE_HELP, add_function, add_json
 from radbg.cli.output import Progress, say_all, say_json
-from radbg.diff.files import compare_files, side_names
+from radbg.diff.files import compare_files
 from radbg.diff.report import comparison_json, comparison_lines
 
 
@@ -33,5 +33,6 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         say_json(comparison_json(comparison))
     else:
-        say_all(comparison_lines(comparison, *side_names(left, right, passes)))
+        ours, theirs = (f", pass {name}" for name in passes) if passes else ("", "")
+        say_all(comparison_lines(comparison, left + ours, (right or left) + theirs))
     return exits.FAILS if comparison.differences else exits.OK

@@ -1,8 +1,8 @@
 """Which instruction of one snapshot is which of another, although names, ids, lines and order differ."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ra_engine.ir.code import Block, Instruction, Role
@@ -76,6 +76,14 @@ class Alignment:
                         self.values.setdefault(one.value.name, other.value.name)
 
 
+Align = Callable[[Snapshot, Snapshot], Alignment]
+
+
+def aligner(left: Function, right: Function) -> Align:
+    """It aligns each pair of passes once."""
+    return cache(lambda ours, theirs: Alignment(Side(left, ours), Side(right, theirs)))
+
+
 def _block_matches(left: Snapshot, right: Snapshot) -> Iterator[Match[Block]]:
     contents = {id(block): _operations(block) for block in left.blocks + right.blocks}
     matching = Matching(left.blocks, right.blocks)
@@ -91,21 +99,11 @@ def _block_matches(left: Snapshot, right: Snapshot) -> Iterator[Match[Block]]:
 
 
 def _operations(block: Block) -> int:
-    return hash(
-        tuple(
-            sorted(
-                instruction.opcode for instruction in block.instructions if instruction.role is Role.OPERATION
-            )
-        )
-    )
+    return hash(tuple(sorted(code.opcode for code in block.instructions if code.role is Role.OPERATION)))
 
 
 def _entries(block: Block | None, hashes: dict[int, Fingerprint]) -> list[Entry]:
-    return (
-        [Entry(instruction, block.name, hashes[instruction.id]) for instruction in block.instructions]
-        if block
-        else []
-    )
+    return [Entry(code, block.name, hashes[code.id]) for code in block.instructions] if block else []
 
 
 def _do_names_agree(matchings: list[Matching[Entry]]) -> bool:
@@ -126,11 +124,11 @@ def _pair_the_rest(matching: Matching[Entry], names_agree: bool) -> None:
     matching.pair_in_gaps(_deep)
     matching.pair_in_gaps(lambda entry: (entry.fingerprint.shallow, _locations(entry)))
     matching.pair_in_gaps(lambda entry: entry.fingerprint.shallow)
-    matching.pair_by_rank(_deep, in_gaps=False)
+    matching.pair_by_rank(_deep)
     matching.pair_in_gaps(lambda entry: (entry.fingerprint.opcode, _locations(entry)))
     matching.pair_in_gaps(lambda entry: entry.fingerprint.opcode)
     matching.pair_by_rank(_operation, in_gaps=True)
-    matching.pair_by_rank(_operation, in_gaps=False)
+    matching.pair_by_rank(_operation)
     matching.pair_replacements()
 
 

@@ -2,46 +2,44 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
-from typing import NamedTuple
+from itertools import chain, zip_longest
 
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Snapshot
 
 
-class IndexedFunction(NamedTuple):
-    number: int  # in its run, from 0
-    function: Function
-
-
 def function_pairs(
     left: Iterable[Function], right: Iterable[Function]
-) -> Iterator[tuple[IndexedFunction | None, IndexedFunction | None]]:
-    """By name, as soon as both are read. The rest go in order, for a name may hold a line number."""
-    waiting: list[dict[str, deque[IndexedFunction]]] = [defaultdict(deque), defaultdict(deque)]
+) -> Iterator[tuple[int, Function | None, Function | None]]:
+    """By name, as soon as both are read. The rest go in order, for a name may hold a line number.
+
+    Each pair comes with its index in the left run, or in the right if only that has it.
+    """
+    waiting: list[dict[str, deque[tuple[int, Function]]]] = [defaultdict(deque), defaultdict(deque)]
     for number, functions in enumerate(zip_longest(left, right)):
-        for side, function in enumerate(functions):
+        for queues, function in zip(waiting, functions, strict=True):
             if function:
-                waiting[side][function.name].append(IndexedFunction(number, function))
-                if all(queues[function.name] for queues in waiting):
-                    yield waiting[0][function.name].popleft(), waiting[1][function.name].popleft()
-    ours, theirs = (sorted(indexed for queue in side.values() for indexed in queue) for side in waiting)
+                queues[function.name].append((number, function))
+                if waiting[0][function.name] and waiting[1][function.name]:
+                    yield *waiting[0][function.name].popleft(), waiting[1][function.name].popleft()[1]
+    ours, theirs = (sorted(chain(*queues.values())) for queues in waiting)
     if len(ours) == len(theirs):
-        yield from zip(ours, theirs, strict=True)
+        yield from ((*one, other[1]) for one, other in zip(ours, theirs, strict=True))
     else:
-        yield from [*((indexed, None) for indexed in ours), *((None, indexed) for indexed in theirs)]
+        yield from ((number, function, None) for number, function in ours)
+        yield from ((number, None, function) for number, function in theirs)
 
 
-def find_function(wanted: IndexedFunction, functions: Iterable[Function]) -> Function:
-    """The function of that name, the nearest in place if there are several; else the one in its place."""
+def find_function(name: str, index: int, functions: Iterable[Function]) -> Function:
+    """The function of that name, the nearest to the index if there are several; else the one there."""
     candidates = [
-        (function.name != wanted.function.name, abs(number - wanted.number), function)
+        (function.name != name, abs(number - index), number, function)
         for number, function in enumerate(functions)
-        if function.snapshots and (number == wanted.number or function.name == wanted.function.name)
+        if function.snapshots and (number == index or function.name == name)
     ]
     if not candidates:
-        raise InputError(f"the other run has no code for function {wanted.function.name}")
-    return min(candidates, key=lambda candidate: candidate[:2])[2]
+        raise InputError(f"the other run has no code for function {name}")
+    return min(candidates)[-1]
 
 
 def counterpart(snapshot: Snapshot, function: Function, other: Function) -> Snapshot | None:

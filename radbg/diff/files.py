@@ -1,7 +1,7 @@
 """Compare files, a function at a time."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from ra_engine.files import OnProgress
@@ -18,31 +18,32 @@ def compare_files(
     passes: tuple[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Comparison:
-    require_one_pipe_at_most(left, right)
-    with ExitStack() as stack, naming_errors(left):
-        ours = open_named(stack, left, function, on_progress)
-        return compare_runs(ours, None if right is None else open_named(stack, right, function), passes)
+    with open_both(left, right, function, on_progress) as runs, naming_errors(left):
+        return compare_runs(*runs, passes)
 
 
-def require_one_pipe_at_most(path: str, other: str | None) -> None:
+@contextmanager
+def open_both(
+    path: str, other: str | None, function: str | None, on_progress: OnProgress | None
+) -> Iterator[tuple[Run, Run | None]]:
     if path == other == "-":
         raise InputError("only one of the two files can be standard input")
+    with (
+        open_named(path, function, on_progress) as run,
+        open_named(other, function) if other else nullcontext() as second,
+    ):
+        yield run, second
 
 
+@contextmanager
 def open_named(
-    stack: ExitStack, path: str, function: str | None, on_progress: OnProgress | None = None
-) -> Run:
+    path: str, function: str | None = None, on_progress: OnProgress | None = None
+) -> Iterator[Run]:
     """A run whose errors name its own file, although another is being read beside it."""
-    run = stack.enter_context(open_run(path, function, on_progress, recover_tables=False))
 
     def functions() -> Iterator[Function]:
         with naming_errors(path):
             yield from run.functions
 
-    return replace(run, functions=functions())
-
-
-def side_names(left: str, right: str | None, passes: tuple[str, str] | None) -> tuple[str, str]:
-    if passes is None:
-        return left, right or left
-    return f"{left}, pass {passes[0]}", f"{right or left}, pass {passes[1]}"
+    with open_run(path, function, on_progress, recover_tables=False) as run:
+        yield replace(run, functions=functions())

@@ -42,9 +42,8 @@ def reassignments(alignment: Alignment) -> Reassignments:
             name = value_text(value.name) if value else f"{theirs.instruction.opcode} at {theirs.site}"
             reassignment = Reassignment(name, left.describe(one.location), right.describe(other.location))
             (found.slots if is_slot else found.registers).append(reassignment)
-    return Reassignments(
-        *(list(dict.fromkeys(group)) for group in found)
-    )  # a mutable value has many definitions
+    # A mutable value has many definitions.
+    return Reassignments(*(list(dict.fromkeys(group)) for group in found))
 
 
 def frame_reassignments(alignment: Alignment) -> Iterator[Reassignment]:
@@ -77,9 +76,7 @@ def figures_of(side: Side) -> dict[str, float]:
 def _slots_used(side: Side) -> dict[str, int]:
     files = side.function.target.files
     used: dict[str, set[int]] = {name: set() for name, file in files.items() if file.is_memory}
-    for location in {
-        result.location for instruction in side.snapshot.instructions() for result in instruction.defs
-    }:
+    for location in {result.location for code in side.snapshot.instructions() for result in code.defs}:
         if location and location.file in used:
             size = files[location.file].size
             used[location.file].update(range(location.start // size, math.ceil(location.end / size)))

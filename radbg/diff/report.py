@@ -1,6 +1,7 @@
 """A comparison for people and for programs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ra_engine.plurals import counted
 from ra_engine.report import Finding, Report, site_json
@@ -73,10 +74,8 @@ def _number(value: float) -> str:
 def _failure_lines(verb: str, findings: Sequence[Finding]) -> Iterator[str]:
     if findings:
         yield f"{counted(len(findings), 'failure')} {verb}:"
-    yield from (
-        f"  {finding.first_pass}, {finding.failure.kind}: {finding.description.message}"
-        for finding in findings[:_SHOWN]
-    )
+    for finding in findings[:_SHOWN]:
+        yield f"  {finding.first_pass}, {finding.failure.kind}: {finding.description.message}"
     if len(findings) > _SHOWN:
         yield f"  and {len(findings) - _SHOWN:,} more"
 
@@ -92,23 +91,18 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "same": not differences,
         "first": _first_json(differences[0]) if differences else None,
-        "fixed": _failures_json([finding for difference in differences for finding in difference.fixed]),
-        "introduced": _failures_json(
-            [finding for difference in differences for finding in difference.introduced]
-        ),
+        "fixed": _failures_json(difference.fixed for difference in differences),
+        "introduced": _failures_json(difference.introduced for difference in differences),
         "functions": [_function_json(difference) for difference in differences],
     }
 
 
 def _function_json(difference: FunctionDifference) -> dict[str, object]:
-    moved = {
-        kind: [entry._asdict() for entry in found]
-        for kind, found in difference.reassignments._asdict().items()
-    }
+    groups = difference.reassignments._asdict()
     return {
         "name": difference.name,
         "first": _first_json(difference),
-        "moved": moved,
+        "moved": {kind: [moved._asdict() for moved in group] for kind, group in groups.items()},
         "figures": {name: [was, now] for name, was, now in paired_figures(*difference.figures)},
     }
 
@@ -136,5 +130,5 @@ def quote_json(quote: Quote | None) -> dict[str, object] | None:
     return site_json(quote.site, quote.text) if quote else None
 
 
-def _failures_json(findings: list[Finding]) -> object:
-    return Report("", findings).as_json()["failures"]
+def _failures_json(findings: Iterable[list[Finding]]) -> object:
+    return Report("", list(chain(*findings))).as_json()["failures"]

@@ -1,6 +1,7 @@
 """Edits of instructions. All but removal change what the program computes, so only an input gets them."""
 
 from collections.abc import Callable, Iterator, Set
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -11,28 +12,23 @@ from radbg.reduce.rewriting import Blocks, instructions_in, map_instructions
 _OPAQUE = "op"  # the opcode of an instruction that no longer does what its own said
 
 
-def _edit_where(
-    applies: Callable[[Instruction], object], change: Callable[[Instruction], Instruction]
-) -> Edit:
-    return Edit(
-        lambda blocks: (instruction.id for instruction in instructions_in(blocks) if applies(instruction)),
-        lambda blocks, ids: map_instructions(blocks, lambda old: change(old) if old.id in ids else old),
-    )
+def _ids_where(applies: Callable[[Instruction], object]) -> Callable[[Blocks], Iterator[int]]:
+    return lambda blocks: (instruction.id for instruction in instructions_in(blocks) if applies(instruction))
 
 
-def _removed(blocks: Blocks, ids: Set[int]) -> Blocks:
-    return map_instructions(blocks, lambda instruction: None if instruction.id in ids else instruction)
+def _changing(change: Callable[[Instruction], Instruction | None]) -> Callable[[Blocks, Set[int]], Blocks]:
+    return lambda blocks, ids: map_instructions(blocks, lambda old: change(old) if old.id in ids else old)
 
 
 def removal(kept: Set[int] = frozenset(), keeps_branches: bool = False) -> Edit:
     def items(blocks: Blocks) -> Iterator[int]:
         for block in blocks:
-            is_branching = keeps_branches and len(block.successors) > 1
-            yield from (
-                i.id for i in block.instructions if i.id not in kept and not (is_branching and i.branch)
-            )
+            for instruction in block.instructions:
+                is_needed = keeps_branches and instruction.branch and len(block.successors) > 1
+                if instruction.id not in kept and not is_needed:
+                    yield instruction.id
 
-    return Edit(items, _removed)
+    return Edit(items, _changing(lambda _: None))
 
 
 def _substitutes(instruction: Instruction) -> Iterator[tuple[Value, Value]]:
@@ -56,15 +52,11 @@ def _forwarded(blocks: Blocks, ids: Set[int]) -> Blocks:
         uses = (replace(use, value=same[use.value]) if use.value in same else use for use in instruction.uses)
         return replace(instruction, uses=tuple(uses))
 
-    return map_instructions(_removed(blocks, ids), renamed)
+    return map_instructions(blocks, lambda old: None if old.id in ids else renamed(old))
 
 
 def _without_inputs(move: Instruction) -> Instruction:
     return Instruction(move.id, Role.OPERATION, _OPAQUE, move.defs)
-
-
-def _is_constrained(instruction: Instruction) -> bool:
-    return instruction != _unconstrained(instruction)
 
 
 def _unconstrained(instruction: Instruction) -> Instruction:
@@ -81,35 +73,21 @@ def _removable_operands(blocks: Blocks) -> Iterator[tuple[int, Operand]]:
     read = {use.value for instruction in instructions_in(blocks) for use in instruction.uses}
     for instruction in instructions_in(blocks):
         if instruction.role is Role.OPERATION:
-            yield from ((instruction.id, use) for use in instruction.uses)
-            yield from (
-                (instruction.id, result)
-                for result in instruction.defs
-                if result.value not in read or not result.value
-            )
+            unread = (result for result in instruction.defs if not result.value or result.value not in read)
+            yield from ((instruction.id, operand) for operand in (*instruction.uses, *unread))
 
 
 def _without_operands(blocks: Blocks, dropped: Set[tuple[int, Operand]]) -> Blocks:
-    ids = {number for number, _ in dropped}
-
     def trimmed(instruction: Instruction) -> Instruction:
-        if instruction.id not in ids:
-            return instruction
-        kept = [
-            index
-            for index, definition in enumerate(instruction.defs)
-            if (instruction.id, definition) not in dropped
-        ]
-        index_of: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
-        uses = (
-            replace(use, tied=index_of.get(use.tied))
-            for use in instruction.uses
-            if (instruction.id, use) not in dropped
-        )
-        defs = tuple(instruction.defs[index] for index in kept)
-        return replace(instruction, defs=defs, uses=tuple(uses), commutes=())
+        def stays(operand: Operand) -> bool:
+            return (instruction.id, operand) not in dropped
 
-    return map_instructions(blocks, trimmed)
+        kept = [index for index, result in enumerate(instruction.defs) if stays(result)]
+        index_of: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
+        uses = tuple(replace(use, tied=index_of.get(use.tied)) for use in instruction.uses if stays(use))
+        return replace(instruction, defs=tuple(filter(stays, instruction.defs)), uses=uses, commutes=())
+
+    return _changing(trimmed)(blocks, {number for number, _ in dropped})
 
 
 def _can_fuse(first: Instruction, second: Instruction) -> bool:
@@ -121,8 +99,7 @@ def _can_fuse(first: Instruction, second: Instruction) -> bool:
 
 def _fusible(blocks: Blocks) -> Iterator[int]:
     for block in blocks:
-        pairs = zip(block.instructions, block.instructions[1:], strict=False)
-        yield from (second.id for first, second in pairs if _can_fuse(first, second))
+        yield from (second.id for first, second in pairwise(block.instructions) if _can_fuse(first, second))
 
 
 def _fused(blocks: Blocks, ids: Set[int]) -> Blocks:
@@ -144,13 +121,8 @@ def _fused(blocks: Blocks, ids: Set[int]) -> Blocks:
     return tuple(result)
 
 
-FORWARD = Edit(
-    lambda blocks: (
-        instruction.id for instruction in instructions_in(blocks) if any(_substitutes(instruction))
-    ),
-    _forwarded,
-)
-MAKE_OPAQUE = _edit_where(lambda instruction: instruction.role is not Role.OPERATION, _without_inputs)
-UNCONSTRAIN = _edit_where(_is_constrained, _unconstrained)
+FORWARD = Edit(_ids_where(lambda instruction: any(_substitutes(instruction))), _forwarded)
+MAKE_OPAQUE = Edit(_ids_where(lambda move: move.role is not Role.OPERATION), _changing(_without_inputs))
+UNCONSTRAIN = Edit(_ids_where(lambda old: old != _unconstrained(old)), _changing(_unconstrained))
 DROP_OPERANDS = Edit(_removable_operands, _without_operands)
 FUSE = Edit(_fusible, _fused)

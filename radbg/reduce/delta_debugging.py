@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from ra_engine.ir.run import Snapshot
@@ -11,8 +12,7 @@ from radbg.reduce.rewriting import Blocks, cleaned_up, instructions_in, operands
 Program = tuple[Snapshot, ...]  # an input alone, or listings with their references
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """It need not leave a valid program. All snapshots get the same edit."""
 
     items: Callable[[Blocks], Iterator[Any]]
@@ -67,18 +67,14 @@ class Shrinker:
 
     def _sweep(self, edit: Edit, chunks: int) -> int:
         """Returns the size of a chunk. It goes backwards, so that readers are gone before what they read."""
-        items = list(
-            dict.fromkeys(item for snapshot in reversed(self.best) for item in edit.items(snapshot.blocks))
-        )
+        items = list(dict.fromkeys(chain(*(edit.items(snapshot.blocks) for snapshot in self.best[::-1]))))
         step = math.ceil(len(items) / chunks)
         for end in range(len(items), 0, -step or -1):
             self._try(edit, set(items[max(0, end - step) : end]))
         return step
 
     def _try(self, edit: Edit, items: Set[Hashable]) -> None:
-        edited = tuple(
-            cleaned_up(replace(snapshot, blocks=edit.apply(snapshot.blocks, items))) for snapshot in self.best
-        )
+        edited = tuple(cleaned_up(replace(old, blocks=edit.apply(old.blocks, items))) for old in self.best)
         key = hash(tuple(snapshot.blocks for snapshot in edited))
         if key in self._rejected or _size(edited) >= self._size:
             return
@@ -99,9 +95,6 @@ def _size(program: Program) -> tuple[int, ...]:
         sum(1 + (edge.logical != edge.physical) for block in blocks for edge in block.successors),
         len(operands),
         sum(operand.value is not None for operand in operands),
-        sum(
-            bool(operand.fixed or operand.early or operand.late) or operand.tied is not None
-            for operand in operands
-        )
+        sum(bool(side.fixed or side.early or side.late) or side.tied is not None for side in operands)
         + sum(bool(instruction.clobbers or instruction.attributes) for instruction in code),
     )

@@ -1,7 +1,7 @@
 """Edits of blocks and edges. A uniform edge is one that is both logical and physical."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from itertools import chain
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from ra_engine.analysis.components import connected
 from ra_engine.ir.cfg import incoming_edges, reachable, reachable_blocks
 from ra_engine.ir.code import Block, Edge, Instruction, Role
 from radbg.reduce.delta_debugging import Edit
-from radbg.reduce.rewriting import Blocks, map_instructions
+from radbg.reduce.rewriting import Blocks, map_edges, map_instructions
 
 EdgeKey = tuple[str, str]  # an edge's source and target
 
@@ -25,27 +25,17 @@ def cutting(only_uniform: bool) -> Edit:
             if not only_uniform or all(map(_is_uniform, block.successors)):
                 yield from ((block.name, edge.target) for edge in block.successors)
 
-    def cut(blocks: Blocks, edge_keys: Set[EdgeKey]) -> Blocks:
-        return tuple(
-            replace(
-                block,
-                successors=tuple(e for e in block.successors if (block.name, e.target) not in edge_keys),
-            )
-            for block in blocks
-        )
+    def cut(blocks: Blocks, keys: Set[EdgeKey]) -> Blocks:
+        return map_edges(blocks, lambda block, edge: None if (block.name, edge.target) in keys else edge)
 
     return Edit(items, cut)
 
 
 def _divergent_regions(blocks: Blocks) -> Iterator[frozenset[EdgeKey]]:
     """The edges that are not uniform, grouped by the divergent branch that they belong to."""
-    edge_keys = [
-        (block.name, edge.target) for block in blocks for edge in block.successors if not _is_uniform(edge)
-    ]
-    has_lanes = {
-        blocks[0].name,
-        *(edge.target for block in blocks for edge in block.successors if edge.logical),
-    }
+    edges = [(block.name, edge) for block in blocks for edge in block.successors]
+    edge_keys = [(source, edge.target) for source, edge in edges if not _is_uniform(edge)]
+    has_lanes = {blocks[0].name, *(edge.target for _, edge in edges if edge.logical)}
     # A block with lanes has two ends, which are apart.
     ends = [(source, f"into {target}" if target in has_lanes else target) for source, target in edge_keys]
     region_of = {end: index for index, group in enumerate(connected(chain(*ends), ends)) for end in group}
@@ -59,14 +49,12 @@ def _made_uniform(blocks: Blocks, regions: Set[frozenset[EdgeKey]]) -> Blocks:
     """The wave goes where the lanes go."""
     edge_keys = {edge_key for region in regions for edge_key in region}
 
-    def edges(block: Block) -> Iterator[Edge]:
-        for edge in block.successors:
-            if (block.name, edge.target) not in edge_keys:
-                yield edge
-            elif edge.logical:
-                yield replace(edge, physical=True)
+    def changed(block: Block, edge: Edge) -> Edge | None:
+        if (block.name, edge.target) not in edge_keys:
+            return edge
+        return replace(edge, physical=True) if edge.logical else None
 
-    return tuple(replace(block, successors=tuple(edges(block))) for block in blocks)
+    return map_edges(blocks, changed)
 
 
 class _Graph:
@@ -83,9 +71,8 @@ class _Graph:
         outgoing = [edge for edge in self.blocks[name].successors if edge.target != name]
         if not incoming or len(incoming) * len(outgoing) > len(incoming) + len(outgoing):
             return
-        if only_uniform and not (
-            len(outgoing) == 1 and all(map(_is_uniform, [*incoming.values(), *outgoing]))
-        ):
+        is_straight = len(outgoing) == 1 and all(map(_is_uniform, [*incoming.values(), *outgoing]))
+        if only_uniform and not is_straight:
             return
         for edge in outgoing:
             if _has_phis(self.blocks[edge.target]) and self._incoming[edge.target].keys() & incoming.keys():
@@ -109,20 +96,18 @@ class _Graph:
 
     def join_to_predecessor(self, name: str) -> None:
         block, incoming = self.blocks[name], self._incoming[name]
-        if len(incoming) != 1 or name in incoming or _has_phis(block):
+        if len(incoming) != 1 or name in incoming:
             return
         [(source, edge)] = incoming.items()
         before = self.blocks[source]
         if len(before.successors) == 1 and _is_uniform(edge):
-            code = (
-                *(instruction for instruction in before.instructions if not instruction.branch),
-                *block.instructions,
-            )
+            code = tuple(instruction for instruction in before.instructions if not instruction.branch)
+            code += block.instructions
             self.blocks[source] = replace(before, instructions=code, successors=block.successors)
             del self.blocks[name]
-            for successors in block.successors:
-                self._incoming[successors.target][source] = successors
-                self._rename_source(successors.target, name, [source])
+            for onward in block.successors:
+                self._incoming[onward.target][source] = onward
+                self._rename_source(onward.target, name, [source])
 
     def _rename_source(self, target: str, old: str, new: list[str]) -> None:
         def renamed(phi: Instruction) -> Instruction:
@@ -144,23 +129,21 @@ def _is_empty(block: Block) -> bool:
     return all(instruction.branch for instruction in block.instructions)
 
 
-def bypassing(only_uniform: bool) -> Edit:
-    def bypassed(blocks: Blocks, names: Set[str]) -> Blocks:
+def _block_removal(applies: Callable[[Block], bool], remove: Callable[[_Graph, str], None]) -> Edit:
+    def items(blocks: Blocks) -> Iterator[str]:
+        return (block.name for block in blocks[1:] if applies(block))
+
+    def removed(blocks: Blocks, names: Set[str]) -> Blocks:
         graph = _Graph(blocks)
-        for block in blocks[1:]:
-            if block.name in names and _is_empty(block):
-                graph.bypass(block.name, only_uniform)
+        for name in filter(names.__contains__, items(blocks)):
+            remove(graph, name)
         return tuple(graph.blocks.values())
 
-    return Edit(lambda blocks: (block.name for block in blocks[1:] if _is_empty(block)), bypassed)
+    return Edit(items, removed)
 
 
-def _joined(blocks: Blocks, names: Set[str]) -> Blocks:
-    graph = _Graph(blocks)
-    for block in blocks[1:]:
-        if block.name in names:
-            graph.join_to_predecessor(block.name)
-    return tuple(graph.blocks.values())
+def bypassing(only_uniform: bool) -> Edit:
+    return _block_removal(_is_empty, lambda graph, name: graph.bypass(name, only_uniform))
 
 
 def is_runnable(blocks: Blocks) -> bool:
@@ -185,4 +168,4 @@ def _leads_to(source: str, target: str, successors: dict[str, list[str]]) -> boo
 
 
 MAKE_UNIFORM = Edit(_divergent_regions, _made_uniform)
-JOIN_BLOCKS = Edit(lambda blocks: (block.name for block in blocks[1:]), _joined)
+JOIN_BLOCKS = _block_removal(lambda block: not _has_phis(block), _Graph.join_to_predecessor)

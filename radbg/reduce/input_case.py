@@ -59,8 +59,8 @@ class InputCase(Case):
 
     def accepted(self, program: Program) -> Program | None:
         valid = self._valid(program[0])
-        if valid is None or all(
-            last_showing(failing).failure.kind != self.kind for failing in self._found(valid)
+        if valid is None or self.kind not in (
+            last_showing(found).failure.kind for found in self._found(valid)
         ):
             return None
         return None if self._needs_decisions and self._found(valid, limit=0) else (valid,)

@@ -5,12 +5,13 @@ then fails for want of what was removed is marked as undefined in the reference,
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from msgspec import structs
 
-from ra_engine.explain.identity import failure_key
+from ra_engine.explain.identity import FailureKey, failure_key
 from ra_engine.explain.passes import checked_passes
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand, Role
@@ -25,6 +26,7 @@ from radbg.reduce.rewriting import operands_in, with_undefined
 
 _REPAIRS = 4  # a read that is silenced may uncover the next
 _MOVES_KEPT = 8
+_Other = tuple[str, FailureKey, str]  # a failure with its pass and its kind
 
 
 class ListingCase(Case):
@@ -40,9 +42,7 @@ class ListingCase(Case):
         self._key = failure_key(failing.failure)
         self._kept = {number for end in ends for number in _essential(end)}
         self._present = self._kept_in(self.program)
-        failures = self._failures(self.program)
-        self._wanted = self._own(failures)
-        self._known = [{(failure_key(failure), failure.kind) for failure in found} for found in failures]
+        self._wanted, self._known = self._own_and_others(self.program)
         likely = self._kept.union(*map(_likely_needed, ends))
         of_blocks = bypassing(only_uniform=False), JOIN_BLOCKS, cutting(only_uniform=False)
         self.phases = [Phase((removal(kept), *of_blocks)) for kept in (likely, self._kept)]
@@ -53,61 +53,48 @@ class ListingCase(Case):
             return None
         program, best = tuple(map(self._without_stale_rows, program)), None
         for _ in range(_REPAIRS):
-            failures = self._failures(program)
-            own = self._own(failures)
+            own, others = self._own_and_others(program)
             # Among very many failures ours may go unexplained, so at first it need only be there.
-            if list(map(bool, own)) != list(map(bool, self._wanted)):
+            if own.keys() != self._wanted.keys():
                 break
-            if own == self._wanted and self._are_all_known(failures):
+            if own == self._wanted and others <= self._known:
                 best = program
-            if not any(
-                failure.operand is not None and failure_key(failure) != self._key
-                for f in failures
-                for failure in f
-            ):
+            if not (reads := self._wrong_reads(program, others)):
                 break
-            program = self._with_undefined_reads(program, failures)
+            program = tuple(with_undefined(snapshot, reads[snapshot.name]) for snapshot in program)
         return best
 
-    def _failures(self, program: Program) -> list[tuple[Explanation, ...]]:
+    def _own_and_others(self, program: Program) -> tuple[dict[str, set[Hashable]], set[_Other]]:
+        """What is found about our failure in each pass, and the other failures."""
         self.runs += 1
-        return [checked.failures for checked in checked_passes(Function("", self._target, program))]
-
-    def _are_all_known(self, failures: list[tuple[Explanation, ...]]) -> bool:
-        passes = zip(failures, self._known, strict=True)
-        return all(
-            (failure_key(failure), failure.kind) in known for found, known in passes for failure in found
-        )
-
-    def _own(self, failures: list[tuple[Explanation, ...]]) -> list[set[Hashable]]:
-        return [
-            {
-                (f.kind, f.cause and f.cause.instruction, f.place, f.expected, f.actual)
-                for f in found
-                if failure_key(f) == self._key
-            }
-            for found in failures
-        ]
+        own: dict[str, set[Hashable]] = defaultdict(set)
+        others = set()
+        for checked in checked_passes(Function("", self._target, program)):
+            for failure in checked.failures:
+                if failure_key(failure) == self._key:
+                    cause = failure.cause and failure.cause.instruction
+                    own[checked.name].add(
+                        (failure.kind, cause, failure.place, failure.expected, failure.actual)
+                    )
+                else:
+                    others.add((checked.name, failure_key(failure), failure.kind))
+        return own, others
 
     def _kept_in(self, program: Program) -> list[set[int]]:
-        return [
-            {instruction.id for instruction in snapshot.instructions()} & self._kept for snapshot in program
-        ]
+        return [{code.id for code in snapshot.instructions()} & self._kept for snapshot in program]
 
-    def _with_undefined_reads(self, program: Program, failures: list[tuple[Explanation, ...]]) -> Program:
-        reads: dict[str, set[tuple[int, int]]] = {snapshot.name: set() for snapshot in program}
-        for snapshot, found in zip(program, failures, strict=True):
-            commuting = {instruction.id: instruction.commutes for instruction in snapshot.instructions()}
-            for failure in found:
-                if failure.site and failure.operand is not None and failure_key(failure) != self._key:
-                    number, others = failure.site.instruction, commuting.get(failure.site.instruction, ())
-                    indexes = (
-                        others
-                        if failure.operand in others and number not in self._kept
-                        else [failure.operand]
-                    )
-                    reads[snapshot.reference or snapshot.name].update((number, index) for index in indexes)
-        return tuple(with_undefined(snapshot, reads[snapshot.name]) for snapshot in program)
+    def _wrong_reads(self, program: Program, failures: set[_Other]) -> dict[str, set[tuple[int, int]]]:
+        """By the pass that is their reference. Operands that commute go together."""
+        reads: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        for snapshot in program:
+            commuting = {
+                code.id: code.commutes for code in snapshot.instructions() if code.id not in self._kept
+            }
+            for name, (number, use), _ in failures:
+                if name == snapshot.name and number is not None and isinstance(use, int):
+                    uses = commuting[number] if use in commuting.get(number, ()) else [use]
+                    reads[snapshot.reference or name].update((number, index) for index in uses)
+        return reads
 
     def _without_stale_rows(self, snapshot: Snapshot) -> Snapshot:
         """Joins and merged definitions of what was removed go with it."""
@@ -143,51 +130,38 @@ def _essential(failing: Failing) -> Iterator[int]:
     yield from (site.instruction for site in (failure.site, failure.cause) if site)
     yield from failure.involved[:1]
     for snapshot in {failing.snapshot, failing.side.reference}:
-        code = {instruction.id: instruction for instruction in snapshot.instructions()}
-        definitions = {
-            result.value.name: instruction
-            for instruction in reversed(code.values())
-            for result in instruction.defs
-            if result.value
-        }
-        if failure.site and (reader := code.get(failure.site.instruction)):
-            tied = tuple(use for use in reader.uses if use.tied is not None and failure.kind == Kind.TIED)
-            wanted = tied if failure.operand is None else reader.uses[failure.operand : failure.operand + 1]
-            yield from (
-                definitions[use.value.name].id
-                for use in wanted
-                if use.value and use.value.name in definitions
-            )
-        cause = code.get(failure.cause.instruction) if failure.cause else None
-        if cause and cause.role is Role.SPILL and not failure.involved:
-            yield from _origins(cause, definitions)
+        for use in _failing_uses(failure, snapshot):
+            yield from islice(_suppliers([use] if use.value else [], snapshot), 1)
+    # A slot with no name should hold what the store, late or elsewhere, stores.
+    store = failing.checked.instruction(failure.cause.instruction) if failure.cause else None
+    if store and store.role is Role.SPILL and not failure.involved:
+        stored = (use for use in store.uses if use.value and not use.address)
+        yield from islice(_suppliers(stored, failing.snapshot), _MOVES_KEPT)
 
 
 def _likely_needed(failing: Failing) -> Iterator[int]:
     """What the explanation names, and in the reference all that passes the right value on."""
-    failure = failing.failure
+    failure, reference = failing.failure, failing.side.reference
     yield from (*failure.involved, *(site.instruction for site in failure.sites))
+    yield from _suppliers(_failing_uses(failure, reference), reference)
+
+
+def _failing_uses(failure: Explanation, snapshot: Snapshot) -> Iterator[Operand]:
+    for reader in snapshot.instructions():
+        if failure.site and reader.id == failure.site.instruction:
+            for index, use in enumerate(reader.uses):
+                if index == failure.operand or (failure.kind == Kind.TIED and use.tied is not None):
+                    yield use
+
+
+def _suppliers(uses: Iterable[Operand], snapshot: Snapshot) -> Iterator[int]:
+    """Their definitions on any path, and back from there through moves and phis, the nearest first."""
     definitions: dict[Hashable, list[Instruction]] = defaultdict(list)
-    work: list[Operand] = []
-    for instruction in failing.side.reference.instructions():
+    for instruction in snapshot.instructions():
         for result in instruction.defs:
             definitions[result.value or result.location].append(instruction)
-        if failure.site and instruction.id == failure.site.instruction and failure.operand is not None:
-            work += instruction.uses[failure.operand : failure.operand + 1]
-    while work:
-        use = work.pop()
+    work = list(uses)
+    for use in work:
         for definition in definitions.pop(use.value or use.location, ()):
             yield definition.id
-            if definition.role is not Role.OPERATION:
-                work += definition.uses
-
-
-def _origins(store: Instruction, definitions: dict[str, Instruction]) -> Iterator[int]:
-    """Back through moves. A slot with no name should hold what the store, late or elsewhere, stores."""
-    instruction = store
-    for _ in range(_MOVES_KEPT):
-        names = (use.value.name for use in instruction.uses if use.value and not use.address)
-        if not instruction.is_move or (name := next(names, None)) not in definitions:
-            return
-        instruction = definitions[name]
-        yield instruction.id
+            work += definition.uses if definition.role is not Role.OPERATION else ()

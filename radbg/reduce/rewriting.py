@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
@@ -28,6 +29,14 @@ def map_instructions(blocks: Blocks, change: Callable[[Instruction], Instruction
         return tuple(sorted(code, key=lambda instruction: instruction.role is not PHI))
 
     return tuple(structs.replace(block, instructions=changed(block)) for block in blocks)
+
+
+def map_edges(blocks: Iterable[Block], change: Callable[[Block, Edge], Edge | None]) -> Blocks:
+    """None removes an edge."""
+    return tuple(
+        structs.replace(block, successors=tuple(filter(None, map(partial(change, block), block.successors))))
+        for block in blocks
+    )
 
 
 def cleaned_up(snapshot: Snapshot) -> Snapshot:

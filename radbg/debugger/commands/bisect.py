@@ -1,6 +1,6 @@
 """The debugger's `bisect`."""
 
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 from ra_engine.ir.tables import Decision
 from ra_engine.plurals import counted
@@ -49,8 +49,7 @@ def bisect(debugger: Debugger, text: str) -> Answer | Job:
         return Answer("bisect", [sentence(line) for line in lines])
 
     def work(progress: Progress) -> Found:
-        with ExitStack() as stack:
-            good_run = open_named(stack, good, None) if good else None
+        with open_named(good) if good else nullcontext() as good_run:
             result = bisect_run(trace.load([index]), good_run, lambda step: progress(None, step), index)
         if isinstance(result, NothingFails):
             return [sentence(line) for line in bisection_lines(result)], None

@@ -1,17 +1,15 @@
 """The debugger's `diff`. The other run or pass is on the left, and the open one on the right."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Function
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, Tone, row, sentence
 from radbg.debugger.queries.side_by_side import SideBySide, side_by_side
 from radbg.debugger.state import Debugger
-from radbg.diff.alignment import Alignment, Side
+from radbg.diff.alignment import aligner
 from radbg.diff.comparison import FunctionDifference, Quote, are_unlike, compare_functions
-from radbg.diff.counterparts import IndexedFunction, counterpart, find_function, find_pass
+from radbg.diff.counterparts import counterpart, find_function, find_pass
 from radbg.diff.files import open_named
 from radbg.diff.report import consequence_lines, divergence_lines, heading
 
@@ -36,22 +34,28 @@ def diff(debugger: Debugger, text: str) -> Job:
 
     def work(progress: Progress) -> tuple[list[Row], SideBySide]:
         progress(None, "loading")
-        ours = IndexedFunction(index, trace.function(index).load())
+        other = function = trace.function(index).load()
+        passes, titles, only_last = None, ("", ""), False
         if file is None:
-            snapshots = ours.function.snapshots
+            snapshots = function.snapshots
             passes = snapshots[current - 1 if wanted is None else wanted].name, snapshots[current].name
-            return _compared(ours.function, ours, passes, ("", ""), only_last=False)
-        with ExitStack() as stack:
-            run = open_named(stack, file, None, lambda share: progress(share, f"reading {Path(file).name}"))
-            other = find_function(ours, run.functions)
+        else:
+            with open_named(file, None, lambda share: progress(share, f"reading {Path(file).name}")) as run:
+                other = find_function(function.name, index, run.functions)
+            titles = f"{Path(file).name} · ", f"{Path(trace.name).name} · "
+            only_last = are_unlike(run.engine_version, trace.engine_version)
+            if wanted is not None:
+                ours = function.snapshots[wanted]
+                passes = (counterpart(ours, function, other) or find_pass(other, ours.name)).name, ours.name
         progress(None, "aligning")
-        chosen = None
-        if wanted is not None:
-            snapshot = ours.function.snapshots[wanted]
-            theirs = counterpart(snapshot, ours.function, other) or find_pass(other, snapshot.name)
-            chosen = theirs.name, snapshot.name
-        names = f"{Path(file).name} · ", f"{Path(trace.name).name} · "
-        return _compared(other, ours, chosen, names, are_unlike(run.engine_version, trace.engine_version))
+        difference = compare_functions(other, function, passes, only_last)
+        last = other.snapshots[-1].name, function.snapshots[-1].name
+        shown = difference.first.passes if difference else passes or last
+        left, right = find_pass(other, shown[0]), find_pass(function, shown[1])
+        scope = f"in {function.snapshots.index(right)} of {index}"
+        titles = titles[0] + left.name, titles[1] + right.name
+        sides = side_by_side(aligner(other, function)(left, right), titles, scope)
+        return _rows(difference, sides), sides
 
     def finish(result: tuple[list[Row], SideBySide]) -> Answer:
         rows, sides = result
@@ -60,25 +64,6 @@ def diff(debugger: Debugger, text: str) -> Job:
         return Answer("diff", rows, view="diff" if sides.changed else None, payload=sides)
 
     return Job("comparing", work, finish)
-
-
-def _compared(
-    other: Function,
-    ours: IndexedFunction,
-    passes: tuple[str, str] | None,
-    names: tuple[str, str],
-    only_last: bool,
-) -> tuple[list[Row], SideBySide]:
-    function = ours.function
-    difference = compare_functions(IndexedFunction(ours.number, other), function, passes, only_last)
-    shown = passes or (other.snapshots[-1].name, function.snapshots[-1].name)
-    if difference:
-        shown = difference.first.passes
-    left, right = Side(other, find_pass(other, shown[0])), Side(function, find_pass(function, shown[1]))
-    titles = names[0] + shown[0], names[1] + shown[1]
-    scope = f"in {function.snapshots.index(right.snapshot)} of {ours.number}"
-    sides = side_by_side(Alignment(left, right), titles, scope)
-    return _rows(difference, sides), sides
 
 
 def _rows(difference: FunctionDifference | None, sides: SideBySide) -> list[Row]:
