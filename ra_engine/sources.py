@@ -6,7 +6,7 @@ What only one of the three needs is imported when that one is met, for start-up 
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from io import BufferedReader
 from itertools import chain, islice
@@ -64,25 +64,23 @@ def open_trace(
     on_progress: OnProgress | None = None,
     on_pass: "OnPass | None" = None,
 ) -> Iterator["Trace"]:
-    """Any file as a trace. Text is first recorded into a temporary one, of `function` alone if given."""
+    """Text, of `function` alone if given, and a trace of an earlier version are recorded anew."""
     from ra_engine.trace.reader import Trace
 
-    with naming_errors(path), open_input(path, on_progress) as stream:
-        if _is_trace(stream):
-            with _stored_trace(stream, path) as trace:
-                if not trace.is_outdated:
-                    yield trace
-                    return
-                from ra_engine.trace.upgrade import upgraded
-
-                with upgraded(trace, on_pass) as copy:
-                    yield copy
+    with naming_errors(path), open_input(path, on_progress) as stream, ExitStack() as stack:
+        stored = stack.enter_context(_stored_trace(stream, path)) if _is_trace(stream) else None
+        if stored and not stored.is_outdated:
+            yield stored
             return
         from ra_engine.trace.writer import write_run  # with the validator, which a stored trace does not need
 
-        with TemporaryFile() as file:
-            write_run(_with_tables(_read_text(stream, path, function)[0]), file, on_pass=on_pass)
-            yield Trace(file, str(path))
+        file = stack.enter_context(TemporaryFile())
+        run = stored.load() if stored else _with_tables(_read_text(stream, path, function)[0])
+        write_run(run, file, on_pass=on_pass)
+        trace = Trace(file, str(path))
+        if stored:
+            trace.digest = stored.digest  # by which sessions know the file
+        yield trace
 
 
 def find_functions(trace: "Trace", wanted: str) -> Sequence[int]:

@@ -25,24 +25,16 @@ class Construct(StrEnum):
     FRAME_ADDRESS = "frame-address"
 
 
-_DEFS_AND_USES = {
-    Construct.ADD: (1, 2),
-    Construct.SHL: (1, 2),
-    Construct.ZEXT: (1, 1),
-    Construct.LOAD: (1, 1),
-    Construct.STORE: (0, 2),
-    Construct.LOAD_INDEXED: (1, 4),
-    Construct.STORE_INDEXED: (0, 5),
-    Construct.DECLARE: (1, 0),
-    Construct.ASSIGN: (0, 2),
-    Construct.READ: (1, 1),
-    Construct.ADDRESS_OF: (1, 1),
-    Construct.END_SCOPE: (0, 1),
-    Construct.FRAME_LOAD: (1, 1),
-    Construct.FRAME_STORE: (0, 2),
-    Construct.FRAME_ADDRESS: (1, 2),
+_BY_DEFS_AND_USES = {
+    (0, 1): (Construct.END_SCOPE,),
+    (0, 2): (Construct.STORE, Construct.ASSIGN, Construct.FRAME_STORE),
+    (0, 5): (Construct.STORE_INDEXED,),
+    (1, 0): (Construct.DECLARE,),
+    (1, 1): (Construct.ZEXT, Construct.LOAD, Construct.READ, Construct.ADDRESS_OF, Construct.FRAME_LOAD),
+    (1, 2): (Construct.ADD, Construct.SHL, Construct.FRAME_ADDRESS),
+    (1, 4): (Construct.LOAD_INDEXED,),
 }
-_FORMS = {construct.value: (construct, counts) for construct, counts in _DEFS_AND_USES.items()}
+_FORMS = {form.value: (form, counts) for counts, forms in _BY_DEFS_AND_USES.items() for form in forms}
 VARIABLE_USES = frozenset({Construct.ASSIGN, Construct.READ, Construct.ADDRESS_OF, Construct.END_SCOPE})
 
 

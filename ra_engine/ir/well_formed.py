@@ -30,10 +30,8 @@ def require_well_formed(
             raise InputError(f"there are two blocks named {block.name}", block.line)
         seen_blocks.add(block.name)
         for instruction in block.instructions:
-            problem = (
-                "its id is taken" if instruction.id in seen_ids else _problem(instruction, target, names)
-            )
-            if problem:
+            is_taken = instruction.id in seen_ids
+            if problem := "its id is taken" if is_taken else _problem(instruction, target, names):
                 raise InputError(f"{instruction.opcode}: {problem}", line_at(instruction))
             seen_ids.add(instruction.id)
         if problem := next(_edge_problems(block, names), None):
@@ -93,14 +91,13 @@ def _move_problem(move: Instruction) -> str | None:
 
 def _operand_problem(operand: Operand, target: Target) -> str | None:
     value = operand.value
-    if not 0 < operand.size <= MAX_OPERAND_BYTES or (value and value.size > MAX_OPERAND_BYTES):
+    sizes = operand.size, value.size if value else 0, operand.location.size if operand.location else 0
+    if operand.size <= 0 or max(sizes) > MAX_OPERAND_BYTES:
         return f"an operand has from 1 to {MAX_OPERAND_BYTES} bytes"
     if value and value.cls not in target.classes:
         return f"target {target.name} has no class {value.cls!r}"
     if value and not 0 <= operand.offset <= value.size - operand.size:
         return f"%{value.name} has only {value.size} bytes"
-    if operand.location and operand.location.size > MAX_OPERAND_BYTES:
-        return f"an operand has from 1 to {MAX_OPERAND_BYTES} bytes"
     for location in (operand.location, operand.fixed):
         if location and (problem := _location_problem(location, target)):
             return problem

@@ -15,8 +15,8 @@ from itertools import chain, compress, count
 from operator import ne
 
 from ra_engine.ir.target import Location, RegisterFile
-from ra_engine.reaching.locations import Key, Places
-from ra_engine.reaching.segments import Link, Segment, reverse_postorder
+from ra_engine.reaching.locations import Key, LocationIndex
+from ra_engine.reaching.segments import IncomingEdge, Segment, reverse_postorder
 from ra_engine.reaching.state import Contents, Effect, Held, Origin, Pieces, apply, cut, overlay
 
 _EXACT_SWEEPS = 5
@@ -31,10 +31,10 @@ def differing(first: Contents, second: Contents) -> Iterable[int]:
 
 
 def follows_physical(file: RegisterFile, arriving: Iterable[Origin]) -> bool:
-    return file.physical != any(origin.contrary_in == file.name for origin in arriving)
+    return file.physical != any(origin.linear_in == file.name for origin in arriving)
 
 
-def followed_links(links: Sequence[Link], physical: bool) -> Sequence[Link]:
+def followed_links(links: Sequence[IncomingEdge], physical: bool) -> Sequence[IncomingEdge]:
     """Those along which such bytes arrive. In a block that no lane enters, all just pass through."""
     return [link for link in links if (link.physical if physical else link.logical)] or links
 
@@ -42,7 +42,7 @@ def followed_links(links: Sequence[Link], physical: bool) -> Sequence[Link]:
 class Flow:
     def __init__(
         self,
-        places: Places,
+        places: LocationIndex,
         segments: Sequence[Segment],
         effects: Sequence[Sequence[Effect]],
         initial: Contents,
@@ -57,8 +57,8 @@ class Flow:
         self._entries: dict[int, Contents] = {}
         self._exits: dict[int, Contents] = {}
         self._names: dict[int, dict[int, Pieces]] = {}
-        self._forward: dict[int, list[Link]] = {}
-        self._backward: dict[int, list[Link]] = {}
+        self._forward: dict[int, list[IncomingEdge]] = {}
+        self._backward: dict[int, list[IncomingEdge]] = {}
         for index, rank in self._rank.items():
             for link in segments[index].predecessors:
                 if link.segment in self._rank:
@@ -93,7 +93,7 @@ class Flow:
                 self._exits[index] = contents
                 changed.add(index)
 
-    def _entry(self, index: int, links: Sequence[Link]) -> Contents:
+    def _entry(self, index: int, links: Sequence[IncomingEdge]) -> Contents:
         first = self._exits[links[0].segment] if links else self._initial
         if len(links) < 2 and not self._loop_conflicts.get(index):
             return first
@@ -109,7 +109,7 @@ class Flow:
             self._mark_overdefined(index, contents, conflicts)
         return contents
 
-    def _join_by_kind(self, links: Sequence[Link], contents: Contents, conflicts: _Conflicts) -> None:
+    def _join_by_kind(self, links: Sequence[IncomingEdge], contents: Contents, conflicts: _Conflicts) -> None:
         """Each register takes only what arrives along its own kind of edge."""
         arriving = [self._exits[link.segment] for link in links]
         registers: dict[bool, list[int]] = {False: [], True: []}

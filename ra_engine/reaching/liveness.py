@@ -9,8 +9,8 @@ from itertools import takewhile
 
 from ra_engine.ir.code import Instruction, Role, Value
 from ra_engine.ir.target import RegisterFile, align_up
-from ra_engine.reaching.locations import Key, Places
-from ra_engine.reaching.segments import Link, Segment
+from ra_engine.reaching.locations import Key, LocationIndex
+from ra_engine.reaching.segments import IncomingEdge, Segment
 
 _COUNTER_BITS = 48  # the bytes that are live in all files are summed in one integer, a field for each
 
@@ -18,7 +18,7 @@ _COUNTER_BITS = 48  # the bytes that are live in all files are summed in one int
 class Liveness:
     def __init__(
         self,
-        places: Places,
+        places: LocationIndex,
         segments: Sequence[Segment],
         instructions: Sequence[Instruction],
         values: Iterable[Value],
@@ -71,10 +71,8 @@ class Liveness:
             index = -heappop(last_first)
             arrived, sources = pending.pop(index), phi_reads.pop(index, {})
             for link in self._segments[index].predecessors:
-                new = self._along(
-                    link, arrived.union(sources[link.block]) if link.block in sources else arrived
-                )
-                new = new - self.live_out[link.segment]
+                needed = arrived.union(sources[link.block]) if link.block in sources else arrived
+                new = self._along(link, needed) - self.live_out[link.segment]
                 self.live_out[link.segment] |= new
                 if new := new - written[link.segment] - self.live_in[link.segment]:
                     self.live_in[link.segment] |= new
@@ -82,7 +80,7 @@ class Liveness:
                         heappush(last_first, -link.segment)
                     pending.setdefault(link.segment, set()).update(new)
 
-    def _along(self, link: Link, keys: set[Key]) -> set[Key]:
+    def _along(self, link: IncomingEdge, keys: set[Key]) -> set[Key]:
         if link.logical == link.physical:
             return keys
         return keys & self._physical if link.physical else keys - self._physical

@@ -16,7 +16,7 @@ Key = str | int
 Span = tuple[int, int, int, int]
 
 
-class Places:
+class LocationIndex:
     """`registers` are whole registers and slots, and `atoms` the runs of bytes that no operand divides."""
 
     def __init__(self, target: Target, registers: Sequence[Location], atoms: Sequence[Location]) -> None:
@@ -76,7 +76,9 @@ class Places:
         return [] if instruction.role is Role.PHI else self.keys(instruction.uses)
 
 
-def find_places(target: Target, locations: Iterable[Location], instructions: Iterable[Instruction]) -> Places:
+def index_locations(
+    target: Target, locations: Iterable[Location], instructions: Iterable[Instruction]
+) -> LocationIndex:
     """`locations` are all that the instructions read, write or clobber."""
     numbers: defaultdict[str, set[int]] = defaultdict(set)
     cuts: defaultdict[str, set[int]] = defaultdict(set)
@@ -89,7 +91,7 @@ def find_places(target: Target, locations: Iterable[Location], instructions: Ite
     atoms = sorted(
         Location(file, start, end - start) for file in cuts for start, end in pairwise(sorted(cuts[file]))
     )
-    return Places(target, registers, atoms)
+    return LocationIndex(target, registers, atoms)
 
 
 def _add_carried_lanes(

@@ -9,7 +9,7 @@ from ra_engine.ir.cfg import postorder
 from ra_engine.ir.code import Block
 
 
-class Link(Struct, frozen=True, array_like=True, gc=False):
+class IncomingEdge(Struct, frozen=True, array_like=True, gc=False):
     """An edge, as its target sees it."""
 
     block: str  # that it comes from
@@ -23,13 +23,13 @@ class Segment(Struct):
     start: int  # positions, the end not included
     end: int
     is_first: bool  # of its block
-    predecessors: list[Link]
+    predecessors: list[IncomingEdge]
 
 
 def split_into_segments(blocks: Sequence[Block], cuts: Sequence[int]) -> list[Segment]:
     """In listing order. `cuts` are sorted positions. Only an empty block gives an empty segment."""
     segments: list[Segment] = []
-    arriving: dict[str, list[Link]] = {block.name: [] for block in blocks}
+    arriving: dict[str, list[IncomingEdge]] = {block.name: [] for block in blocks}
     start = 0
     for block in blocks:
         end = start + len(block.instructions)
@@ -38,11 +38,11 @@ def split_into_segments(blocks: Sequence[Block], cuts: Sequence[int]) -> list[Se
             leaves_at |= {i.id: at for at, i in enumerate(block.instructions, start + 1) if i.id in early}
         ending_at: dict[int, int] = {}
         for stop in sorted({*cuts[bisect_right(cuts, start) : bisect_right(cuts, end)], *leaves_at.values()}):
-            links = [Link(block.name, len(segments) - 1)] if ending_at else arriving[block.name]
+            links = [IncomingEdge(block.name, len(segments) - 1)] if ending_at else arriving[block.name]
             segments.append(Segment(block, start, stop, not ending_at, links))
             ending_at[stop], start = len(segments) - 1, stop
         for edge in block.successors:
-            link = Link(block.name, ending_at[leaves_at[edge.after]], edge.logical, edge.physical)
+            link = IncomingEdge(block.name, ending_at[leaves_at[edge.after]], edge.logical, edge.physical)
             arriving[edge.target].append(link)
     return segments
 

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from ra_engine.ir.code import Instruction, Operand, Transfer, Value, transfers
 from ra_engine.ir.target import Location
-from ra_engine.reaching.locations import Places
+from ra_engine.reaching.locations import LocationIndex
 
 
 class Held(StrEnum):
@@ -40,7 +40,7 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     instruction: int | None = None
     opcode: str | None = None
     line: int | None = None
-    contrary_in: str | None = None  # the file whose kind of edges it does not follow
+    linear_in: str | None = None  # the file whose kind of edges it does not follow
 
     @classmethod
     def at(cls, by: Instruction, block: str, name: str, size: int, linear_in: str | None = None) -> "Origin":
@@ -50,7 +50,7 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
 # From and to a byte of the register, and the first one's offset in its origin.
 Piece = tuple[int, int, Origin, int]
 Pieces = tuple[Piece, ...]  # in order
-Contents = list[Pieces]  # of each register of `Places`
+Contents = list[Pieces]  # of each register of `LocationIndex`
 
 _Write = tuple[int, int, int, Pieces]  # a register, from and to which byte, and what they get
 _Move = tuple[int, int, int, int, int]  # the same, and the register and byte that they come from
@@ -116,7 +116,7 @@ class Effects:
 
     def __init__(
         self,
-        places: Places,
+        places: LocationIndex,
         origin_of: Callable[[str], Origin],
         names_of: Callable[[Instruction], Sequence[str]],
     ) -> None:
@@ -127,7 +127,7 @@ class Effects:
         """None where it touches no location."""
         writes: list[_Write] = []
         moves: list[_Move] = []
-        is_move = instruction.is_move
+        is_move, uses, spans = instruction.is_move, instruction.uses, self._places.spans
         if instruction.clobbers:
             writes += self._clobbering(instruction, block)
         for index, definition in enumerate(instruction.defs):
@@ -135,11 +135,8 @@ class Effects:
                 if not is_move:
                     origin = self._origin(instruction, index, block)
                     writes += self.filling(location, origin, definition.offset)
-                elif (
-                    len(instruction.defs) != len(instruction.uses)
-                    or location.size != instruction.uses[index].size
-                ):
-                    writes += self._emptying(location)
+                elif len(uses) != len(instruction.defs) or location.size != uses[index].size:
+                    writes += [(register, low, high, ()) for register, low, high, _ in spans(location)]
                 if location.file in self._places.holder_files:
                     writes += self._lost_lanes(location, instruction, block)
         if is_move:
@@ -160,9 +157,6 @@ class Effects:
             if lost.file in self._places.holder_files:
                 writes += self._lost_lanes(lost, instruction, block)
         return writes
-
-    def _emptying(self, location: Location) -> list[_Write]:
-        return [(register, low, high, ()) for register, low, high, _ in self._places.spans(location)]
 
     def _origin(self, instruction: Instruction, index: int, block: str) -> Origin:
         definition = instruction.defs[index]

@@ -23,17 +23,13 @@ def changes(before: Code, after: Code) -> dict[int, Change]:
         old = before.positions.get(new.id)
         if old is None:
             found[position] = Change.ADDED
-        elif before.instructions[old] is not new and _differ(before.instructions[old], new):
+        elif before.instructions[old] is not new and _content(before.instructions[old]) != _content(new):
             found[position] = Change.CHANGED
     return found
 
 
-def _differ(old: Instruction, new: Instruction) -> bool:
-    return (
-        old.defs != new.defs
-        or old.uses != new.uses
-        or (old.opcode, old.attributes) != (new.opcode, new.attributes)
-    )
+def _content(instruction: Instruction) -> tuple[object, ...]:
+    return instruction.opcode, instruction.attributes, instruction.defs, instruction.uses
 
 
 def removals(before: Code, after: Code) -> dict[int, list[int]]:

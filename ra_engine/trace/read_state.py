@@ -8,19 +8,9 @@ from typing import NamedTuple
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.target import Location, Target
 from ra_engine.reaching.flow import followed_links, follows_physical
-from ra_engine.reaching.locations import Key, Places
-from ra_engine.reaching.segments import Link
-from ra_engine.reaching.state import (
-    Contents,
-    Effects,
-    Held,
-    Origin,
-    Piece,
-    apply,
-    cut,
-    joined,
-    value_origin,
-)
+from ra_engine.reaching.locations import Key, LocationIndex
+from ra_engine.reaching.segments import IncomingEdge
+from ra_engine.reaching.state import Contents, Effects, Held, Origin, Piece, apply, cut, joined, value_origin
 from ra_engine.trace.pages import Chunks
 from ra_engine.trace.records import Listing, PlacesRecord, StateChunk
 
@@ -60,7 +50,11 @@ class State:
     """What all locations hold between two instructions, and which of them and of the values are live."""
 
     def __init__(
-        self, places: Places, contents: Contents | None, live: set[Key], values: Mapping[str, LiveValue]
+        self,
+        places: LocationIndex,
+        contents: Contents | None,
+        live: set[Key],
+        values: Mapping[str, LiveValue],
     ) -> None:
         self._places, self._contents, self._live, self._values = places, contents, live, values
 
@@ -104,7 +98,9 @@ def _with_gaps(pieces: Sequence[Piece], size: int) -> Iterator[Piece]:
 class _Chunk:
     """The states within one chunk of code. A segment is replayed when it is first asked for."""
 
-    def __init__(self, places: Places, record: StateChunk, instructions: Sequence[Instruction]) -> None:
+    def __init__(
+        self, places: LocationIndex, record: StateChunk, instructions: Sequence[Instruction]
+    ) -> None:
         self._places, self._record, self._instructions = places, record, instructions
         self.starts = [segment.start for segment in record.segments]
         self._states: dict[int, list[State]] = {}
@@ -162,7 +158,7 @@ class StateReader:
         self._chunks, self._listing, self._code = chunks, listing, code
         if any(register.file not in target.files for register in places.registers):
             raise chunks.damaged("a state is of a register file that the target lacks")
-        self._places = Places(target, places.registers, places.atoms)
+        self._places = LocationIndex(target, places.registers, places.atoms)
         self._chunk = lru_cache(12)(
             lambda number: _Chunk(self._places, chunks.get(listing.states[number], StateChunk), code)
         )
@@ -178,13 +174,13 @@ class StateReader:
         except LookupError:
             raise self._chunks.damaged("a state does not match its code") from None
 
-    def arrivals(self, links: Sequence[Link], location: Location) -> list[Arrival]:
+    def arrivals(self, links: Sequence[IncomingEdge], location: Location) -> list[Arrival]:
         brought = {link: self._arrival(link, location) for link in links}
         origins = (content.origin for arrival in brought.values() for content in arrival.contents)
         is_physical = follows_physical(self._places.target.files[location.file], origins)
         return [brought[link] for link in followed_links(links, is_physical)]
 
-    def _arrival(self, link: Link, location: Location) -> Arrival:
+    def _arrival(self, link: IncomingEdge, location: Location) -> Arrival:
         number = bisect_right(self._listing.first_segments, link.segment) - 1
         try:
             states = self._chunk(number).states(link.segment - self._listing.first_segments[number])

@@ -56,7 +56,7 @@ class Trace:
             raise InputError("there is no function in it")
         header = self.chunks.get(FrameReader.FIRST, Header, Frame.HEADER)
         self.producer, self.source, self.options = header.producer, header.source, header.options
-        # Such a trace only loads: upgrade.py makes one that answers questions.
+        # Such a trace only loads: sources.py makes one that answers questions.
         self.is_outdated = self._frames.version < FORMAT_VERSION
         self.engine_version = (
             1 if (self._frames.version, self.producer) == (1, "engine") else header.engine_version

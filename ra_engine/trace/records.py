@@ -13,7 +13,7 @@ from ra_engine.ir.code import Edge, Value
 from ra_engine.ir.run import PassError
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile
 from ra_engine.reaching.locations import Key
-from ra_engine.reaching.segments import Link
+from ra_engine.reaching.segments import IncomingEdge
 from ra_engine.reaching.state import Origin, Pieces
 from ra_engine.trace.pages import Count, KeyedPages, Pages
 
@@ -95,7 +95,7 @@ class BlockEntry(Struct, frozen=True, array_like=True, gc=False):
     start: Count  # positions, the end not included
     end: Count
     successors: tuple[Edge, ...]
-    predecessors: tuple[Link, ...]
+    predecessors: tuple[IncomingEdge, ...]
     loop_depth: Count
     line: int | None
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Target
-from ra_engine.reaching.locations import find_places
+from ra_engine.reaching.locations import index_locations
 from ra_engine.reaching.segments import Segment, split_into_segments
 from ra_engine.trace.changes import Code
 from ra_engine.trace.frames import FrameWriter
@@ -36,7 +36,7 @@ class ListingWriter:
         segment_starts = [segment.start for segment in segments]
         first_segments = [bisect_left(segment_starts, start) for start in starts]
         sites = SiteIndex(instructions)
-        places = find_places(self._target, sites.locations, instructions)
+        places = index_locations(self._target, sites.locations, instructions)
         states = States(code, segments, sites, places, reference, validation)
         locations = sorted(sites.locations)
         blocks = _block_entries(code, segments)

@@ -13,8 +13,8 @@ _DEFINITIONS, _USES = 0, 1
 
 class SiteIndex:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
-        self.values: dict[str, _Sites] = {}
-        self.locations: dict[Location, _Sites] = {}
+        self.values: dict[str, _Sites] = defaultdict(lambda: ([], []))
+        self.locations: dict[Location, _Sites] = defaultdict(lambda: ([], []))
         self.unplaced: dict[str, Value] = {}  # values that occur with no location
         self.opcodes: defaultdict[str, list[int]] = defaultdict(list)
         self.renames: defaultdict[str, list[Rename]] = defaultdict(list)
@@ -23,7 +23,7 @@ class SiteIndex:
             self._add(instruction.defs, _DEFINITIONS, position)
             self._add(instruction.uses, _USES, position)
             for location in instruction.clobbers:
-                self.locations.setdefault(location, ([], []))[_DEFINITIONS].append(position)
+                self.locations[location][_DEFINITIONS].append(position)
             if instruction.role is not Role.OPERATION:
                 self._add_renames(instruction, position)
 
@@ -31,15 +31,11 @@ class SiteIndex:
         for operand in operands:
             value, location = operand.value, operand.location
             if value is not None:
-                if (sites := self.values.get(value.name)) is None:
-                    sites = self.values[value.name] = ([], [])
-                sites[side].append(position)
-                if location is None:
-                    self.unplaced[value.name] = value
+                self.values[value.name][side].append(position)
             if location is not None:
-                if (sites := self.locations.get(location)) is None:
-                    sites = self.locations[location] = ([], [])
-                sites[side].append(position)
+                self.locations[location][side].append(position)
+            elif value is not None:
+                self.unplaced[value.name] = value
 
     def _add_renames(self, instruction: Instruction, position: int) -> None:
         for source, result in _passed_on(instruction):

@@ -9,7 +9,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
 from ra_engine.reaching.flow import Flow, differing
 from ra_engine.reaching.liveness import Liveness
-from ra_engine.reaching.locations import Key, Places
+from ra_engine.reaching.locations import Key, LocationIndex
 from ra_engine.reaching.segments import Segment
 from ra_engine.reaching.state import Contents, Effect, Effects, Held, Origin, apply, value_origin
 from ra_engine.trace.changes import Code
@@ -53,7 +53,7 @@ class States:
         code: Code,
         segments: Sequence[Segment],
         sites: SiteIndex,
-        places: Places,
+        places: LocationIndex,
         reference: Reference,
         validation: Validation,
     ) -> None:
@@ -152,5 +152,5 @@ class States:
                     text, size, offset = target.describe(name), name.size, 0
                 else:
                     text, size, offset = name.file, self._reference.sizes.get(name.file, name.end), name.start
-                contrary_in = place.file if physical != target.files[place.file].physical else None
-                yield place, Origin(Held.MERGED, text, size, block, contrary_in=contrary_in), offset
+                linear_in = place.file if physical != target.files[place.file].physical else None
+                yield place, Origin(Held.MERGED, text, size, block, linear_in=linear_in), offset

@@ -76,11 +76,8 @@ class AllocatedState(Machine):
 
     def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
         cells = self.cells_of(definition)
-        if (
-            self.side_effects.possible
-            and definition.location
-            and (effects := self.side_effects[definition.location])
-        ):
+        location = definition.location
+        if self.side_effects.possible and location and (effects := self.side_effects[location]):
             kept = {cell: state.get(cell, cell) for cell in cells}
             state.update(effects)
             state.update(kept)
@@ -105,9 +102,7 @@ class AllocatedState(Machine):
         lanes: State = {}
         for definition, source in pairs:
             if definition.location and source.location and self.cells_of(definition)[0] & PHYSICAL:
-                before, after = (
-                    self.side_effects.lanes_in(at) for at in (source.location, definition.location)
-                )
+                before, after = map(self.side_effects.lanes_in, (source.location, definition.location))
                 lanes.update(zip(after, map(state.get, before, before), strict=False))
         super().copy(pairs, state)
         state.update(lanes)
@@ -160,16 +155,13 @@ class AllocatedState(Machine):
             if use.address and use.location and use.constant is not None:
                 wanted = self.terms.constant(use.constant, use.size // self.grain)
                 expected = Operand(use.size, constant=use.constant)
-                self.reads.append(
-                    Read(block, move, index, expected, wanted, self.read(use, len(wanted), state))
-                )
+                found = self.read(use, len(wanted), state)
+                self.reads.append(Read(block, move, index, expected, wanted, found))
                 self.checked += 1
 
     def _move_and_clobber(self, move: Instruction, state: State) -> None:
         self.move(move, state)
-        written = {
-            cell: state.get(cell, cell) for definition in move.defs for cell in self.cells_of(definition)
-        }
+        written = {cell: state.get(cell, cell) for result in move.defs for cell in self.cells_of(result)}
         state.update(self.side_effects.lost_to(move.clobbers))
         state.update(written)
 
@@ -189,9 +181,9 @@ class AllocatedState(Machine):
 
     def _check(self, instruction: Instruction, partner: Expectation, state: State) -> None:
         uses, wanted = instruction.uses, partner.instruction.uses
-        order = (
-            instruction.commutes if instruction.commutes and max(instruction.commutes) < len(wanted) else ()
-        )
+        order = instruction.commutes
+        if order and max(order) >= len(wanted):
+            order = ()
         for index, use in enumerate(uses[: len(wanted)]):
             expected, names = wanted[index], partner.reads[index]
             if expected.undefined:

@@ -10,6 +10,8 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.validate.failures import ChangedControlFlow, Site
 from ra_engine.validate.machine import State
 
+_Exit = tuple[Edge | None, State]  # of a block of the reference
+
 
 @dataclass(eq=False, slots=True)
 class EdgeState:
@@ -46,25 +48,19 @@ class Flow:
     def connect(self, block: Block, places: list[State], names: list[State]) -> None:
         """Add a block's edges, given its exit states and those of the reference's block."""
         original = self._reference_blocks.get(block.name)
-        originals: list[tuple[Edge | None, State]] = list(
-            zip(original.successors if original else (), names, strict=True)
-        )
+        originals: list[_Exit] = list(zip(original.successors if original else (), names, strict=True))
         if original is None or _successor_key(original) != _successor_key(block):
             originals = self._matched(block, originals)
-        for edge, state, (reference_edge, name_state) in zip(
-            block.successors, places, originals, strict=True
-        ):
+        for edge, state, (theirs, their_state) in zip(block.successors, places, originals, strict=True):
             logical = edge.logical and block.name in self.reached[False]
             physical = edge.physical and block.name in self.reached[True]
-            edge_state = EdgeState(block.name, edge, logical, physical, reference_edge, name_state, state)
+            edge_state = EdgeState(block.name, edge, logical, physical, theirs, their_state, state)
             self.entering[edge.target].append(edge_state)
             self.leaving[block.name].append(edge_state)
 
-    def _matched(
-        self, block: Block, originals: list[tuple[Edge | None, State]]
-    ) -> list[tuple[Edge | None, State]]:
+    def _matched(self, block: Block, originals: list[_Exit]) -> list[_Exit]:
         """For each of a block's edges, the reference's best match that leads to the same block."""
-        by_key: dict[object, tuple[Edge | None, State]] = {}
+        by_key: dict[object, _Exit] = {}
         for original, state in originals:
             for key in _keys(original.target, original) if original else ():
                 by_key.setdefault(key, (original, state))

@@ -29,10 +29,8 @@ def can_cross(edge: EdgeState, pair: Pair) -> bool:
 class Obligations:
     def __init__(self, allocated: AllocatedState, flow: Flow, phi_pairs: dict[str, set[Pair]]) -> None:
         """`phi_pairs` are the pairs that a block's phis answer for, each edge being a read of its own."""
-        self._allocated = allocated
-        self._terms = allocated.terms
-        self._flow = flow
-        self._phi_pairs = phi_pairs
+        self._reference, self._cells, self._terms = allocated.reference, allocated.cells, allocated.terms
+        self._flow, self._phi_pairs = flow, phi_pairs
         self.at_entry: dict[str, set[Pair]] = defaultdict(set)
         self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
         # For each refuted obligation, the edge and the obligation before it that refute it.
@@ -53,7 +51,7 @@ class Obligations:
         if not is_remat(place) or self._terms.remats[place][1] != name:
             return None
         origin, _, inputs = self._terms.remats[place]
-        wanted = [term for read in self._allocated.reference.expectations[origin].reads for term in read]
+        wanted = [term for read in self._reference.expectations[origin].reads for term in read]
         needs = [self.reduce(*pair) for pair in zip(wanted, inputs, strict=True)]
         return None if None in needs else [pair for need in needs if need for pair in need]
 
@@ -93,7 +91,7 @@ class Obligations:
             if block in self._phi_pairs:
                 fresh -= self._phi_pairs[block]
             if block == self._flow.entry:
-                self._start(fresh)
+                self.refuted[block] |= {pair: (None, None) for pair in fresh if not self.holds_at_start(pair)}
             elif block not in self._flow.reached[False]:
                 self._without_lanes(block, fresh)
             for edge in self._flow.entering[block] if fresh else ():
@@ -130,11 +128,6 @@ class Obligations:
             return [pair for pair in pairs if pair[0] in names or pair[1] in places or pair[1] <= FIRST_REMAT]
         return [pair for pair in pairs if pair[0] in names or pair[1] in places] if names or places else []
 
-    def _start(self, pairs: set[Pair]) -> None:
-        for pair in pairs:
-            if not self.holds_at_start(pair):
-                self.refuted[self._flow.entry][pair] = None, None
-
     def _without_lanes(self, block: str, pairs: set[Pair]) -> None:
         """No lane comes here, so a lane's register cannot stand in for what the wave needs."""
         for name, place in pairs:
@@ -143,18 +136,16 @@ class Obligations:
 
     def holds_at_start(self, pair: Pair) -> bool:
         """Mutable values and slots start undefined, and a register that is its own name starts in itself."""
-        names = self._allocated.reference
         if pair[0] < 0:
             return False
-        name = names.cells.place(pair[0])
+        name = self._reference.cells.place(pair[0])
         if is_virtual(name):
-            value = names.cells.values[name.file[1:]]
+            value = self._reference.cells.values[name.file[1:]]
             if value.mutable:
                 self.undefined_at_start.add(value.name)
             return value.mutable
-        return names.target.files[name.file].is_memory or (
-            pair[1] >= 0 and self._allocated.cells.place(pair[1]) == name
-        )
+        is_in_itself = pair[1] >= 0 and self._cells.place(pair[1]) == name
+        return is_in_itself or self._reference.target.files[name.file].is_memory
 
     def _spread_refutations(self) -> None:
         """Breadth first, so that each failure gets a shortest path; sorted, so that it is always the same."""
@@ -162,11 +153,11 @@ class Obligations:
         while work:
             block, pair = work.popleft()
             for edge in self._flow.leaving[block]:
-                target = edge.target
+                refuted, phi_pairs = self.refuted[edge.target], self._phi_pairs.get(edge.target, ())
                 for later in self._depending_on(edge, pair):
-                    if later not in self.refuted[target] and later not in self._phi_pairs.get(target, ()):
-                        self.refuted[target][later] = edge, pair
-                        work.append((target, later))
+                    if later not in refuted and later not in phi_pairs:
+                        refuted[later] = edge, pair
+                        work.append((edge.target, later))
 
     def _depending_on(self, edge: EdgeState, pair: Pair) -> Iterator[Pair]:
         wanted = self.at_entry[edge.target]

@@ -18,10 +18,8 @@ def phi_reads(allocated: AllocatedState, flow: Flow) -> tuple[list[Read], dict[s
             partner = allocated.partner(phi, block) if phi.role is PHI else None
             if partner is None or (allocated.is_own_reference and partner.instruction.defs[0].value is None):
                 continue
-            names, cells = (
-                allocated.reference.cells_of(partner.instruction.defs[0]),
-                allocated.cells_of(phi.defs[0]),
-            )
+            names = allocated.reference.cells_of(partner.instruction.defs[0])
+            cells = allocated.cells_of(phi.defs[0])
             if len(cells) < len(names):
                 continue
             pairs = list(zip(names, cells, strict=False))

@@ -8,6 +8,12 @@ from ra_engine.validate.machine import State
 from ra_engine.validate.terms import GARBAGE, Terms
 
 
+def _used_lanes(file: RegisterFile, survey: Survey, grain: int) -> list[int]:
+    """As offsets in a holder, whichever holder that is."""
+    addresses = (range(at.start, at.end, grain) for at in survey.locations if at.file == file.name)
+    return sorted({address % (file.lanes * file.size) for run in addresses for address in run})
+
+
 class SideEffects(dict[Location, State]):
     """A write destroys the other kind of value in a shared file and the lanes of a holder.
 
@@ -15,10 +21,7 @@ class SideEffects(dict[Location, State]):
     """
 
     def __init__(self, survey: Survey, target: Target, cells: Cells, terms: Terms, marks: bool) -> None:
-        self._target = target
-        self._cells = cells
-        self._terms = terms
-        self._marks = marks
+        self._target, self._cells, self._terms, self._marks = target, cells, terms, marks
         self._lost_to: dict[int, State] = {}
         for location in sorted(survey.locations):
             cells.of_location(location)
@@ -30,17 +33,7 @@ class SideEffects(dict[Location, State]):
         }
         self._in_both_planes = {cell for location in shared for cell in cells.within(location)}
         self._lane_files = [file for file in target.files.values() if file.holder]
-        self._used_lanes = {
-            file.name: sorted(
-                {
-                    address % (file.lanes * file.size)
-                    for location in survey.locations
-                    if location.file == file.name
-                    for address in range(location.start, location.end, cells.grain)
-                }
-            )
-            for file in self._lane_files
-        }
+        self._used_lanes = {file.name: _used_lanes(file, survey, cells.grain) for file in self._lane_files}
         for location in sorted(shared):  # a holder may pass through a register whose lanes nothing names
             self.lanes_in(location)
         self.possible = bool(marks or shared or any(self._used_lanes.values()))

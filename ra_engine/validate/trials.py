@@ -44,9 +44,8 @@ def overlaps_nothing_defined(failure: Failure, allocated: AllocatedState, flow: 
     if not names:
         return False
     # Only an undefined name agrees with garbage.
-    read = Read(
-        site.block, instruction, index, partner.instruction.uses[index], names, [GARBAGE] * len(names)
-    )
+    expected = partner.instruction.uses[index]
+    read = Read(site.block, instruction, index, expected, names, [GARBAGE] * len(names))
     trial = Obligations(allocated, flow, {})
     trial.solve([read])
     return trial.first_wrong_cell(read) is None

@@ -78,12 +78,8 @@ class _Scan:
                 if is_phi and not (needed_by_wave if is_physical else needed).issubset(instruction.sources):
                     return False
                 if value is not None:
-                    if (
-                        definition.location
-                        or value.mutable
-                        or value.name in self.seen
-                        or definition.size < value.size
-                    ):
+                    is_single = not value.mutable and value.name not in self.seen
+                    if definition.location or not is_single or definition.size < value.size:
                         return False
                     self.seen.add(value.name)
                     defined.add(value.name)

@@ -72,12 +72,7 @@ class Simplifier:
                 continue
             result = instruction.defs[0].value
             equal = self._equal_value(instruction, instruction.id in undone)
-            if (
-                result
-                and equal
-                and (equal.cls, equal.size) == (result.cls, result.size)
-                and not equal.mutable
-            ):
+            if result and equal and equal == Value(equal.name, result.cls, result.size, mutable=False):
                 self._same_as[result.name] = equal
                 del self._code[instruction.id]
                 self._orphans.update(self._resolved(use.value).name for use in instruction.uses if use.value)
@@ -117,11 +112,7 @@ class Simplifier:
         work = sorted(self._orphans)
         while work:
             maker = self._code.get(self._made_by.get(work.pop(), -1))
-            if (
-                maker is None
-                or maker.effect
-                or any(d.value is None or reads[d.value.name] for d in maker.defs)
-            ):
+            if not maker or maker.effect or any(not d.value or reads[d.value.name] for d in maker.defs):
                 continue
             if maker.role is not Role.OPERATION or self._holders.issuperset(_names(maker.defs)):
                 del self._code[maker.id]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ra_engine.ir.code import Edge, Instruction, Role
 from ra_engine.ir.text.write import instruction_text
-from ra_engine.reaching.segments import Link
+from ra_engine.reaching.segments import IncomingEdge
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from ra_engine.trace.records import BlockEntry, Change
@@ -97,7 +97,7 @@ def _header(block: BlockEntry, position: int) -> CodeRow:
     return CodeRow(position, False, "", _BLANK, tuple(spans), link=f"goto {words.quote(block.name)}")
 
 
-def _edge(edge: Edge | Link) -> str:
+def _edge(edge: Edge | IncomingEdge) -> str:
     name = edge.target if isinstance(edge, Edge) else edge.block
     return name if edge.logical == edge.physical else f"{name} ({'logical' if edge.logical else 'physical'})"
 

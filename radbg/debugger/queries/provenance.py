@@ -32,9 +32,8 @@ def writes_behind(snapshot: TracedSnapshot, position: int, about: Subject) -> It
         if write.source is None or write.source.place is None:
             return None
         operand, place = write.source
-        return _last_write(
-            snapshot, write.position, Subject(location=place) if operand.location else Subject.of(operand)
-        )
+        holder = Subject(location=place) if operand.location else Subject.of(operand)
+        return _last_write(snapshot, write.position, holder)
 
     return islice(walk_back(_last_write(snapshot, position, about), behind), _LONGEST_CHAIN)
 
@@ -97,4 +96,4 @@ def _is_physical(snapshot: TracedSnapshot, position: int, location: Location | N
     if location is None:
         return True
     origin = snapshot.state_before(position).read(location)[0].origin
-    return snapshot.target.files[location.file].physical != (origin.contrary_in == location.file)
+    return snapshot.target.files[location.file].physical != (origin.linear_in == location.file)
