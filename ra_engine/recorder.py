@@ -16,8 +16,8 @@ from ra_engine.ir.code import Block
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, PassError, Snapshot
 from ra_engine.ir.tables import Decision
-from ra_engine.ir.text.parse import parse_function
-from ra_engine.ir.text.parse_pass import PassParser
+from ra_engine.ir.text.parse import FORMAT_VERSION, parse_function
+from ra_engine.ir.text.parse_pass import Dialect, PassParser
 from ra_engine.ir.text.tokens import Tokens, quoted, word
 from ra_engine.report import Report
 from ra_engine.trace.records import Header
@@ -177,8 +177,9 @@ class _PassDraft:
         self.has_block = False
         self.decisions: list[Decision] = []
         self._lines = [f"pass {header}"]
+        dialect = Dialect(own_lines=False, version=FORMAT_VERSION)
         with self._quoting_errors():
-            self._parser = PassParser(Tokens(header, 1), function.target, function.snapshots, own_lines=False)
+            self._parser = PassParser(Tokens(header, 1), function.target, function.snapshots, dialect)
 
     def add(self, line: str) -> None:
         self._lines.append(line)

@@ -36,6 +36,8 @@ class Operand(Struct, frozen=True, omit_defaults=True, gc=False):
     late: bool = False  # a use: read after the definitions are written
     address: bool = False  # a use of a move: read, not moved. With `constant`, its location must hold that
     unchecked: bool = False  # a use: the log does not tell what it should read, or where
+    cls: str | None = None  # the class that the instruction demands here, in place of the value's own
+    preserved: bool = False  # a use at a return: a callee-saved register, which must be as it was on entry
 
 
 class Role(StrEnum):
@@ -75,6 +77,10 @@ class Instruction(Struct, frozen=True, omit_defaults=True, gc=False):
     attributes: str = ""  # the rest of what the operation does, such as an offset
     text: str | None = None  # as the compiler printed it
     line: int | None = None  # in the source file, from 1
+    # All that it does besides reading and writing its operands: its opcode, then immediates, symbols,
+    # conditions and successors, each in the form that a harmless change leaves alone.
+    signature: tuple[str, ...] = ()
+    unchecked: str | None = None  # why its difference from the reference cannot be judged
 
     @property
     def is_move(self) -> bool:

@@ -30,23 +30,23 @@ def with_constraints_of(reference: Snapshot, snapshot: Snapshot, target: Target)
 
 
 def _is_constrained(instruction: Instruction) -> bool:
-    if instruction.role is not OPERATION:
-        return False
     for operand in instruction.defs + instruction.uses:
-        if operand.fixed or operand.tied is not None or operand.early or operand.late:
+        if operand.fixed or operand.tied is not None or operand.early or operand.late or operand.cls:
             return True
     return bool(instruction.clobbers)
 
 
 def _completed(instruction: Instruction, partner: Instruction, target: Target) -> Instruction:
-    """Operands may have been added at the end. Another opcode has constraints of its own."""
-    defs, uses = instruction.defs, instruction.uses
-    is_same_operation = instruction.role is OPERATION and instruction.opcode == partner.opcode
-    if not is_same_operation or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
-        return instruction
-    clobbers = instruction.clobbers or partner.clobbers
+    """Operands may have been added at the end. Another form of the operation keeps only the clobbers."""
+    defs, uses, clobbers = instruction.defs, instruction.uses, instruction.clobbers or partner.clobbers
     if clobbers and target.files[clobbers[0].file].holder:
         clobbers = instruction.clobbers  # lanes are lost with their holder, wherever that is now
+    is_reshaped = (len(defs), len(uses)) != (len(partner.defs), len(partner.uses))
+    if instruction.role is not partner.role or (is_reshaped and instruction.role is not OPERATION):
+        return instruction
+    if instruction.opcode != partner.opcode or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
+        is_other_form = instruction.signature[:1] == (partner.signature[:1] or (partner.opcode,))
+        return structs.replace(instruction, clobbers=clobbers) if is_other_form else instruction
     return structs.replace(
         instruction,
         defs=(*map(_completed_operand, defs, partner.defs), *defs[len(partner.defs) :]),
@@ -56,7 +56,7 @@ def _completed(instruction: Instruction, partner: Instruction, target: Target) -
 
 
 def _completed_operand(operand: Operand, partner: Operand) -> Operand:
-    is_constrained = partner.tied is not None or partner.fixed or partner.early or partner.late
+    is_constrained = partner.tied is not None or partner.fixed or partner.early or partner.late or partner.cls
     if not is_constrained or operand.location is None or operand.size != partner.size:
         return operand
     return structs.replace(
@@ -65,4 +65,5 @@ def _completed_operand(operand: Operand, partner: Operand) -> Operand:
         tied=partner.tied if operand.tied is None else operand.tied,
         early=operand.early or partner.early,
         late=operand.late or partner.late,
+        cls=operand.cls or partner.cls,
     )

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.tables import Decision, Tables
-from ra_engine.ir.target import Target
+from ra_engine.ir.target import Location, Target
 
 
 class Join(Struct, frozen=True, array_like=True, gc=False):
@@ -42,6 +42,9 @@ class Snapshot:
     errors: tuple[PassError, ...] = ()
     line: int | None = None
     own_rules: bool = False  # its operations keep none of the reference's constraints
+    scheduled: bool = False  # its effects may have changed places within their blocks
+    trusted: bool = False  # opcodes with no signature, and the order of effects and edges, are not compared
+    spill_slots: tuple[Location, ...] | None = None  # all that exist, where the listing tells their sizes
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:

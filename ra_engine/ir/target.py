@@ -66,10 +66,21 @@ class RegisterClass(Struct, frozen=True, omit_defaults=True):
     physical: bool = False
     allowed: tuple[int, ...] | None = None  # register numbers; None is all that are allocatable
     spill: str | None = None  # the class of its spill slots; None where it cannot be spilled
+    members: tuple[Location, ...] | None = None  # exactly these, in any file, in place of the rules above
+    binding: bool = True  # if not, an allocator may widen it, and it holds only as an operand's own class
 
     def alignment(self, size: int) -> int:
         """The largest power of two that divides `size`, up to `align`."""
         return min(size & -size, self.align)
+
+
+class Convention(Struct, frozen=True, omit_defaults=True):
+    """A calling convention. Arguments and results take the next free register of their file."""
+
+    arguments: tuple[Location, ...] = ()
+    results: tuple[Location, ...] = ()
+    preserved: tuple[Location, ...] = ()  # callee-saved
+    clobbered: tuple[Location, ...] = ()  # caller-saved
 
 
 @dataclass(frozen=True)
@@ -78,10 +89,15 @@ class Target:
     files: Mapping[str, RegisterFile]
     classes: Mapping[str, RegisterClass]
     names: Mapping[str, Location] = field(default_factory=dict)  # the compiler's spelling: vcc, $eax
+    convention: Convention = field(default_factory=Convention)
 
     @cached_property
     def _name_of(self) -> dict[Location, str]:
         return {location: name for name, location in reversed(list(self.names.items()))}
+
+    @cached_property
+    def members(self) -> dict[str, frozenset[Location]]:
+        return {name: frozenset(cls.members) for name, cls in self.classes.items() if cls.members is not None}
 
     @cached_property
     def linear_classes(self) -> dict[str, str]:

@@ -52,6 +52,7 @@ def _edge_problems(block: Block, names: set[str]) -> Iterator[str]:
 
 
 def _table_locations(snapshot: Snapshot) -> Iterator[Location]:
+    yield from snapshot.spill_slots or ()
     yield from (slot.location for slot in snapshot.tables.slots or ())
     for group in snapshot.tables.affinities or ():
         yield from filter(None, group.slots.values())
@@ -96,6 +97,8 @@ def _operand_problem(operand: Operand, target: Target) -> str | None:
         return f"an operand has from 1 to {MAX_OPERAND_BYTES} bytes"
     if value and value.cls not in target.classes:
         return f"target {target.name} has no class {value.cls!r}"
+    if operand.cls is not None and operand.cls not in target.classes:
+        return f"target {target.name} has no class {operand.cls!r}"
     if value and not 0 <= operand.offset <= value.size - operand.size:
         return f"%{value.name} has only {value.size} bytes"
     for location in (operand.location, operand.fixed):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
 from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey, is_virtual
+from ra_engine.validate.failures import Site
 from ra_engine.validate.machine import Machine, PhiCopy, State
 from ra_engine.validate.reference_state import Expectation, ReferenceState
 from ra_engine.validate.side_effects import SideEffects
@@ -46,7 +47,8 @@ class AllocatedState(Machine):
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
         self.renamed: list[Read] = []  # uses whose value has another name than in the reference
-        self.checked = self.unchecked = 0
+        self.checked = self.written_only = 0
+        self.unchecked: list[Site] = []  # one for each use
         self.checking = True
 
     def cells_of(self, operand: Operand) -> Sequence[int]:
@@ -144,7 +146,7 @@ class AllocatedState(Machine):
             else:
                 self.move(instruction, state)
             return
-        results = partner.results if partner else self._rematerialized(instruction, state)
+        results = partner.results if partner else self._rematerialized(instruction, block, state)
         if instruction.clobbers:
             state.update(self.side_effects.lost_to(instruction.clobbers))
         for index, definition in enumerate(instruction.defs):
@@ -165,17 +167,22 @@ class AllocatedState(Machine):
         state.update(self.side_effects.lost_to(move.clobbers))
         state.update(written)
 
-    def _rematerialized(self, instruction: Instruction, state: State) -> Sequence[Sequence[int]]:
+    def _rematerialized(self, instruction: Instruction, block: str, state: State) -> Sequence[Sequence[int]]:
         """The results of an unpaired operation: garbage, unless it rematerializes one of the reference."""
         origin = None if instruction.origin is None else self.reference.expectations.get(instruction.origin)
         if origin is None or origin.instruction.effect or len(instruction.uses) < len(origin.reads):
-            self.unchecked += self.checking * sum(bool(self.cells_of(use)) for use in instruction.uses)
+            if self.checking:
+                self.unchecked += [
+                    Site.of(instruction, block) for use in instruction.uses if self.cells_of(use)
+                ]
             return ()
         inputs = tuple(
             term
             for use, expected in zip(instruction.uses, origin.reads, strict=False)
             for term in self.read(use, len(expected), state)
         )
+        if self.checking:
+            self.checked += sum(bool(self.cells_of(use)) for use in instruction.uses[: len(origin.reads)])
         number = origin.instruction.id
         return [[self.terms.remat(number, term, inputs) for term in result] for result in origin.results]
 
@@ -189,7 +196,7 @@ class AllocatedState(Machine):
             if expected.undefined:
                 continue
             if use.unchecked or expected.unchecked:
-                self.unchecked += 1
+                self.unchecked.append(Site.of(instruction, partner.block))
                 continue
             if expected.value is None:
                 if not self._check_nameless(instruction, index, partner, state):
@@ -202,9 +209,8 @@ class AllocatedState(Machine):
             if places != names and index not in order:
                 self.reads.append(Read(partner.block, instruction, index, expected, names, places))
         if len(uses) > len(wanted):
-            self.unchecked += sum(
-                not use.undefined and bool(self.cells_of(use)) for use in uses[len(wanted) :]
-            )
+            added = [use for use in uses[len(wanted) :] if not use.undefined and self.cells_of(use)]
+            self.unchecked += [Site.of(instruction, partner.block)] * len(added)
         if order and not any(uses[index].unchecked for index in order):
             self.alternatives.append(
                 [self._reads_in_order(instruction, partner, tried, state) for tried in permutations(order)]
@@ -224,11 +230,12 @@ class AllocatedState(Machine):
             marks, found = self.terms.store_marks(len(marked)), list(map(state.get, marked, marked))
             if found != marks:
                 self.reads.append(Read(partner.block, instruction, index, expected, marks, found, True))
-            self.checked += 1
+            self.written_only += 1
         elif not self.is_own_reference:
             self.checked += 1
         elif file.is_memory or expected.location.start < file.limit * file.size:
-            self.unchecked += 1  # a listing of bare registers says nothing about itself
+            # A listing of bare registers says nothing about itself.
+            self.unchecked.append(Site.of(instruction, partner.block))
         return not self.is_own_reference
 
     def _reads_in_order(

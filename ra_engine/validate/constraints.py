@@ -1,5 +1,6 @@
 """The rules that an instruction breaks or keeps by its own operands' locations."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -39,6 +40,7 @@ class _Rules:
     def __init__(self, allocated: AllocatedState) -> None:
         self._allocated, self._snapshot = allocated, allocated.snapshot
         self._target = allocated.reference.target
+        self._spill_slots = sorted(self._snapshot.spill_slots or ())
         self._well_placed: set[tuple[object, ...]] = set()
 
     def broken_by(self, instruction: Instruction, block: str) -> list[Failure]:
@@ -55,12 +57,19 @@ class _Rules:
             if operand.value is None:
                 operand = self._with_reference_value(operand, index, instruction, block)
             value = operand.value
-            key = location, operand.fixed, operand.size, operand.offset, value and (value.cls, value.size)
+            key = (
+                location,
+                operand.fixed,
+                operand.cls,
+                operand.size,
+                operand.offset,
+                value and (value.cls, value.size),
+            )
             if key in self._well_placed:
                 continue
             if (kind := self._misplacement(operand, location)) is None:
                 self._well_placed.add(key)
-            elif kind in (Kind.BOUNDS, Kind.FIXED) or not self._is_at_fixed_home(operand, location):
+            elif kind in (Kind.BOUNDS, Kind.FIXED) or not self._is_excused(operand, location, instruction):
                 use = index if index >= 0 else None
                 found.append(MisplacedOperand(kind=kind, operand=use, location=location, actual=operand))
         if located and constrained:
@@ -97,23 +106,45 @@ class _Rules:
         file = self._target.files[location.file]
         if file.count is not None and location.end > file.count * file.size:
             return Kind.BOUNDS
+        if file.is_memory and not file.holder and not self._is_within_a_slot(location):
+            return Kind.BOUNDS
         if operand.fixed is not None:
             return None if _start(location) == _start(operand.fixed) else Kind.FIXED
-        if operand.value is None or file.is_memory:
+        name = operand.cls or (operand.value and operand.value.cls)
+        if not name or file.is_memory or not (operand.cls or self._target.classes[name].binding):
             return None
-        cls = self._target.classes[operand.value.cls]
+        cls = self._target.classes[name]
+        whole = operand.value.size if operand.value and not operand.cls else operand.size
+        if cls.members is not None:
+            return None if operand.size < whole or location in self._target.members[name] else Kind.CLASS
         allowed = range(file.limit) if cls.allowed is None else cls.allowed
         is_allowed = cls.file == file.name and all(number in allowed for number in file.numbers(location))
         if location.size < operand.size or not is_allowed:
             return Kind.CLASS
-        return (
-            Kind.ALIGNMENT if (location.start - operand.offset) % cls.alignment(operand.value.size) else None
-        )
+        start = location.start - (operand.offset if operand.size < whole else 0)
+        return Kind.ALIGNMENT if start % cls.alignment(whole) else None
 
-    def _is_at_fixed_home(self, operand: Operand, location: Location) -> bool:
-        """A value that one instruction needs in a special register may be read or written there by others."""
-        name = operand.value.name if operand.value else ""
-        return (name, location.file, location.start - operand.offset) in self._fixed_homes
+    def _is_within_a_slot(self, location: Location) -> bool:
+        slots = self._spill_slots
+        index = bisect_left(slots, Location(location.file, location.start + 1, 0))
+        return self._snapshot.spill_slots is None or (index > 0 and slots[index - 1].contains(location))
+
+    def _is_excused(self, operand: Operand, location: Location, instruction: Instruction) -> bool:
+        """A class binds where a value is computed with, and not where a move parks it.
+
+        A value that one instruction needs in a special register may also be read or written there by others.
+        """
+        value, file = operand.value, self._target.files[location.file]
+        if value is None or operand.cls:
+            return False
+        cls = self._target.classes[value.cls]
+        if instruction.is_move and location.size >= operand.size and location.end <= file.limit * file.size:
+            if cls.file != file.name and cls.physical == file.physical:
+                return True
+            part = structs.replace(operand, cls=value.cls)
+            if operand.size < value.size and self._misplacement(part, location) is None:
+                return True
+        return (value.name, location.file, location.start - operand.offset) in self._fixed_homes
 
     @cached_property
     def _fixed_homes(self) -> set[tuple[str, str, int]]:

@@ -31,8 +31,10 @@ class Kind(StrEnum):
     OVERLAPPING_DEFINITIONS = "overlapping-definitions"
     MISSING_OPERATION = "missing-operation"
     CHANGED_OPERATION = "changed-operation"
+    ALTERED_OPERATION = "altered-operation"
     CONTROL_FLOW = "control-flow"
     STALE_MERGED_DEFINITION = "stale-merged-definition"
+    SHORT_INTERVAL = "short-interval"
     SPLIT_AFFINITY = "split-affinity"
     OUT_OF_REGISTERS = "out-of-registers"
     CRASH = "crash"
@@ -139,6 +141,17 @@ class ChangedOperation(Failure, frozen=True, kw_only=True):
     reference_uses: int | None = None
 
 
+class ReorderedEffect(Failure, frozen=True, kw_only=True):
+    kind: str = Kind.CHANGED_OPERATION
+    passed: Site  # the effect that came after it in the reference
+
+
+class AlteredOperation(Failure, frozen=True, kw_only=True):
+    kind: str = Kind.ALTERED_OPERATION
+    expected: tuple[str, ...]  # signatures
+    actual: tuple[str, ...]
+
+
 class ChangedControlFlow(Failure, frozen=True, kw_only=True):
     kind: str = Kind.CONTROL_FLOW
     block: str | None  # None for the way into the function
@@ -153,6 +166,16 @@ class StaleMergedDefinition(Failure, frozen=True, kw_only=True):
     deleted: int  # the id of the instruction that defined `value`
 
 
+class ShortInterval(Failure, frozen=True, kw_only=True):
+    """The site is the first instruction across which the value is live, and its interval is not."""
+
+    kind: str = Kind.SHORT_INTERVAL
+    value: str
+    ranges: tuple[tuple[int, int], ...]  # as recorded
+    position: int  # of the site
+    use: Site  # that still needs the value
+
+
 class SplitAffinity(Failure, frozen=True, kw_only=True):
     kind: str = Kind.SPLIT_AFFINITY
     members: tuple[str, str]  # the first is in `location`
@@ -161,8 +184,26 @@ class SplitAffinity(Failure, frozen=True, kw_only=True):
 
 class AllocatorError(Failure, frozen=True, kw_only=True):
     text: str  # the allocator's own words
-    values: tuple[str, ...] = ()  # that did not fit
+    values: tuple[str, ...] = ()  # out-of-registers: those that are live there
     raised_at: str | None = None  # of a crash
+
+
+class GapKind(StrEnum):
+    UNJUDGED = "unjudged"  # `detail` is the importer's reason
+    OPCODE = "opcode"  # `detail` is the reference's
+    SUCCESSOR_ORDER = "successor-order"
+    EFFECT_ORDER = "effect-order"  # `detail` is the opcode of the effect that it passed
+    UNREACHABLE = "unreachable"
+    NO_LOCATION = "no-location"  # `detail` is the value
+    NOTHING_CHECKED = "nothing-checked"
+
+
+class Gap(Struct, frozen=True, omit_defaults=True):
+    """A part of the proof that is missing. It makes the function unchecked."""
+
+    kind: GapKind
+    site: Site | None = None
+    detail: str = ""
 
 
 class Verdict(Struct, frozen=True):
@@ -170,3 +211,6 @@ class Verdict(Struct, frozen=True):
     checked: int  # uses
     unchecked: int
     unreachable: tuple[str, ...] = ()  # blocks with code that no edge leads to; their uses are unchecked
+    written_only: int = 0  # reloads known only to follow a store of their extent; not among `checked`
+    unchecked_sites: tuple[Site, ...] = ()  # the instructions with the unchecked uses, in listing order
+    gaps: tuple[Gap, ...] = ()

@@ -94,6 +94,12 @@ class Flow:
             if _targets(actual) != _targets(expected):
                 yield ChangedControlFlow(site=_last_site(block), block=name, expected=expected, actual=actual)
 
+    def has_reordered_successors(self, block: Block) -> bool:
+        original = self._reference_blocks.get(block.name, block)
+        actual = [self._onward(edge).target for edge in block.successors]
+        expected = [edge.target for edge in original.successors]
+        return actual != expected and sorted(actual) == sorted(expected)
+
     def from_entry(self, block: str, physical: bool) -> list[EdgeState]:
         """A shortest path to a block, on edges of the given kind if there is one."""
         physical = physical if block in self.reached[physical] else not physical

@@ -29,6 +29,14 @@ def misnamed_operands(allocated: AllocatedState) -> Iterator[Failure]:
         for ours, theirs in zip(instruction.defs, partner.instruction.defs, strict=False)
         if ours.value and ours.value == theirs.value and not ours.value.mutable
     }
+    if suspects:  # two-address code copies its first input to the result's name
+        moves = (move for move in allocated.survey.instructions if move.is_move)
+        originals -= {
+            result.value.name
+            for move in moves
+            for result in move.defs
+            if result.value and not _keeps_name(move, result.value.name)
+        }
     for read, actual, expected in suspects:
         if actual in originals and expected in originals:
             yield MisnamedOperand(

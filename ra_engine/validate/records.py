@@ -1,17 +1,69 @@
 """The rules about what a pass recorded beside its code: its errors and its tables."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ra_engine.ir.run import Snapshot
-from ra_engine.validate.failures import AllocatorError, Failure, Site, SplitAffinity, StaleMergedDefinition
+from ra_engine.validate.failures import (
+    AllocatorError,
+    Failure,
+    Kind,
+    ShortInterval,
+    Site,
+    SplitAffinity,
+    StaleMergedDefinition,
+)
+from ra_engine.validate.liveness import Liveness
 
 
-def allocator_errors(snapshot: Snapshot) -> Iterator[Failure]:
+def allocator_errors(snapshot: Snapshot, reference: Snapshot) -> Iterator[Failure]:
     for error in snapshot.errors:
         site = _first(snapshot, lambda instruction, number=error.instruction: instruction.id == number)
+        values = error.values
+        if error.kind == Kind.OUT_OF_REGISTERS and site and not values:
+            is_original = any(instruction.id == site.instruction for instruction in reference.instructions())
+            values = Liveness(reference if is_original else snapshot).live_at(site.instruction)
         yield AllocatorError(
-            kind=error.kind, site=site, text=error.message, values=error.values, raised_at=error.raised_at
+            kind=error.kind, site=site, text=error.message, values=values, raised_at=error.raised_at
         )
+
+
+def short_intervals(snapshot: Snapshot) -> Iterator[Failure]:
+    """Allocators differ on whether an interval includes its definition and last use, so it need not."""
+    if not snapshot.tables.intervals or "intervals" in snapshot.tables.recovered:
+        return
+    liveness = Liveness(snapshot)
+    listing = [(instruction, block.name) for block in snapshot.blocks for instruction in block.instructions]
+    recorded: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for interval in snapshot.tables.intervals:
+        recorded[interval.value] += interval.ranges
+    for value, ranges in recorded.items():
+        covered = _coalesced(ranges)
+        holes = [
+            (position, use)
+            for first, last, use in liveness.segments(value)
+            if (position := _first_outside(covered, first)) < last
+        ]
+        if holes:
+            position, use = min(holes)
+            site, reader = Site.of(*listing[position]), Site.of(*listing[use])
+            yield ShortInterval(site=site, value=value, ranges=tuple(ranges), position=position, use=reader)
+
+
+def _coalesced(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    whole: list[tuple[int, int]] = []
+    for first, last in sorted(ranges):
+        if whole and first <= whole[-1][1] + 1:
+            whole[-1] = whole[-1][0], max(whole[-1][1], last)
+        else:
+            whole.append((first, last))
+    return whole
+
+
+def _first_outside(ranges: list[tuple[int, int]], position: int) -> int:
+    index = bisect_left(ranges, (position + 1,))
+    return max(position, ranges[index - 1][1] + 1) if index else position
 
 
 def stale_merged_definitions(snapshot: Snapshot) -> Iterator[Failure]:

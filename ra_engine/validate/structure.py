@@ -10,25 +10,27 @@ from ra_engine.validate.flow import Flow
 
 
 def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:
+    """A move or phi counts as an operation if it has an effect, as a write of a GPU's lane mask does."""
     expectations, kept = allocated.reference.expectations, set()
     for block in allocated.snapshot.blocks:
         for now in block.instructions:
-            if now.role is not OPERATION:
+            if now.role is not OPERATION and not now.effect:
+                continue
+            known = expectations.get(now.id)
+            if known is None or known.instruction.role is not now.role:
+                if now.effect and not now.branch and now.unchecked is None:
+                    yield ChangedOperation(site=Site.of(now, block.name))
+                continue
+            if known.block not in flow.order:
                 continue
             kept.add(now.id)
-            if (known := expectations.get(now.id)) is None:
-                if now.effect and not now.branch:
-                    yield ChangedOperation(site=Site.of(now, block.name))
-            elif known.instruction.role is not OPERATION or known.block not in flow.order:
-                continue
-            elif known.block != block.name:
-                site = Site.of(now, block.name)
-                yield ChangedOperation(site=site, reference_block=known.block)
-            elif len(now.uses) < (count := len(known.instruction.uses)):
+            if known.block != block.name:
+                yield ChangedOperation(site=Site.of(now, block.name), reference_block=known.block)
+            elif len(now.uses) < (count := len(known.instruction.uses)) and now.unchecked is None:
                 yield ChangedOperation(site=Site.of(now, block.name), reference_uses=count)
     for number in sorted(expectations.keys() - kept):
         gone, block_name = expectations[number].instruction, expectations[number].block
-        if gone.effect and gone.role is OPERATION and block_name in flow.order:
+        if gone.effect and block_name in flow.order:
             yield MissingOperation(site=Site.of(gone, block_name, in_reference=True))
 
 

@@ -1,7 +1,10 @@
 """Validate a snapshot against its reference."""
 
+from functools import cached_property
 from math import gcd
 from typing import NamedTuple
+
+from msgspec import structs
 
 from ra_engine.ir.constraints import with_constraints_of
 from ra_engine.ir.run import Function, Snapshot
@@ -9,14 +12,21 @@ from ra_engine.ir.target import Location, Target
 from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.cells import MARK, PHYSICAL, Survey
 from ra_engine.validate.constraints import constraint_failures
-from ra_engine.validate.failures import Failure, Kind, Verdict
+from ra_engine.validate.failures import Failure, Gap, Kind, Site, Verdict
 from ra_engine.validate.flow import Flow
+from ra_engine.validate.gaps import forgotten_edges, unjudged_instructions, value_without_location
 from ra_engine.validate.inactive_lanes import inactive_lane_clobbers
 from ra_engine.validate.naming import misnamed_operands, redefinitions, unreached_uses
 from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.phis import phi_reads
-from ra_engine.validate.records import allocator_errors, split_affinities, stale_merged_definitions
+from ra_engine.validate.records import (
+    allocator_errors,
+    short_intervals,
+    split_affinities,
+    stale_merged_definitions,
+)
 from ra_engine.validate.reference_state import ReferenceState
+from ra_engine.validate.signatures import altered_operations
 from ra_engine.validate.structure import changed_operations, missing_phi_sources
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses
@@ -51,32 +61,61 @@ class Validation:
         self._phi_reads, self._phi_pairs = phi_reads(allocated, flow)
         self.obligations = Obligations(allocated, flow, self._phi_pairs)
         self.refutations: dict[tuple[int, int], Refutation] = {}  # by instruction id and operand
-        failures = self._static_failures()
-        if not any(failure.kind == Kind.CONTROL_FLOW for failure in failures):
-            failures = self._with_wrong_reads(failures)
-        failures.sort(
-            key=lambda failure: survey.positions.get(failure.site.instruction, -1) if failure.site else -1
-        )
+        self._gaps = list(unjudged_instructions(snapshot))
+        failures = self._failures()
+        failures.sort(key=lambda failure: self._position(failure.site))
         self.failures = tuple(failures)
-        skipped = [block for block in snapshot.blocks if block.instructions and block.name not in flow.order]
-        unread = [use for block in skipped for instruction in block.instructions for use in instruction.uses]
-        self.unchecked = allocated.unchecked + sum(bool(use.value or use.location) for use in unread)
-        self.unreachable = tuple(block.name for block in skipped)
 
-    @property
+    def _position(self, site: Site | None) -> int:
+        return self.allocated.survey.positions.get(site.instruction, -1) if site else -1
+
+    @cached_property
     def verdict(self) -> Verdict:
-        return Verdict(self.failures, self.allocated.checked, self.unchecked, self.unreachable)
+        allocated, blocks = self.allocated, self.snapshot.blocks
+        unreachable = [block for block in blocks if block.instructions and block.name not in self.flow.order]
+        unchecked = allocated.unchecked + [
+            Site.of(instruction, block.name)
+            for block in unreachable
+            for instruction in block.instructions
+            for use in instruction.uses
+            if use.value or use.location
+        ]
+        gaps = [*self._gaps, *forgotten_edges(self.snapshot, unreachable)]
+        gaps += value_without_location(
+            allocated, [block for block in blocks if block.name in self.flow.order]
+        )
+        return Verdict(
+            failures=self.failures,
+            checked=allocated.checked,
+            unchecked=len(unchecked),
+            unreachable=tuple(block.name for block in unreachable),
+            written_only=allocated.written_only,
+            unchecked_sites=tuple(sorted(dict.fromkeys(unchecked), key=self._position)),
+            gaps=tuple(gaps),
+        )
 
-    def _static_failures(self) -> list[Failure]:
-        """Those that take no path to show."""
+    def _failures(self) -> list[Failure]:
         allocated, flow, snapshot = self.allocated, self.flow, self.snapshot
-        failures = [*allocator_errors(snapshot), *missing_phi_sources(allocated, flow)]
-        failures += [*stale_merged_definitions(snapshot), *split_affinities(snapshot)]
+        failures = list(allocator_errors(snapshot, allocated.reference.snapshot))
+        if shortages := [failure for failure in failures if failure.kind == Kind.OUT_OF_REGISTERS]:
+            return shortages[:1]  # what an allocator leaves when it gives up is no allocation
+        failures += missing_phi_sources(allocated, flow)
+        failures += [
+            *stale_merged_definitions(snapshot),
+            *split_affinities(snapshot),
+            *short_intervals(snapshot),
+        ]
         if allocated.is_own_reference:
             failures += redefinitions(snapshot)
         else:
             failures += [*flow.differences(), *changed_operations(allocated, flow)]
-        return [*failures, *constraint_failures(allocated, flow)]
+            changes = list(altered_operations(allocated, flow))
+            failures += [change for change in changes if isinstance(change, Failure)]
+            self._gaps += [change for change in changes if isinstance(change, Gap)]
+        failures += constraint_failures(allocated, flow)
+        if any(failure.kind == Kind.CONTROL_FLOW for failure in failures):
+            return failures
+        return self._with_wrong_reads(failures)
 
     def _with_wrong_reads(self, known: list[Failure]) -> list[Failure]:
         allocated, flow, obligations = self.allocated, self.flow, self.obligations
@@ -146,7 +185,10 @@ class Validator:
             return None
         rest = located_part(snapshot)
         verdict = Validator(self.target).analyze(rest, rest).verdict
-        return None if verdict.failures else Verdict((), uses + verdict.checked, verdict.unchecked)
+        gaps = tuple(unjudged_instructions(snapshot))
+        return (
+            None if verdict.failures else structs.replace(verdict, checked=uses + verdict.checked, gaps=gaps)
+        )
 
     def check(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
         return self.quick_proof(snapshot, reference) or self.analyze(snapshot, reference).verdict

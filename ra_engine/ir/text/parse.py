@@ -7,26 +7,24 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
 from ra_engine.ir.target import Target
-from ra_engine.ir.text.parse_pass import PassParser
-from ra_engine.ir.text.parse_target import TARGET_KEYWORDS, parse_target, shipped_target
+from ra_engine.ir.text.parse_pass import Dialect, PassParser
+from ra_engine.ir.text.parse_target import TARGET_KEYWORDS, parse_target
 from ra_engine.ir.text.tokens import Tokens
 
-FORMAT_VERSION = 1
-HEADER_KEYWORDS = ("ra", "producer", "source", "option")
+FORMAT_VERSION = 2
+HEADER_KEYWORDS = ("ra", "producer", "source", "option", "engine")
 
 
 def parse_ra(lines: str | Iterable[str]) -> Run:
     """Errors in a function are raised when `functions` reaches it."""
     numbered = enumerate(lines.split("\n") if isinstance(lines, str) else lines, 1)
     rest = (tokens for number, line in numbered if (tokens := Tokens(line, number)).peek())
-    producer, source = "ra", None
+    producer, source, version, engine = "ra", None, FORMAT_VERSION, None
     options: dict[str, str] = {}
     for tokens in rest:
         if tokens.peek() not in HEADER_KEYWORDS:
-            functions = _functions(chain([tokens], rest), source is None)
-            return Run(
-                producer, functions, source, options, engine_version=1 if producer == "engine" else None
-            )
+            functions = _functions(chain([tokens], rest), Dialect(source is None, version))
+            return Run(producer, functions, source, options, engine or (1 if producer == "engine" else None))
         keyword = tokens.take()
         if keyword == "ra":
             version = tokens.number("the format's version", 1)
@@ -34,6 +32,8 @@ def parse_ra(lines: str | Iterable[str]) -> Run:
                 tokens.fail(f"this is .ra version {version}, which needs a newer radbg")
         elif keyword == "producer":
             producer = tokens.name("the producer's name")
+        elif keyword == "engine":
+            engine = tokens.number("the engine's version", 1)
         elif keyword == "source":
             source = tokens.name("a file's name")
         elif keyword == "option":
@@ -63,7 +63,7 @@ def _starts(tokens: Tokens, keyword: str) -> bool:
     return tokens.peek() == keyword and tokens.peek(1) != ":"
 
 
-def _functions(lines: Iterable[Tokens], own_lines: bool) -> Iterator[Function]:
+def _functions(lines: Iterable[Tokens], dialect: Dialect) -> Iterator[Function]:
     target = None
     found = False
     for header, *body in _sections(lines):
@@ -74,7 +74,7 @@ def _functions(lines: Iterable[Tokens], own_lines: bool) -> Iterator[Function]:
         else:
             header.require("function")
             found = True
-            yield _function(header, body, target, own_lines)
+            yield _function(header, body, target, dialect)
     if not found:
         raise InputError("there is no function in it")
 
@@ -84,14 +84,14 @@ def _target(header: Tokens, body: list[Tokens]) -> Target:
     header.finish()
     for tokens in body:
         if tokens.peek() not in TARGET_KEYWORDS:
-            tokens.expected("file, class, name or function")
+            tokens.expected(f"{', '.join(TARGET_KEYWORDS)} or function")
     try:
-        return parse_target(name, body) if body else shipped_target(name)
+        return parse_target(name, body)
     except InputError as error:
         raise InputError(error.message, error.line or header.line) from None
 
 
-def _function(header: Tokens, body: list[Tokens], target: Target, own_lines: bool) -> Function:
+def _function(header: Tokens, body: list[Tokens], target: Target, dialect: Dialect) -> Function:
     name = header.name("a function's name")
     header.finish()
     snapshots: list[Snapshot] = []
@@ -103,7 +103,7 @@ def _function(header: Tokens, body: list[Tokens], target: Target, own_lines: boo
             if parser:
                 snapshots.append(parser.finish())
             tokens.take()
-            parser = PassParser(tokens, target, snapshots, own_lines)
+            parser = PassParser(tokens, target, snapshots, dialect)
         elif parser:
             parser.add(tokens)
         elif tokens.accept("note"):
@@ -118,7 +118,7 @@ def _function(header: Tokens, body: list[Tokens], target: Target, own_lines: boo
         elif tokens.accept("|"):
             excerpt.append(tokens.name("a quoted line"))
         else:
-            parser = PassParser(Tokens("input", tokens.line), target, snapshots, own_lines)
+            parser = PassParser(Tokens("input", tokens.line), target, snapshots, dialect)
             parser.add(tokens)
         tokens.finish()
     if parser:

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 from ra_engine.ir.code import Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
-from ra_engine.ir.text.parse_target import parse_byte_range, parse_location
+from ra_engine.ir.text.parse_target import parse_byte_range, parse_location, parse_locations
 from ra_engine.ir.text.tokens import WORD, Tokens
 
 T = TypeVar("T")
 
-OPERAND_FLAGS = ("early", "late", "address", "unchecked")
+OPERAND_FLAGS = ("early", "late", "address", "unchecked", "preserved")
 ROLE_OF_OPCODE = {role.value: role for role in Role}
-_OPERAND_WORDS = {*OPERAND_FLAGS, "undef", "mutable", "tied", "fixed"}
+_OPERAND_WORDS = {*OPERAND_FLAGS, "undef", "mutable", "tied", "fixed", "class"}
 
 
 @dataclass
@@ -50,6 +50,7 @@ class InstructionDraft:
     uses: list[OperandDraft] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)
+    returns: bool = False
 
     def finish(self, number: int, values: Mapping[str, Value]) -> Instruction:
         defs = tuple(draft.finish(values, 4) for draft in self.defs)
@@ -183,6 +184,8 @@ def _operand_word(tokens: Tokens, target: Target, draft: OperandDraft) -> None:
         draft.fields["tied"] = _enclosed(tokens, lambda: tokens.number("a definition's index"))
     elif word == "fixed":
         draft.fields["fixed"] = _enclosed(tokens, lambda: parse_location(tokens, target))
+    elif word == "class":
+        draft.fields["cls"] = _enclosed(tokens, lambda: tokens.name("a class"))
     else:
         draft.fields["undefined" if word == "undef" else word] = True
 
@@ -204,8 +207,8 @@ def _property(tokens: Tokens, target: Target, draft: InstructionDraft) -> None:
     def indexes() -> tuple[int, ...]:
         return tuple(_separated(tokens, lambda: tokens.number("an index")))
 
-    def locations() -> tuple[Location, ...]:
-        return tuple(_separated(tokens, lambda: parse_location(tokens, target)))
+    def words() -> tuple[str, ...]:
+        return tuple(_separated(tokens, lambda: tokens.name("a word or a quoted text")))
 
     name = tokens.peek()
     if tokens.accept("effect") or tokens.accept("pure"):
@@ -213,17 +216,23 @@ def _property(tokens: Tokens, target: Target, draft: InstructionDraft) -> None:
     elif tokens.accept("branch"):
         draft.fields["branch"] = True
     elif tokens.accept("clobbers"):
-        draft.fields[name] = _enclosed(tokens, locations)
+        draft.fields[name] = _enclosed(tokens, lambda: parse_locations(tokens, target))
     elif tokens.accept("commutes"):
         draft.fields[name] = _enclosed(tokens, indexes)
     elif tokens.accept("origin") or tokens.accept("line"):
         draft.fields[name] = _enclosed(tokens, lambda: tokens.number(name))
-    elif tokens.accept("attributes") or tokens.accept("text"):
+    elif tokens.accept("attributes") or tokens.accept("text") or tokens.accept("unchecked"):
         draft.fields[name] = _enclosed(tokens, lambda: tokens.name("a quoted text"))
+    elif tokens.accept("signature"):
+        draft.fields[name] = _enclosed(tokens, words)
+    elif tokens.accept("returns"):
+        draft.returns = True
     elif tokens.accept("role"):
         role = _enclosed(tokens, lambda: tokens.name("a role"))
         if role not in ROLE_OF_OPCODE:
             tokens.fail(f"there is no role {role!r}; there are {', '.join(ROLE_OF_OPCODE)}")
         draft.role = ROLE_OF_OPCODE[role]
     else:
-        tokens.expected("effect, pure, branch, clobbers, commutes, origin, attributes, role, line or text")
+        tokens.expected(
+            "a property such as effect, clobbers(...), commutes(...), role(...) or signature(...)"
+        )

@@ -4,20 +4,24 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from msgspec import structs
 
 from ra_engine.ir.cfg import incoming_edges
 from ra_engine.ir.code import Block, Edge, Role, Value
 from ra_engine.ir.constraints import with_constraints_of
+from ra_engine.ir.convention import with_convention_applied
 from ra_engine.ir.run import Join, PassError, Snapshot
 from ra_engine.ir.tables import Decision, Tables
-from ra_engine.ir.target import Target
+from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.parse_instruction import InstructionDraft, OperandDraft, parse_edges, parse_instruction
+from ra_engine.ir.text.parse_target import parse_locations
 from ra_engine.ir.text.tokens import Tokens
 from ra_engine.ir.well_formed import require_well_formed
 
 TABLE_NAMES = ("intervals", "merged", "affinities", "slots", "frame")
+PASS_FLAGS = ("phi-copies", "own-rules", "scheduled", "trusted")
 
 
 @dataclass
@@ -28,13 +32,18 @@ class _BlockDraft:
     edges: list[Edge] = field(default_factory=list)
 
 
-class PassParser:
-    """Takes a pass's lines one by one. With `own_lines`, line numbers are those of the text itself."""
+class Dialect(NamedTuple):
+    own_lines: bool  # line numbers are those of the text itself
+    version: int
 
-    def __init__(self, header: Tokens, target: Target, earlier: Sequence[Snapshot], own_lines: bool) -> None:
+
+class PassParser:
+    """Takes a pass's lines one by one."""
+
+    def __init__(self, header: Tokens, target: Target, earlier: Sequence[Snapshot], dialect: Dialect) -> None:
         self._target = target
         self._earlier = earlier
-        self._own_lines = own_lines
+        self._own_lines = dialect.own_lines
         self._blocks: list[_BlockDraft] = []
         self._tables: dict[str, list[object]] = {}
         self._recovered: list[str] = []
@@ -44,10 +53,12 @@ class PassParser:
         if any(snapshot.name == self._name for snapshot in earlier):
             header.fail(f"this function already has a pass {self._name!r}")
         self._reference = self._parse_reference(header)
-        self._phi_copies = header.accept("phi-copies")
-        self._own_rules = header.accept("own-rules")
-        self._joins: dict[str, Join] | None = {} if header.accept("joined") else None
-        self._decisions: list[Decision] | None = [] if header.accept("decisions") else None
+        self._flags = {"trusted"} if dialect.version == 1 else set()  # which compared no opcodes
+        while header.peek() in (*PASS_FLAGS, "joined", "decisions"):
+            self._flags.add(header.take())
+        self._joins: dict[str, Join] | None = {} if "joined" in self._flags else None
+        self._decisions: list[Decision] | None = [] if "decisions" in self._flags else None
+        self._spill_slots: tuple[Location, ...] | None = None
         if header.peek() not in ("", "line"):
             header.expected("the end of the line", 'write pass NAME, with no colon, or pass "two words"')
         self._line = self._parse_line(header)
@@ -96,6 +107,8 @@ class PassParser:
         elif tokens.accept("decision"):
             self._decisions = self._decisions or []
             self._decisions.append(tokens.record(Decision))
+        elif tokens.accept("spill-slots"):
+            self._spill_slots = parse_locations(tokens, self._target) if tokens.peek() else ()
         elif tokens.accept("error"):
             self._errors.append(tokens.record(PassError))
         elif tokens.peek() in TABLE_NAMES:
@@ -108,7 +121,7 @@ class PassParser:
                 tokens.record(dict)
                 rows += getattr(tokens.decode(f'{{"{name}": [{row}]}}', Tables), name)
         else:
-            tokens.expected(f"join, decision, error, {', '.join(TABLE_NAMES)}")
+            tokens.expected(f"join, decision, error, spill-slots, {', '.join(TABLE_NAMES)}")
 
     def finish(self) -> Snapshot:
         if not self._blocks:
@@ -122,16 +135,21 @@ class PassParser:
             name=self._name,
             blocks=blocks,
             reference=self._reference.name if self._reference else None,
-            phi_copies=self._phi_copies,
+            phi_copies="phi-copies" in self._flags,
             joins=self._joins,
             tables=structs.replace(Tables(recovered=tuple(self._recovered)), **rows),
             decisions=None if self._decisions is None else tuple(self._decisions),
             errors=tuple(self._errors),
             line=self._line,
-            own_rules=self._own_rules,
+            own_rules="own-rules" in self._flags,
+            scheduled="scheduled" in self._flags,
+            trusted="trusted" in self._flags,
+            spill_slots=self._spill_slots,
         )
         lines = {draft.id or 0: draft.tokens.line for draft in self._drafts()}
         require_well_formed(snapshot, self._target, lambda number: lines.get(number, self._header.line))
+        returns = {draft.id or 0 for draft in self._drafts() if draft.returns}
+        snapshot = with_convention_applied(snapshot, self._reference, self._target, returns)
         return with_constraints_of(self._reference or snapshot, snapshot, self._target)
 
     def _finished_blocks(self, values: dict[str, Value]) -> Iterator[Block]:

@@ -1,17 +1,20 @@
 """Targets and locations from `.ra` text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from msgspec import structs
+
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_ADDRESS, MAX_OPERAND_BYTES, MAX_REGISTERS
-from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
+from ra_engine.ir.target import Convention, Location, RegisterClass, RegisterFile, Target
 from ra_engine.ir.text.tokens import Tokens
 
-TARGET_KEYWORDS = ("file", "class", "name")
+TARGET_KEYWORDS = ("file", "class", "name", *Convention.__struct_fields__)
 _LANES = re.compile(r"(\D+)(\d{1,12})\.(\D+)")
 _SPAN = re.compile(r"([A-Za-z_]+)(\d+)-\1?(\d+)")
 _NUMBERED = re.compile(r"(.*\D)(\d{1,12})")
@@ -34,13 +37,19 @@ def shipped_target(name: str) -> Target:
     return parse_target(name, [line for line in lines if line.peek() in TARGET_KEYWORDS])
 
 
-def parse_target(name: str, lines: Iterable[Tokens]) -> Target:
-    """Every file is also a class of its own name, unless a class is declared under that name."""
+def parse_target(name: str, lines: Sequence[Tokens]) -> Target:
+    """Every file is also a class of its own name, unless a class is declared under that name.
+
+    Lines that give a convention and nothing else change that of the shipped target.
+    """
+    if all(tokens.peek() in Convention.__struct_fields__ for tokens in lines):
+        return with_convention(shipped_target(name), lines)
     register_files: dict[str, RegisterFile] = {}
     classes: dict[str, RegisterClass] = {}
     names: dict[str, Location] = {}
     target = Target(name, register_files, classes, names)
-    for tokens in lines:
+    conventions = [tokens for tokens in lines if tokens.peek() in Convention.__struct_fields__]
+    for tokens in (tokens for tokens in lines if tokens not in conventions):
         keyword = tokens.take()
         if keyword == "file":
             file = _file(tokens, target)
@@ -55,7 +64,16 @@ def parse_target(name: str, lines: Iterable[Tokens]) -> Target:
             alias = tokens.name("a register's name")
             names[alias] = parse_location(tokens, target)
         tokens.finish()
-    return target
+    return with_convention(target, conventions)
+
+
+def with_convention(target: Target, lines: Iterable[Tokens]) -> Target:
+    lists: dict[str, tuple[Location, ...]] = {}
+    for tokens in lines:
+        keyword = tokens.take()
+        lists[keyword] = lists.get(keyword, ()) + (parse_locations(tokens, target) if tokens.peek() else ())
+        tokens.finish()
+    return replace(target, convention=structs.replace(target.convention, **lists)) if lists else target
 
 
 def _file(tokens: Tokens, target: Target) -> RegisterFile:
@@ -109,12 +127,16 @@ def _class(tokens: Tokens, target: Target) -> RegisterClass:
             options["physical"] = tokens.take() == "physical"
         elif tokens.accept("allowed"):
             options["allowed"] = _register_numbers(tokens)
+        elif tokens.accept("members"):
+            options["members"] = () if tokens.accept("-") else parse_locations(tokens, target)
+        elif tokens.accept("advisory"):
+            options["binding"] = False
         elif tokens.accept("spill"):
             options["spill"] = tokens.name("a class of spill slots")
             if options["spill"] not in target.classes:
                 tokens.fail(f"no class {options['spill']!r} is declared above")
         else:
-            tokens.expected("size, align, physical, logical, allowed or spill")
+            tokens.expected("size, align, physical, logical, allowed, members, advisory or spill")
     options.setdefault("align", min(options["size"], file.size))
     return RegisterClass(name, file.name, **options)
 
@@ -126,6 +148,13 @@ def _register_numbers(tokens: Tokens) -> tuple[int, ...]:
         last = tokens.number("a range's end", first, MAX_REGISTERS) if tokens.accept("-") else first
         numbers.update(range(first, last + 1))
     return tuple(sorted(numbers))
+
+
+def parse_locations(tokens: Tokens, target: Target) -> tuple[Location, ...]:
+    locations = [parse_location(tokens, target)]
+    while tokens.accept(","):
+        locations.append(parse_location(tokens, target))
+    return tuple(locations)
 
 
 def parse_location(tokens: Tokens, target: Target) -> Location:

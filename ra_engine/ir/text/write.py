@@ -28,6 +28,8 @@ def write_ra(run: Run) -> Iterator[str]:
     """The lines, without their ends. Line numbers are kept only where the run names its source."""
     yield f"ra {FORMAT_VERSION}"
     yield f"producer {word(run.producer)}"
+    if run.engine_version is not None:
+        yield f"engine {run.engine_version}"
     if run.source is not None:
         yield f"source {quoted(run.source)}"
     for key, value in run.options.items():
@@ -56,9 +58,12 @@ def write_target(target: Target) -> Iterator[str]:
     for cls in sorted(target.classes.values(), key=lambda cls: cls.spill is not None):
         file = target.files[cls.file]
         if cls != RegisterClass(file.name, file.name, file.size, file.size, file.physical):
-            yield f"  class {word(cls.name)} file {cls.file} {' '.join(_class_options(cls, file))}"
+            yield f"  class {word(cls.name)} file {cls.file} {' '.join(_class_options(cls, target))}"
     for name, location in target.names.items():
         yield f"  name {word(name)} {_location(location, target, named=False)}"
+    for keyword, locations in msgspec.structs.asdict(target.convention).items():
+        if locations:
+            yield f"  {keyword} {_locations(locations, target)}"
 
 
 def _file_options(file: RegisterFile) -> Iterator[str]:
@@ -75,9 +80,13 @@ def _file_options(file: RegisterFile) -> Iterator[str]:
         yield f"lanes {file.lanes} holder {file.holder}"
 
 
-def _class_options(cls: RegisterClass, file: RegisterFile) -> Iterator[str]:
+def _class_options(cls: RegisterClass, target: Target) -> Iterator[str]:
     yield f"size {cls.size} align {cls.align}"
-    if cls.physical != file.physical:
+    if cls.members is not None:
+        yield f"members {', '.join(_location(member, target, named=False) for member in cls.members) or '-'}"
+    if not cls.binding:
+        yield "advisory"
+    if cls.name in target.linear_classes:
         yield "physical" if cls.physical else "logical"
     if cls.allowed:
         yield f"allowed {', '.join(map(str, cls.allowed))}"
@@ -99,7 +108,7 @@ def _function(function: Function, lines: bool) -> Iterator[str]:
         declared: set[str] = set()
         for block in snapshot.blocks:
             yield from _block(block, function.target, declared, lines)
-        yield from _records(snapshot)
+        yield from _records(snapshot, function.target)
 
 
 def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterator[str]:
@@ -114,6 +123,10 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
     reference = function.reference_of(inheriting)
     if snapshot.own_rules and with_constraints_of(reference, inheriting, function.target) is not inheriting:
         yield "own-rules"
+    if snapshot.scheduled:
+        yield "scheduled"
+    if snapshot.trusted:
+        yield "trusted"
     if snapshot.joins is not None:
         yield "joined"
     if snapshot.decisions is not None:
@@ -122,7 +135,9 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
         yield f"line {snapshot.line}"
 
 
-def _records(snapshot: Snapshot) -> Iterator[str]:
+def _records(snapshot: Snapshot, target: Target) -> Iterator[str]:
+    if snapshot.spill_slots is not None:
+        yield f"  . spill-slots {_locations(snapshot.spill_slots, target)}".rstrip()
     for value, join in (snapshot.joins or {}).items():
         yield f"  . join {value_text(value)} {value_text(join.representative)} {join.offset}"
     for name in TABLE_NAMES:
@@ -179,13 +194,17 @@ def _properties(instruction: Instruction, target: Target) -> Iterator[str]:
     if instruction.effect != has_effect_by_default(instruction.role, instruction.defs):
         yield "effect" if instruction.effect else "pure"
     if instruction.clobbers:
-        yield f"clobbers({', '.join(_location(lost, target) for lost in instruction.clobbers)})"
+        yield f"clobbers({_locations(instruction.clobbers, target)})"
     if instruction.commutes:
         yield f"commutes({', '.join(map(str, instruction.commutes))})"
     if instruction.origin is not None:
         yield f"origin({instruction.origin})"
     if instruction.attributes:
         yield f"attributes({quoted(instruction.attributes)})"
+    if instruction.signature:
+        yield f"signature({', '.join(map(word, instruction.signature))})"
+    if instruction.unchecked is not None:
+        yield f"unchecked({quoted(instruction.unchecked)})"
 
 
 def instruction_text(instruction: Instruction, target: Target) -> str:
@@ -205,6 +224,7 @@ def _operation(instruction: Instruction, target: Target, declared: set[str] | No
     uses = [
         _operand(use, target, declared, default_constant_size(instruction.role, instruction.defs, index))
         for index, use in enumerate(instruction.uses)
+        if declared is not None or not use.preserved
     ]
     if instruction.sources:
         uses = [f"{use} from {word(source)}" for use, source in zip(uses, instruction.sources, strict=True)]
@@ -218,6 +238,8 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
         words.append(f"tied({operand.tied})")
     if operand.fixed and (declared is not None or operand.fixed != operand.location):
         words.append(f"fixed({_location(operand.fixed, target)})")
+    if operand.cls and declared is not None:
+        words.append(f"class({word(operand.cls)})")
     if operand.undefined:
         words.append("undef")
     value, text = operand.value, ""
@@ -244,6 +266,10 @@ def _class_text(value: Value, target: Target) -> str:
     if odd_bytes:
         return f"{word(value.cls)}*{value.size}b"
     return word(value.cls) if count == 1 else f"{word(value.cls)}*{count}"
+
+
+def _locations(locations: tuple[Location, ...], target: Target) -> str:
+    return ", ".join(_location(location, target) for location in locations)
 
 
 def _location(location: Location, target: Target, named: bool = True) -> str:
