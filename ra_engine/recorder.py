@@ -4,24 +4,24 @@ Each call becomes a line of `.ra` text, so the two doors share one grammar and o
 """
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Self, TypeVar
 
+import msgspec
+
+from ra_engine.drafts import FunctionDraft, PassDraft
 from ra_engine.files import StrPath, atomic_output
-from ra_engine.importers.common.recover import with_recovered_tables
-from ra_engine.ir.code import Block
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Function, PassError, Snapshot
-from ra_engine.ir.tables import Decision
-from ra_engine.ir.text.parse import FORMAT_VERSION, parse_function
-from ra_engine.ir.text.parse_pass import Dialect, PassParser
-from ra_engine.ir.text.tokens import Tokens, quoted, word
+from ra_engine.ir.run import Function, PassError
+from ra_engine.ir.tables import Affinity, AffinityGroup, Decision, Interval, Ranges
+from ra_engine.ir.text.parse import parse_function
+from ra_engine.ir.text.parse_target import location_from_text
+from ra_engine.ir.text.tokens import quoted, word
 from ra_engine.report import Report
 from ra_engine.trace.records import Header
-from ra_engine.trace.writer import FunctionWriter, TraceWriter
+from ra_engine.trace.writer import TraceWriter
 from ra_engine.validate.failures import Kind
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Recorder:
         self._path, self._producer = path, producer
         self._stack = ExitStack()
         self._writer: TraceWriter | None = None
-        self._function: _FunctionDraft | None = None
+        self._function: FunctionDraft | None = None
         self._report = Report(producer if path is None else os.fspath(path))
         self._is_finished = False
 
@@ -79,19 +79,24 @@ class Recorder:
         if self._function:
             self._function.finish(self._report)
         function = Function(name, self._target, ())
-        self._function = _FunctionDraft(function, self._writer.function(function))
+        self._function = FunctionDraft(function, self._writer.function(function))
 
-    def begin_pass(self, name: str, *, reference: str | None = None, phi_copies: bool = False) -> None:
+    def begin_pass(
+        self, name: str, *, reference: str | None = None, phi_copies: bool = False, trusted: bool = False
+    ) -> None:
         """Blocks and instructions that follow are the function as this pass leaves it.
 
         It must compute what `reference` does, by default the same as the pass before. A pass that rewrites
         the program names itself. With `phi_copies`, phis with locations still move their sources.
+        A `trusted` pass may change opcodes and the order of effects, which then go unchecked.
         """
         header = quoted(name)
         if reference is not None:
             header += f" reference {'self' if reference == name else quoted(reference)}"
         if phi_copies:
             header += " phi-copies"
+        if trusted:
+            header += " trusted"
         self._open_function().begin_pass(name, header)
 
     def block(self, name: str, successors: Iterable[str] = ()) -> None:
@@ -150,18 +155,63 @@ class Recorder:
         if not all(isinstance(number, int) for number in ids):
             raise InputError(f"a decision's instructions are integer ids, not {ids!r}")
         function.decisions += 1
-        names = tuple(str(value).removeprefix("%") for value in values)
+        names = tuple(map(_name, values))
         decisions.append(Decision(function.decisions, kind, text, alternatives, reason, names, ids))
 
-    def _open_function(self) -> "_FunctionDraft":
+    def interval(self, value: str, ranges: Iterable[tuple[int, int]]) -> None:
+        """Where the allocator takes a value to be live: first and last positions in this listing, from 0."""
+        rule = "an interval's ranges are a list of pairs of positions, such as [(0, 4)]"
+        self._open_pass().intervals.append(
+            Interval(_name(value), _converted(_listed(ranges, rule), Ranges, rule))
+        )
+
+    def merge(self, representative: str, members: Iterable[str] | Mapping[str, int]) -> None:
+        """Values that were coalesced into a representative. A mapping gives each one's offset in bytes."""
+        rule = "the members of a merge are a list of names, or a mapping from names to offsets"
+        offsets = members if isinstance(members, Mapping) else dict.fromkeys(_listed(members, rule), 0)
+        named = {_name(member): _converted(offset, int, rule) for member, offset in offsets.items()}
+        named.pop(_name(representative), None)
+        self._open_pass().merges.append((_name(representative), named))
+
+    def affinity(self, slots: Mapping[str, str | None], links: Iterable[tuple[str, str, str]] = ()) -> None:
+        """Values that must share a slot, each with the one it got. A link is two of them and their block."""
+        rule = (
+            "an affinity maps names to slots, as {'%a': 'slot0', '%b': None}; a link is (name, name, block)"
+        )
+        placed = {
+            _name(member): location_from_text(slot.removeprefix("@"), self._target) if slot else None
+            for member, slot in _converted(slots, dict[str, str | None], rule).items()
+        }
+        triples = _converted(_listed(links, rule), list[tuple[str, str, str]], rule)
+        joined = tuple(Affinity(_name(first), _name(second), block) for first, second, block in triples)
+        self._open_pass().affinities.append(AffinityGroup(placed, joined))
+
+    def out_of_registers(self, message: str, *, instruction: int | None = None) -> None:
+        """The allocator gave up, at the instruction of that id. That is then this pass's one failure."""
+        rule = "out_of_registers takes a message, and an instruction's id"
+        message, instruction = _converted((message, instruction), tuple[str, int | None], rule)
+        self._open_pass().errors.append(PassError(Kind.OUT_OF_REGISTERS.value, message, instruction))
+
+    def _open_function(self) -> FunctionDraft:
         if self._function is None or self._writer is None:
             raise InputError("call begin_function first, inside `with Recorder(...) as recorder:`")
         return self._function
 
-    def _open_pass(self) -> "_PassDraft":
+    def _open_pass(self) -> PassDraft:
         if draft := self._open_function().current:
             return draft
         raise InputError("call begin_pass first")
+
+
+def _name(value: object) -> str:
+    return str(value).removeprefix("%")
+
+
+def _converted(argument: object, kind: type[T], rule: str) -> T:
+    try:
+        return msgspec.convert(argument, kind)
+    except msgspec.ValidationError:
+        raise InputError(f"{rule}, not {argument!r}") from None
 
 
 def _listed(items: Iterable[T], rule: str) -> tuple[T, ...]:
@@ -169,69 +219,3 @@ def _listed(items: Iterable[T], rule: str) -> tuple[T, ...]:
     if isinstance(items, str) or not isinstance(items, Iterable):
         raise InputError(f"{rule}, not {items!r}")
     return tuple(items)
-
-
-class _PassDraft:
-    def __init__(self, name: str, header: str, function: Function) -> None:
-        self.name = name
-        self.has_block = False
-        self.decisions: list[Decision] = []
-        self._lines = [f"pass {header}"]
-        dialect = Dialect(own_lines=False, version=FORMAT_VERSION)
-        with self._quoting_errors():
-            self._parser = PassParser(Tokens(header, 1), function.target, function.snapshots, dialect)
-
-    def add(self, line: str) -> None:
-        self._lines.append(line)
-        with self._quoting_errors():
-            self._parser.add(Tokens(line, len(self._lines)))
-
-    def finish(self) -> Snapshot:
-        with self._quoting_errors():
-            return replace(self._parser.finish(), decisions=tuple(self.decisions) or None)
-
-    @contextmanager
-    def _quoting_errors(self) -> Iterator[None]:
-        """The caller never saw these lines, so their numbers would tell it nothing."""
-        try:
-            yield
-        except InputError as error:
-            line = f", in `{self._lines[error.line - 1].strip()}`" if error.line else ""
-            raise InputError(f"pass {self.name}: {error.message}{line}") from None
-
-
-class _FunctionDraft:
-    def __init__(self, function: Function, writer: FunctionWriter) -> None:
-        self._function, self._writer = function, writer
-        self.current: _PassDraft | None = None
-        self.decisions = 0
-
-    def begin_pass(self, name: str, header: str) -> None:
-        if self.current:
-            self._add(with_recovered_tables(self.current.finish(), self._function.target))
-        self.current = _PassDraft(name, header, self._function)
-
-    def finish(self, report: Report, crash: BaseException | None = None) -> None:
-        if crash:
-            self._add(self._crashed(crash))
-        elif self.current:
-            self._add(with_recovered_tables(self.current.finish(), self._function.target))
-        else:
-            raise InputError(f"function {self._function.name} has no pass: call begin_pass")
-        report.add(self._function, self._writer.checked)
-
-    def _crashed(self, crash: BaseException) -> Snapshot:
-        """Half a listing would fail for what it lacks, so the pass shows the code that it started from."""
-        earlier = self._function.snapshots
-        decisions = tuple(self.current.decisions) if self.current else ()
-        return replace(
-            earlier[-1] if earlier else Snapshot("input", (Block("b0"),)),
-            name=self.current.name if self.current else "input",
-            reference=self._function.reference_of(earlier[-1]).name if earlier else None,
-            decisions=decisions or None,
-            errors=(PassError(Kind.CRASH.value, f"{type(crash).__name__}: {crash}"),),
-        )
-
-    def _add(self, snapshot: Snapshot) -> None:
-        self._function = replace(self._function, snapshots=(*self._function.snapshots, snapshot))
-        self._writer.add(snapshot, self._function.reference_of(snapshot))

@@ -4,6 +4,7 @@ An allocator that overlooks a constraint will not print it in its output either,
 """
 
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
@@ -47,21 +48,23 @@ def _completed(instruction: Instruction, partner: Instruction, target: Target) -
     if instruction.opcode != partner.opcode or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
         is_other_form = instruction.signature[:1] == (partner.signature[:1] or (partner.opcode,))
         return structs.replace(instruction, clobbers=clobbers) if is_other_form else instruction
+    completed = partial(_completed_operand, is_imported=bool(instruction.signature))
     return structs.replace(
         instruction,
-        defs=(*map(_completed_operand, defs, partner.defs), *defs[len(partner.defs) :]),
-        uses=(*map(_completed_operand, uses, partner.uses), *uses[len(partner.uses) :]),
+        defs=(*map(completed, defs, partner.defs), *defs[len(partner.defs) :]),
+        uses=(*map(completed, uses, partner.uses), *uses[len(partner.uses) :]),
         clobbers=clobbers,
     )
 
 
-def _completed_operand(operand: Operand, partner: Operand) -> Operand:
+def _completed_operand(operand: Operand, partner: Operand, is_imported: bool) -> Operand:
+    """A pass written by hand may state other constraints. A log cannot excuse itself so."""
     is_constrained = partner.tied is not None or partner.fixed or partner.early or partner.late or partner.cls
     if not is_constrained or operand.location is None or operand.size != partner.size:
         return operand
     return structs.replace(
         operand,
-        fixed=operand.fixed or partner.fixed,
+        fixed=partner.fixed or operand.fixed if is_imported else operand.fixed or partner.fixed,
         tied=partner.tied if operand.tied is None else operand.tied,
         early=operand.early or partner.early,
         late=operand.late or partner.late,
