@@ -8,6 +8,7 @@ from math import ceil
 from random import Random
 
 from ra_engine.ir.code import Instruction, Operand, Value
+from ra_engine.ir.convention import with_convention_applied
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import RegisterClass, Target
 from ra_engine.oracle import rewritable, statements
@@ -60,7 +61,8 @@ def generate(target: Target, instructions: int, seed: int, shape: ProgramShape =
     for value in builder.current:
         builder.keep_observable(value)
     builder.add("return", effect=True)
-    return Function(f"generated_{seed}", target, (Snapshot("input", builder.blocks()),))
+    program = with_convention_applied(Snapshot("input", builder.blocks()), None, target, returns=())
+    return Function(f"generated_{seed}", target, (program,))
 
 
 def _define_on_some_paths(flow: ControlFlowBuilder, shape: ProgramShape) -> None:

@@ -174,7 +174,10 @@ class TracedSnapshot:
             _whole(self.decisions),
             self.errors,
             self.line,
-            self._body.own_rules,
+            own_rules=self._body.own_rules,
+            scheduled=self._body.scheduled,
+            trusted=self._body.trusted,
+            spill_slots=self._body.spill_slots,
         )
         if is_new or self.slots or self.affinities:
             require_well_formed(snapshot, self.target)

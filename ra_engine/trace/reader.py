@@ -11,6 +11,7 @@ Any access can raise InputError, where it meets a damaged chunk.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import IO
 
 from msgspec import structs
@@ -113,7 +114,7 @@ class Trace:
     def _target_at(self, offset: int) -> Target:
         record = self.chunks.get(offset, TargetRecord)
         files, classes = {file.name: file for file in record.files}, {cls.name: cls for cls in record.classes}
-        target = Target(record.name, files, classes, record.names)
+        target = Target(record.name, files, classes, record.names, record.convention)
         if not all(_soundness(target)):
             raise self.chunks.damaged(f"target {record.name} is not well formed")
         return target
@@ -127,7 +128,8 @@ def _soundness(target: Target) -> Iterator[bool]:
     for cls in target.classes.values():
         yield cls.file in target.files and cls.size > 0 and cls.align > 0
         yield cls.spill is None or cls.spill in target.classes
-    yield from (location.file in target.files for location in target.names.values())
+    listed = chain(target.names.values(), *target.members.values(), *structs.astuple(target.convention))
+    yield from (location.file in target.files for location in listed)
 
 
 class TracedFunction:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ra_engine.ir.code import Edge, Value
 from ra_engine.ir.run import PassError
-from ra_engine.ir.target import Location, RegisterClass, RegisterFile
+from ra_engine.ir.target import Convention, Location, RegisterClass, RegisterFile
 from ra_engine.reaching.locations import Key
 from ra_engine.reaching.segments import IncomingEdge
 from ra_engine.reaching.state import Origin, Pieces
@@ -33,6 +33,7 @@ class TargetRecord(Struct, frozen=True):
     files: tuple[RegisterFile, ...]
     classes: tuple[RegisterClass, ...]
     names: dict[str, Location]
+    convention: Convention = field(default_factory=Convention)
 
 
 class FunctionRecord(Struct, frozen=True):
@@ -198,3 +199,6 @@ class PassBody(Struct, frozen=True):
     changes: KeyedPages[int]
     removed: KeyedPages[int]
     own_rules: bool = True  # version 1 stored each pass with all its constraints
+    trusted: bool = True  # and compared no opcodes
+    scheduled: bool = False
+    spill_slots: tuple[Location, ...] | None = None

@@ -56,7 +56,9 @@ class TraceWriter:
         target, excerpt = function.target, function.excerpt
         if self._target is None or self._target[0] != target:
             files, classes = tuple(target.files.values()), tuple(target.classes.values())
-            offset = self._frames.chunk(records.TargetRecord(target.name, files, classes, dict(target.names)))
+            offset = self._frames.chunk(
+                records.TargetRecord(target.name, files, classes, dict(target.names), target.convention)
+            )
             self._target = target, offset
         record = FunctionRecord(
             function.name,
@@ -126,6 +128,9 @@ class FunctionWriter:
             line=snapshot.line,
             phi_copies=snapshot.phi_copies,
             own_rules=snapshot.own_rules,
+            trusted=snapshot.trusted,
+            scheduled=snapshot.scheduled,
+            spill_slots=snapshot.spill_slots,
             errors=snapshot.errors,
             listing=listing,
             tables=self._tables.write(snapshot),

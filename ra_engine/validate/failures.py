@@ -190,7 +190,7 @@ class AllocatorError(Failure, frozen=True, kw_only=True):
 
 class GapKind(StrEnum):
     UNJUDGED = "unjudged"  # `detail` is the importer's reason
-    OPCODE = "opcode"  # `detail` is the reference's
+    OPCODE = "opcode"  # or attributes; `detail` is the reference's
     SUCCESSOR_ORDER = "successor-order"
     EFFECT_ORDER = "effect-order"  # `detail` is the opcode of the effect that it passed
     UNREACHABLE = "unreachable"

@@ -1,7 +1,7 @@
 """Where values are live, by the listing alone. It judges recorded intervals, and no read.
 
-A value is live where some path leads on to a use of its bytes and some path has come from a definition. Only
-logical edges count, for how long a wave keeps its values on the others is the allocator's own business.
+A value is live where some path leads on to a use of its bytes and some path has come from a definition.
+Edges that only the wave takes are left out, so for its values this is a lower bound.
 """
 
 from bisect import bisect_left
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ra_engine.ir.cfg import incoming_edges, reachable, reachable_blocks
 from ra_engine.ir.code import PHI, Instruction, Operand
 from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
 
 
 class LiveSegment(NamedTuple):
@@ -34,7 +35,8 @@ def _mask(operand: Operand) -> int:
 
 
 class Liveness:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, target: Target) -> None:
+        self._classes = target.classes
         self._blocks = {block.name: block for block in snapshot.blocks}
         self._incoming = incoming_edges(
             map(self._blocks.__getitem__, reachable_blocks(snapshot.blocks, False))
@@ -44,11 +46,12 @@ class Liveness:
         self._writes: dict[str, dict[str, list[tuple[int, int]]]] = defaultdict(dict)  # positions and masks
         self._demands: dict[str, list[_Demand]] = defaultdict(list)
         self._partly_defined: set[str] = set()
+        self._physical: set[str] = set()
         position = 0
         for block in snapshot.blocks:
             self._starts[block.name], position = position, position + len(block.instructions)
         for block in snapshot.blocks:
-            exits = dict(self._exits_to(block.name))
+            exits = dict(self._exits_to(block.name, False))
             for position, instruction in enumerate(block.instructions, self._starts[block.name]):
                 self._add(instruction, block.name, position, exits)
 
@@ -64,6 +67,8 @@ class Liveness:
                 self._writes[value.name].setdefault(block, []).append((position, mask))
                 if value.mutable or result.size < value.size:
                     self._partly_defined.add(value.name)
+                if self._classes[value.cls].physical:
+                    self._physical.add(value.name)
 
     def live_at(self, instruction: int) -> tuple[str, ...]:
         """The values that an instruction reads, or that are live across it."""
@@ -91,14 +96,15 @@ class Liveness:
                 first = self._starts[block]
                 if fresh := mask & ~live_in[block]:
                     live_in[block] |= fresh
-                    pending += [_Demand(source, end, fresh, use) for source, end in self._exits_to(block)]
+                    exits = self._exits_to(block, value in self._physical)
+                    pending += [_Demand(source, end, fresh, use) for source, end in exits]
             if first is not None:
                 yield LiveSegment(first, last, use)
 
-    def _exits_to(self, block: str) -> Iterator[tuple[str, int]]:
+    def _exits_to(self, block: str, is_physical: bool) -> Iterator[tuple[str, int]]:
         """Each predecessor, with the position after the last instruction that its edge passes."""
         for source, edge in self._incoming[block]:
-            if edge.logical:
+            if edge.logical and (edge.physical or not is_physical):
                 end = self._starts[source] + len(self._blocks[source].instructions)
                 yield source, end if edge.after is None else self.positions[edge.after] + 1
 

@@ -4,7 +4,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from ra_engine.ir.code import PHI
 from ra_engine.ir.run import Snapshot
+from ra_engine.ir.target import Target
 from ra_engine.validate.failures import (
     AllocatorError,
     Failure,
@@ -17,24 +19,25 @@ from ra_engine.validate.failures import (
 from ra_engine.validate.liveness import Liveness
 
 
-def allocator_errors(snapshot: Snapshot, reference: Snapshot) -> Iterator[Failure]:
+def allocator_errors(snapshot: Snapshot, reference: Snapshot, target: Target) -> Iterator[Failure]:
     for error in snapshot.errors:
         site = _first(snapshot, lambda instruction, number=error.instruction: instruction.id == number)
         values = error.values
         if error.kind == Kind.OUT_OF_REGISTERS and site and not values:
             is_original = any(instruction.id == site.instruction for instruction in reference.instructions())
-            values = Liveness(reference if is_original else snapshot).live_at(site.instruction)
+            values = Liveness(reference if is_original else snapshot, target).live_at(site.instruction)
         yield AllocatorError(
             kind=error.kind, site=site, text=error.message, values=values, raised_at=error.raised_at
         )
 
 
-def short_intervals(snapshot: Snapshot) -> Iterator[Failure]:
-    """Allocators differ on whether an interval includes its definition and last use, so it need not."""
-    if not snapshot.tables.intervals or "intervals" in snapshot.tables.recovered:
+def short_intervals(snapshot: Snapshot, target: Target) -> Iterator[Failure]:
+    """Allocators differ on whether an interval includes its definition, its last use and phis, so it need not."""
+    if not snapshot.tables.intervals or "intervals" in snapshot.tables.recovered or snapshot.trusted:
         return
-    liveness = Liveness(snapshot)
+    liveness = Liveness(snapshot, target)
     listing = [(instruction, block.name) for block in snapshot.blocks for instruction in block.instructions]
+    phis = {position for position, (instruction, _) in enumerate(listing) if instruction.role is PHI}
     recorded: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for interval in snapshot.tables.intervals:
         recorded[interval.value] += interval.ranges
@@ -43,7 +46,7 @@ def short_intervals(snapshot: Snapshot) -> Iterator[Failure]:
         holes = [
             (position, use)
             for first, last, use in liveness.segments(value)
-            if (position := _first_outside(covered, first)) < last
+            if (position := _first_hole(covered, first, phis)) < last
         ]
         if holes:
             position, use = min(holes)
@@ -61,9 +64,13 @@ def _coalesced(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return whole
 
 
-def _first_outside(ranges: list[tuple[int, int]], position: int) -> int:
-    index = bisect_left(ranges, (position + 1,))
-    return max(position, ranges[index - 1][1] + 1) if index else position
+def _first_hole(ranges: list[tuple[int, int]], position: int, phis: set[int]) -> int:
+    while True:
+        index = bisect_left(ranges, (position + 1,))
+        position = max(position, ranges[index - 1][1] + 1) if index else position
+        if position not in phis:
+            return position
+        position += 1
 
 
 def stale_merged_definitions(snapshot: Snapshot) -> Iterator[Failure]:

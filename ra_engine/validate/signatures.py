@@ -22,25 +22,29 @@ def altered_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failur
             original = known.instruction
             if now.signature and original.signature:
                 if now.signature != original.signature:
-                    yield _altered(now, block, original.signature, now.signature)
-            elif original.role is OPERATION and not now.is_move and not is_trusted:
-                yield from _unsigned_changes(now, original, block)
+                    yield AlteredOperation(
+                        site=Site.of(now, block), expected=original.signature, actual=now.signature
+                    )
+            elif (
+                original.role is OPERATION
+                and not now.is_move
+                and not is_trusted
+                and not _is_restated(now, original)
+            ):
+                yield Gap(
+                    GapKind.OPCODE, Site.of(now, block), f"{original.opcode} {original.attributes}".rstrip()
+                )
         if not is_trusted:
             yield from _swapped_successors(flow.blocks[block], flow)
         if not is_trusted and not allocated.snapshot.scheduled:
             yield from _reordered_effects(flow.blocks[block], allocated)
 
 
-def _altered(now: Instruction, block: str, expected: tuple[str, ...], actual: tuple[str, ...]) -> Failure:
-    return AlteredOperation(site=Site.of(now, block), expected=expected, actual=actual)
-
-
-def _unsigned_changes(now: Instruction, original: Instruction, block: str) -> Iterator[Failure | Gap]:
-    if now.opcode not in (original.opcode, Role.REMAT):
-        if now.signature[:1] != (original.opcode,):
-            yield Gap(GapKind.OPCODE, Site.of(now, block), original.opcode)
-    elif now.attributes and now.attributes != original.attributes:
-        yield _altered(now, block, (original.opcode, original.attributes), (now.opcode, now.attributes))
+def _is_restated(now: Instruction, original: Instruction) -> bool:
+    """A later pass need not repeat the attributes, and may name the opcode that it is another form of."""
+    if now.signature[:1] == (original.opcode,):
+        return True
+    return now.opcode in (original.opcode, Role.REMAT) and now.attributes in (original.attributes, "")
 
 
 def _swapped_successors(block: Block, flow: Flow) -> Iterator[Gap]:

@@ -96,14 +96,15 @@ class Validation:
 
     def _failures(self) -> list[Failure]:
         allocated, flow, snapshot = self.allocated, self.flow, self.snapshot
-        failures = list(allocator_errors(snapshot, allocated.reference.snapshot))
+        target = allocated.reference.target
+        failures = list(allocator_errors(snapshot, allocated.reference.snapshot, target))
         if shortages := [failure for failure in failures if failure.kind == Kind.OUT_OF_REGISTERS]:
             return shortages[:1]  # what an allocator leaves when it gives up is no allocation
         failures += missing_phi_sources(allocated, flow)
         failures += [
             *stale_merged_definitions(snapshot),
             *split_affinities(snapshot),
-            *short_intervals(snapshot),
+            *short_intervals(snapshot, target),
         ]
         if allocated.is_own_reference:
             failures += redefinitions(snapshot)

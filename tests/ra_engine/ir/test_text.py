@@ -11,8 +11,15 @@ from ra_engine.ir.text.write import write_ra
 VERSION_1 = Path(__file__).parents[2] / "fixtures" / "formats" / "version-1.ra"
 
 
-def test_a_file_of_version_1_with_every_construct_is_written_back_unchanged():
+def test_a_file_of_version_1_with_every_construct_is_written_back_with_its_passes_trusted():
     text = VERSION_1.read_text(encoding="utf-8")
+    written = "\n".join(write_ra(parse_ra(text))) + "\n"
+    assert written.count(" trusted") == text.count("\npass ")
+    assert written.replace("ra 2", "ra 1", 1).replace("engine 1\n", "").replace(" trusted", "") == text
+
+
+def test_a_file_of_version_2_with_every_new_construct_is_written_back_unchanged():
+    text = VERSION_1.with_name("version-2.ra").read_text(encoding="utf-8")
     assert "\n".join(write_ra(parse_ra(text))) + "\n" == text
 
 
@@ -88,7 +95,7 @@ def test_bad_text_is_refused_with_its_line(body, line, message):
 
 def test_a_newer_version_asks_for_a_newer_radbg():
     with pytest.raises(InputError, match="newer radbg"):
-        parse_ra("ra 2\ntarget plain")
+        parse_ra("ra 3\ntarget plain")
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def changed(before, after, flags=""):
         ("mulrr A ; signature(mul)", "divrm A ; signature(div)", ["altered-operation"]),
         ("neg A", "not A", "opcode"),
         ("neg A", "neg.short A ; signature(neg)", "clean"),
-        ('load A ; attributes("+8")', 'load A ; attributes("+12")', ["altered-operation"]),
+        ('load A ; attributes("+8")', 'load A ; attributes("+12")', "opcode"),
         ('load A ; attributes("+8")', "load A", "clean"),
         ("neg A ; signature(neg)", 'odd A ; signature(odd) unchecked("odd is unknown")', "unjudged"),
     ],

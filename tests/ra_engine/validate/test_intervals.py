@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.validating import failures
+from ra_engine.ir.text.parse import parse_function
+from ra_engine.validate.validator import validate_function
 
 LOOP = """
 entry:
@@ -25,8 +26,10 @@ def short(program, **intervals):
     rows = [
         f". intervals {json.dumps({'value': name, 'ranges': ranges})}" for name, ranges in intervals.items()
     ]
-    found = failures("\n".join([program, *rows]))
-    return [(failure.value, failure.site.instruction, failure.use.instruction) for failure in found]
+    [verdict] = validate_function(parse_function("\n".join(["target plain", "function f", program, *rows])))
+    return [
+        (failure.value, failure.site.instruction, failure.use.instruction) for failure in verdict.failures
+    ]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,8 @@ def short(program, **intervals):
         ({"step": [[0, 5]], "start": [[1, 1]], "i": [[2, 3]], "next": [[3, 6]]}, []),
         ({"step": [[1, 2], [3, 5]], "next": [[4, 5]]}, []),
         ({"step": [[0, 3]]}, [("step", 4, 3)]),
-        ({"step": [[0, 1], [3, 5]]}, [("step", 2, 3)]),
+        ({"step": [[0, 1], [3, 5]]}, []),
+        ({"step": [[0, 0], [3, 5]]}, [("step", 1, 3)]),
         ({"next": [[3, 4], [6, 6]]}, [("next", 5, 2)]),
     ],
 )

@@ -85,7 +85,7 @@ b0:
 def test_a_callee_saved_register_holds_its_entry_value_at_a_return():
     target = "plain\n preserved r[6-7]"
     [failure] = failures(LEAF.format("", ""), target)
-    assert (failure.site.opcode, failure.location.start, failure.expected.preserved) == ("ret", 24, True)
+    assert (failure.site.opcode, failure.where, failure.cause.line) == ("ret", "r6", 13)
     assert kinds(LEAF.format("@slot0 = spill @r6", "@r6 = reload @slot0"), target) == []
     assert kinds(LEAF.format("@slot0 = spill @r7", "@r6 = reload @slot0"), target) == ["wrong-value"]
 
