@@ -58,7 +58,8 @@ class _Registers:
         ]
 
     def assigned(self, operands: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        if any(operand.fixed for operand in operands):
+        if stated := [operand.fixed for operand in operands if operand.fixed]:
+            self._free = [free for free in self._free if not any(map(free.overlaps, stated))]
             return operands
         return tuple(map(self._assigned, operands))
 

@@ -115,6 +115,10 @@ class Target:
             last = self._name_of.get(location.part(location.size - piece, piece))
             if first and last and location.size > piece:
                 return f"{first}..{last}"
+        register = Location(location.file, location.start - location.start % size, size)
+        if register in self._name_of and register.contains(location):
+            offset = location.start - register.start
+            return f"{self._name_of[register]}[{offset}:{offset + location.size}]"
         return self.spell(location)
 
     def spell(self, location: Location) -> str:

@@ -32,7 +32,7 @@ def allocator_errors(snapshot: Snapshot, reference: Snapshot, target: Target) ->
 
 
 def short_intervals(snapshot: Snapshot, target: Target) -> Iterator[Failure]:
-    """Allocators differ on whether an interval includes its definition, its last use and phis, so it need not."""
+    """Allocators differ on whether an interval includes its definition, last use and phis. It need not."""
     if not snapshot.tables.intervals or "intervals" in snapshot.tables.recovered or snapshot.trusted:
         return
     liveness = Liveness(snapshot, target)

@@ -6,7 +6,7 @@ tells a wrong opcode from another form of the right one, and the difference is a
 
 from collections.abc import Iterator
 
-from ra_engine.ir.code import OPERATION, PHI, Block, Instruction, Role
+from ra_engine.ir.code import OPERATION, Block, Instruction, Role
 from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.failures import AlteredOperation, Failure, Gap, GapKind, ReorderedEffect, Site
 from ra_engine.validate.flow import Flow
@@ -59,7 +59,7 @@ def _reordered_effects(block: Block, allocated: AllocatedState) -> Iterator[Fail
     """The first effect of a block that now follows one which it preceded."""
     positions, previous = allocated.reference.survey.positions, None
     for now in block.instructions:
-        if now.effect and now.role is not PHI and allocated.partner(now, block.name):
+        if now.effect and now.role is OPERATION and allocated.partner(now, block.name):
             if previous and positions[now.id] < positions[previous.id]:
                 site = Site.of(now, block.name)
                 if now.signature:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ra_engine.ir.code import OPERATION, PHI
+from ra_engine.ir.code import OPERATION, PHI, Instruction
 from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.cells import PHYSICAL
 from ra_engine.validate.failures import ChangedOperation, Failure, MissingOperation, MissingPhiSource, Site
@@ -10,11 +10,10 @@ from ra_engine.validate.flow import Flow
 
 
 def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:
-    """A move or phi counts as an operation if it has an effect, as a write of a GPU's lane mask does."""
     expectations, kept = allocated.reference.expectations, set()
     for block in allocated.snapshot.blocks:
         for now in block.instructions:
-            if now.role is not OPERATION and not now.effect:
+            if not _is_operation(now):
                 continue
             known = expectations.get(now.id)
             if known is None or known.instruction.role is not now.role:
@@ -30,8 +29,13 @@ def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failur
                 yield ChangedOperation(site=Site.of(now, block.name), reference_uses=count)
     for number in sorted(expectations.keys() - kept):
         gone, block_name = expectations[number].instruction, expectations[number].block
-        if gone.effect and block_name in flow.order:
+        if gone.effect and _is_operation(gone) and block_name in flow.order:
             yield MissingOperation(site=Site.of(gone, block_name, in_reference=True))
+
+
+def _is_operation(instruction: Instruction) -> bool:
+    """A move or phi counts as one if it has an effect and a signature, as a write of a lane mask does."""
+    return instruction.role is OPERATION or (instruction.effect and bool(instruction.signature))
 
 
 def missing_phi_sources(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:

@@ -17,8 +17,10 @@ from ra_engine.ir.target import Target
 
 def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
     """How many uses of values there are, if a definition reaches each on every path."""
-    if snapshot.joins is not None or any(
-        edge.after is not None for b in snapshot.blocks for edge in b.successors
+    if (
+        snapshot.joins is not None
+        or snapshot.tables.intervals
+        or any(edge.after is not None for b in snapshot.blocks for edge in b.successors)
     ):
         return None
     if len(reachable_blocks(snapshot.blocks)) < len(snapshot.blocks):

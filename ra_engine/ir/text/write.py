@@ -257,7 +257,8 @@ def _operand(operand: Operand, target: Target, declared: set[str] | None, defaul
         if declared is not None and operand.size != implied_size:
             text += f":{operand.size}b"
     if operand.location:
-        text += f"@{_location(operand.location, target)}"
+        where = target.describe(operand.location) if declared is None else _location(operand.location, target)
+        text += f"@{where}"
     return " ".join([*words, text]).rstrip().replace("undef :", "undef:")
 
 

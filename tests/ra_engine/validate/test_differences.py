@@ -90,7 +90,7 @@ def test_effects_keep_their_order_unless_the_pass_schedules(signature, flags, ex
 
 
 def test_a_move_with_an_effect_may_not_vanish():
-    text = "b0:\n %a = input\n 5: @r7 = copy %a ; effect\npass allocate\nb0:\n %a@r0 = input"
+    text = "b0:\n %a = input\n 5: @r7 = copy %a ; effect signature(copy)\npass allocate\nb0:\n %a@r0 = input"
     assert outcome(text) == ["missing-operation"]
 
 
