@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ra_engine.explain.coverage import Totals
 from ra_engine.explain.identity import failure_keys
-from ra_engine.explain.passes import CheckedPass
+from ra_engine.explain.passes import CheckedPass, coverage_of
 from ra_engine.explain.records import Explanation
 from ra_engine.explain.wording import Description, describe
 from ra_engine.ir.run import Function
@@ -43,14 +44,11 @@ class Report:
 
     file: str
     findings: list[Finding] = field(default_factory=list)
-    functions: int = 0
-    passes: int = 0
-    checked_uses: int = 0  # in each function's last pass
-    unchecked_uses: int = 0
+    totals: Totals = field(default_factory=Totals)
+    unchecked_lines: list[int] = field(default_factory=list)  # of the uses that `totals` counts as unchecked
     unchecked_functions: list[tuple[str, str]] = field(default_factory=list)  # name and reason
     notes: dict[str, None] = field(default_factory=dict)  # each once, in order
     error: str | None = None  # why the file, or the rest of it, could not be read
-    _has_unreachable: bool = field(default=False, init=False, repr=False)
 
     @property
     def verdict(self) -> Literal["clean", "fails", "unchecked", "error"]:
@@ -61,26 +59,20 @@ class Report:
         return "unchecked" if self.unchecked_functions else "clean"
 
     def add(self, function: Function, passes: Sequence[CheckedPass]) -> None:
-        self.functions += 1
-        self.passes += len(passes)
+        coverage = coverage_of(passes)
+        self.totals += coverage.totals
+        self.unchecked_lines += coverage.unchecked_lines
         self.findings += findings_in(function, passes)
-        self.notes |= dict.fromkeys(function.notes)
-        if function.unchecked is not None:
-            self.unchecked_functions.append((function.name, function.unchecked))
-        if passes:
-            last = passes[-1].verdict
-            self.checked_uses += last.checked
-            self.unchecked_uses += last.unchecked
-            if (blocks := last.unreachable) and not self._has_unreachable:
-                self._has_unreachable = True
-                note = f"No edge leads to {blocks[0]} of {function.name}. Such blocks are not checked."
-                self.notes[note] = None
+        self.notes |= dict.fromkeys(function.notes) | coverage.notes
+        if (reason := coverage.gap if function.unchecked is None else function.unchecked) is not None:
+            self.unchecked_functions.append((function.name, reason))
 
     def as_json(self) -> dict[str, object]:
         return {
             "file": self.file,
             "verdict": self.verdict,
-            "uses": {"checked": self.checked_uses, "unchecked": self.unchecked_uses},
+            "uses": {key: getattr(self.totals, key) for key in ("checked", "written_only", "unchecked")},
+            "unchecked_lines": self.unchecked_lines,
             "failures": [_finding_json(finding) for finding in self.findings],
             "unchecked": [{"function": name, "reason": why} for name, why in self.unchecked_functions],
             "notes": list(self.notes),
@@ -88,8 +80,8 @@ class Report:
         }
 
     def lines(self, notes: bool = True) -> list[str]:
-        """For people, and safe to print. A clean verdict has notes on what it cannot vouch for."""
-        if self.verdict == "error" and not self.functions:
+        """For people, and safe to print. With `notes`, a clean verdict says what it vouches for."""
+        if self.verdict == "error" and not self.totals.functions:
             return [printable(f"! {self.error}")]
         lines = [self._headline(), *_causes(self.findings)]
         lines += [f"  {name} is unchecked: {why}" for name, why in self.unchecked_functions[:_CAUSES_SHOWN]]
@@ -98,6 +90,7 @@ class Report:
         if self.error is not None:
             lines.append(f"  {self.error}")
         if notes and self.verdict == "clean":
+            lines.append(f"  {self.totals.proof(bool(self.notes))}")
             lines += [f"  note: {note}" for note in self.notes]
         return [printable(line) for line in lines]
 
@@ -111,10 +104,7 @@ class Report:
             "unchecked": ("?", "unchecked"),
             "error": ("!", "read only in part"),
         }[self.verdict]
-        sizes = f"{counted(self.functions, 'function')}, {counted(self.passes, 'pass')}"
-        uses = f"{counted(self.checked_uses, 'use')} checked"
-        unchecked = f", {self.unchecked_uses:,} unchecked" if self.unchecked_uses else ""
-        return f"{mark} {self.file}: {verdict} ({sizes}, {uses}{unchecked})"
+        return f"{mark} {self.file}: {verdict} ({self.totals.sizes})"
 
 
 def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Finding]:

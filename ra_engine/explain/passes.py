@@ -3,12 +3,13 @@
 A trace stores the same explanations, so `CheckedPass.failures` and `TracedSnapshot.failures` are alike.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
 from msgspec import structs
 
+from ra_engine.explain.coverage import Coverage
 from ra_engine.explain.decisions import PassDecisions, pinning_decision
 from ra_engine.explain.explainer import explanations
 from ra_engine.explain.identity import failure_key
@@ -125,6 +126,13 @@ def _inherited(before: Explanation, failure: Explanation) -> Blame:
     original = before.blame.original or before
     is_elsewhere = failure_key(original)[0] != failure_key(failure)[0]
     return structs.replace(before.blame, original=original if is_elsewhere else None)
+
+
+def coverage_of(passes: Iterable[CheckedPass]) -> Coverage:
+    coverage = Coverage()
+    for checked in passes:
+        coverage.add(checked.snapshot, checked.verdict)
+    return coverage
 
 
 def checked_passes(function: Function) -> list[CheckedPass]:

@@ -1,6 +1,7 @@
 """Explanations in words. No other file has a sentence about a failure, and none reads one."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
@@ -11,6 +12,7 @@ from ra_engine.validate import failures as f
 from ra_engine.validate.failures import Kind, Site
 
 _LONGEST_PATH = 8  # blocks that a sentence lists
+_VALUES_SHOWN = 24
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 # {value} is the right value. The other fields are the fact's: see `_Wording.sentence`.
@@ -137,9 +139,9 @@ def path_text(blocks: Sequence[str]) -> str:
     return " → ".join(blocks)
 
 
-def listed(items: Sequence[str]) -> str:
-    if len(items) > 3:
-        items = [*items[:2], f"{len(items) - 2} more places"]
+def listed(items: Sequence[str], most: int = 3, rest: str = "more places") -> str:
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} {rest}"]
     return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
 
 
@@ -150,7 +152,9 @@ class _Wording:
         self._subject = f"{failure.site and failure.site.opcode} at {failure.site}"
         self._value = ""
         if expected := explanation.expected:
-            self._value = self._name(expected)
+            self._value = (
+                f"the caller's {self._name(expected)}" if expected.preserved else self._name(expected)
+            )
             if (
                 expected.value is None
                 and expected.location
@@ -207,8 +211,12 @@ class _Wording:
         actual = self.sentence(explanation.actual) if explanation.actual else None
         where = self._place(explanation.place) if explanation.place else actual
         but = f"but on the path {path_text(explanation.path)}" if len(explanation.path) > 1 else "but"
+        verb = "is" if explanation.actual and explanation.actual.what is Content.UNDEF else "holds"
         if explanation.place is None:
             message = f"{subject} expects {expected}, but has {actual}."
+        elif failure.expected.preserved:
+            ending = f"{but} it {verb} {actual}" if actual else "but may not"
+            message = f"{subject} must return the callee-saved {where} as it was on entry, {ending}."
         elif explanation.actual is None:
             message = f"{subject} expects {expected} in {where}, but some path does not bring it there."
         elif failure.kind == Kind.UNDEFINED_VALUE:
@@ -218,7 +226,6 @@ class _Wording:
             what = f"{self._name(explanation.reloaded)} from {where}" if explanation.reloaded else where
             message = f"{subject} reloads {what}, {but} that slot is {state}."
         else:
-            verb = "is" if explanation.actual.what is Content.UNDEF else "holds"
             message = f"{subject} expects {expected} in {where}, {but} {where} {verb} {actual}."
         writers, fate = list(map(self.step, explanation.writers)), list(map(self.step, explanation.fate))
         return Description(message, where, expected, actual, writers, fate)
@@ -227,7 +234,34 @@ class _Wording:
         subject, site, where = self._subject, failure.site, self._location(failure.location) or None
         match failure:
             case f.AllocatorError():
-                return Description(failure.text)
+                names = [value_text(name) for name in failure.values]
+                live = Step(f"Live there: {listed(names, _VALUES_SHOWN, 'more')}.", site)
+                return Description(failure.text, fate=[live] if names else [])
+            case f.AlteredOperation():
+                before, now = _first_difference(failure.expected, failure.actual)
+                mistake = Step("The instruction itself was changed, and no rule makes that harmless.", site)
+                return Description(
+                    f"{subject} has {now} where the reference has {before}.",
+                    None,
+                    before,
+                    now,
+                    mistake=mistake,
+                )
+            case f.ReorderedEffect(passed=passed):
+                message = (
+                    f"{subject} comes after {passed.opcode} at {passed}, but before it in the reference."
+                )
+                return Description(
+                    message, mistake=Step("Both have effects, so their order must stay.", site)
+                )
+            case f.ShortInterval(use=use):
+                value = value_text(failure.value)
+                ranges = ", ".join(f"{start}-{end}" for start, end in failure.ranges) or "empty"
+                live_at = f"{subject}, position {failure.position}"
+                message = f"The interval of {value} is {ranges}, but it is live at {live_at}."
+                return Description(
+                    message, value, mistake=Step(f"{use.opcode} at {use} still needs {value}.", use)
+                )
             case f.UnreachedUse():
                 value = value_text(failure.value)
                 return Description(
@@ -313,14 +347,26 @@ class _Wording:
     def _misplacement(self, kind: str, operand: Operand, location: Location) -> str:
         if kind == Kind.FIXED and operand.fixed:
             return f"but needs it in {self._location(operand.fixed)}"
-        if kind == Kind.BOUNDS or operand.value is None:
-            return f"past the {self._target.files[location.file].count} registers of file {location.file}"
-        cls = self._target.classes[operand.value.cls]
+        file, name = self._target.files[location.file], operand.cls or (operand.value and operand.value.cls)
+        if kind == Kind.BOUNDS and file.is_memory:
+            return "which does not lie within any one spill slot"
+        if kind == Kind.BOUNDS or not name:
+            return f"past the {file.count} registers of file {location.file}"
+        cls = self._target.classes[name]
         if kind == Kind.ALIGNMENT:
-            return f"but it must be aligned to {cls.alignment(operand.value.size)} bytes"
+            size = operand.value.size if operand.value and not operand.cls else operand.size
+            return f"but it must be aligned to {cls.alignment(size)} bytes"
         if location.size < operand.size:
             return f"which is too small for its {operand.size} bytes"
-        return f"which class {cls.name} may not use"
+        return f"but it takes only class {name} there" if operand.cls else f"which class {name} may not use"
+
+
+def _first_difference(expected: Sequence[str], actual: Sequence[str]) -> tuple[str, str]:
+    """Of two signatures. Where one has an element more, the other has nothing in its place."""
+    before, now = next(pair for pair in zip_longest(expected, actual) if pair[0] != pair[1])
+    if len(expected) != len(actual) and expected[:1] == actual[:1]:
+        before, now = (None, now) if len(expected) < len(actual) else (before, None)
+    return before or "nothing", now or "nothing"
 
 
 def _targets(edges: tuple[Edge, ...]) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
+from ra_engine.explain.coverage import UNCHECKED_USE, gap_text
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.run import Join, Snapshot
@@ -30,6 +31,7 @@ from ra_engine.trace.records import (
     TableName,
     TableRecord,
 )
+from ra_engine.validate.failures import Gap
 
 T = TypeVar("T")
 Numbers = tuple[int, ...]
@@ -82,6 +84,7 @@ class TracedSnapshot:
         # gone, by the position here that they would come before (which may be one past the last).
         self.changes = Lookup(chunks, body.changes, int, Change)
         self.removed = Lookup(chunks, body.removed, int, Numbers)
+        self._unproven = Lookup(chunks, body.unproven, int, tuple[Gap, ...])
 
         # None where it was not recorded.
         self.intervals = self._table("intervals", Interval)
@@ -115,6 +118,14 @@ class TracedSnapshot:
         return range(
             bisect_left(self.failure_positions, position), bisect_right(self.failure_positions, position)
         )
+
+    @cached_property
+    def unchecked_positions(self) -> list[int]:
+        return [position for position, _ in self._unproven.items()]
+
+    def why_unchecked(self, position: int) -> str | None:
+        gaps = self._unproven.get(position)
+        return None if gaps is None else "; ".join(map(gap_text, gaps)) or UNCHECKED_USE
 
     @cached_property
     def _places(self) -> PlacesRecord:

@@ -9,6 +9,7 @@
 Any access can raise InputError, where it meets a damaged chunk.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -16,6 +17,7 @@ from typing import IO
 
 from msgspec import structs
 
+from ra_engine.explain.coverage import Totals
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
@@ -39,16 +41,19 @@ class Trace:
         self.name = name
         self._frames = FrameReader(file)
         self.chunks = Chunks(self._frames, name)
-        self._end = self._frames.end()  # None if it is cut short: then its last function is unchecked
+        self._end = self._frames.end()
+        self.is_cut_short = self._end is None  # then its last function is unchecked
         self._by_name: Lookup[str, tuple[int, ...]] | None = None
         if self._end:
             index = self.chunks.get(self._end[0], Index, Frame.INDEX)
             self.functions = Rows(self.chunks, index.functions, FunctionEntry)
             self.failing = Rows(self.chunks, index.failing, int)
             self.unchecked = Rows(self.chunks, index.unchecked, int)
+            self.totals = index.totals
             self._by_name = Lookup(self.chunks, index.by_name, str, tuple[int, ...])
         else:
             self.functions = self._recovered_entries()
+            self.totals = sum((entry.totals for entry in self.functions), Totals())
             self.failing = [index for index, entry in enumerate(self.functions) if entry.failures]
             self.unchecked = [
                 index for index, entry in enumerate(self.functions) if entry.unchecked is not None
@@ -81,15 +86,16 @@ class Trace:
         return self._function(range(len(self.functions))[index])
 
     def find_functions(self, wanted: str) -> Sequence[int]:
-        """The indexes of the functions of that name; else that index, if it is one."""
+        """The indexes of the functions of that name, else that index. `#3` is always an index."""
         if self._by_name is None:
             named: Sequence[int] = [
                 index for index, entry in enumerate(self.functions) if entry.name == wanted
             ]
         else:
             named = self._by_name.get(wanted) or ()
-        if not named and wanted.isascii() and wanted.isdigit() and len(wanted) < 20:
-            return range(len(self.functions))[int(wanted) : int(wanted) + 1]
+        number = re.fullmatch(r"(#?)([0-9]{1,18})", wanted)
+        if number and (number[1] or not named):
+            return range(len(self.functions))[int(number[2]) :][:1]
         return named
 
     def load(self, indexes: Sequence[int] | None = None) -> Run:
@@ -137,10 +143,13 @@ class TracedFunction:
         self._chunks, entry = trace.chunks, trace.functions[index]
         record = trace.chunks.get(entry.record, FunctionRecord, Frame.FUNCTION)
         self.index, self.name, self.unchecked = index, entry.name, entry.unchecked
-        self.notes, self.registers = record.notes, record.registers
+        self.totals, self.registers, self._record = entry.totals, record.registers, record
+        is_cut_short = trace.is_cut_short and index == len(trace.functions) - 1
+        self._recorded_unchecked = entry.unchecked if is_cut_short else record.unchecked  # without the gaps
         self.target = trace.target_at(record.target)
         # None at all in a function that is unchecked because its log has no whole listing.
         self.passes = [trace.chunks.get(offset, PassEntry, Frame.PASS) for offset in entry.passes]
+        self.notes = record.notes + (self.passes[-1].notes if self.passes else ())
         self.first_line = record.first_line  # in the log, of `excerpt[0]`; None where there is no excerpt
         self.excerpt = Rows(trace.chunks, record.excerpt, str)
         self._snapshot = lru_cache(32)(
@@ -162,5 +171,11 @@ class TracedFunction:
             raise self._chunks.damaged(f"function {self.name} has no pass")
         excerpt = None if self.first_line is None else Excerpt(self.first_line, tuple(self.excerpt))
         return Function(
-            self.name, self.target, tuple(snapshots), self.notes, self.unchecked, self.registers, excerpt
+            self.name,
+            self.target,
+            tuple(snapshots),
+            self._record.notes,
+            self._recorded_unchecked,
+            self.registers,
+            excerpt,
         )

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ra_engine.explain.coverage import Totals
 from ra_engine.ir.code import Edge, Value
 from ra_engine.ir.run import PassError
 from ra_engine.ir.target import Convention, Location, RegisterClass, RegisterFile
@@ -57,6 +58,11 @@ class PassEntry(Struct, frozen=True):
     unchecked: Count
     decisions: Count | None
     body: Offset
+    written_only: Count = 0
+    # Of the function, were this its last pass, as it is in a trace that is cut short here:
+    totals: Totals = field(default_factory=Totals)
+    gap: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class FunctionEntry(Struct, frozen=True, array_like=True):
@@ -64,23 +70,25 @@ class FunctionEntry(Struct, frozen=True, array_like=True):
 
     name: str
     instructions: Count  # in its last pass
-    failures: Count  # in the last pass that has any
+    failures: Count  # each once, however many passes show it
     first_failing_pass: str | None
     unchecked: str | None
     record: Offset
     passes: tuple[Offset, ...]
+    totals: Totals = field(default_factory=Totals)
 
     @classmethod
     def of(cls, offset: Offset, record: FunctionRecord, passes: dict[Offset, PassEntry]) -> "FunctionEntry":
-        failing = [entry for entry in passes.values() if entry.failures]
+        last = passes[max(passes)] if passes else None
         return cls(
             name=record.name,
-            instructions=passes[max(passes)].instructions if passes else 0,
-            failures=failing[-1].failures if failing else 0,
-            first_failing_pass=failing[0].name if failing else None,
-            unchecked=record.unchecked,
+            instructions=last.instructions if last else 0,
+            failures=last.totals.failures if last else 0,
+            first_failing_pass=next((entry.name for entry in passes.values() if entry.failures), None),
+            unchecked=last.gap if last and record.unchecked is None else record.unchecked,
             record=offset,
             passes=tuple(passes),
+            totals=last.totals if last else Totals(functions=1),
         )
 
 
@@ -89,6 +97,7 @@ class Index(Struct, frozen=True):
     by_name: KeyedPages[str]
     failing: Pages  # the indexes of functions with a failure,
     unchecked: Pages  # and of those that cannot be checked
+    totals: Totals = field(default_factory=Totals)
 
 
 class BlockEntry(Struct, frozen=True, array_like=True, gc=False):
@@ -198,6 +207,7 @@ class PassBody(Struct, frozen=True):
     failure_positions: Pages
     changes: KeyedPages[int]
     removed: KeyedPages[int]
+    unproven: KeyedPages[int] = field(default_factory=lambda: KeyedPages(0, (), ()))
     own_rules: bool = True  # version 1 stored each pass with all its constraints
     trusted: bool = True  # and compared no opcodes
     scheduled: bool = False

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import IO
 
+from ra_engine.explain.coverage import Coverage, Totals
 from ra_engine.explain.passes import CheckedPass
 from ra_engine.explain.records import Explanation
 from ra_engine.files import StrPath, atomic_output
@@ -18,6 +19,7 @@ from ra_engine.trace.records import FunctionEntry, FunctionRecord, Header, Offse
 from ra_engine.trace.write_listing import ListingWriter
 from ra_engine.trace.write_states import Reference
 from ra_engine.trace.write_tables import TableWriter
+from ra_engine.validate.failures import Gap, GapKind, Verdict
 from ra_engine.validate.validator import Validator
 
 OnPass = Callable[[Function, Snapshot], None]  # is told of each pass before it is validated and written
@@ -86,6 +88,7 @@ class TraceWriter:
                 write_lookup(frames, by_name),
                 write_rows(frames, failing, SMALL_ROWS),
                 write_rows(frames, unchecked, SMALL_ROWS),
+                sum((entry.totals for entry in entries), Totals()),
             )
         )
 
@@ -103,6 +106,7 @@ class FunctionWriter:
         self._validator = Validator(target)
         self._listings, self._tables = ListingWriter(frames, target), TableWriter(frames)
         self.checked: list[CheckedPass] = []
+        self._coverage = Coverage()
         self._passes: dict[Offset, PassEntry] = {}
         self._reference: Reference | None = None
         self._last: tuple[Code, Offset] | None = None
@@ -124,6 +128,7 @@ class FunctionWriter:
             self._last = code, self._listings.write(code, self._reference, validation)
         (code, listing), verdict = self._last, validation.verdict
         failures = _placed(checked.failures, code, reference)
+        self._coverage.add(snapshot, verdict)
         body = records.PassBody(
             line=snapshot.line,
             phi_copies=snapshot.phi_copies,
@@ -139,6 +144,7 @@ class FunctionWriter:
             failure_positions=write_rows(frames, [position for position, _ in failures], SMALL_ROWS),
             changes=write_lookup(frames, changes(before, code) if before else {}),
             removed=write_lookup(frames, removals(before, code) if before else {}),
+            unproven=write_lookup(frames, _unproven(verdict, code)),
         )
         entry = PassEntry(
             name=snapshot.name,
@@ -149,12 +155,27 @@ class FunctionWriter:
             unchecked=verdict.unchecked,
             decisions=None if snapshot.decisions is None else len(snapshot.decisions),
             body=frames.chunk(body),
+            written_only=verdict.written_only,
+            totals=self._coverage.totals,
+            gap=self._coverage.gap,
+            notes=tuple(self._coverage.notes),
         )
         self._passes[frames.write(Frame.PASS, entry)] = entry
         frames.flush()
 
     def entry(self) -> FunctionEntry:
         return FunctionEntry.of(self._offset, self._record, self._passes)
+
+
+def _unproven(verdict: Verdict, code: Code) -> dict[int, tuple[Gap, ...]]:
+    """By position; with no gap where it is only a use that is unchecked. Early passes need no locations."""
+    found: dict[int, tuple[Gap, ...]] = {site.instruction: () for site in verdict.unchecked_sites}
+    found |= {
+        gap.site.instruction: (gap,)
+        for gap in verdict.gaps
+        if gap.site and gap.kind is not GapKind.NO_LOCATION
+    }
+    return {code.positions[number]: gaps for number, gaps in found.items()}
 
 
 def _placed(

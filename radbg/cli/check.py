@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     jobs = [job for name in arguments.files for job in _jobs(name, arguments.function)]
     verdicts: Counter[str] = Counter()
-    notes: dict[str, None] = {}
+    clean = Report("")  # all such files together
     is_alone = len(jobs) <= 1
     label = f"checking {jobs[0].file if len(jobs) == 1 else counted(len(jobs), 'file')}"
     skipped: list[_Job] = []
@@ -55,9 +55,11 @@ def run(arguments: Namespace) -> int:
             else:
                 say_all(report.lines(notes=False))
                 if report.verdict == "clean":
-                    notes |= report.notes
+                    clean.notes |= report.notes
+                    clean.totals += report.totals
     if not arguments.json and not is_alone:
-        say("", *(f"note: {note}" for note in notes), _totals(verdicts, len(skipped)))
+        proof = [clean.totals.proof(bool(clean.notes))] if verdicts.keys() == {"clean"} else []
+        say("", *proof, *(f"note: {note}" for note in clean.notes), _totals(verdicts, len(skipped)))
     if verdicts["fails"]:
         return exits.FAILS
     return exits.SKIP if verdicts["unchecked"] or verdicts["error"] else exits.OK

@@ -40,7 +40,7 @@ def test_the_pages_fix_cures_the_worked_example(tmp_path):
     example = runpy.run_path(tmp_path / "fixed.py")
     recorder = example["allocate"](example["PROGRAM"])
     assert_clean(recorder)
-    assert recorder.report.as_json()["uses"] == {"checked": 11, "unchecked": 0}
+    assert recorder.report.as_json()["uses"] == {"checked": 11, "written_only": 0, "unchecked": 0}
 
 
 def test_the_pages_first_samples_run_and_are_clean(tmp_path, monkeypatch):
@@ -50,7 +50,7 @@ def test_the_pages_first_samples_run_and_are_clean(tmp_path, monkeypatch):
     assert (
         check("run.ra").as_json()["uses"]
         == check("run.trace").as_json()["uses"]
-        == {"checked": 4, "unchecked": 0}
+        == {"checked": 4, "written_only": 0, "unchecked": 0}
     )
     assert_clean("run.ra")
 

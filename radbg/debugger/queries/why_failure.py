@@ -28,7 +28,7 @@ def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Ex
         [
             *linked("cause", [description.mistake]),
             *linked("actual", description.writers),
-            *linked("expected", description.fate),
+            *linked("expected" if failure.path else "values", description.fate),
             *linked("effect", effect[:1]),
             *linked("its cause", effect[1:]),
             *linked("path", () if effect else _path(snapshot, failure)),

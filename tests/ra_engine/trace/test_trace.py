@@ -205,7 +205,7 @@ def test_a_trace_cut_at_any_byte_is_refused_or_opens_as_far_as_it_goes_and_is_ne
         result = outcome(path, data[:size])
         assert "cut short" in str(result)
         assert isinstance(result, InputError) or result.verdict == "unchecked"
-        passes.append(0 if isinstance(result, InputError) else result.passes)
+        passes.append(0 if isinstance(result, InputError) else result.totals.passes)
     assert passes == sorted(passes) and set(passes) == {0, 1, 2}
 
 

@@ -59,7 +59,9 @@ def radbg(tmp_path, monkeypatch, capsys):
 def test_a_clean_verdict_says_what_it_cannot_vouch_for(radbg):
     assert radbg("check", "clean.ra") == (
         0,
-        "✓ clean.ra: clean (1 function, 2 passes, 2 uses checked)\n  note: Flags are not checked.\n",
+        "✓ clean.ra: clean (1 function, 2 passes, 2 uses checked)\n"
+        "  Proven: 2 uses read the right value on every path. Not proven: what the notes name.\n"
+        "  note: Flags are not checked.\n",
     )
 
 
@@ -210,7 +212,7 @@ def test_a_forgotten_edge_is_pointed_out(tmp_path, capsys):
     (tmp_path / "f.ra").write_text(
         "target plain\nfunction f\nb0:\n %x = input\nb1:\n use %x\n", encoding="utf-8"
     )
-    assert main(["check", str(tmp_path / "f.ra")]) == 0
+    assert main(["check", str(tmp_path / "f.ra")]) == 125
     printed = capsys.readouterr().out
     assert "0 uses checked, 1 unchecked" in printed
-    assert "No edge leads to b1 of f." in printed
+    assert "no edge leads to b1, so use at line 6 is not checked; write the edge" in printed
