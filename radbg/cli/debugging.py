@@ -21,8 +21,8 @@ PROMPT = "(radbg) "
 
 
 @contextmanager
-def open_debugger(path: str, function: str | None = None) -> Iterator[Debugger]:
-    """It shows its progress while it imports a log."""
+def open_debugger(path: str, function: str | None = None, command: Sequence[str] = ()) -> Iterator[Debugger]:
+    """It shows its progress while it imports a log. `command` is what `rerun` repeats."""
     with ExitStack() as stack:
         with Progress(f"reading {Path(path).name}") as progress:
             read: float | None = None
@@ -43,6 +43,8 @@ def open_debugger(path: str, function: str | None = None) -> Iterator[Debugger]:
         debugger = Debugger(
             trace, source, find_functions(trace, function) if function and is_picked else None
         )
+        debugger.command = command
+        stack.callback(lambda: debugger.reloaded and debugger.reloaded.close())
         if source:
             # None may have been kept, or there is no home to keep it in.
             with suppress(InputError, OSError, RuntimeError):
@@ -61,9 +63,10 @@ def has_terminal(reads_stdin: bool = False) -> bool:
 
 
 def waited_for(outcome: Answer | Job) -> Answer:
-    if isinstance(outcome, Answer):
-        return outcome
-    with Progress(outcome.label) as progress:
+    job = outcome.sequel if isinstance(outcome, Answer) else outcome
+    if job is None:
+        return finished(outcome)
+    with Progress(job.label) as progress:
         return finished(outcome, lambda share, _: progress(share))
 
 
@@ -104,6 +107,6 @@ def run_screen(
     return RadbgApp(debugger, commands, replay, remarks).run_to_exit()
 
 
-def open_screen(path: str) -> int:
-    with open_debugger(path) as debugger:
+def open_screen(path: str, command: Sequence[str] = ()) -> int:
+    with open_debugger(path, command=command) as debugger:
         return run_screen(debugger)

@@ -30,7 +30,7 @@ _MODULES = {"import": "import_"}
 
 _LISTING = "\n".join(f"  {name:<10}{summary}" for name, summary in SUBCOMMANDS.items())
 _OVERVIEW = f"""\
-usage: radbg FILE [-ex COMMAND]... [--batch] [--function NAME|INDEX]
+usage: radbg FILE [-ex COMMAND]... [--batch] [--function NAME|INDEX] [-- COMMAND...]
        radbg SUBCOMMAND ...
 
 A time-travel debugger for register allocation. It opens FILE: a trace, .ra text,
@@ -84,6 +84,8 @@ def _dispatch(words: list[str]) -> int:
     parser = ArgumentParser(program, description=description, formatter_class=RawDescriptionHelpFormatter)
     subcommand = import_module(f"radbg.cli.{module}")
     subcommand.add_arguments(parser)
+    if module == "open":
+        return int(subcommand.run(subcommand.parse(parser, words)))
     return int(subcommand.run(parser.parse_args(words)))
 
 

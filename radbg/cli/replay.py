@@ -16,24 +16,28 @@ from radbg.debugger.session.replay import CHANGED, Replay
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("session", metavar="SESSION", help="a file that the command `save` wrote")
+    parser.add_argument(
+        "--trace", metavar="FILE", help="replay on this file, and not on the one that it names"
+    )
     parser.add_argument("--batch", action="store_true", help="print the transcript, and open no screen")
     parser.epilog = "A replay writes no file and starts no program."
 
 
 def run(arguments: Namespace) -> int:
-    return replay_file(Path(arguments.session), arguments.batch)
+    return replay_file(Path(arguments.session), arguments.batch, arguments.trace)
 
 
-def replay_file(path: Path, batch: bool) -> int:
+def replay_file(path: Path, batch: bool, trace: str | None = None) -> int:
     session = read_session(path)
-    trace = session.source.path
     with naming_errors(path):
         require_commands(session)
-        if not trace.is_file() and not (trace := path.parent / trace.name).is_file():
-            raise InputError(f"its trace is neither at {session.source.path} nor beside it")
-    with open_debugger(str(trace), session.source.function) as debugger:
+        if trace is None and not session.source.path.is_file():
+            raise InputError(
+                f"its trace is neither at {session.source.path} nor beside it; --trace FILE names it"
+            )
+    with open_debugger(trace or str(session.source.path), session.source.function) as debugger:
         replay = replay_of(debugger, session)
-        if not batch and has_terminal(reads_stdin=str(path) == "-"):
+        if not batch and has_terminal(reads_stdin="-" in (str(path), trace)):
             return run_screen(debugger, replay=replay)
         debugger.trace.verify()
         _print_transcript(replay)

@@ -17,6 +17,8 @@ _NEIGHBOURS_TRIED = 200
 def pass_index(function: TracedFunction, word: str) -> int:
     """By name, by index from 0, or by a part of one name."""
     names = [entry.name for entry in function.passes]
+    if (index := words.index_in(word, len(names))) is not None:
+        return index
     if word in names:
         return names.index(word)
     if words.is_number(word) and int(word) < len(names):
@@ -27,10 +29,21 @@ def pass_index(function: TracedFunction, word: str) -> int:
     return partial[0]
 
 
+def function_named(trace: Trace, word: str) -> int | None:
+    """`main#2` is the second function of that name."""
+    if (index := words.index_in(word, len(trace.functions))) is not None:
+        return index
+    name, _, rank = word.rpartition("#")
+    found = trace.find_functions(word)
+    if not found and name and words.is_number(rank) and int(rank):
+        found = trace.find_functions(name)[int(rank) - 1 :]
+    return found[0] if found else None
+
+
 def function_index(trace: Trace, word: str) -> int:
-    if found := trace.find_functions(word):
-        return found[0]
-    raise words.unknown("function", word, (entry.name for entry in trace.functions))
+    if (index := function_named(trace, word)) is None:
+        raise words.unknown("function", word, (entry.name for entry in trace.functions))
+    return index
 
 
 def resolve(debugger: Debugger, text: str) -> Cursor:
@@ -42,16 +55,18 @@ def resolve(debugger: Debugger, text: str) -> Cursor:
     if len(parts) > 2 and "in" in parts[1:]:
         at = parts.index("in", 1)
         wanted, parts = pass_index(function, " ".join(parts[at + 1 :])), parts[:at]
-    if len(parts) > 1 and parts[0] == "line":
-        parts = parts[1:]
+    kind = parts.pop(0) if len(parts) > 1 and parts[0] in ("line", "block", "bookmark") else None
     place = " ".join(parts)
-    if place in debugger.bookmarks and wanted is None:
+    if kind == "bookmark" and place not in debugger.bookmarks:
+        raise words.unknown("bookmark", place, debugger.bookmarks)
+    if kind == "bookmark" or (place in debugger.bookmarks and words.split(text) == [place]):
         return debugger.bookmarks[place]
     for index, snapshot in _candidates(debugger, function, wanted, place):
-        if snapshot.instructions and (position := _position(snapshot, place)) is not None:
+        position = _block_start(snapshot, place) if kind == "block" else _position(snapshot, place)
+        if snapshot.instructions and position is not None:
             return Cursor(index, snapshot.index, min(position, len(snapshot.instructions) - 1))
     where = function.name if wanted is None else f"pass {function.passes[wanted].name} of {function.name}"
-    raise InputError(f"{where} has no {_described(place)}")
+    raise InputError(f"{where} has no {f'block {place!r}' if kind == 'block' else _described(place)}")
 
 
 def _described(place: str) -> str:
@@ -83,11 +98,16 @@ def _first_line(trace: Trace, index: int) -> int:
     return function.first_line or (function.passes and function.snapshot(0).line) or 0
 
 
+def _block_start(snapshot: TracedSnapshot, name: str) -> int | None:
+    index = snapshot.block_indexes.get(name)
+    return None if index is None else snapshot.block_starts[index]
+
+
 def _position(snapshot: TracedSnapshot, place: str) -> int | None:
     if words.is_number(place):
         return snapshot.lines.get(int(place))
-    if (block := snapshot.block_indexes.get(place)) is not None:
-        return snapshot.block_starts[block]
+    if (start := _block_start(snapshot, place)) is not None:
+        return start
     if place in ("start", "end"):
         return 0 if place == "start" else len(snapshot.instructions)
     if place.endswith("%") and words.is_number(place[:-1]):
@@ -98,9 +118,9 @@ def _position(snapshot: TracedSnapshot, place: str) -> int | None:
     return (sites.definitions or sites.uses)[0] if sites else None
 
 
-def counterpart(origin: TracedSnapshot, position: int, anchor: int, other: TracedSnapshot) -> int:
+def counterpart(origin: TracedSnapshot, position: int, id: int, other: TracedSnapshot) -> int:
     """The position in another pass of that instruction, else of the nearest one that both passes have."""
-    if (found := other.ids.get(anchor)) is not None:
+    if (found := other.ids.get(id)) is not None:
         return found
     block = origin.block_at(position)
     ahead, behind = range(position, block.end), range(position - 1, block.start - 1, -1)
@@ -126,11 +146,20 @@ def site_at(snapshot: TracedSnapshot, position: int) -> Site:
 
 
 def pass_word(snapshot: TracedSnapshot) -> str:
-    return words.quote(snapshot.name) if snapshot.name.isprintable() else str(snapshot.index)
+    return words.quote(snapshot.name) if snapshot.name.isprintable() else f"#{snapshot.index}"
 
 
 def pass_link(snapshot: TracedSnapshot) -> str:
     return f"pass {pass_word(snapshot)}"
+
+
+def pass_index_link(function: TracedFunction, index: int) -> str:
+    is_taken = any(entry.name == str(index) for entry in function.passes)
+    return f"pass {'#' * is_taken}{index}"
+
+
+def block_link(name: str) -> str:
+    return f"goto block {words.quote(name)}"
 
 
 def link(snapshot: TracedSnapshot, instruction: int) -> str:
@@ -159,9 +188,16 @@ def site_link(function: TracedFunction, snapshot: TracedSnapshot, site: Site | N
 
 
 @lru_cache(16)
-def function_word(trace: Trace, index: int) -> str:
+def function_name(trace: Trace, index: int) -> str:
+    """One that no other function answers to, and that holds in another run where it can."""
     name = trace.functions[index].name
-    return words.quote(name) if name.isprintable() and trace.find_functions(name)[0] == index else str(index)
+    namesakes = trace.find_functions(name)
+    choices = [name, f"{name}#{bisect_right(namesakes, index)}"] if name.isprintable() else []
+    return next((word for word in choices if function_named(trace, word) == index), f"#{index}")
+
+
+def function_word(trace: Trace, index: int) -> str:
+    return words.quote(function_name(trace, index))
 
 
 def address(trace: Trace, cursor: Cursor) -> str:

@@ -99,6 +99,7 @@ class Answer(NamedTuple):
     view: str | None = None  # a pane or screen that shows this better than the rows do,
     payload: object = None  # and what that screen needs
     kind: Literal["finding", "move", "failure", "note", "error"] = "finding"  # a failure is a move to one
+    sequel: "Job | None" = None  # gives the whole answer, where this is only its quick part
 
     def lines(self) -> Iterator[str]:
         return (row.text.rstrip() for row in (self.unfolded() if self.unfolded else self.rows))

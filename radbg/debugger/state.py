@@ -6,7 +6,7 @@ The cursor always stands on an instruction. The state that it shows is that befo
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand
@@ -46,11 +46,25 @@ class Breakpoint(NamedTuple):
     what: str | int | Location | tuple[str, int] | None
     text: str
     function: int | None = None  # the only one that it holds in
+    cursor: Cursor | None = None  # where it was set, if it is on an instruction
 
 
 class Note(NamedTuple):
     text: str
     cursor: Cursor
+
+
+class Anchor(NamedTuple):
+    """An instruction, described so that another run of the program can be searched for it."""
+
+    function: str  # as `function` takes it
+    function_index: int  # for a run that gives it another name
+    snapshot: str
+    block: str
+    offset: int  # in the block
+    id: int
+    opcode: str
+    values: tuple[str, ...]  # its first few, results first, each by the name that it had before any copy
 
 
 class Entry(NamedTuple):
@@ -59,6 +73,7 @@ class Entry(NamedTuple):
     command: str
     stop: str | None = None  # where it moved the cursor to, as `goto` takes it
     line: int | None = None  # in the session's file
+    anchor: Anchor | None = None  # of its stop, or else of the instruction that it set a breakpoint on
 
 
 class Source(NamedTuple):
@@ -72,6 +87,16 @@ class Source(NamedTuple):
 class Session(NamedTuple):
     source: Source  # with an empty digest, any content will do
     entries: Sequence[Entry]
+    start: Anchor | None = None  # where the debugger opened
+    files: Mapping[str, Path] = {}  # the others that its commands read, by the names that they were given
+
+
+class Walk(NamedTuple):
+    """How far `path` has come along a failure's path."""
+
+    failure: Cursor
+    number: int  # among the failures of that pass
+    step: int
 
 
 class Debugger:
@@ -84,7 +109,10 @@ class Debugger:
     def __init__(self, trace: Trace, source: Source | None = None, functions: Sequence[int] | None = None):
         self.trace, self.source = trace, source
         self.kept: Session | None = None  # the last session on this file, for `resume`
-        self._start = first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
+        self.command: Sequence[str] = ()  # that writes the file, for `rerun`; only the command line gives it
+        self.files: dict[str, Path] = {}  # as in `Session`
+        self.reloaded: IO[bytes] | None = None  # holds the trace, after a `reload`
+        self.start = first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
         self.restart()
 
     def restart(self) -> None:
@@ -96,17 +124,19 @@ class Debugger:
         self.trail: list[Cursor] = []  # where jumps came from
         self.selection: Subject | None = None
         self.search: str | None = None
+        self.filters: dict[str, str] = {}  # by pane
+        self.walk: Walk | None = None
         self.concrete: tuple[Cursor, Mapping[Location | str, str]] | None = None  # what `execute` found
-        self.move(self._start)
+        self.move(self.start)
         self.is_at_rest = True  # nothing has run yet, so `continue` may stop on this very instruction
 
-    def move(self, cursor: Cursor, anchor: int | None = None) -> None:
-        """`anchor` is the id of the instruction to return to, where this pass lacks it."""
+    def move(self, cursor: Cursor, followed_id: int | None = None) -> None:
+        """`followed_id` is that of the instruction to return to, where this pass lacks it."""
         function = self.trace.function(cursor.function)
         snapshot = function.snapshot(cursor.snapshot)
         self.instruction: Instruction = snapshot.instructions[cursor.position]
         self.cursor, self.function, self.snapshot = cursor, function, snapshot
-        self.anchor = self.instruction.id if anchor is None else anchor
+        self.followed_id = self.instruction.id if followed_id is None else followed_id
         self.is_at_rest = False
 
     def jump(self, cursor: Cursor) -> None:

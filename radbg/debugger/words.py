@@ -40,6 +40,11 @@ def is_number(word: str) -> bool:
     return word.isascii() and word.isdigit() and len(word) <= 18
 
 
+def index_in(word: str, count: int) -> int | None:
+    """`#3` is an index, whatever things are called."""
+    return int(word[1:]) if word[:1] == "#" and is_number(word[1:]) and int(word[1:]) < count else None
+
+
 def number(word: str, what: str) -> int:
     if not is_number(word):
         raise InputError(f"{what} must be a number, not {word!r}")

@@ -10,8 +10,8 @@ from ra_engine.ir.errors import InputError, error_text
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, row, said
 from radbg.debugger.commands.dispatch import begin
-from radbg.debugger.session.file import keep
-from radbg.debugger.state import Debugger, Session
+from radbg.debugger.session.file import keep, session_of
+from radbg.debugger.state import Debugger
 from radbg.tui.jobs import RunningJob
 from radbg.tui.playback import Playback
 
@@ -22,6 +22,7 @@ class Display(Protocol):
     def present(self, answer: Answer, *, is_replayed: bool = False, keeps_answer: bool = False) -> None: ...
     def show_job(self, job: RunningJob | None) -> None: ...
     def remark(self, text: str) -> None: ...
+    def amend(self, answer: Answer, whole: Answer) -> None: ...
 
 
 def error_answer(error: Exception) -> Answer:
@@ -32,6 +33,7 @@ class Console:
     def __init__(self, debugger: Debugger, display: Display, playback: Playback | None) -> None:
         self.debugger, self.playback, self._display = debugger, playback, display
         self.job: RunningJob | None = None
+        self._sequel: RunningJob | None = None  # it holds up no other job
         self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
         self._keeping: asyncio.TimerHandle | None = None
 
@@ -70,6 +72,26 @@ class Console:
         except (InputError, OSError) as error:
             outcome = explain(error)
         present(outcome)
+        if outcome.sequel:
+            self._start_sequel(outcome, outcome.sequel)
+
+    def _start_sequel(self, answer: Answer, job: Job) -> None:
+        def on_end(result: Any, error: Exception | None) -> None:
+            self._sequel = None
+            try:
+                if error:
+                    raise error
+                self._display.amend(answer, job.finish(result))
+            except (InputError, OSError) as failure:
+                self._display.remark(error_text(failure))
+
+        self.drop_sequel()
+        self._sequel = RunningJob(job, lambda: None, on_end)
+
+    def drop_sequel(self) -> None:
+        if self._sequel:
+            self._sequel.cancel()
+            self._sequel = None
 
     def _start(
         self, job: Job, present: Callable[[Answer], None], explain: Callable[[Exception], Answer]
@@ -102,8 +124,8 @@ class Console:
             self._keeping.cancel()
             self._keeping = None
             try:
-                keep(Session(self.debugger.source, self.debugger.history))
-            except (OSError, RuntimeError) as error:
+                keep(session_of(self.debugger))
+            except (InputError, OSError, RuntimeError) as error:
                 self._display.remark(f"The session cannot be kept: {error_text(error)}")
 
     def _take_over(self) -> None:

@@ -84,6 +84,8 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("a", "Add a note", "note "),
         Key("y", "Copy the finding, for a bug report", "report"),
         Key("S", "Save the session", "save "),
+        Key("L", "Read the file again", "reload"),
+        Key("ctrl+r", "Run the compiler or allocator again, and read its file", "rerun"),
         Key("R", "Resume the last session on this file", "resume"),
     ),
     "Look": (

@@ -72,7 +72,7 @@ class DebuggerScreen(Screen[None]):
         self._behind_help: Answer | None = None
         self._regions: dict[str, Region] = {}
         self._dragged_from: Cursor | None = None
-        self._headed = debugger.cursor[:2]
+        self._headed = debugger.snapshot
         self.answer.show(welcome)
 
     @property
@@ -93,6 +93,7 @@ class DebuggerScreen(Screen[None]):
     def on_unmount(self) -> None:
         if self.console.job:
             self.console.job.cancel()
+        self.console.drop_sequel()
         self.console.keep()
 
     def on_key(self, event: events.Key) -> None:
@@ -190,6 +191,7 @@ class DebuggerScreen(Screen[None]):
             from radbg.tui.diff_screen import DiffScreen  # the validator comes with it
 
             self.app.push_screen(DiffScreen(cast(Any, answer.payload)), self._follow_row)
+        self.console.drop_sequel()
         self.answer.show(answer)
         if answer.kind == "move":
             self._focus("side" if self.active == "side" else "code")
@@ -199,13 +201,21 @@ class DebuggerScreen(Screen[None]):
             self._focus("code" if self.active == "side" and "answer" not in self._regions else self.active)
 
     def _follow_cursor(self) -> None:
-        if self._headed != self.debugger.cursor[:2]:
-            self._headed = self.debugger.cursor[:2]
+        if self._headed is not self.debugger.snapshot:
+            self._headed = self.debugger.snapshot
             self.header.invalidate()
         self.code.invalidate()
         self.scrubber.invalidate()
         self.side.show(self.side.pane)
         self._arrange()
+
+    def amend(self, answer: Answer, whole: Answer) -> None:
+        """An answer's sequel takes its place, if it is still shown."""
+        if self._behind_help is answer:
+            self._behind_help = whole
+        elif self.answer.answer is answer:
+            self.answer.show(whole, is_amended=True)
+            self._arrange()
 
     def show_job(self, job: RunningJob | None) -> None:
         self.footer.job = job

@@ -9,8 +9,7 @@ from pathlib import Path
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
 from radbg.debugger.commands.dispatch import perform
-from radbg.debugger.session.file import read_session, write_session
-from radbg.debugger.state import Session
+from radbg.debugger.session.file import read_session, session_of, write_session
 
 FOLDER = Path(__file__).parent
 RUNS = {
@@ -25,5 +24,4 @@ for path in FOLDER.glob("*.session"):
     with open_debugger(str(session.source.path)) as debugger:
         for entry in session.entries:
             perform(debugger, entry.command)
-        assert debugger.source
-        write_session(Session(debugger.source, debugger.history), path)
+        write_session(session_of(debugger), path)

@@ -10,7 +10,7 @@ from radbg.bisect.passes import Failing, NothingFails
 from radbg.bisect.report import bisection_lines, sections, trigger_difference_lines
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, aligned, row, sentence
-from radbg.debugger.commands.diff import other_file
+from radbg.debugger.session.file import other_file
 from radbg.debugger.state import Debugger
 from radbg.diff.files import open_named
 

@@ -7,7 +7,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.validate.failures import Kind
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, said
-from radbg.debugger.queries.breakpoints import stop_count, stops
+from radbg.debugger.queries.breakpoints import on_instruction, stop_count, stops
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.queries.renames import named
 from radbg.debugger.state import Breakpoint, Debugger
@@ -35,11 +35,7 @@ def _guessed_kind(debugger: Debugger, name: str) -> str:
 
 def _at(debugger: Debugger, place: str) -> Breakpoint:
     """On the instruction, so that it holds in every pass although each has lines of its own."""
-    cursor = addresses.resolve(debugger, place)
-    snapshot = cursor.snapshot_in(debugger.trace)
-    instruction = snapshot.instructions[cursor.position]
-    text = f"{instruction.opcode} at {addresses.site_at(snapshot, cursor.position)}"
-    return Breakpoint("instruction", instruction.id, text, cursor.function)
+    return on_instruction(debugger.trace, addresses.resolve(debugger, place))
 
 
 def _on_failure(_: Debugger, kind: str) -> Breakpoint:
@@ -114,7 +110,7 @@ def watch(debugger: Debugger, text: str) -> Answer:
 
 def _add(debugger: Debugger, point: Breakpoint) -> Answer:
     for number, other in debugger.breakpoints.items():
-        if other == point:
+        if other[:2] == point[:2] and other.function == point.function:
             return said(f"Breakpoint {number} is already on {point.text}.", title="break")
     count = len(stops(point, debugger.function, debugger.snapshot))
     number = debugger.breakpoints_made = debugger.breakpoints_made + 1

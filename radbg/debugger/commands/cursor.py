@@ -35,15 +35,15 @@ def change_pass(debugger: Debugger, text: str) -> Answer:
     other = function.snapshot(index)
     if not other.instructions:
         raise InputError(f"pass {other.name} has no instructions")
-    position = addresses.counterpart(origin, debugger.position, debugger.anchor, other)
+    position = addresses.counterpart(origin, debugger.position, debugger.followed_id, other)
     if debugger.selection and (name := debugger.selection.value):
         names = family(function, other, named(debugger, name))
         if name not in names:
             debugger.selection = Subject(names[0]) if names else None
     is_at_rest = debugger.is_at_rest
-    debugger.move(Cursor(function.index, index, position), debugger.anchor)
+    debugger.move(Cursor(function.index, index, position), debugger.followed_id)
     debugger.is_at_rest = is_at_rest and not position
-    has_it = debugger.instruction.id == debugger.anchor
+    has_it = debugger.instruction.id == debugger.followed_id
     lacks = "" if has_it else ", which lacks that instruction; this is nearest"
     return here(debugger, row(("Pass ", "faint"), (other.name, "strong"), (f"{lacks}.", "faint")))
 
@@ -74,7 +74,11 @@ def change_function(debugger: Debugger, text: str) -> Answer:
         index = addresses.function_index(trace, word)
     debugger.jump(first_cursor(trace, [index]))
     debugger.is_at_rest = True
-    return here(debugger, _whereabouts(debugger))
+    remarks = [_whereabouts(debugger)]
+    if words.is_number(word) and index != int(word) < len(trace.functions):
+        other = f"function #{word}"
+        remarks.append(sentence(f"That is its name; `{other}` goes by the index.", "faint", other))
+    return here(debugger, *remarks)
 
 
 def _whereabouts(debugger: Debugger) -> Row:
@@ -99,7 +103,11 @@ def goto(debugger: Debugger, text: str) -> Answer:
         raise InputError("goto needs a line, a block, BLOCK:ID, a %value, a bookmark, start or end")
     first, _, rest = text.partition(" ")
     if first != "decision" or not rest:
-        return arrive(debugger, addresses.resolve(debugger, text))
+        remarks = []
+        if text in debugger.bookmarks and text in debugger.snapshot.block_indexes:
+            block = f"goto block {text}"
+            remarks.append(sentence(f"This is the bookmark; `{block}` goes to the block.", "faint", block))
+        return arrive(debugger, addresses.resolve(debugger, text), *remarks)
     function = debugger.function
     found = decisions.numbered(function, words.number(rest.strip(), "a decision"))
     if found is None:

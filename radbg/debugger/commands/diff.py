@@ -6,21 +6,13 @@ from ra_engine.ir.errors import InputError
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, Tone, row, sentence
 from radbg.debugger.queries.side_by_side import SideBySide, side_by_side
+from radbg.debugger.session.file import other_file
 from radbg.debugger.state import Debugger
 from radbg.diff.alignment import aligner
 from radbg.diff.comparison import FunctionDifference, Quote, are_unlike, compare_functions
 from radbg.diff.counterparts import counterpart, find_function, find_pass
 from radbg.diff.files import open_named
 from radbg.diff.report import consequence_lines, divergence_lines, heading
-
-
-def other_file(debugger: Debugger, name: str) -> str:
-    """Also beside the open file, so that a session still finds it after a move."""
-    path = Path(words.expanded(name))
-    for candidate in [path, *([debugger.source.path.parent / path] if debugger.source else [])]:
-        if candidate.is_file():
-            return str(candidate.absolute())
-    raise InputError(f"there is no file {name}")
 
 
 def diff(debugger: Debugger, text: str) -> Job:

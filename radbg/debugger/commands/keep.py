@@ -1,16 +1,17 @@
 """The commands that keep what the user found: `bookmark`, `note`, `report`, `save` and `resume`."""
 
 from itertools import count
+from os.path import relpath
 from pathlib import Path
 
 from ra_engine.ir.errors import InputError
 from ra_engine.plurals import counted
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, row, said
+from radbg.debugger.answers import Answer, row, said, sentence
 from radbg.debugger.commands.why import why
 from radbg.debugger.panes.listing import code_rows
 from radbg.debugger.panes.overview import file_name, run_description
-from radbg.debugger.session.file import require_replaceable, write_session
+from radbg.debugger.session.file import require_replaceable, session_of, write_session
 from radbg.debugger.state import Debugger, Note, Session
 
 _REPORTED_REACH = 6
@@ -22,7 +23,8 @@ def bookmark(debugger: Debugger, text: str) -> Answer:
         raise InputError("a bookmark's name is one word that starts with a letter, and not start, end or all")
     debugger.bookmarks[name] = debugger.cursor
     site = addresses.site_at(debugger.snapshot, debugger.position)
-    return said(f"Bookmarked {site}: `goto {name}` returns here.", title="bookmark")
+    block = f", and `goto block {name}` goes to the block" * (name in debugger.snapshot.block_indexes)
+    return said(f"Bookmarked {site}: `goto {name}` returns here{block}.", title="bookmark")
 
 
 def note(debugger: Debugger, text: str) -> Answer:
@@ -48,15 +50,17 @@ def report(debugger: Debugger, text: str) -> Answer:
 def save(debugger: Debugger, text: str) -> Answer:
     if not (name := words.phrase(text)):
         raise InputError("save needs the path of a file")
-    if debugger.source is None:
-        raise InputError(
-            "a session must name a file, and this run came from a pipe: `radbg import` stores it"
-        )
-    path = Path(words.expanded(name))
+    session, path = session_of(debugger), Path(words.expanded(name))
     require_replaceable(path, name)
-    write_session(Session(debugger.source, debugger.history), path)
+    write_session(session, path)
     commands = counted(len(debugger.history), "command")
-    return said(f"Saved {commands}: `radbg replay {words.quote(name)}` plays them.", title="save")
+    files = dict.fromkeys([session.source.path, *session.files.values()])
+    rows = [
+        sentence(f"Saved {commands}: `radbg replay {words.quote(name)}` plays them."),
+        row((f"To move it, take {'these files' if len(files) > 1 else 'this file'} along:", "faint")),
+        *(row(f"  {relpath(file)}", hang=4) for file in files),
+    ]
+    return Answer("save", rows)
 
 
 def resume(debugger: Debugger, text: str) -> Session:

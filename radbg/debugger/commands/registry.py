@@ -93,13 +93,15 @@ COMMANDS = (
     ),
     Command(
         "function [FUNCTION]",
-        "Change function. FUNCTION is a name, an index from 0, next or previous.",
+        "Change function. FUNCTION is a name, an index from 0, next or previous. "
+        "`#3` is always an index, and `main#2` the second of that name.",
         cursor.change_function,
     ),
     Command(
         "goto PLACE",
         "Jump to a line, block, value, decision or bookmark. PLACE is 1167, b6, b6:31, :31, %x, start, end, "
-        "50%, a bookmark or `decision 41`. `in PASS` and `of FUNCTION` may follow.",
+        "50%, a bookmark or `decision 41`; `block NAME` and `bookmark NAME` tell those two apart. "
+        "`in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
     ),
     Command("back", "Return to where the last jump came from.", cursor.back),
@@ -153,6 +155,21 @@ COMMANDS = (
         "Compare with the pass before, another pass or another run. "
         "With FILE, it shows PASS of both, or else the first pass that differs.",
         _lazily("diff"),
+    ),
+    Command(
+        "reload",
+        "Read the file again. It keeps the cursor, breakpoints, bookmarks and notes, "
+        "and says which failures are cured, remain or are new.",
+        _lazily("reload"),
+        is_recorded=False,
+    ),
+    Command(
+        "rerun",
+        "Run the compiler or allocator again, and reload. "
+        "The command is that of `radbg capture`, or of `radbg FILE -- COMMAND`.",
+        _lazily("rerun"),
+        is_outward=True,
+        is_recorded=False,
     ),
     Command("save PATH", "Write the session to a file.", keep.save, is_outward=True, is_recorded=False),
     Command(

@@ -1,6 +1,6 @@
 """Breakpoints, bookmarks and notes."""
 
-from radbg.debugger import addresses, words
+from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, prose, row, sentence
 from radbg.debugger.queries.breakpoints import stop_count, stops
 from radbg.debugger.queries.positions import nearest
@@ -13,7 +13,7 @@ def breakpoints_pane(debugger: Debugger) -> Answer:
     rows = rows or [sentence("No breakpoint is set.", "faint")]
     for name, cursor in debugger.bookmarks.items():
         place = addresses.address(trace, cursor)
-        rows.append(row((f"◆ {name}  ", "note"), (place, "faint"), link=f"goto {words.quote(name)}"))
+        rows.append(row((f"◆ {name}  ", "note"), (place, "faint"), link=f"goto bookmark {name}"))
     for note in debugger.notes:
         place = addresses.address(trace, note.cursor)
         rows.append(row(("¶ ", "note"), note.text, link=f"goto {place}", hang=2))
@@ -23,7 +23,7 @@ def breakpoints_pane(debugger: Debugger) -> Answer:
 def _breakpoint(debugger: Debugger, number: int, point: Breakpoint) -> Row:
     """Its link leads to its next stop."""
     positions = stops(point, debugger.function, debugger.snapshot)
-    link = None if point.function in (None, debugger.cursor.function) else f"function {point.function}"
+    link = None if point.function in (None, debugger.cursor.function) else f"function #{point.function}"
     if positions:
         link = addresses.link_at(debugger.snapshot, nearest(positions, debugger.position + 1) or positions[0])
     count = f"  {stop_count(len(positions))}"

@@ -94,7 +94,7 @@ def _header(block: BlockEntry, position: int) -> CodeRow:
             spans.append((f"  {arrow} {', '.join(names)}{', …' * (len(edges) > _EDGES_SHOWN)}", "faint"))
     if block.loop_depth:
         spans.append((f"  loop depth {block.loop_depth}", "warning"))
-    return CodeRow(position, False, "", _BLANK, tuple(spans), link=f"goto {words.quote(block.name)}")
+    return CodeRow(position, False, "", _BLANK, tuple(spans), link=addresses.block_link(block.name))
 
 
 def _edge(edge: Edge | IncomingEdge) -> str:

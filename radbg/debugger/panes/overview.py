@@ -7,6 +7,7 @@ from pathlib import Path
 from ra_engine.plurals import counted
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.trace.records import PassEntry
+from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, Span, row
 from radbg.debugger.queries.pressure import graph, limit, tightest_files
 from radbg.debugger.state import Debugger
@@ -78,7 +79,7 @@ def passes_answer(debugger: Debugger) -> Answer:
             f" {entry.name:<{width}}  ",
             (f"{counted(entry.failures, 'failure')}, " if entry.failures else "", "bad"),
             (", ".join(facts), "faint"),
-            link=f"pass {index}",
+            link=addresses.pass_index_link(function, index),
         )
 
     return Answer("passes", list(starmap(make, enumerate(function.passes))), debugger.cursor.snapshot)

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.trace.reader import TracedFunction
+from ra_engine.trace.reader import Trace, TracedFunction
+from radbg.debugger import addresses
 from radbg.debugger.queries.decisions import decision_positions
 from radbg.debugger.queries.positions import nearest, value_positions
-from radbg.debugger.state import Breakpoint, Debugger
+from radbg.debugger.state import Breakpoint, Cursor, Debugger
 
 
 def _failures(_: TracedFunction, snapshot: TracedSnapshot, kind: str | None) -> Sequence[int]:
@@ -56,6 +57,13 @@ def stops(point: Breakpoint, function: TracedFunction, snapshot: TracedSnapshot)
     if point.function not in (None, function.index):
         return ()
     return _FINDERS[point.kind](function, snapshot, point.what)
+
+
+def on_instruction(trace: Trace, cursor: Cursor) -> Breakpoint:
+    snapshot = cursor.snapshot_in(trace)
+    instruction = snapshot.instructions[cursor.position]
+    text = f"{instruction.opcode} at {addresses.site_at(snapshot, cursor.position)}"
+    return Breakpoint("instruction", instruction.id, text, function=cursor.function, cursor=cursor)
 
 
 def stopping_at(debugger: Debugger, position: int) -> Iterator[tuple[int, Breakpoint]]:

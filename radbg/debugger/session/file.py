@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from ra_engine.sources import naming_errors
 from ra_engine.trace.frames import MAGIC
 from ra_engine.trace.reader import Trace
 from radbg.debugger import words
-from radbg.debugger.state import Entry, Session, Source
+from radbg.debugger.session import anchors
+from radbg.debugger.state import Debugger, Entry, Session, Source
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OPENING = "radbg session"
 MAX_COMMANDS = 1_000_000
-_STOP = "=>"
+_STOP, _BREAKPOINT = "=>", "@"
 
 
 def source_of(path: str, function: str | None, trace: Trace) -> Source | None:
@@ -31,6 +33,27 @@ def source_of(path: str, function: str | None, trace: Trace) -> Source | None:
         for line in clean_lines(stream):
             digest.update(f"{line}\n".encode())
     return Source(Path(path).absolute(), digest.hexdigest(), function)
+
+
+def session_of(debugger: Debugger) -> Session:
+    if debugger.source is None:
+        raise InputError(
+            "a session must name a file, and this run came from a pipe: `radbg import` stores it"
+        )
+    return Session(
+        debugger.source, debugger.history, anchors.anchor_at(debugger.trace, debugger.start), debugger.files
+    )
+
+
+def other_file(debugger: Debugger, name: str) -> str:
+    """A file that a command reads: where the session has it, else as named, else beside the open file."""
+    path = Path(words.expanded(name))
+    beside = debugger.source.path.parent / path if debugger.source else None
+    for candidate in filter(None, (debugger.files.get(name), path, beside)):
+        if candidate.is_file():
+            debugger.files[name] = candidate.absolute()
+            return str(debugger.files[name])
+    raise InputError(f"there is no file {name}")
 
 
 def is_session(path: Path) -> bool:
@@ -53,40 +76,78 @@ def write_session(session: Session, path: Path) -> None:
 
 
 def _lines(session: Session, folder: Path) -> Iterator[str]:
+    def relative(path: Path) -> str:
+        return os.path.relpath(path.parent.resolve() / path.name, folder)
+
     source = session.source
     yield f"{OPENING} {FORMAT_VERSION}"
-    yield f"trace {os.path.relpath(source.path.parent.resolve() / source.path.name, folder)}"
+    yield f"trace {relative(source.path)}"
     yield f"digest {source.digest}"
     if source.function is not None:
         yield f"only {source.function}"
+    for name, path in session.files.items():
+        yield f"file {words.quote(name)} {words.quote(relative(path))}"
+    if session.start:
+        yield f"start {anchors.as_text(session.start)}"
     yield ""
     for entry in session.entries:
         yield entry.command
-        if entry.stop:
+        if entry.anchor:
+            yield f"  {_STOP if entry.stop else _BREAKPOINT} {anchors.as_text(entry.anchor)}"
+        elif entry.stop:
             yield f"  {_STOP} {entry.stop}"
 
 
 def read_session(path: Path) -> Session:
+    header: dict[str, str] = {}
+    entries: list[Entry] = []
+    start, files = None, dict[str, Path]()
     with naming_errors(path), open_input(path) as stream:
         stripped = ((number, line.strip()) for number, line in enumerate(clean_lines(stream), 1))
         lines = ((number, line) for number, line in stripped if line and not line.startswith("#"))
         _require_opening(*next(lines, (1, "")))
-        header: dict[str, str] = {}
-        entries: list[Entry] = []
         for number, line in lines:
             key, rest = [*line.split(None, 1), ""][:2]
-            if key in ("trace", "digest", "only") and not entries:
-                header[key] = rest
-            elif key != _STOP:
-                entries.append(Entry(line, None, number))
-            elif entries:
-                entries[-1] = entries[-1]._replace(stop=rest)
-            if len(entries) > MAX_COMMANDS:
-                raise InputError(f"it is over the limit of {MAX_COMMANDS:,} commands", number)
+            with at_line(number):
+                if key in (_STOP, _BREAKPOINT):
+                    entries[-1:] = [_anchored(entry, key, rest) for entry in entries[-1:]]
+                elif entries or key not in ("trace", "digest", "only", "start", "file"):
+                    entries.append(Entry(line, None, number))
+                elif key == "start":
+                    start = anchors.from_text(rest)
+                elif key != "file":
+                    header[key] = rest
+                elif len(parts := words.split(rest)) == 2:
+                    files[parts[0]] = _moved_with(path, parts[1])
+                else:
+                    raise InputError("`file` takes the name that the commands use, and a path")
+                if len(entries) > MAX_COMMANDS:
+                    raise InputError(f"it is over the limit of {MAX_COMMANDS:,} commands")
         if not header.get("trace") or "\0" in header["trace"]:
             raise InputError("its header lacks the line `trace PATH`")
-    trace = Path(os.path.normpath(path.resolve().parent / header["trace"]))
-    return Session(Source(trace, header.get("digest", ""), header.get("only")), entries)
+    source = Source(_moved_with(path, header["trace"]), header.get("digest", ""), header.get("only"))
+    return Session(source, entries, start, files)
+
+
+@contextmanager
+def at_line(number: int | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.message, number) from None
+
+
+def _anchored(entry: Entry, key: str, text: str) -> Entry:
+    anchor = anchors.from_text(text)
+    stop = anchors.place_of(anchor) if anchor else text
+    return entry._replace(stop=stop if key == _STOP else None, anchor=anchor)
+
+
+def _moved_with(session: Path, relative: str) -> Path:
+    """A file that the session names, or where that is missing, one of its name beside the session."""
+    folder = session.resolve().parent
+    path = Path(os.path.normpath(folder / relative))
+    return folder / path.name if not path.is_file() and (folder / path.name).is_file() else path
 
 
 def _require_opening(number: int, line: str) -> None:

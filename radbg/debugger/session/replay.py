@@ -1,4 +1,4 @@
-"""Play a session's commands again."""
+"""Play a session's commands again. Where the run has changed, their anchors say where they belong."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,10 +8,18 @@ from ra_engine.plurals import counted
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, Row, row, said, sentence
 from radbg.debugger.queries.here import here
-from radbg.debugger.state import Debugger, Entry, Session
+from radbg.debugger.session import anchors
+from radbg.debugger.state import Anchor, Cursor, Debugger, Entry, Session
 
 CHANGED = "The trace has changed since this session was recorded."
 _LOSSES_SHOWN = 8
+
+
+def _is_by_position(line: str) -> bool:
+    """Whether it is a mere move, by counts, lines or ids that another run does not share."""
+    return line.partition(" ")[0] in ("step", "reverse-step", "goto", "back", "pass") and not line.startswith(
+        "goto decision "
+    )
 
 
 class Replay:
@@ -24,6 +32,10 @@ class Replay:
         self.is_changed = bool(debugger.source and session.source.digest not in ("", debugger.source.digest))
         self.played = 0
         self.losses: list[str] = []  # what it could no longer find
+        debugger.files |= session.files
+        if session.start and (start := anchors.find(debugger.trace, session.start)):
+            debugger.start = start.cursor._replace(position=0)
+        debugger.restart()
 
     @property
     def upcoming(self) -> Entry | None:
@@ -33,17 +45,34 @@ class Replay:
         """The next command. What goes wrong with it is said in the answer."""
         entry = self.entries[self.played]
         self.played += 1
+        found = anchors.find(self.debugger.trace, entry.anchor) if entry.anchor else None
+        is_intact = found is not None and not found.is_gone
+        if entry.anchor and not entry.stop:
+            return self._break(entry.anchor, found.cursor if found and is_intact else None)
+        if entry.anchor and self.is_changed and _is_by_position(entry.command):
+            self._land(entry)
+            self.debugger.history.append(entry)
+            return here(self.debugger, *([] if is_intact else [self._gone(entry.anchor, found)]))
         try:
             outcome = self._begin(entry.command)
         except InputError as error:
+            self._land(entry)
             return self.failed(error)
         if outcome is None:
             self._land(entry)
             return said(f"Skipped `{entry.command}`: a replay writes no file and starts no program.", "faint")
         if isinstance(outcome, Answer):
-            return self._compared(entry, outcome)
+            return self._compared(entry, found, outcome)
         job = outcome
-        return job._replace(finish=lambda result: self._compared(entry, job.finish(result)))
+        return job._replace(finish=lambda result: self._compared(entry, found, job.finish(result)))
+
+    def _break(self, anchor: Anchor, cursor: Cursor | None) -> Answer | Job:
+        if cursor is None:
+            self.debugger.breakpoints_made += 1  # so that the later ones keep their numbers
+            return Answer("replay", [self._loss(f"the breakpoint's {anchors.described(anchor)} is gone")])
+        outcome = self._begin(f"break {addresses.address(self.debugger.trace, cursor)}")
+        assert outcome
+        return outcome
 
     def failed(self, error: Exception) -> Answer:
         """Of the last command, also where that was a job."""
@@ -63,18 +92,36 @@ class Replay:
         return answers
 
     def _land(self, entry: Entry) -> None:
-        if entry.stop:
-            with suppress(InputError):  # the commands that follow say what is missing
+        """What is missing is said elsewhere."""
+        if entry.anchor:
+            if entry.stop and (found := anchors.find(self.debugger.trace, entry.anchor)):
+                self.debugger.jump(found.cursor)
+        elif entry.stop:
+            with suppress(InputError):
                 self.debugger.jump(addresses.resolve(self.debugger, entry.stop))
 
-    def _compared(self, entry: Entry, answer: Answer) -> Answer:
-        now = addresses.address(self.debugger.trace, self.debugger.cursor)
-        if entry.stop is None or entry.stop == now:
+    def _compared(self, entry: Entry, found: anchors.Found | None, answer: Answer) -> Answer:
+        """A command that no longer ends on its anchor is sent there, since those that follow are about it."""
+        debugger = self.debugger
+        now = addresses.address(debugger.trace, debugger.cursor)
+        if (entry.stop in (None, now) and not entry.anchor) or found == (debugger.cursor, False):
             return answer
-        loss = self._loss(
-            f"`{entry.command}` went to {entry.stop} when it was recorded; now the cursor is at {now}"
+        if entry.anchor is None:
+            text = f"`{entry.command}` went to {entry.stop} when it was recorded; now the cursor is at {now}"
+            return Answer(answer.title, [self._loss(text), *answer.rows], kind=answer.kind)
+        self._land(entry)
+        debugger.history[-1:] = [entry]
+        if found is None or found.is_gone:
+            return here(debugger, self._gone(entry.anchor, found))
+        text = (
+            f"`{entry.command}` no longer stops on {anchors.described(entry.anchor)}; the replay goes there"
         )
-        return Answer(answer.title, [loss, *answer.rows], kind=answer.kind)
+        return here(debugger, self._loss(text))
+
+    def _gone(self, anchor: Anchor, found: anchors.Found | None) -> Row:
+        if found is None:
+            return self._loss(f"function {anchor.function} is gone")
+        return self._loss(f"{anchors.described(anchor)} is gone; the cursor is where it stood")
 
     def _loss(self, text: str) -> Row:
         line = self.entries[self.played - 1].line

@@ -15,9 +15,10 @@ class AnswerPanel(RowsPanel):
     def view(self) -> RowsView:
         return RowsView(wraps_all=True)
 
-    def show(self, answer: Answer) -> None:
+    def show(self, answer: Answer, is_amended: bool = False) -> None:
         self.answer = answer
-        self.view.top = self.view.picked = 0
+        if not is_amended:
+            self.view.top = self.view.picked = 0
         self.view.show(answer.rows, answer.focus)
         self.invalidate()
 

@@ -6,13 +6,14 @@ from itertools import chain, islice
 
 from textual import events
 
+from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Span
 from radbg.debugger.panes.code import log_answer
 from radbg.debugger.panes.listing import CodeRow, margin, number_width, rows_at, with_selection
 from radbg.debugger.panes.occupancy import Columns, choose_columns, header, map_cells
 from radbg.debugger.queries.here import selected
-from radbg.debugger.state import Cursor, Debugger, Subject
+from radbg.debugger.state import Debugger, Subject
 from radbg.tui.text import shifted, span_at, squeezed, width_of
 from radbg.tui.theme import Ground
 from radbg.tui.widgets.panel import Cell, Line, Panel, framed, titled
@@ -29,7 +30,7 @@ class CodePanel(Panel):
         self._debugger = debugger
         self.is_active, self.shows_map, self.shows_log = True, True, False
         self._top = 0  # the position of the first instruction in view
-        self._followed: Cursor | None = None
+        self._followed: tuple[TracedSnapshot, int] | None = None
         self._cursor_row = 0
         self._columns: Columns = ()
         self._map_width = 0
@@ -77,13 +78,15 @@ class CodePanel(Panel):
 
     def _follow_cursor(self, height: int) -> None:
         """A jump centres, and a change of pass keeps the cursor's row."""
-        cursor, count = self._debugger.cursor, len(self._debugger.snapshot.instructions)
+        snapshot, position = cursor = self._debugger.snapshot, self._debugger.position
         if cursor == self._followed and self._drawn_size[1] == height + 2:
             return
-        if self._followed is None or self._followed[:2] != cursor[:2]:
-            self._top, self._columns = top_above(cursor.position, self._cursor_row, self._size_of), ()
-        self._top = top_showing(cursor.position, self._top, count, height, self._size_of, height // 2)
-        self._cursor_row = sum(map(self._size_of, range(self._top, cursor.position + 1))) - 1
+        if self._followed is None or self._followed[0] is not snapshot:
+            self._top, self._columns = top_above(position, self._cursor_row, self._size_of), ()
+        self._top = top_showing(
+            position, self._top, len(snapshot.instructions), height, self._size_of, height // 2
+        )
+        self._cursor_row = sum(map(self._size_of, range(self._top, position + 1))) - 1
         self._followed = cursor
 
     def toggle_map(self) -> None:
@@ -95,10 +98,10 @@ class CodePanel(Panel):
         self.invalidate()
 
     def _draw_log(self, width: int, height: int) -> Sequence[Line]:
-        if self._followed != self._debugger.cursor:
+        if self._followed != (cursor := (self._debugger.snapshot, self._debugger.position)):
             answer = log_answer(self._debugger)
             self._log.show(answer.rows, answer.focus)
-            self._followed = self._debugger.cursor
+            self._followed = cursor
         body = [
             (((*spans[:2], *shifted(spans[2:], self.shift)), size, ground),)
             for ((spans, size, ground),) in self._log.lines(width - 2, height - 2, shows_pick=True)

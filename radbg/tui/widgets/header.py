@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual import events
 
+from radbg.debugger import addresses
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.panes.overview import file_name, pass_mark, run_verdict
 from radbg.debugger.state import Debugger
@@ -75,4 +76,4 @@ class Header(Panel):
         if event.y == 0:
             self.issue("info verdict")
         elif (index := next((index for end, index in self._ends if event.x < end), None)) is not None:
-            self.issue(f"pass {index}")
+            self.issue(addresses.pass_index_link(self._debugger.function, index))
