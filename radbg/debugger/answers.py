@@ -25,6 +25,7 @@ class Row(NamedTuple):
     link: str | None = None
     hang: int = 0  # where it is wrapped, later lines are indented this far
     most_lines: int = 100  # that it is wrapped to
+    optional: int = 0  # how many of its last spans are left out where they alone would take another line
 
     @property
     def text(self) -> str:

@@ -91,14 +91,6 @@ class Session(NamedTuple):
     files: Mapping[str, Path] = {}  # the others that its commands read, by the names that they were given
 
 
-class Walk(NamedTuple):
-    """How far `path` has come along a failure's path."""
-
-    failure: Cursor
-    number: int  # among the failures of that pass
-    step: int
-
-
 class Debugger:
     """`source` is None where the run came from a pipe. `functions` are those to start in; None is any."""
 
@@ -125,7 +117,8 @@ class Debugger:
         self.selection: Subject | None = None
         self.search: str | None = None
         self.filters: dict[str, str] = {}  # by pane
-        self.walk: Walk | None = None
+        self.last_failure: Cursor | None = None  # the last that the cursor stood on
+        self.path_step: tuple[Cursor, int] | None = None  # where `path` left the cursor, and at which step
         self.concrete: tuple[Cursor, Mapping[Location | str, str]] | None = None  # what `execute` found
         self.move(self.start)
         self.is_at_rest = True  # nothing has run yet, so `continue` may stop on this very instruction
@@ -137,7 +130,10 @@ class Debugger:
         self.instruction: Instruction = snapshot.instructions[cursor.position]
         self.cursor, self.function, self.snapshot = cursor, function, snapshot
         self.followed_id = self.instruction.id if followed_id is None else followed_id
+        self.decision: int | None = None  # the number of the one that the cursor was sent to
         self.is_at_rest = False
+        if snapshot.failures and snapshot.failures_at(cursor.position):
+            self.last_failure = cursor
 
     def jump(self, cursor: Cursor) -> None:
         """Move so that `back` returns."""

@@ -1,5 +1,6 @@
 """Commands' arguments: words as a shell splits them, numbers, values and locations."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from ra_engine.ir.text.parse_target import location_from_text
 from radbg.debugger.state import Debugger, Subject
 
 _NAMES_SHOWN = 20
+_PART = re.compile(r"(.+)\[([0-9]{1,6}):([0-9]{1,6})\]")
 
 
 def split(text: str) -> list[str]:
@@ -67,15 +69,29 @@ def unknown(noun: str, word: str, known: Iterable[str], advice: str = "") -> Inp
 
 
 def location_named(word: str, target: Target) -> Location | None:
-    """As `Target.describe` or the compiler spells it, or by number."""
-    start, _, end = word.partition("..")
-    first, last = target.names.get(start), target.names.get(end)
-    if first and last and first.file == last.file and first.start < last.end:
-        return Location(first.file, first.start, last.end - first.start)
+    """As the compiler or `Target.describe` spells it; by number, unless the compiler counts otherwise."""
+    start, dots, end = word.partition("..")
+    if dots:
+        first, last = location_named(start, target), location_named(end, target)
+        is_run = first and last and first.file == last.file and first.start < last.end
+        return (
+            Location(first.file, first.start, last.end - first.start) if first and last and is_run else None
+        )
+    if named := target.names.get(word) or target.names.get(f"${word}"):
+        return named
+    # ir3's r1 is r1.x to r1.w.
+    if components := sorted(place for name, place in target.names.items() if name.startswith(f"{word}.")):
+        return Location(components[0].file, components[0].start, components[-1].end - components[0].start)
+    if (part := _PART.fullmatch(word)) and (whole := target.names.get(part[1])):
+        offset, size = int(part[2]), int(part[3]) - int(part[2])
+        return whole.part(offset, size) if 0 < size <= whole.size - offset else None
     try:
-        return target.names.get(f"${word}") or location_from_text(word, target)
+        location = location_from_text(word, target)
     except InputError:
         return None
+    first_name = target.describe(target.register(location.file, 0))
+    counts_components = first_name in target.names and first_name.endswith(".x")
+    return None if counts_components and target.describe(location) != word else location
 
 
 def subject(debugger: Debugger, word: str) -> Subject:

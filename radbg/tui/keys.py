@@ -71,10 +71,13 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key(".", "Select the next operand", "select next"),
         Key(",", "Select the previous operand", "select previous"),
         Key("p", "Follow the selected value through all passes", "print"),
+        Key("{", "Walk the failing path one block back", "path previous"),
+        Key("}", "Walk it one block on", "path next"),
         Key("x", "Execute to the cursor", "execute"),
         Key("B", "Bisect the failure", "bisect"),
         Key("D", "Compare with the pass before, side by side", "diff"),
         *(Key(str(key), f"Show {name}", f"info {name}") for key, name in enumerate(PANES, 1)),
+        Key("f", "Filter the pane in front; its number lifts the filter", Action("ask_filter")),
         Key(":", "Type a command; Tab completes, Up recalls", Action("ask")),
     ),
     "Keep": (

@@ -142,6 +142,9 @@ class DebuggerScreen(Screen[None]):
         self.prompt.open(text)
         self.footer.invalidate()
 
+    def ask_filter(self) -> None:
+        self.ask(f"info {self.side.pane} {self.debugger.filters.get(self.side.pane, '')}")
+
     def on_pressed(self, message: Pressed) -> None:
         self.press(message.key)
 

@@ -10,7 +10,7 @@ from ra_engine.trace.reader import TracedFunction
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Row, row, sentence
 from radbg.debugger.commands.cursor import arrive
-from radbg.debugger.queries.breakpoints import stopping_at, stops
+from radbg.debugger.queries.breakpoints import decision_stopped_at, stopping_at, stops
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.state import Cursor, Debugger, opening_pass
 
@@ -23,6 +23,7 @@ def continue_(debugger: Debugger, text: str, backwards: bool = False) -> Answer:
         if positions := [position for position in found if position is not None]:
             first = max(positions) if backwards else min(positions)
             answer = arrive(debugger, Cursor(function.index, snapshot.index, first))
+            debugger.decision = decision_stopped_at(debugger)
             return answer._replace(rows=[*_reasons(debugger), *answer.rows])
     return Answer("continue", _nothing_found(debugger, backwards))
 

@@ -116,10 +116,15 @@ def goto(debugger: Debugger, text: str) -> Answer:
     label, reasons, _ = decisions.Taken(taken_in.name, decision).labelled
     explanation = aligned([(label, reasons, None)])
     # What a decision removes is still there in the pass before.
-    for snapshot in (taken_in, function.snapshot(max(0, taken_in.index - 1))):
-        for position in decisions.decision_positions(snapshot, decision):
-            return arrive(debugger, Cursor(function.index, snapshot.index, position), *explanation)
-    return Answer("decision", explanation)
+    cursors = (
+        Cursor(function.index, snapshot.index, position)
+        for snapshot in (taken_in, function.snapshot(max(0, taken_in.index - 1)))
+        for position in decisions.decision_positions(snapshot, decision)
+    )
+    cursor = next(cursors, None)
+    answer = arrive(debugger, cursor, *explanation) if cursor else Answer("decision", explanation)
+    debugger.decision = decision.number
+    return answer
 
 
 def back(debugger: Debugger, text: str) -> Answer:

@@ -12,6 +12,7 @@ from radbg.debugger.commands import breakpoints, completions, cursor, keep, valu
 from radbg.debugger.commands.continue_ import continue_
 from radbg.debugger.commands.execute import execute
 from radbg.debugger.commands.find import find
+from radbg.debugger.commands.path import path
 from radbg.debugger.commands.why import why
 from radbg.debugger.panes.registry import TOPICS, info
 from radbg.debugger.state import Debugger, Session
@@ -120,7 +121,18 @@ COMMANDS = (
         "With no argument: the failure at the cursor, else the selected operand, else the instruction.",
         why,
     ),
-    Command("info PANE", f"Show a pane. PANE is {', '.join(list(TOPICS)[:-1])} or {list(TOPICS)[-1]}.", info),
+    Command(
+        "path [STEP]",
+        "Walk the path on which the failure goes wrong, block by block. "
+        "STEP is next, previous or a number; with none, it lists the steps.",
+        path,
+    ),
+    Command(
+        "info PANE [FILTER]",
+        f"Show a pane. PANE is {', '.join(list(TOPICS)[:-1])} or {list(TOPICS)[-1]}. "
+        "FILTER is any of %x, a location, live, dead and text.",
+        info,
+    ),
     Command(
         "execute [SEED]",
         "Run the interpreter to the cursor, for concrete values. "
@@ -184,6 +196,8 @@ ALIASES = {"reverse-step": "rs", "reverse-continue": "rc", "execute": "x"} | {
     for name in ("step", "continue", "goto", "print", "why", "info", "break", "delete", "help", "quit")
 }
 _BY_NAME = {name: command for command in COMMANDS for name in (command.name, ALIASES.get(command.name))}
+# Scripts may use these for the first command that starts so, although later ones do too.
+_SHORTENINGS = ("pa",)
 
 
 def find_command(word: str) -> Command:
@@ -191,7 +205,7 @@ def find_command(word: str) -> Command:
     if word in _BY_NAME:
         return _BY_NAME[word]
     starting = [command for command in COMMANDS if command.name.startswith(word)]
-    if len(starting) == 1:
+    if len(starting) == 1 or word in _SHORTENINGS:
         return starting[0]
     if starting:
         raise InputError(f"{word!r} may be {' or '.join(command.name for command in starting)}")
@@ -204,7 +218,7 @@ def complete(debugger: Debugger, line: str) -> list[str]:
     if not space:
         return [known.name + " " * bool(known.arguments) for known in COMMANDS if known.name.startswith(name)]
     try:
-        argument = find_command(name).arguments.strip("[]")
+        argument = find_command(name).arguments.partition(" ")[0].strip("[]")
         choices = (
             [known.name for known in COMMANDS]
             if argument == "COMMAND"

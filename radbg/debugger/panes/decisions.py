@@ -1,12 +1,14 @@
 """The decisions behind the cursor's instruction, and then all of the function's, pass by pass."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from ra_engine.ir.tables import Decision
 from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
-from radbg.debugger.answers import Answer, LazyRows, Row, chained, prose, row, sentence
+from radbg.debugger.answers import Answer, Row, chained, lazy_rows, prose, row, sentence
+from radbg.debugger.panes.filters import Filter, filter_of
 from radbg.debugger.queries.decisions import behind, deciding
 from radbg.debugger.state import Debugger
 
@@ -21,23 +23,41 @@ def decisions_pane(debugger: Debugger) -> Answer:
     intro = [row(("behind this instruction", "heading")), *(own or [row(("  none", "faint"))])]
     snapshots = list(deciding(function, last))[::-1]
 
+    wanted = filter_of(debugger, "decisions")
+    shown = {snapshot: _fitting(snapshot, wanted) for snapshot in snapshots}
+    if wanted.text:
+        count = sum(len(snapshot.decisions or ()) for snapshot in snapshots)
+        intro = [wanted.summary("decisions", sum(map(len, shown.values())), count)]
+
     def unfolded() -> Iterator[Row]:
         yield from intro
-        for snapshot in snapshots:
-            yield _heading(snapshot)
-            yield from (line for decision in snapshot.decisions or () for line in _in_full(decision))
+        for snapshot, decisions in shown.items():
+            yield from _heading(snapshot, decisions)
+            yield from (line for decision in decisions for line in _in_full(decision))
 
-    return Answer("decisions", chained(intro, *map(_of_pass, snapshots)), None, unfolded)
-
-
-def _heading(snapshot: TracedSnapshot) -> Row:
-    count = counted(len(snapshot.decisions or ()), "decision")
-    return row((snapshot.name, "heading"), (f"  {count}", "faint"), link=addresses.pass_link(snapshot))
+    parts = (chained(_heading(*listed), lazy_rows(listed[1], _head)) for listed in shown.items())
+    return Answer("decisions", chained(intro, *parts), None, unfolded)
 
 
-def _of_pass(snapshot: TracedSnapshot) -> Sequence[Row]:
-    table = snapshot.decisions or ()
-    return chained([_heading(snapshot)], LazyRows(len(table), lambda index: _head(table[index])))
+@lru_cache(32)
+def _fitting(snapshot: TracedSnapshot, wanted: Filter) -> Sequence[Decision]:
+    decisions = snapshot.decisions or ()
+    if not wanted.text:
+        return decisions
+    # A decision names its register in its text alone.
+    places = tuple(snapshot.target.describe(location).lower() for location in wanted.locations)
+    wanted = wanted._replace(locations=(), fragments=(*wanted.fragments, *places))
+    return [
+        decision
+        for decision in decisions
+        if wanted.fits(snapshot.target, decision.values, text=f"{decision.kind} {decision.text}")
+    ]
+
+
+def _heading(snapshot: TracedSnapshot, decisions: Sequence[Decision]) -> list[Row]:
+    count = counted(len(decisions), "decision")
+    heading = row((snapshot.name, "heading"), (f"  {count}", "faint"), link=addresses.pass_link(snapshot))
+    return [heading] if decisions else []
 
 
 def _head(decision: Decision) -> Row:

@@ -1,8 +1,12 @@
 """Every function of the run, with its verdict."""
 
+from functools import lru_cache
+
 from ra_engine.plurals import counted
+from ra_engine.trace.reader import Trace
 from radbg.debugger import addresses
-from radbg.debugger.answers import Answer, LazyRows, Row, Span, row
+from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, lazy_rows, row
+from radbg.debugger.panes.filters import filter_of
 from radbg.debugger.state import Debugger
 
 
@@ -26,6 +30,19 @@ def functions_pane(debugger: Debugger) -> Answer:
             (entry.name, "strong" if index == current else "plain"),
             (f"  {remark}", "faint"),
             link=f"function {addresses.function_word(trace, index)}",
+            hang=6,
+            most_lines=2,
         )
 
-    return Answer("functions", LazyRows(len(trace.functions), make), current)
+    if not (wanted := filter_of(debugger, "functions")).text:
+        return Answer("functions", LazyRows(len(trace.functions), make), current)
+    shown = _named(trace, wanted.text.lower())
+    return Answer(
+        "functions",
+        chained([wanted.summary("functions", len(shown), len(trace.functions))], lazy_rows(shown, make)),
+    )
+
+
+@lru_cache(1)
+def _named(trace: Trace, fragment: str) -> list[int]:
+    return [index for index, entry in enumerate(trace.functions) if fragment in entry.name.lower()]

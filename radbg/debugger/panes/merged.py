@@ -1,57 +1,106 @@
 """Each representative, with its own definitions and those that were merged into it."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
+from ra_engine.ir.tables import MergedGroup
+from ra_engine.ir.target import Location
 from ra_engine.plurals import counted
-from radbg.debugger.answers import Answer, LazyRows, Row, Tone, chained, row
-from radbg.debugger.panes.outline import about_cursor, names_text, outline, ranges_text, recorded, site_spans
+from radbg.debugger import addresses
+from radbg.debugger.answers import Answer, Row, Tone, chained, lazy_rows, row
+from radbg.debugger.panes.inspector import DEAD, Inspector
+from radbg.debugger.panes.outline import ranges_text, site_spans
+from radbg.debugger.queries.suspects import UNMARKED
 from radbg.debugger.state import Debugger
 
 _STATES: dict[str, Tone] = {"pending": "warning", "committed": "good", "rolled back": "bad"}
+_EVIDENCE_SHOWN = 5
+
+
+class _Definition(NamedTuple):
+    kind: str
+    value: str
+    offset: int
+    id: int
 
 
 def merged_pane(debugger: Debugger) -> Answer:
-    owner, table, intro = recorded(debugger, "merged", lambda snapshot: snapshot.merged)
-    if not table:
-        return Answer("merged", intro)
-    shown = debugger.snapshot
+    return _Merged(debugger).answer()
 
-    def head(index: int) -> Row:
-        group = table[index]
-        definitions = chain(group.own, *(member.definitions for member in group.members))
-        return row(
-            (f"{'%' + group.representative:<8} ", "value"),
-            (f"{group.state} ", _STATES[group.state]),
-            ("+ ", "faint"),
-            (names_text([member.value for member in group.members]), "name"),
-            link=next((f"goto :{id}" for id in definitions), None),
+
+def _definitions(group: MergedGroup) -> list[_Definition]:
+    own = [_Definition("own", group.representative, 0, id) for id in group.own]
+    return own + [
+        _Definition("merged", member.value, member.offset, id)
+        for member in group.members
+        for id in member.definitions
+    ]
+
+
+class _Merged(Inspector[MergedGroup]):
+    name = "merged"
+
+    @staticmethod
+    def keys(group: MergedGroup) -> tuple[Iterable[str], Iterable[Location]]:
+        return [group.representative, *(member.value for member in group.members)], ()
+
+    @cached_property
+    def _position(self) -> int:
+        """The cursor's, in the pass that has the table."""
+        debugger = self.debugger
+        return addresses.counterpart(
+            debugger.snapshot, debugger.position, debugger.instruction.id, self.owner
         )
 
-    def details(index: int) -> Sequence[Row]:
-        group = table[index]
-        own = [("own   ", group.representative, 0, id) for id in group.own]
-        merged = [
-            ("merged", member.value, member.offset, id)
-            for member in group.members
-            for id in member.definitions
-        ]
-        facts = [f"{counted(len(own), 'own definition')}, {len(merged):,} merged"]
+    def is_dead(self, group: MergedGroup) -> bool:
+        return bool(group.ranges) and not any(first <= self._position <= last for first, last in group.ranges)
+
+    def head(self, group: MergedGroup) -> Row:
+        is_dead, mark = self.is_dead(group), self.mark(group.representative)
+        definitions = self._suspect_definitions(group) or _definitions(group)
+        return row(
+            (
+                f"{'%' + group.representative:<8} ",
+                mark[1] if mark != UNMARKED else "faint" if is_dead else "value",
+            ),
+            *[DEAD] * is_dead,
+            (f"{group.state} ", _STATES[group.state]),
+            ("+ ", "faint"),
+            *self.names([member.value for member in group.members]),
+            link=f"goto :{definitions[0].id}" if definitions else None,
+            hang=4,
+            most_lines=2,
+        )
+
+    def details(self, group: MergedGroup) -> Sequence[Row]:
+        definitions = _definitions(group)
+        facts = [f"{counted(len(group.own), 'own definition')}, {len(definitions) - len(group.own):,} merged"]
         facts += [f"weight {group.weight:.3g}"] if group.weight is not None else []
         facts += [f"live {ranges_text(group.ranges)}"] if group.ranges else []
-        definitions = [*own, *merged]
+        summary = row((f"    {', '.join(facts)}", "faint"), link=self.head(group).link, hang=4, most_lines=2)
+        return chained([summary], lazy_rows(definitions, self._definition))
 
-        def make(at: int) -> Row:
-            kind, name, offset, id = definitions[at]
-            return row(
-                (f"    {kind} ", "faint"),
-                (f"{'%' + name:<8} ", "value"),
-                (f"{offset:<+3} ", "constant"),
-                *site_spans(shown, owner, id),
-                link=f"goto :{id}",
-            )
+    def evidence(self, group: MergedGroup) -> Sequence[Row]:
+        return [self._definition(definition) for definition in self._suspect_definitions(group)]
 
-        summary = row((f"    {', '.join(facts)}", "faint"), link=head(index).link, hang=4)
-        return chained([summary], LazyRows(len(definitions), make))
+    def _suspect_definitions(self, group: MergedGroup) -> list[_Definition]:
+        """One of each side before the second of any."""
+        definitions = _definitions(group) if self.suspects else []
+        involved = self.marked(definition.value for definition in definitions)
+        firsts = {self.mark(name): name for name in reversed(involved)}.values()
+        found = [definition for definition in definitions if definition.value in involved]
+        found.sort(key=lambda definition: (definition.value not in firsts, involved.index(definition.value)))
+        return found[:_EVIDENCE_SHOWN]
 
-    return outline("merged", intro, len(table), head, details, about_cursor(debugger, table))
+    def _definition(self, definition: _Definition) -> Row:
+        return row(
+            "  ",
+            self.mark(definition.value),
+            (f"{definition.kind:<6} ", "faint"),
+            (f"{'%' + definition.value:<8} ", "value"),
+            (f"{definition.offset:<+3} ", "constant"),
+            *site_spans(self.debugger.snapshot, self.owner, definition.id),
+            link=f"goto :{definition.id}",
+            hang=6,
+        )

@@ -1,4 +1,4 @@
-"""What the panes of tables share: a row for each item, with those about the cursor unfolded."""
+"""A row for each item of a list, with those about the cursor unfolded."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ T = TypeVar("T")
 _ALL_UNFOLDED = 4  # a table of so few items folds nothing
 _MOST_UNFOLDED = 3
 _OPERANDS_ASKED = 8
-_NAMES_SHOWN = 4
+_RANGES_SHOWN = 40
 
 
 def outline(
@@ -50,7 +50,8 @@ def outline(
 
 
 def _marked(head: Row, is_current: bool) -> Row:
-    return row(("▸ ", "link") if is_current else "  ", *head.spans, link=head.link, hang=head.hang)
+    margin: Span = ("▸ ", "link") if is_current else ("  ", "plain")
+    return head._replace(spans=(margin, *head.spans))
 
 
 def recorded(
@@ -72,15 +73,11 @@ def recorded(
     return function.snapshot(0), None, [sentence("Not recorded in this run.", "faint")]
 
 
-def about_cursor(debugger: Debugger, table: Table[T]) -> Iterator[int]:
-    """The rows that name the cursor's instruction, the selected value or an operand."""
-    instruction = debugger.instruction
-    yield from table.by_instruction.get(instruction.id) or ()
+def about_cursor(debugger: Debugger) -> tuple[list[str], list[int]]:
+    """The selected value and the cursor's operands, and the id of its instruction."""
+    instruction, selection = debugger.instruction, debugger.selection
     names = value_names((*instruction.defs, *instruction.uses)[:_OPERANDS_ASKED])
-    if debugger.selection and debugger.selection.value:
-        names.insert(0, debugger.selection.value)
-    for name in names:
-        yield from table.by_value.get(name) or ()
+    return [selection.value, *names] if selection and selection.value else names, [instruction.id]
 
 
 @lru_cache(4096)
@@ -102,10 +99,5 @@ def _line_at(snapshot: TracedSnapshot, position: int) -> int | None:
 
 
 def ranges_text(ranges: Ranges) -> str:
-    shown = " ".join(f"{first}-{last}" for first, last in ranges[:3])
-    return f"{shown} …{ranges[-1][1]}" if len(ranges) > 3 else shown
-
-
-def names_text(names: Sequence[str]) -> str:
-    shown = " ".join(f"%{name}" for name in names[:_NAMES_SHOWN])
-    return f"{shown} +{len(names) - _NAMES_SHOWN}" if len(names) > _NAMES_SHOWN else shown
+    shown = " ".join(f"{first}-{last}" for first, last in ranges[:_RANGES_SHOWN])
+    return f"{shown} …{ranges[-1][1]}" if len(ranges) > _RANGES_SHOWN else shown

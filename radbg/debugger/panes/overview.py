@@ -9,7 +9,7 @@ from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.trace.records import PassEntry
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, Span, row
-from radbg.debugger.queries.pressure import graph, limit, tightest_files
+from radbg.debugger.queries.pressure import files_at_stake, graph, limit
 from radbg.debugger.state import Debugger
 
 _UNCHECKED_SHOWN = 5
@@ -88,7 +88,7 @@ def passes_answer(debugger: Debugger) -> Answer:
 def pressure_answer(debugger: Debugger) -> Answer:
     function, snapshot = debugger.function, debugger.snapshot
     rows = []
-    for file in tightest_files(function, snapshot):
+    for file in files_at_stake(debugger):
         pressure = snapshot.pressure[file]
         figures = (
             f"{pressure[debugger.position]} here, at most {pressure.peak}, limit {limit(function, file)}"

@@ -35,12 +35,17 @@ TOPICS = PANES | {
     "pressure": pressure_answer,
     "verdict": verdict_answer,
 }
+FILTERED = ("registers", "slots", "merged", "affinities", "decisions", "functions")
 
 
 def info(debugger: Debugger, text: str) -> Answer:
-    if not text:
+    start, _, wanted = text.partition(" ")
+    if not start:
         raise InputError(f"info needs one of {', '.join(TOPICS)}")
-    names = [name for name in TOPICS if name.startswith(text)]
+    names = [name for name in TOPICS if name.startswith(start)]
     if len(names) != 1:
-        raise words.unknown("pane", text, names or TOPICS)
+        raise words.unknown("pane", start, names or TOPICS)
+    if words.split(wanted) and names[0] not in FILTERED:
+        raise InputError(f"{names[0]} takes no filter; {', '.join(FILTERED)} do")
+    debugger.filters[names[0]] = wanted.strip()
     return TOPICS[names[0]](debugger)._replace(view=names[0])

@@ -25,10 +25,21 @@ def _block(_: TracedFunction, snapshot: TracedSnapshot, name: str) -> Sequence[i
     return () if index is None else (min(snapshot.block_starts[index], len(snapshot.instructions) - 1),)
 
 
-def _decisions(function: TracedFunction, snapshot: TracedSnapshot, kind: str) -> Sequence[int]:
+@lru_cache(16)
+def _decisions(function: TracedFunction, snapshot: TracedSnapshot, kind: str) -> dict[int, int]:
+    """By position, the number of the last decision of that kind about the instruction."""
     tables = [function.snapshot(index).decisions for index in range(snapshot.index + 1)]
     decisions = (table[index] for table in tables if table for index in table.by_kind.get(kind) or ())
-    return sorted({at for decision in decisions for at in decision_positions(snapshot, decision)})
+    return {at: decision.number for decision in decisions for at in decision_positions(snapshot, decision)}
+
+
+def decision_stopped_at(debugger: Debugger) -> int | None:
+    kinds = (
+        str(point.what) for _, point in stopping_at(debugger, debugger.position) if point.kind == "decision"
+    )
+    return next(
+        (_decisions(debugger.function, debugger.snapshot, kind)[debugger.position] for kind in kinds), None
+    )
 
 
 def _rises(_: TracedFunction, snapshot: TracedSnapshot, what: tuple[str, int]) -> Sequence[int]:
@@ -45,7 +56,7 @@ _FINDERS: dict[str, Callable[[TracedFunction, TracedSnapshot, Any], Sequence[int
     "block": _block,
     "value": value_positions,
     "opcode": lambda _, snapshot, opcode: snapshot.opcodes.get(opcode) or (),
-    "decision": _decisions,
+    "decision": lambda function, snapshot, kind: sorted(_decisions(function, snapshot, kind)),
     "pressure": _rises,
     "watch": lambda _, snapshot, location: snapshot.location_sites(location).definitions,
 }

@@ -1,10 +1,16 @@
 """Register pressure against the limit, over a whole pass."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
+from ra_engine.ir.code import Operand
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger.answers import Span, Spans, Tone
+from radbg.debugger.queries.positions import failing_uses
+from radbg.debugger.queries.suspects import suspects_at
+from radbg.debugger.state import Debugger, Subject
 
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -22,6 +28,58 @@ def tightest_files(function: TracedFunction, snapshot: TracedSnapshot) -> list[s
     files = [name for name, peak in peaks.items() if peak and limit(function, name)]
     files.sort(key=lambda name: -peaks[name] / limit(function, name))
     return [name for name in files if limit(function, name) > 1 or peaks[name] > 1] or files  # no lone flag
+
+
+def files_at_stake(debugger: Debugger) -> list[str]:
+    """First that of the selection, else of the failure last stopped at or next to come; then the tightest."""
+    snapshot, selection = debugger.snapshot, debugger.selection
+    first = None if selection is None else _file_of(debugger, selection)
+    if first is None and snapshot.failures:
+        last = debugger.last_failure
+        position = (
+            last.position if last and last[:2] == debugger.cursor[:2] else snapshot.failure_positions[0]
+        )
+        first = _failing_file(snapshot, position)
+    files = tightest_files(debugger.function, snapshot)
+    is_drawn = (
+        first in snapshot.pressure and first in debugger.target.files and limit(debugger.function, first)
+    )
+    return [first, *(file for file in files if file != first)] if first and is_drawn else files
+
+
+def _register_file(snapshot: TracedSnapshot, operands: Iterable[Operand]) -> str | None:
+    for operand in operands:
+        cls = snapshot.target.classes.get(operand.value.cls) if operand.value else None
+        file = operand.location.file if operand.location else cls.file if cls else None
+        if file in snapshot.pressure:
+            return file
+    return None
+
+
+def _file_of(debugger: Debugger, about: Subject) -> str | None:
+    if about.location:
+        return about.location.file if about.location.file in debugger.snapshot.pressure else None
+    return _value_file(debugger.snapshot, about.value or "")
+
+
+@lru_cache(16)
+def _value_file(snapshot: TracedSnapshot, name: str) -> str | None:
+    sites = snapshot.values.get(name)
+    results = snapshot.instructions[sites.definitions[0]].defs if sites and sites.definitions else ()
+    return _register_file(snapshot, filter(Subject(name).is_in, results))
+
+
+@lru_cache(16)
+def _failing_file(snapshot: TracedSnapshot, position: int) -> str | None:
+    """For a slot, that of the values which are spilled to it."""
+    found, instruction = suspects_at(snapshot, position), snapshot.instructions[position]
+    files = chain(
+        (place.file for place in (found.failure.location, *found.locations) if place),
+        [_register_file(snapshot, failing_uses(instruction, found.failure))],
+        (_value_file(snapshot, name) for name in found.values),
+        [_register_file(snapshot, (*instruction.defs, *instruction.uses))],
+    )
+    return next((file for file in files if file in snapshot.pressure), None)
 
 
 def column_of(position: int, width: int, count: int) -> int:

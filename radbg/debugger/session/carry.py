@@ -49,19 +49,15 @@ def carry_over(debugger: Debugger, new: Trace, functions: Sequence[int] | None) 
             return on_instruction(new, cursor) if cursor else None
         if point.function is None:
             return point
-        passes = (
-            [entry.name for entry in new.function(later[point.function]).passes]
-            if point.function in later
-            else []
-        )
-        if not passes:
+        if point.function not in later or not (passes := new.function(later[point.function]).passes):
             losses.append(f"Breakpoint {number} was in {old.functions[point.function].name}, which is gone.")
             return None
-        if isinstance(point.what, Named):
-            name = old.function(point.function).passes[point.what.snapshot].name
-            index = passes.index(name) if name in passes else len(passes) - 1
-            point = point._replace(what=point.what._replace(snapshot=index))
-        return point._replace(function=later[point.function])
+        moved = point._replace(function=later[point.function])
+        if not isinstance(point.what, Named):
+            return moved
+        name = old.function(point.function).passes[point.what.snapshot].name
+        index = next((at for at, entry in enumerate(passes) if entry.name == name), len(passes) - 1)
+        return moved._replace(what=point.what._replace(snapshot=index))
 
     opening = first_cursor(new, range(len(new.functions)) if functions is None else functions)
     start, cursor = carried(debugger.start, None), carried(debugger.cursor, "The cursor")
@@ -75,6 +71,6 @@ def carry_over(debugger: Debugger, new: Trace, functions: Sequence[int] | None) 
     debugger.bookmarks = {name: place for name, place in bookmarks.items() if place}
     debugger.notes = [note._replace(cursor=place) for note, place in notes if place]
     debugger.trail = list(filter(None, trail))
-    debugger.selection = debugger.concrete = debugger.walk = None
+    debugger.selection = debugger.concrete = debugger.path_step = debugger.last_failure = None
     debugger.move(cursor or opening)
     return losses

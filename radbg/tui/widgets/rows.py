@@ -9,6 +9,8 @@ from radbg.tui.text import wrapped
 from radbg.tui.widgets.panel import Line, Panel, padded
 from radbg.tui.widgets.scrolling import top_above, top_showing
 
+_MOST_LINES = 12
+
 
 class RowsView:
     """Which rows are in view, and which is picked."""
@@ -37,16 +39,29 @@ class RowsView:
     def hidden_below(self) -> int:
         return len(self.rows) - 1 - self.in_view[-1] if self.in_view else 0
 
-    def lines_of(self, index: int, width: int) -> Sequence[Spans]:
+    def lines_of(self, index: int, width: int, is_whole: bool = False) -> Sequence[Spans]:
+        """A row is held to its few lines only in a list that has no room to spare."""
         row = self.rows[index]
-        return wrapped(row, width) if self._wraps_all or row.hang else (row.spans,)
+        if not (self._wraps_all or row.hang):
+            return (row.spans,)
+        if is_whole:
+            return wrapped(row._replace(most_lines=max(row.most_lines, _MOST_LINES)), width)
+        if row.optional and len(wrapped(row, width)) > 1:
+            row = row._replace(spans=row.spans[: -row.optional])
+        return wrapped(row, width)
 
     def lines(self, width: int, height: int, shows_pick: bool) -> list[Line]:
         """With a blank column on either side."""
         inner, count = max(1, width - 2), len(self.rows)
+        has_room = (
+            count <= height and sum(len(self.lines_of(at, inner, True)) for at in range(count)) <= height
+        )
+
+        def lines_of(index: int) -> Sequence[Spans]:
+            return self.lines_of(index, inner, has_room or (shows_pick and index == self.picked))
 
         def size_of(index: int) -> int:
-            return len(self.lines_of(index, inner))
+            return len(lines_of(index))
 
         if self._wanted is not None and count:
             self.top = top_showing(
@@ -60,7 +75,7 @@ class RowsView:
             if len(lines) >= height:
                 break
             is_picked = shows_pick and index == self.picked
-            for spans in self.lines_of(index, inner)[: height - len(lines)]:
+            for spans in lines_of(index)[: height - len(lines)]:
                 lines.append(padded(spans, width, "picked" if is_picked else "base"))
                 self.in_view.append(index)
         return lines

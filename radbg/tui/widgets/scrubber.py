@@ -12,7 +12,7 @@ from ra_engine.trace.reader import TracedFunction
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.queries.breakpoints import stops
 from radbg.debugger.queries.positions import nearest
-from radbg.debugger.queries.pressure import column_of, graph, limit, tightest_files
+from radbg.debugger.queries.pressure import column_of, files_at_stake, graph, limit
 from radbg.debugger.state import Breakpoint, Debugger
 from radbg.tui.text import joined
 from radbg.tui.widgets.panel import Line, Panel
@@ -63,7 +63,7 @@ class Scrubber(Panel):
         debugger, size = self._debugger, self._track_width
         function, snapshot, count = debugger.function, debugger.snapshot, len(debugger.snapshot.instructions)
         rows: list[tuple[Spans, list[Span]]] = []
-        for file in tightest_files(function, snapshot)[: max(1, height - 1)]:
+        for file in files_at_stake(debugger)[: max(1, height - 1)]:
             used, most = snapshot.pressure[file][debugger.position], limit(function, file)
             label: Spans = (
                 (f" {file[:3]} ", "location"),

@@ -29,6 +29,7 @@ class SidePanel(RowsPanel):
         self._debugger, self._views = debugger, {name: RowsView() for name in PANES}
         self.pane = next(iter(PANES))
         self._is_stale = True
+        self._focus: int | None = None
         self._tabs: tuple[Spans, Spans] = (), ()
 
     def show(self, pane: str) -> None:
@@ -41,7 +42,9 @@ class SidePanel(RowsPanel):
         view = self._views[self.pane]
         if self._is_stale:
             answer = PANES[self.pane](self._debugger)
-            view.show(answer.rows, answer.focus)
+            # Following a row's link leaves the pick on that row, unless the rows have shifted.
+            view.show(answer.rows, None if self.is_active and answer.focus == self._focus else answer.focus)
+            self._focus = answer.focus
             self._is_stale = False
         return view
 
