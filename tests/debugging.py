@@ -138,3 +138,9 @@ async def job_ends(pilot):
     while pilot.app.main.console.job:
         await pilot.pause(0.02)
     await pilot.pause()
+
+
+async def sequel_ends(pilot):
+    while pilot.app.main.console.sequel:
+        await pilot.pause(0.02)
+    await pilot.pause()

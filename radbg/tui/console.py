@@ -33,7 +33,7 @@ class Console:
     def __init__(self, debugger: Debugger, display: Display, playback: Playback | None) -> None:
         self.debugger, self.playback, self._display = debugger, playback, display
         self.job: RunningJob | None = None
-        self._sequel: RunningJob | None = None  # it holds up no other job
+        self.sequel: RunningJob | None = None  # it holds up no other job
         self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
         self._keeping: asyncio.TimerHandle | None = None
 
@@ -77,7 +77,7 @@ class Console:
 
     def _start_sequel(self, answer: Answer, job: Job) -> None:
         def on_end(result: Any, error: Exception | None) -> None:
-            self._sequel = None
+            self.sequel = None
             try:
                 if error:
                     raise error
@@ -86,12 +86,12 @@ class Console:
                 self._display.remark(error_text(failure))
 
         self.drop_sequel()
-        self._sequel = RunningJob(job, lambda: None, on_end)
+        self.sequel = RunningJob(job, lambda: None, on_end)
 
     def drop_sequel(self) -> None:
-        if self._sequel:
-            self._sequel.cancel()
-            self._sequel = None
+        if self.sequel:
+            self.sequel.cancel()
+            self.sequel = None
 
     def _start(
         self, job: Job, present: Callable[[Answer], None], explain: Callable[[Exception], Answer]

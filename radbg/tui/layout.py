@@ -5,12 +5,14 @@ from typing import NamedTuple
 from textual.geometry import Region
 
 NARROWEST_WITH_SIDE = 110
+SHORT = 36  # lines, below which an explanation may crowd the code out
 _HEADER = 2
 _LEAST_CODE, _TALL_ANSWER = 7, 16
 
 
 class Needs(NamedTuple):
     answer_lines: int  # that the answer needs, with its frame
+    cursor_lines: int | None  # that the cursor's instruction needs, if the answer may take all the rest
     narration_lines: int  # likewise; 0 outside a replay
     files: int  # that have pressure to show
     prefers_side: bool  # on a narrow screen
@@ -34,6 +36,10 @@ def regions(width: int, height: int, needs: Needs) -> dict[str, Region]:
     below = max(
         3, min(wanted, room * 3 // 5, max(_TALL_ANSWER, room * 2 // 5), room - scrubber - _LEAST_CODE)
     )
+    if lower == "answer" and needs.cursor_lines and below < needs.answer_lines:
+        # The graph goes first, and then the code around the cursor.
+        scrubber *= needs.answer_lines + scrubber + _LEAST_CODE <= room
+        below = max(below, min(needs.answer_lines, room - scrubber - needs.cursor_lines))
     above = max(0, room - scrubber - below)
     side = max(42, min(width * 7 // 20, 84)) if is_wide else 0
     placed["code"] = Region(0, _HEADER, width - side, above)

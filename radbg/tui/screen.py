@@ -22,7 +22,7 @@ from radbg.debugger.state import Cursor, Debugger
 from radbg.tui.console import Console, error_answer
 from radbg.tui.jobs import RunningJob
 from radbg.tui.keys import BY_NAME, Action, Key, Pressed, help_answer
-from radbg.tui.layout import NARROWEST_WITH_SIDE, Needs, regions
+from radbg.tui.layout import NARROWEST_WITH_SIDE, SHORT, Needs, regions
 from radbg.tui.playback import Playback
 from radbg.tui.prompt import Prompt
 from radbg.tui.theme import DARK, LIGHT, MONO
@@ -309,11 +309,14 @@ class DebuggerScreen(Screen[None]):
         debugger, is_move = self.debugger, self.answer.answer.kind == "move"
         try:
             needs = Needs(
-                0 if is_move else self.answer.lines_needed(width, height),
-                self.narration.lines_needed(width) if self.narration else 0,
-                len(tightest_files(debugger.function, debugger.snapshot)),
-                self._prefers_side and width < NARROWEST_WITH_SIDE,
-                self._zoomed_panel(),
+                answer_lines=0 if is_move else self.answer.lines_needed(width, height),
+                cursor_lines=self.code.lines_needed(width)
+                if not is_move and self.answer.is_prose and height < SHORT
+                else None,
+                narration_lines=self.narration.lines_needed(width) if self.narration else 0,
+                files=len(tightest_files(debugger.function, debugger.snapshot)),
+                prefers_side=self._prefers_side and width < NARROWEST_WITH_SIDE,
+                zoomed=self._zoomed_panel(),
             )
         except InputError:  # a damaged chunk, which the panel reports
             return

@@ -18,6 +18,7 @@ from tests.debugging import MISCOMPILE
 _VOCABULARY = """
 in of line block value opcode decision pressure failure undef all none next previous first last
 failing start end registers slots merged affinities decisions code log pass input allocate
+live dead bookmark unchecked #0 #9 looping#1 r0.x
 0 1 2 -1 20 1167 99999999999999999999 50% 200% % : :7 b1 b2:8 BB1 %x %x.1 %304 > ² ٣ .. r0..r1
 r0 r9999 r[0-3] r[3-0] r0[1:2] slot0 v0 v63.lane2 exec scratch2 ' " \\ [b] \x1b[2J \0
 """

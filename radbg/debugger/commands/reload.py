@@ -7,7 +7,9 @@ from typing import IO, NamedTuple
 
 from ra_engine.files import open_input
 from ra_engine.ir.errors import InputError
-from ra_engine.report import Finding, counted
+from ra_engine.ir.run import Function
+from ra_engine.plurals import counted
+from ra_engine.report import Finding
 from ra_engine.sources import find_functions, naming_errors, open_run
 from ra_engine.trace.frames import MAGIC
 from ra_engine.trace.reader import Trace
@@ -18,7 +20,7 @@ from radbg.debugger.panes.overview import file_name, run_verdict
 from radbg.debugger.session.carry import carry_over, function_map
 from radbg.debugger.session.file import source_of
 from radbg.debugger.state import Debugger, Source
-from radbg.diff.comparison import compare_failures
+from radbg.diff.failures import FailureChanges, compare_failures, findings
 
 _FAILURES_SHOWN = 8  # of each fate
 
@@ -85,22 +87,28 @@ def _fates(old: Trace, new: Trace) -> list[_Fate]:
         (earlier.get(index), index) for index in new.failing
     }
     for before, after in sorted(pairs, key=lambda pair: (pair[1] or 0, pair[0] or 0)):
-        sides = [
-            None if at is None else trace.function(at).load() for trace, at in ((old, before), (new, after))
-        ]
-        fixed, kept, introduced = compare_failures(*sides)
+        fixed, kept, introduced = _changes(
+            *(
+                None if at is None else trace.function(at).load()
+                for trace, at in ((old, before), (new, after))
+            )
+        )
         is_checked = after is not None and new.functions[after].unchecked is None
         (cured if is_checked else unchecked).failures.extend((_text(old, finding), None) for finding in fixed)
-        for fate, findings in ((remaining, kept), (added, introduced)):
-            fate.failures.extend(
-                (_text(new, finding), _link(new, after or 0, finding)) for finding in findings
-            )
+        for fate, listed in ((remaining, kept), (added, introduced)):
+            fate.failures.extend((_text(new, finding), _link(new, after or 0, finding)) for finding in listed)
     return [added, remaining, unchecked, cured]
+
+
+def _changes(before: Function | None, after: Function | None) -> FailureChanges:
+    if before and after:
+        return compare_failures(before, after)
+    return FailureChanges(findings(before) if before else [], [], findings(after) if after else [])
 
 
 def _text(trace: Trace, finding: Finding) -> str:
     function = f"In {finding.function}, " if len(trace.functions) > 1 else ""
-    return function + finding.failure.message
+    return function + finding.description.message
 
 
 def _link(trace: Trace, index: int, finding: Finding) -> str:

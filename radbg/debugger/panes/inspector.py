@@ -6,20 +6,32 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
+from ra_engine.explain.wording import describe
 from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import Table, TracedSnapshot
-from radbg.debugger.answers import Answer, Row, Span, chained, row
+from ra_engine.validate.failures import WrongRead
+from radbg.debugger import addresses
+from radbg.debugger.answers import Answer, Row, Span, chained, prose, row
 from radbg.debugger.panes.filters import Filter, filter_of
 from radbg.debugger.panes.outline import about_cursor, outline, recorded
-from radbg.debugger.queries.suspects import UNMARKED, suspects
+from radbg.debugger.queries.suspects import UNMARKED, Suspects, suspects
 from radbg.debugger.state import Debugger
 
 T = TypeVar("T")
 
 _MOST_INVOLVED = 3
 _NAMES_SHOWN = 200
-INVOLVED = row(("in this failure", "heading"))
 DEAD: Span = ("dead ", "faint")
+
+
+def failure_heading(debugger: Debugger, found: Suspects) -> Row:
+    """Its link leads back to the failure."""
+    assert debugger.last_failure
+    description = describe(found.failure, debugger.target)
+    is_read = isinstance(found.failure.failure, WrongRead) and description.expected
+    about = f"  {description.expected} expected in {description.where}" if is_read else ""
+    link = addresses.link_at(debugger.snapshot, debugger.last_failure.position)
+    return row((f"✗ {found.failure.kind}", "bad"), *prose(about, "faint"), link=link, hang=2, most_lines=1)
 
 
 class Inspector(Generic[T]):
@@ -88,7 +100,7 @@ class Inspector(Generic[T]):
 
         involved = [table[shown[rank]] for rank in ranks(self._involved(table))]
         lead = [line for item in involved for line in self._involved_rows(item)]
-        lead = [INVOLVED, *lead] if lead else []
+        lead = [failure_heading(self.debugger, self.suspects), *lead] if lead and self.suspects else []
         current = () if lead else ranks(self.related(table, *about_cursor(self.debugger)))
         answer = outline(
             self.name,
@@ -116,7 +128,10 @@ class Inspector(Generic[T]):
 
     def _involved_rows(self, item: T) -> Iterator[Row]:
         head = self.head(item)
-        yield head._replace(spans=(("▸ ", "bad"), *head.spans), hang=4, most_lines=2)
+        (name, tone), *rest = [span for span in head.spans if span[0]]
+        yield head._replace(
+            spans=(("▸ ", "link"), (name, "strong" if tone == "faint" else tone), *rest), hang=4, most_lines=2
+        )
         yield from self.evidence(item)
 
 

@@ -13,7 +13,7 @@ from ra_engine.validate.failures import Site
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, Spans, Tone, chained, lazy_rows, row
 from radbg.debugger.panes.filters import Filter, filter_of
-from radbg.debugger.panes.inspector import INVOLVED
+from radbg.debugger.panes.inspector import failure_heading
 from radbg.debugger.queries.contents import touched_runs
 from radbg.debugger.queries.here import content_tone, contents_text
 from radbg.debugger.queries.positions import locations, value_names
@@ -93,7 +93,7 @@ def _involved_rows(debugger: Debugger, values: list[LiveValue]) -> Iterator[Row]
         if live.value.name in found.values
     )
     if rows:
-        yield INVOLVED
+        yield failure_heading(debugger, found)
         yield from rows[:_ROWS_INVOLVED]
 
 

@@ -6,8 +6,8 @@ from itertools import chain
 
 from ra_engine.ir.tables import Slot, Variable
 from ra_engine.ir.target import Location
-from ra_engine.reaching.state import Held
 from ra_engine.plurals import counted
+from ra_engine.reaching.state import Held
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, Row, Span, chained, lazy_rows, row
 from radbg.debugger.panes.inspector import DEAD, Inspector
@@ -59,7 +59,17 @@ class _Slots(Inspector[Slot]):
 
     def evidence(self, slot: Slot) -> Sequence[Row]:
         rows = [self._access(slot, id, with_value=True) for id in self._suspect_accesses(slot)]
-        return rows if slot.stores else [row(("    nothing is ever stored to it", "bad")), *rows]
+        if not slot.stores:
+            return [row(("    nothing is ever stored to it", "bad")), *rows]
+        sites = {name: self.debugger.snapshot.values.get(name) for name in self.marked(slot.owners)}
+        unstored = [name for name, found in sites.items() if found and not found.definitions]
+        return [
+            *(
+                row((f"    %{name} is never stored", "bad"), link=f"goto {words.quote(f'%{name}')}")
+                for name in unstored
+            ),
+            *rows,
+        ]
 
     def _suspect_accesses(self, slot: Slot) -> list[int]:
         """In the order of the listing."""

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ra_engine.explain.records import Explanation
-
 from ra_engine.ir.code import Role, transfers
 from ra_engine.ir.target import Location
 from ra_engine.reaching.state import Held

@@ -64,20 +64,22 @@ def _file_of(debugger: Debugger, about: Subject) -> str | None:
 
 @lru_cache(16)
 def _value_file(snapshot: TracedSnapshot, name: str) -> str | None:
+    """For a spill id, that of the value which is stored or reloaded."""
     sites = snapshot.values.get(name)
-    results = snapshot.instructions[sites.definitions[0]].defs if sites and sites.definitions else ()
-    return _register_file(snapshot, filter(Subject(name).is_in, results))
+    if not sites:
+        return None
+    instruction = snapshot.instructions[(sites.definitions or sites.uses)[0]]
+    operands = (*instruction.defs, *instruction.uses)
+    return _register_file(snapshot, sorted(operands, key=lambda operand: not Subject(name).is_in(operand)))
 
 
 @lru_cache(16)
 def _failing_file(snapshot: TracedSnapshot, position: int) -> str | None:
-    """For a slot, that of the values which are spilled to it."""
     found, instruction = suspects_at(snapshot, position), snapshot.instructions[position]
     files = chain(
         (place.file for place in (found.failure.location, *found.locations) if place),
         [_register_file(snapshot, failing_uses(instruction, found.failure))],
         (_value_file(snapshot, name) for name in found.values),
-        [_register_file(snapshot, (*instruction.defs, *instruction.uses))],
     )
     return next((file for file in files if file in snapshot.pressure), None)
 

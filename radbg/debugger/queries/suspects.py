@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ra_engine.explain.records import Explanation, Fate, Place
-
+from ra_engine.explain.records import Explanation, Fact, Fate, Place
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -79,7 +78,7 @@ def suspects_at(snapshot: TracedSnapshot, position: int) -> Suspects:
     def located(places: Iterable[Place | None]) -> list[Location]:
         return [place.location for place in places if place and place.location.file in snapshot.target.files]
 
-    facts = [*filter(None, [mistake]), *failure.writers]
+    facts: list[Fact[Any]] = [*filter(None, [mistake]), *failure.writers]
     wrong = located(
         [*(fact.place for fact in facts), failure.place, *(mistake.other_places if mistake else ())]
     )

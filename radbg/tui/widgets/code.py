@@ -8,19 +8,20 @@ from textual import events
 
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Span
+from radbg.debugger.answers import Row, Span, Spans
 from radbg.debugger.panes.code import log_answer
 from radbg.debugger.panes.listing import CodeRow, margin, number_width, rows_at, with_selection
 from radbg.debugger.panes.occupancy import Columns, choose_columns, header, map_cells
 from radbg.debugger.queries.here import selected
 from radbg.debugger.state import Debugger, Subject
-from radbg.tui.text import shifted, span_at, squeezed, width_of
+from radbg.tui.text import shifted, span_at, squeezed, width_of, wrapped
 from radbg.tui.theme import Ground
 from radbg.tui.widgets.panel import Cell, Line, Panel, framed, titled
 from radbg.tui.widgets.rows import RowsView
 from radbg.tui.widgets.scrolling import top_above, top_showing
 
 _MAP_WIDTHS = 17, 42
+_FEW_ROWS = 4  # in which the cursor's instruction is wrapped, and there is no map
 _TEXT_WIDTH = 78  # that the map leaves to the code, where it can
 
 
@@ -41,24 +42,56 @@ class CodePanel(Panel):
         if self.shows_log:
             return self._draw_log(width, height)
         debugger = self._debugger
-        self._follow_cursor(height - 2)
+        cursor_lines = self._cursor_lines(width) if height - 2 <= _FEW_ROWS else ()
+        count = max(1, height - 2 - len(cursor_lines[1:]))
+        self._follow_cursor(count, height)
         rows_here = partial(rows_at, debugger.function, debugger.snapshot)
         below = map(rows_here, range(self._top, len(debugger.snapshot.instructions)))
-        self._rows = list(islice(chain.from_iterable(below), max(0, height - 2)))
+        # What stands before an instruction must not push it out of a small panel.
+        before = [code.is_instruction for code in rows_here(self._top)].index(True)
+        hidden = max(0, before + 1 - count)
+        self._rows = list(islice(chain.from_iterable(below), hidden, hidden + count))
         about, digits = selected(debugger), number_width(debugger.snapshot)
         longest = max(
             (width_of(code.spans) + len(code.tag) for code in self._rows if code.is_instruction), default=0
         )
         room = max(_MAP_WIDTHS[0], min(width - min(longest + digits + 12, _TEXT_WIDTH), _MAP_WIDTHS[1]))
         present = self._columns if self._drawn_size[0] == width else ()
-        self._columns = choose_columns(debugger, room, present) if self.shows_map and width >= 50 else ()
+        self._columns = (
+            choose_columns(debugger, room, present)
+            if self.shows_map and width >= 50 and not cursor_lines
+            else ()
+        )
         labels = (*header(debugger.snapshot, self._columns), (" " * bool(self._columns), "plain"))
         self._map_width = width_of(labels)
         body = [self._line(code, width - 2, about, digits) for code in self._rows]
+        own = [
+            at
+            for at, code in enumerate(self._rows)
+            if code.is_instruction and code.position == debugger.position
+        ]
+        for at in own if len(cursor_lines) > 1 else ():
+            body[at : at + 1] = [((spans, width - 2, "cursor"),) for spans in cursor_lines]
+            self._rows[at:at] = [self._rows[at]] * len(cursor_lines[1:])
         block = debugger.snapshot.block_at(debugger.position)
         depth = f", loop depth {block.loop_depth}" if block.loop_depth else ""
         title = (*titled("code", self.is_active), (f"{block.name}{depth} ", "faint"))
         return framed(width, height, title, body, self.is_active, labels)
+
+    def lines_needed(self, width: int) -> int:
+        """To show the cursor's instruction."""
+        return 2 + len(self._cursor_lines(width))
+
+    def _cursor_lines(self, width: int) -> Sequence[Spans]:
+        debugger, snapshot = self._debugger, self._debugger.snapshot
+        code = next(
+            code for code in rows_at(debugger.function, snapshot, debugger.position) if code.is_instruction
+        )
+        left = margin(debugger, code, number_width(snapshot))
+        room = max(1, width - 2)
+        spans = squeezed(with_selection(snapshot, code, selected(debugger)), room - width_of(left))
+        tag: Span = (f" {code.tag}".rstrip(), "move")
+        return wrapped(Row((*left, *spans, tag), hang=width_of(left), most_lines=2), room)
 
     def _line(self, code: CodeRow, width: int, about: Subject | None, digits: int) -> Line:
         debugger = self._debugger
@@ -76,15 +109,15 @@ class CodePanel(Panel):
     def _size_of(self, position: int) -> int:
         return len(rows_at(self._debugger.function, self._debugger.snapshot, position))
 
-    def _follow_cursor(self, height: int) -> None:
+    def _follow_cursor(self, rows: int, height: int) -> None:
         """A jump centres, and a change of pass keeps the cursor's row."""
         snapshot, position = cursor = self._debugger.snapshot, self._debugger.position
-        if cursor == self._followed and self._drawn_size[1] == height + 2:
+        if cursor == self._followed and self._drawn_size[1] == height:
             return
         if self._followed is None or self._followed[0] is not snapshot:
             self._top, self._columns = top_above(position, self._cursor_row, self._size_of), ()
         self._top = top_showing(
-            position, self._top, len(snapshot.instructions), height, self._size_of, height // 2
+            position, self._top, len(snapshot.instructions), rows, self._size_of, rows // 2
         )
         self._cursor_row = sum(map(self._size_of, range(self._top, position + 1))) - 1
         self._followed = cursor

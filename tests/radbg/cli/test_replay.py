@@ -4,8 +4,7 @@ from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import SESSIONS
 from radbg.cli.main import main
-from radbg.debugger.session.file import keep, read_session
-from radbg.debugger.state import Session
+from radbg.debugger.session.file import keep, read_session, session_of
 from tests.debugging import BROKEN, CLEAN, FIXTURES, ask, written
 
 COMMANDS = (
@@ -58,7 +57,10 @@ def test_a_session_finds_a_trace_that_was_put_beside_it(session, capsys):
     assert "its trace is neither at" in transcript(capsys, "replay", session, code=2)
 
 
-def test_on_a_changed_trace_it_says_so_and_names_what_is_gone(session, capsys):
+def test_on_a_changed_trace_a_session_of_version_1_says_so_and_names_what_is_gone(session, capsys):
+    session.write_text(
+        "radbg session 1\ntrace run.ra\ndigest 00\n\nbreak value %t\ncontinue\n  => b2:7 in allocate\n"
+    )
     written(session.parent, BROKEN.replace("%t@r1", "%t@r2").replace("%t", "%u"))
     answer = transcript(capsys, "replay", session)
     assert answer.startswith("! The trace has changed since this session was recorded.")
@@ -66,13 +68,41 @@ def test_on_a_changed_trace_it_says_so_and_names_what_is_gone(session, capsys):
     assert "`continue` went to b2:7 in allocate when it was recorded; now the cursor is at b0:1" in answer
 
 
+def test_it_replays_on_the_file_that_trace_names(session, tmp_path, capsys):
+    fixed = written(tmp_path, BROKEN.replace("%t@r1", "%t@r2"), name="fixed.ra")
+    session.with_name("run.ra").unlink()
+    answer = transcript(capsys, "replay", session, "--trace", fixed)
+    assert "`continue` no longer stops on store %n %x in b2" in answer
+    assert "%t@r2 = add" in answer
+
+
+@pytest.mark.parametrize("is_flattened", [False, True])
+def test_a_session_is_moved_with_the_files_of_diff_and_bisect(tmp_path, capsys, monkeypatch, is_flattened):
+    for folder in ("bug/runs", "bug/good", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+    program = written(tmp_path / "bug/runs", BROKEN)
+    good = written(tmp_path / "bug/good", BROKEN.replace("%t@r1", "%t@r2"), name="good one.ra")
+    monkeypatch.chdir(tmp_path / "bug")
+    commands = f"diff '{good}'", "bisect 'good/good one.ra'", "save hunt.session"
+    saved = transcript(capsys, program, *(f"-ex={command}" for command in commands))
+    assert saved.endswith("take these files along:\n  runs/run.ra\n  good/good one.ra\n")
+    before = transcript(capsys, "replay", "hunt.session")
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    moved = (tmp_path / "bug").rename(tmp_path / "moved")
+    for file in list(moved.glob("*/*.ra")) if is_flattened else ():
+        file.rename(moved / file.name)
+    assert transcript(capsys, "replay", moved / "hunt.session") == before
+    assert "fails:" not in before
+
+
 def test_a_replay_writes_no_file(session, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    session.write_text(session.read_text() + "save again.session\nreduce small.ra\nquit\nstep\n")
+    session.write_text(session.read_text() + "save again.session\nreduce small.ra\nrerun\nquit\nstep\n")
     before = sorted(tmp_path.rglob("*"))
     answer = transcript(capsys, "replay", session)
     assert "Skipped `save again.session`" in answer
     assert "Skipped `reduce small.ra`" in answer
+    assert "Skipped `rerun`" in answer
     assert "(radbg) step" in answer
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -98,9 +128,10 @@ def test_a_session_and_its_text_may_be_saved_by_any_editor(session, capsys, resa
     ("text", "complaint"),
     [
         ("", "hunt.session:1: it is not a session"),
-        ("radbg session 2\n", "needs a newer radbg"),
+        ("radbg session 3\n", "needs a newer radbg"),
         ("radbg session 1\nstep\n", "lacks the line `trace PATH`"),
         ("radbg session 1\ntrace run.ra\n\nshell ls\n", "hunt.session:4: there is no command 'shell'"),
+        ("radbg session 2\ntrace run.ra\nfile good.ra\n", "hunt.session:3: `file` takes the name"),
         ("radbg session 1\ntrace /dev/zero\n", "its trace is neither at"),
     ],
 )
@@ -142,7 +173,7 @@ def test_the_kept_session_is_resumed(tmp_path):
     program = str(written(tmp_path, BROKEN))
     with open_debugger(program) as first:
         ask(first, *COMMANDS, "execute")
-        keep(Session(first.source, first.history))
+        keep(session_of(first))
     with open_debugger(program) as second:
         assert "Resumed the last session: 8 commands" in ask(second, "step", "resume")
     for part in ("cursor", "breakpoints", "bookmarks", "notes"):

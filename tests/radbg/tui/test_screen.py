@@ -1,3 +1,4 @@
+import json
 import re
 import time
 
@@ -11,7 +12,20 @@ from radbg.debugger.commands import registry
 from radbg.debugger.panes.registry import PANES
 from radbg.tui.app import RadbgApp
 from radbg.tui.keys import BY_NAME
-from tests.debugging import BROKEN, CLEAN, MISCOMPILE, debugging, drive, job_ends, shown, spot, type_command
+from tests.debugging import (
+    BROKEN,
+    CLEAN,
+    MISCOMPILE,
+    ask,
+    debugging,
+    drive,
+    job_ends,
+    sequel_ends,
+    shown,
+    spot,
+    type_command,
+    written,
+)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +61,8 @@ def test_c_stops_on_the_real_miscompile_and_w_explains_it(miscompile, size):
 
 
 def test_every_key_that_stands_for_a_command_issues_it(tmp_path):
-    keys = [name for name, key in BY_NAME.items() if isinstance(key.does, str) and key.does != "resume"]
+    skipped = "resume", "reload", "rerun", "path next", "path previous"  # which need more, and have own tests
+    keys = [name for name, key in BY_NAME.items() if isinstance(key.does, str) and key.does not in skipped]
 
     async def user(pilot):
         for name in keys:
@@ -213,7 +228,7 @@ def test_the_cursor_stays_in_view_at_any_size(miscompile):
             assert size[1] < 14 or "▸1167" in shown(app, "code"), size
         await pilot.resize_terminal(80, 24)
         await pilot.press("2")
-        assert "scratch2  now undef" in shown(app)
+        assert "scratch2  now  undef" in shown(app)
 
     drive(app := RadbgApp(miscompile), user)
 
@@ -302,3 +317,90 @@ def test_a_damaged_chunk_is_reported_on_the_screen(tmp_path):
 
     with open_debugger(str(trace)) as debugger:
         drive(app := RadbgApp(debugger), user)
+
+
+def test_at_80x24_the_failure_its_instruction_and_why_are_read_at_once(miscompile):
+    async def user(pilot):
+        await pilot.press("c", "w")
+        await sequel_ends(pilot)
+        words = re.sub(r"[\s│:`]+", " ", shown(app, "answer"))
+        for row in app.main.answer.answer.rows:
+            assert re.sub(r"[\s:`]+", " ", row.text).strip() in words
+        assert re.search(r"✗▸1167 .*scratch_load_dword.*← scratch2", shown(app, "code"), re.DOTALL)
+
+    drive(app := RadbgApp(miscompile), user, (80, 24))
+
+
+def test_braces_walk_the_failing_path(broken):
+    async def user(pilot):
+        await pilot.press("c", "{")
+        assert "path, step 2 of 3" in shown(app, "answer")
+        assert broken.instruction.opcode == "add"
+        await pilot.press("}")
+        assert broken.instruction.id == 7
+
+    drive(app := RadbgApp(broken), user)
+
+
+def test_f_filters_the_pane_in_front_until_its_number_is_pressed(broken):
+    async def user(pilot):
+        await pilot.press("G", "f", *"dead", "enter")
+        assert "1 of 2 fit dead" in shown(app, "side")
+        await pilot.press("k")
+        assert "0 of 2 fit dead" in shown(app, "side")
+        await pilot.press("1")
+        assert "fit" not in shown(app, "side")
+
+    drive(app := RadbgApp(broken), user)
+
+
+def test_a_pane_with_room_cuts_no_row(tmp_path):
+    owners = [f"value{number}" for number in range(30)]
+
+    async def user(pilot):
+        await pilot.press("2")
+        assert re.findall(r"%(value\d+)", shown(app, "side")) == owners
+        assert "1 store" in shown(app, "side")
+
+    with debugging(tmp_path, CLEAN.replace('"owners":["x"]', f'"owners":{json.dumps(owners)}')) as debugger:
+        drive(app := RadbgApp(debugger), user)
+
+
+def test_the_rest_of_an_answer_arrives_later_and_blocks_no_key(clean, tmp_path, monkeypatch):
+    def work(_):
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return "the whole answer"
+
+    async def user(pilot):
+        await type_command(pilot, "slow")
+        await pilot.press("j")
+        (tmp_path / "go").touch()
+        await sequel_ends(pilot)
+        assert clean.position == 1
+        assert "whole" not in shown(app, "answer")
+        (tmp_path / "go").unlink()
+        await type_command(pilot, "slow")
+        assert "the quick part" in shown(app, "answer")
+        (tmp_path / "go").touch()
+        await sequel_ends(pilot)
+        assert "the whole answer" in shown(app, "answer")
+
+    quick = said("the quick part")._replace(sequel=Job("slow", work, said))
+    monkeypatch.setitem(registry._BY_NAME, "slow", registry.Command("slow", "", lambda *_: quick))
+    drive(app := RadbgApp(clean), user)
+    assert ask(clean, "slow") == "the whole answer"
+
+
+def test_ctrl_r_reruns_and_the_screen_shows_the_new_run(broken, tmp_path):
+    async def user(pilot):
+        await pilot.press("c", "ctrl+r")
+        await job_ends(pilot)
+        assert "✓ clean" in shown(app, "header")
+        assert "2 cured" in shown(app, "answer")
+        assert "%t@r2 = add" in shown(app, "code")
+        assert re.search(r"▸\d+ ~ store %n@r0, %x@r1", shown(app, "code"))
+
+    fixed = written(tmp_path, BROKEN.replace("%t@r1", "%t@r2"), name="fixed.ra")
+    broken.command = "cp", str(fixed), str(broken.source.path)
+    drive(app := RadbgApp(broken), user)

@@ -2,9 +2,9 @@ import pytest
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger.answers import Job
-from radbg.debugger.commands.dispatch import begin
+from radbg.debugger.commands.dispatch import begin, perform
 from radbg.debugger.panes.registry import TOPICS
-from tests.debugging import BROKEN, CLEAN, ask, debugging
+from tests.debugging import BROKEN, CLEAN, ask, debugging, follow
 
 
 def place(debugger):
@@ -157,3 +157,24 @@ def test_a_long_search_is_a_job(tmp_path):
         assert isinstance(begin(debugger, "find halt"), Job)
         assert "halt" in ask(debugger, "find halt")
         assert debugger.position == 2100
+
+
+def test_a_function_may_be_named_like_an_index(tmp_path):
+    with debugging(tmp_path, CLEAN.replace("looping", '"1"'), BROKEN, BROKEN) as debugger:
+        assert "`function #1` goes by the index" in ask(debugger, "function 1")
+        assert debugger.cursor.function == 0
+        for word, index in ("#1", 1), ("two_legs#2", 2), ("0", 0):
+            ask(debugger, f"function {word}")
+            assert debugger.cursor.function == index
+        for index, row in enumerate(perform(debugger, "info functions").rows):
+            ask(debugger, row.link)
+            assert debugger.cursor.function == index
+
+
+def test_a_bookmark_may_be_named_like_a_block(clean):
+    assert "`goto block b1` goes to the block" in ask(clean, "step", "bookmark b1")
+    for place, id in ("block b1", 5), ("bookmark b1", 2), ("b1 in allocate", 5), ("b1", 2):
+        ask(clean, f"goto {place}")
+        assert clean.instruction.id == id
+    follow(clean, "info code", "b1  ←")
+    assert clean.instruction.id == 5

@@ -19,6 +19,9 @@ def test_commands_may_be_shortened(clean):
     [
         ("contineu", "did you mean continue"),
         ("re", "may be reverse-step or"),
+        ("path", "`continue` goes to one"),
+        ("info code r0", "code takes no filter"),
+        ("rerun", "no command to repeat"),
         ("step many", "must be a number"),
         ("step " + "9" * 5000, "must be a number"),
         ("goto 'b1", "quotation is not closed"),
