@@ -23,6 +23,8 @@ def _welcome(debugger: Debugger, remarks: Sequence[Row]) -> Answer:
     )
     if debugger.trace.failing:
         advice = sentence("Press `c` to continue to the first failure, then `w` to ask why.", link="continue")
+    elif debugger.trace.unchecked or debugger.trace.totals.unchecked:
+        advice = sentence("Press `u` to go to what could not be checked.", link="unchecked")
     resume = [sentence("Press `R` to resume your last session on this file.", link="resume")]
     return verdict_answer(debugger, [*remarks, advice, *(resume if debugger.kept else ())])
 

@@ -56,6 +56,8 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("[", "Previous function", "function previous"),
         Key("c", "Continue to the next failure or breakpoint", "continue"),
         Key("C", "Continue backwards", "reverse-continue"),
+        Key("u", "Next unchecked instruction", "unchecked"),
+        Key("U", "Previous unchecked instruction", "unchecked previous"),
         Key("/", "Find a value, a location or text", "find "),
         Key("n", "Find the next", "find"),
         Key("N", "Find the previous", "reverse-find"),
@@ -114,10 +116,11 @@ KEYS: dict[str, tuple[Key, ...]] = {
 BY_NAME = {name: key for keys in KEYS.values() for key in keys for name in key.keys.split()}
 
 _LEGEND = (
-    "Margin: ✗ failure  ! its cause  ● breakpoint  ¶ note  ◆ bookmark",
+    "Margin: ✗ failure  ! its cause  ? unchecked  ● breakpoint  ¶ note  ◆ bookmark",
     "What this pass did: + added  ~ changed  - removed",
     "Map: ┬ starts  │ live  ┼ read  ┴ last read  ╪ read and rewritten  · never read  "
     "? live but undef or overdefined;  [3] is slot 3",
+    "Panes: ✗ the value or register that is wrong  ! what overwrites it  · on its way  ✓ a copy that is right",
     "Mouse: click a row, a value, a pass or a tab; drag the scrubber; the wheel scrolls",
 )
 

@@ -35,7 +35,7 @@ def choices(debugger: Debugger, argument: str, text: str) -> Iterator[str]:
     elif argument == "FUNCTION":
         names = (entry.name for entry in islice(debugger.trace.functions, 20_000))
         yield from islice((name for name in names if name.startswith(text)), _MOST)
-    elif argument == "STEP":
+    elif argument in ("STEP", "previous"):
         yield from ("next", "previous")
     elif argument == "PANE":
         yield from TOPICS

@@ -73,6 +73,12 @@ def _nothing_found(debugger: Debugger, backwards: bool) -> list[Row]:
     rows = [sentence(f"No failure or breakpoint comes {side} this instruction.")]
     if not debugger.trace.failing:
         rows.append(sentence("The validator found no failure in any pass.", "faint"))
+        if debugger.trace.unchecked or debugger.trace.totals.unchecked:
+            rows.append(
+                sentence(
+                    "It could not check everything: `unchecked` goes to the rest.", "warning", "unchecked"
+                )
+            )
     elif count := len(debugger.snapshot.failures) - len(debugger.snapshot.failures_at(debugger.position)):
         rows.append(
             sentence(f"This pass has {counted(count, 'other failure')}: try `{other}`.", "faint", other)

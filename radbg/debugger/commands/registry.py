@@ -13,6 +13,7 @@ from radbg.debugger.commands.continue_ import continue_
 from radbg.debugger.commands.execute import execute
 from radbg.debugger.commands.find import find
 from radbg.debugger.commands.path import path
+from radbg.debugger.commands.unchecked import unchecked
 from radbg.debugger.commands.why import why
 from radbg.debugger.panes.registry import TOPICS, info
 from radbg.debugger.state import Debugger, Session
@@ -86,6 +87,11 @@ COMMANDS = (
         continue_,
     ),
     Command("reverse-continue", "Run back to the previous one.", partial(continue_, backwards=True)),
+    Command(
+        "unchecked [previous]",
+        "Go to the next instruction that could not be checked. It wraps round.",
+        unchecked,
+    ),
     Command(
         "pass [PASS]",
         "Change pass, staying on the instruction. PASS is a name or a part of one, an index from 0, "

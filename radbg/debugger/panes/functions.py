@@ -18,6 +18,7 @@ def functions_pane(debugger: Debugger) -> Answer:
         entry = trace.functions[index]
         mark: Span = ("✓", "good")
         remark = counted(entry.instructions, "instruction")
+        remark += f", {counted(entry.totals.unchecked, 'use')} unchecked" * bool(entry.totals.unchecked)
         if entry.failures:
             mark = "✗", "bad"
             remark = f"{counted(entry.failures, 'failure')}, first in {entry.first_failing_pass}"

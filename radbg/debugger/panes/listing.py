@@ -15,7 +15,7 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Row, Span, Spans, row
 from radbg.debugger.highlight import highlighted
 from radbg.debugger.queries.breakpoints import stopping_at
-from radbg.debugger.queries.positions import last_key, value_names
+from radbg.debugger.queries.positions import last_key, nearest, value_names
 from radbg.debugger.queries.renames import first_name
 from radbg.debugger.state import Debugger, Subject
 
@@ -113,7 +113,7 @@ def causes(snapshot: TracedSnapshot) -> dict[int, list[int]]:
 
 
 def mark(debugger: Debugger, position: int) -> Span:
-    """For the margin: a failure, a cause, a breakpoint, a note or a bookmark."""
+    """For the margin: a failure, a cause, a breakpoint, a note, a bookmark, or something unchecked."""
     snapshot = debugger.snapshot
     if snapshot.failures:
         if snapshot.failures_at(position):
@@ -127,6 +127,8 @@ def mark(debugger: Debugger, position: int) -> Span:
         return "¶", "note"
     if debugger.bookmarks and debugger.at(position) in debugger.bookmarks.values():
         return "◆", "note"
+    if snapshot.unchecked_positions and nearest(snapshot.unchecked_positions, position) == position:
+        return "?", "warning"
     return " ", "plain"
 
 

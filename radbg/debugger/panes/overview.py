@@ -23,13 +23,17 @@ def pass_mark(function: TracedFunction, entry: PassEntry) -> Span:
 
 
 def run_verdict(trace: Trace) -> Span:
-    if len(trace.failing) > 1:
-        return f"✗ {len(trace.failing):,} of {len(trace.functions):,} functions fail", "bad"
+    """With `check`'s counts."""
+    totals = trace.totals
     if trace.failing:
-        return f"✗ {counted(trace.functions[trace.failing[0]].failures, 'failure')}", "bad"
+        spread = f" in {len(trace.failing):,} of {len(trace.functions):,} functions" * (
+            len(trace.failing) > 1
+        )
+        return f"✗ {counted(totals.failures, 'failure')}{spread}", "bad"
     if trace.unchecked:
         return f"? {counted(len(trace.unchecked), 'function')} unchecked", "warning"
-    return "✓ clean", "good"
+    unproven = totals.unchecked + totals.written_only
+    return "✓ clean" + f", {counted(unproven, 'use')} unproven" * bool(unproven), "good"
 
 
 def file_name(trace: Trace) -> str:
@@ -43,22 +47,27 @@ def run_description(trace: Trace) -> str:
 
 def verdict_answer(debugger: Debugger, advice: Sequence[Row] = ()) -> Answer:
     trace, function = debugger.trace, debugger.function
-    size = counted(len(trace.functions), "function")
-    rows = [
-        row(
-            run_verdict(trace),
-            f" in {file_name(trace)}",
-            (f" ({run_description(trace)}; {size})", "faint"),
-            hang=2,
-        )
-    ]
+    about = f" ({run_description(trace)}; {trace.totals.sizes})"
+    rows = [row(run_verdict(trace), f" in {file_name(trace)}", (about, "faint"), hang=2)]
     if first := trace.functions[function.index].first_failing_pass:
         rows.append(
             row(f"  {function.name} first fails in ", (first, "strong"), ".", link="pass failing", hang=2)
         )
     for index in trace.unchecked[:_UNCHECKED_SHOWN]:
         entry = trace.functions[index]
-        rows.append(row((f"  {entry.name} is unchecked: {entry.unchecked}", "warning"), hang=2))
+        link = f"function #{index}" if entry.instructions else None
+        rows.append(row((f"  {entry.name} is unchecked: {entry.unchecked}", "warning"), link=link, hang=2))
+    if len(trace.unchecked) > _UNCHECKED_SHOWN:
+        more = f"  and so are {len(trace.unchecked) - _UNCHECKED_SHOWN:,} more"
+        rows.append(row((more, "warning"), link="info functions"))
+    if not trace.failing and not trace.unchecked:
+        rows.append(
+            row(
+                f"  {trace.totals.proof(bool(function.notes))}",
+                link="unchecked" if trace.totals.unchecked else None,
+                hang=2,
+            )
+        )
     rows += (row("  ", *line.spans, link=line.link, hang=2) for line in advice)
     if not trace.failing:
         rows += [row((f"  note: {note}", "faint"), hang=8) for note in function.notes]
@@ -71,7 +80,8 @@ def passes_answer(debugger: Debugger) -> Answer:
 
     def make(index: int, entry: PassEntry) -> Row:
         facts = [counted(entry.instructions, "instruction"), f"{counted(entry.checked, 'use')} checked"]
-        facts += [f"{entry.unchecked:,} not"] if entry.unchecked else []
+        facts += [f"{entry.written_only:,} written only"] if entry.written_only else []
+        facts += [f"{entry.unchecked:,} unchecked"] if entry.unchecked else []
         facts += [counted(entry.decisions, "decision")] if entry.decisions else []
         return row(
             ("▸ " if index == debugger.cursor.snapshot else "  ", "link"),
@@ -82,7 +92,20 @@ def passes_answer(debugger: Debugger) -> Answer:
             link=addresses.pass_index_link(function, index),
         )
 
-    return Answer("passes", list(starmap(make, enumerate(function.passes))), debugger.cursor.snapshot)
+    rows, total = (
+        list(starmap(make, enumerate(function.passes))),
+        debugger.trace.functions[function.index].failures,
+    )
+    if sum(entry.failures for entry in function.passes) != total:
+        rows.append(
+            row(
+                (f"  {counted(total, 'failure')} in all: one that several passes show counts once.", "faint"),
+                hang=2,
+            )
+        )
+    if function.unchecked:
+        rows.append(row((f"  Unchecked: {function.unchecked}", "warning"), hang=2))
+    return Answer("passes", rows, debugger.cursor.snapshot)
 
 
 def pressure_answer(debugger: Debugger) -> Answer:

@@ -31,6 +31,8 @@ def here(debugger: Debugger, *remarks: Row) -> Answer:
             )
     else:
         rows += _reads_and_writes(debugger)
+    if reason := snapshot.why_unchecked(position):
+        rows.append(row(("? unchecked: ", "warning"), *prose(reason), hang=2))
     for note in debugger.notes:
         if note.cursor == debugger.cursor:
             rows.append(row(("  note    ", "faint"), (note.text, "note"), hang=10, most_lines=2))

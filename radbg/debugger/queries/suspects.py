@@ -1,6 +1,6 @@
 """What the failure in view involves, for the panes to bring forward and mark."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ from ra_engine.explain.records import Explanation, Fact, Fate, Place
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.validate.failures import AllocatorError, SplitAffinity, StaleMergedDefinition
+from ra_engine.validate import failures
+from ra_engine.validate.failures import Failure, SplitAffinity
 from radbg.debugger.answers import Span
 from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.state import Debugger
@@ -85,16 +86,12 @@ def suspects_at(snapshot: TracedSnapshot, position: int) -> Suspects:
     wrong += filter(None, [failure.location, broken.expected if isinstance(broken, SplitAffinity) else None])
     own = failing_uses(snapshot.instructions[position], failure)
     victims = value_names(filter(None, [failure.victim, failure.expected, *own]))
-    if isinstance(broken, SplitAffinity):
-        victims += broken.members
-    elif isinstance(broken, StaleMergedDefinition):
-        victims.append(broken.value)
-    elif isinstance(broken, AllocatorError):
-        victims += broken.values
+    named, rivals = _named_by(broken)
+    victims += named
     writers = [fact.site.instruction for fact in failure.writers if fact.site]
     victims += results(failure.involved)
     intruders = value_names(fact.name for fact in (mistake, failure.actual) if fact and fact.name)
-    intruders += results(writers)
+    intruders += (*results(writers), *rivals)
     others = [mistake.other.instruction] if mistake and mistake.other else []
     sites = [site.instruction for site in (failure.cause, *failure.sites) if site]
     return Suspects(
@@ -112,3 +109,20 @@ def suspects_at(snapshot: TracedSnapshot, position: int) -> Suspects:
         intruders=tuple(name for name in dict.fromkeys(intruders) if name not in victims),
         instructions=tuple(dict.fromkeys([*sites, *others, *failure.involved])),
     )
+
+
+def _named_by(failure: Failure) -> tuple[Sequence[str], Sequence[str]]:
+    """The values that suffer from a broken rule, and those that they collide with."""
+    match failure:
+        case failures.SplitAffinity():
+            return failure.members, ()
+        case failures.AllocatorError():
+            return failure.values, ()
+        case failures.OverlappingResults(results=(victim, other)):
+            return value_names([victim]), value_names([other])
+        case failures.BrokenTie() | failures.EarlyClobber() | failures.MisplacedPhiSource():
+            return value_names([failure.use]), value_names([failure.result])
+        case failures.MisplacedOperand(actual=operand):
+            return value_names([operand]), ()
+    name = getattr(failure, "value", None)
+    return [name] if isinstance(name, str) else [], ()

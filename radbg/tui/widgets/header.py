@@ -27,7 +27,9 @@ class Header(Panel):
     def draw(self, width: int, height: int) -> Sequence[Line]:
         debugger, trace = self._debugger, self._debugger.trace
         text, tone = run_verdict(trace)
-        verdict: Spans = ((f" {text} ", tone),)
+        own = len(debugger.snapshot.failures)
+        in_pass = f"{own:,} in this pass " if trace.failing and own != trace.totals.failures else ""
+        verdict: Spans = ((f" {text}{',' * bool(in_pass)} ", tone), (in_pass, "faint"))
         room = max(0, width - width_of(verdict))
         count = f" {debugger.cursor.function + 1:,}/{len(trace.functions):,}" * (len(trace.functions) > 1)
         name = _cut(debugger.function.name, room // 2)

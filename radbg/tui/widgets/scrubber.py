@@ -30,7 +30,11 @@ def _marks(
         (("●", "warning"), stops(point, function, snapshot)) for point in points
     ]
     marks = {}
-    for mark, positions in [*kinds, (("✗", "bad"), snapshot.failure_positions)]:
+    for mark, positions in [
+        (("?", "warning"), snapshot.unchecked_positions),
+        *kinds,
+        (("✗", "bad"), snapshot.failure_positions),
+    ]:
         position = nearest(positions, 0)
         while position is not None:
             column = column_of(position, width, count)

@@ -93,7 +93,7 @@ def test_an_anchor_that_is_gone_is_reported(clean, tmp_path):
 def test_a_file_that_can_no_longer_be_read_leaves_the_debugger_as_it_was(broken, tmp_path):
     ask(broken, "continue")
     written(tmp_path, "function f\nb0:\n  %a = = 1\n")
-    with pytest.raises(InputError, match="run.ra"):
+    with pytest.raises(InputError, match=r"run\.ra"):
         ask(broken, "reload")
     assert "overwrites r1" in ask(broken, "why")
 

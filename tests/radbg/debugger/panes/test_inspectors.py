@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from tests.debugging import FIXTURES, MISCOMPILE, ask, debugging
 
 FAULTS = Path(__file__).parents[4] / "traces" / "faults"
 
+
+def slot(number, owners, stores, reloads):
+    row = {"location": ["slot", 4 * number, 4], "owners": owners, "stores": stores, "reloads": reloads}
+    return f"  . slots {json.dumps(row)}"
+
+
 # Of many slots, one near the end is given to %b while %a is still in it.
 MANY = 40
 CROWDED = "\n".join(
@@ -23,14 +30,12 @@ CROWDED = "\n".join(
         *(f"  use %v{n}" for n in range(MANY)),
         "pass allocate\nb0:",
         *(f"  %v{n}@r0 = input\n  {100 + n}: @slot{n} = spill %v{n}@r0" for n in range(MANY)),
-        f"  %a@r0 = input\n  200: @slot{MANY} = spill %a@r0\n  %b@r1 = input\n  201: @slot{MANY} = spill %b@r1",
+        f"  %a@r0 = input\n  200: @slot{MANY} = spill %a@r0",
+        f"  %b@r1 = input\n  201: @slot{MANY} = spill %b@r1",
         f"  202: %a@r2 = reload @slot{MANY}\n  use %a@r2\n  use %b@r1",
         *(f"  {300 + n}: %v{n}@r0 = reload @slot{n}\n  use %v{n}@r0" for n in range(MANY)),
-        *(
-            f'  . slots {{"location":["slot",{4 * n},4],"owners":["v{n}"],"stores":[{100 + n}],"reloads":[{300 + n}]}}'
-            for n in range(MANY)
-        ),
-        f'  . slots {{"location":["slot",{4 * MANY},4],"owners":["a","b"],"stores":[200,201],"reloads":[202]}}\n',
+        *(slot(n, [f"v{n}"], [100 + n], [300 + n]) for n in range(MANY)),
+        slot(MANY, ["a", "b"], [200, 201], [202]),
     ]
 )
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from ra_engine import check
 from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
 from radbg.debugger.commands.dispatch import perform
@@ -41,7 +42,7 @@ def test_slots_show_owner_occupant_stores_and_reloads(clean):
 
 
 def test_merged_shows_own_and_merged_definitions(clean):
-    answer = squashed(ask(clean, "info merged"))
+    answer = squashed(ask(clean, "goto :6", "info merged"))
     assert "%i committed + %j" in answer
     assert "weight 2.5, live 4-6\n own %i +0 line 23 in b1\n merged %j +0 line 24 in b1" in answer
 
@@ -132,3 +133,12 @@ def test_the_tables_of_a_real_shader_that_spills_are_filled(tmp_path, is_engine)
         assert re.search(r"owner %.*\n +store", ask(debugger, "info slots"))
         assert "meet in BB" in ask(debugger, "info affinities")
         assert re.search(r"merged %\S+ +[+-]\d", ask(debugger, "info merged"))
+
+
+def test_the_title_counts_failures_as_check_does_and_the_passes_say_how_theirs_differ(tmp_path):
+    again = BROKEN.partition("pass allocate")[2]
+    program = f"{BROKEN}pass again{again}"
+    with debugging(tmp_path, program, program.replace("two_legs", "other")) as debugger:
+        assert len(check(debugger.source.path).findings) == 4
+        assert ask(debugger, "info verdict").startswith("✗ 4 failures in 2 of 2 functions")
+        assert "2 failures in all: one that several passes show counts once." in ask(debugger, "info passes")
