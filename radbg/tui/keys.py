@@ -120,7 +120,7 @@ _LEGEND = (
     "What this pass did: + added  ~ changed  - removed",
     "Map: ┬ starts  │ live  ┼ read  ┴ last read  ╪ read and rewritten  · never read  "
     "? live but undef or overdefined;  [3] is slot 3",
-    "Panes: ✗ the value or register that is wrong  ! what overwrites it  · on its way  ✓ a copy that is right",
+    "Panes: ✗ what is wrong  ! what overwrites it  · a step on the way  ✓ a copy that is right",
     "Mouse: click a row, a value, a pass or a tab; drag the scrubber; the wheel scrolls",
 )
 
