@@ -29,7 +29,7 @@ def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
     pieces = _WORD.split(text[:_LONGEST_TEXT])
     operands = (*instruction.defs, *instruction.uses)
     names = {operand.value.name for operand in operands if operand.value}
-    values = [_value_in(word, names) for word in pieces[1::2]]
+    values = [None if word == instruction.opcode else _value_in(word, names) for word in pieces[1::2]]
     places = [*(operand.location for operand in operands if operand.location), *instruction.clobbers]
     locations = [
         None if value else _operand_location(word, gap, places, target)

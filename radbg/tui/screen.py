@@ -28,7 +28,7 @@ from radbg.tui.prompt import Prompt
 from radbg.tui.theme import DARK, LIGHT, MONO
 from radbg.tui.widgets.answer import AnswerPanel
 from radbg.tui.widgets.code import CodePanel
-from radbg.tui.widgets.footer import CODE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer
+from radbg.tui.widgets.footer import CODE_HINTS, FAILURE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer
 from radbg.tui.widgets.header import Header
 from radbg.tui.widgets.narration import Narration
 from radbg.tui.widgets.panel import Issued, Panel
@@ -344,4 +344,11 @@ class DebuggerScreen(Screen[None]):
         if self.active != "code":
             return LIST_HINTS
         is_replaying = self.playback and self.playback.replay.upcoming and not self.playback.is_taken_over
-        return REPLAY_HINTS if is_replaying else CODE_HINTS
+        if is_replaying:
+            return REPLAY_HINTS
+        debugger = self.debugger
+        is_on_failure = debugger.cursor in (
+            debugger.last_failure,
+            debugger.path_step and debugger.path_step[0],
+        )
+        return "ctrl+r rerun  " * bool(debugger.command) + (FAILURE_HINTS if is_on_failure else CODE_HINTS)

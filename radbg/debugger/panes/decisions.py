@@ -1,4 +1,4 @@
-"""The decisions behind the cursor's instruction, and then all of the function's, pass by pass."""
+"""The decisions behind a failure and the cursor's instruction, and then all of the function's, pass by pass."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -9,8 +9,12 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, chained, lazy_rows, prose, row, sentence
 from radbg.debugger.panes.filters import Filter, filter_of
-from radbg.debugger.queries.decisions import behind, deciding
+from radbg.debugger.panes.inspector import failure_heading
+from radbg.debugger.queries.decisions import behind, deciding, on_values
+from radbg.debugger.queries.suspects import CULPRIT, UNMARKED, VICTIM, suspects
 from radbg.debugger.state import Debugger
+
+_VICTIMS_ASKED = 4
 
 
 def decisions_pane(debugger: Debugger) -> Answer:
@@ -21,8 +25,8 @@ def decisions_pane(debugger: Debugger) -> Answer:
         line for taken in behind(function, last, debugger.instruction) for line in _in_full(taken.decision)
     ]
     intro = [row(("behind this instruction", "heading")), *(own or [row(("  none", "faint"))])]
-    snapshots = list(deciding(function, last))[::-1]
-
+    involved = list(_involved_rows(debugger))
+    intro, snapshots = [*involved, *intro], list(deciding(function, last))[::-1]
     wanted = filter_of(debugger, "decisions")
     shown = {snapshot: _fitting(snapshot, wanted) for snapshot in snapshots}
     if wanted.text:
@@ -36,7 +40,23 @@ def decisions_pane(debugger: Debugger) -> Answer:
             yield from (line for decision in decisions for line in _in_full(decision))
 
     parts = (chained(_heading(*listed), lazy_rows(listed[1], _head)) for listed in shown.items())
-    return Answer("decisions", chained(intro, *parts), None, unfolded)
+    return Answer("decisions", chained(intro, *parts), 0 if involved else None, unfolded)
+
+
+def _involved_rows(debugger: Debugger) -> Iterator[Row]:
+    """The decision to blame, and the last about the value that suffers from it."""
+    if (found := suspects(debugger)) is None:
+        return
+    blame = found.failure.blame
+    placing = on_values(debugger.function, blame.pass_index, found.victims[:_VICTIMS_ASKED])
+    marks = {taken.decision.number: (taken.decision, VICTIM) for taken in placing[-1:]}
+    if blame.decision:
+        marks[blame.decision.number] = blame.decision, CULPRIT
+    if marks:
+        yield failure_heading(debugger, found)
+    for decision, mark in marks.values():
+        for index, line in enumerate(_in_full(decision)):
+            yield line._replace(spans=(UNMARKED if index else mark, *line.spans), hang=line.hang + 2)
 
 
 @lru_cache(32)
