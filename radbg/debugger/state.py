@@ -133,7 +133,7 @@ class Debugger:
         self.decision: int | None = None  # the number of the one that the cursor was sent to
         self.is_at_rest = False
         if snapshot.failures and snapshot.failures_at(cursor.position):
-            self.last_failure = cursor
+            self.last_failure, self.path_step = cursor, None
 
     def jump(self, cursor: Cursor) -> None:
         """Move so that `back` returns."""

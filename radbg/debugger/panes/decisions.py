@@ -1,4 +1,4 @@
-"""The decisions behind a failure and the cursor's instruction, and then all of the function's, pass by pass."""
+"""The decisions behind a failure and the cursor's instruction, then all others, pass by pass."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

@@ -51,6 +51,8 @@ class CodePanel(Panel):
         before = [code.is_instruction for code in rows_here(self._top)].index(True)
         hidden = max(0, before + 1 - count)
         self._rows = list(islice(chain.from_iterable(below), hidden, hidden + count))
+        if self._top and (spare := count - len(self._rows)):  # at the end of the listing
+            self._rows[:0] = rows_here(self._top - 1)[-spare:]
         about, digits = selected(debugger), number_width(debugger.snapshot)
         longest = max(
             (width_of(code.spans) + len(code.tag) for code in self._rows if code.is_instruction), default=0

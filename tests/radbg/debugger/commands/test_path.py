@@ -54,4 +54,5 @@ def test_it_tells_iterations_apart_and_looks_through_a_reload(tmp_path):
             "1 b0 slot0 ← %x r1 = undef",
             "! 2 b1 slot0 ← %y r1 ← %x the cause is at line 21.",
             "✗ ▸3 b1 slot0 = %y r1 ← %y line 20 expects %x.",
+            "line 19 @r1 = reload @slot0",
         ]
