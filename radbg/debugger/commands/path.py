@@ -18,7 +18,7 @@ _COLUMN = 24
 
 
 class _Walk:
-    """The path of the first failure at a position. It follows the place that is read, and that of the mistake."""
+    """Of the first failure at a position. It follows the place that is read, and that of the mistake."""
 
     def __init__(self, snapshot: TracedSnapshot, position: int) -> None:
         self._snapshot, self._read = snapshot, position
