@@ -5,13 +5,14 @@ import io
 import os
 import signal
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
 from radbg.cli import exits
 
 # Each is a module of this package, with `add_arguments(parser)` and `run(arguments) -> int`.
+# `arguments.words` are its arguments as they were typed.
 SUBCOMMANDS = {
     "demo": "open a shipped example",
     "check": "validate every pass of files and folders",
@@ -86,7 +87,7 @@ def _dispatch(words: list[str]) -> int:
     subcommand.add_arguments(parser)
     if module == "open":
         return int(subcommand.run(subcommand.parse(parser, words)))
-    return int(subcommand.run(parser.parse_args(words)))
+    return int(subcommand.run(parser.parse_args(words, Namespace(words=words))))
 
 
 def _report(error: Exception) -> int:

@@ -180,8 +180,9 @@ def test_the_kept_session_is_resumed(tmp_path):
         assert getattr(second, part) == getattr(first, part)
 
 
-def test_a_session_of_format_version_1_still_replays(capsys):
-    answer = transcript(capsys, "replay", FIXTURES / "formats" / "version-1.session")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_session_of_each_format_version_replays(capsys, version):
+    answer = transcript(capsys, "replay", FIXTURES / "formats" / f"version-{version}.session")
     assert "five lines too late" in answer
     assert "Breakpoint 2 on scratch_store_dword at line 1172" in answer
     assert "\n! " not in f"\n{answer}"
