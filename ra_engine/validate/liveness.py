@@ -79,8 +79,15 @@ class Liveness:
             if any(first <= at < last or at == last == use for first, last, use in self.segments(value))
         )
 
-    def segments(self, value: str) -> Iterator[LiveSegment]:
+    def segments(self, value: str) -> list[LiveSegment]:
         """They may overlap. This takes a step for each use, and for each block in which the value is live."""
+        segments = list(self._segments(value))
+        if value not in self._partly_defined and any(segment.first == 0 for segment in segments):
+            self._partly_defined.add(value)  # it is not the SSA value that it claims to be
+            return list(self._segments(value))
+        return segments
+
+    def _segments(self, value: str) -> Iterator[LiveSegment]:
         writes = self._writes.get(value, {})
         defined = self._reached_from(writes) if value in self._partly_defined else self._blocks
         pending = self._demands[value][::-1] if writes else []

@@ -34,6 +34,70 @@ def test_the_worked_example_fails_as_its_page_says(tmp_path):
         assert decisions[decisions.by_value.get("step")[0]].reason == "it is free from 1 to 4"
 
 
+def record_program(recorder, places=("", "", "")):
+    a, b, c = (name + place for name, place in zip(("%a", "%b", "%c"), places, strict=True))
+    recorder.block("b0")
+    recorder.instruction("input", [a])
+    recorder.instruction("neg", [b], [a])
+    recorder.instruction("not", [c], [b])
+    recorder.instruction("ret", uses=[a, c])
+
+
+def recorded(record, path=None):
+    with Recorder("plain", path) as recorder:
+        recorder.begin_function("f")
+        recorder.begin_pass("input")
+        record_program(recorder)
+        recorder.begin_pass("plan")
+        record_program(recorder)
+        record(recorder)
+        recorder.begin_pass("assign")
+        record_program(recorder, ("@r0", "@r1", "@r1"))
+    return [(failure["pass"], failure["kind"]) for failure in recorder.report.as_json()["failures"]]
+
+
+def test_a_recorded_run_fills_every_table(tmp_path):
+    def record(recorder):
+        recorder.interval("%a", [(0, 3)])
+        recorder.merge("%b", ["%c"])
+        recorder.affinity({"%a": "slot0", "%b": None}, [("%a", "%b", "b0")])
+
+    assert recorded(record, tmp_path / "t.trace") == []
+    with open_trace(tmp_path / "t.trace") as trace:
+        plan = trace.function(0).snapshot(1)
+        assert plan.intervals[0].ranges == ((0, 3),)
+        assert (plan.merged[0].own, plan.merged[0].members[0].definitions) == ((1,), (2,))
+        assert plan.affinities[0].links[0].block == "b0"
+
+
+@pytest.mark.parametrize(
+    ("record", "kind"),
+    [
+        (lambda recorder: recorder.interval("%a", [(0, 1)]), "short-interval"),
+        (lambda recorder: recorder.merge("%a", {"%b": 0}), "wrong-value"),
+        (lambda recorder: recorder.affinity({"%a": "slot0", "%b": "slot1"}), "split-affinity"),
+        (lambda recorder: recorder.out_of_registers("None is free.", instruction=2), "out-of-registers"),
+    ],
+)
+def test_a_wrong_table_fails_in_the_pass_that_recorded_it(record, kind):
+    assert recorded(record) == [("plan", kind)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda recorder: recorder.interval("%a", (0, 1)),
+        lambda recorder: recorder.merge("%a", "%b"),
+        lambda recorder: (recorder.merge("%a", ["%b"]), recorder.merge("%b", ["%c"])),
+        lambda recorder: recorder.affinity(["%a", "%b"]),
+        lambda recorder: recorder.affinity({"%a": "nowhere"}),
+    ],
+)
+def test_a_table_that_is_not_well_formed_is_refused(record):
+    with pytest.raises(InputError):
+        recorded(record)
+
+
 def test_the_pages_fix_cures_the_worked_example(tmp_path):
     old, new = re.search(r"```diff\n-(.*)\n\+(.*)\n", PAGE).groups()
     (tmp_path / "fixed.py").write_text(EXAMPLE.read_text().replace(old, new))
