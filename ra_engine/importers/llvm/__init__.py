@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, COALESCERS, SLOT_COLORING, START, function_logs
-from ra_engine.importers.llvm.rounds import FLAGS
+from ra_engine.importers.llvm.rounds import FLAGS, PBQP_FLAGS
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
+
+__all__ = ["CAPTURE_FLAGS", "PBQP_FLAGS", "read_functions", "recognizes"]
 
 # With the listings around the coalescer, from which merged definitions are recovered.
 CAPTURE_FLAGS = (*FLAGS, *(f"-print-{when}={','.join(COALESCERS)}" for when in ("before", "after")))
@@ -18,11 +20,11 @@ def recognizes(line: str) -> bool:
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
     colors_slots = found = False
-    architecture = None
+    machine = None
     for log in function_logs(lines):
         # Other passes list functions too. Only the last one may have been cut off on its way to allocation.
         if log.reaches_allocation or (found and log.is_last and not log.listings[-1].is_allocated):
-            function, architecture = function_of(log, architecture, colors_slots)
+            function, machine = function_of(log, machine, colors_slots)
             colors_slots = any(listing.follows(SLOT_COLORING) for listing in log.listings)
             found = True
             yield function

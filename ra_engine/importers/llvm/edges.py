@@ -21,7 +21,7 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
             raise Unsupported(f"there is no block {name}", block.number)
         attributes, after = blocks[name].attributes, None
         if "landing-pad" in attributes:
-            after = next((line.id for line in reversed(block.lines) if _is_call(line.form.text)), None)
+            after = next((line.id for line in reversed(block.lines) if line.form.is_call), None)
         elif any("address-taken" in word or "inlineasm-br" in word for word in attributes):
             labels = {f"%{name}", attributes[0]}
             for line in block.lines:
@@ -31,17 +31,13 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
     return tuple(edges)
 
 
-def _is_call(text: str) -> bool:
-    return "<regmask" in text or "[unwind]" in text
-
-
 def define_exception_registers(blocks: list[ListedBlock], storage: Storage) -> None:
     """The unwinder sets them, so a landing pad's label stands for their definition."""
     for block in blocks:
         if "landing-pad" in block.attributes and block.lines and block.lines[0].form.opcode == "EH_LABEL":
             defs = tuple(
                 operand
-                for name in storage.architecture.exception_registers.split()
-                for operand in storage.operands(Register(f"${name}", None, None, [], None), False, False)
+                for name in storage.exception_registers
+                for operand in storage.operands(Register(f"${name}"))
             )
             block.lines[0].form = structs.replace(block.lines[0].form, defs=defs, side_defs=defs)

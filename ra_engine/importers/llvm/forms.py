@@ -1,23 +1,36 @@
 """What an instruction's text means by itself, before it is paired with any other.
 
 Moves and constants come and go during allocation, so they become the model's moves, which need no
-partner. All else is an operation.
+partner. A move must have exactly the operands that the tables give it. All else is an operation.
 """
 
 import re
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from itertools import accumulate
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ra_engine.importers.llvm.architecture import Architecture
 from ra_engine.importers.llvm.constants import Constants
-from ra_engine.importers.llvm.operands import OperandParser, Operands, split_implicit_defs
-from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.opcodes import NO_FACTS, Facts
+from ra_engine.importers.llvm.operands import (
+    OperandParser,
+    Operands,
+    Token,
+    overlap,
+    split_implicit_defs,
+)
+from ra_engine.importers.llvm.storage import Storage, lost_in_call, unknown
 from ra_engine.importers.llvm.syntax import Statement, Unsupported, statement_of
 from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.target import Location
+from ra_engine.targets.llvm.records import SLOT, SlotAccess, Template
 
-_FOLDED_SIZE = 8  # stands until the operand that a slot replaced tells better
+_NO_CODE = ("COPY", "KILL", "IMPLICIT_DEF")  # these may emit nothing, and so zero nothing
+_ORDERED = re.compile(r"store|volatile|monotonic|acquire|acq_rel|seq_cst")
+_CUT_MASK = (
+    "this register mask is cut short; add -print-regmask-num-regs=-1 (for clang, put -mllvm before it)"
+)
+_UNKNOWN_ACCESS = "how much of this spill slot the instruction reads or writes is unknown"
 
 
 class Form(Struct, frozen=True, gc=False):
@@ -27,127 +40,308 @@ class Form(Struct, frozen=True, gc=False):
     defs: tuple[Operand, ...] = ()  # the explicit ones first, as in `uses`
     uses: tuple[Operand, ...] = ()
     clobbers: tuple[Location, ...] = ()
+    forgotten: tuple[Operand, ...] = ()  # a move: bytes around its result that it leaves undefined
+    # The rest is an operation's.
+    operands: Operands | None = None
+    facts: Facts = NO_FACTS
     explicit_defs: int = 0
     explicit_uses: int = 0
+    extended: tuple[int, ...] = ()  # the results whose zeroed upper bytes follow the explicit definitions
     side_defs: tuple[Operand, ...] = ()  # the implicit definitions that hold no result
-    forgotten: tuple[Operand, ...] = ()  # a move: bytes around its result that it leaves undefined
-    key: str | None = None  # an operation: all but its registers and slots. None for what is never paired
-    stem: str = ""  # the part of its opcode that folding an operand leaves alone
+    signature: tuple[str, ...] = ()
+    key: str | None = None  # the signature as one string. None for what is never paired
     effect: bool = False
     branch: bool = False
-    rematerializable: bool = False
-
-
-class _Opcode(Struct, frozen=True, gc=False):
-    stem: str
-    spills: bool
-    reloads: bool
-    rematerializable: bool
-    impure: bool
-    width: int | None  # of what it moves, where that is less than its register
-
-
-@lru_cache(maxsize=1 << 14)
-def _opcode(architecture: Architecture, opcode: str) -> _Opcode:
-    return _Opcode(
-        stem=architecture.stem_of(opcode),
-        spills=bool(re.fullmatch(architecture.spills, opcode)),
-        reloads=bool(re.fullmatch(architecture.reloads, opcode)),
-        rematerializable=bool(re.fullmatch(architecture.rematerializable, opcode)),
-        impure=bool(re.match(f"INLINEASM|{architecture.impure}", opcode)),
-        width=next(
-            (size for name, size in architecture.narrow_moves.items() if re.match(name, opcode)), None
-        ),
-    )
+    is_call: bool = False
+    is_pure: bool = False  # it gives the same result wherever it finds the same inputs
+    rematerializable: bool = False  # and LLVM makes use of that
+    has_slot: bool = False
+    unchecked: str | None = None
 
 
 class Forms:
     """Reads each distinct instruction of a function once."""
 
-    def __init__(self, storage: Storage, program_objects: set[str], constants: Constants) -> None:
+    def __init__(self, storage: Storage, program_objects: Collection[str], constants: Constants) -> None:
         """`program_objects` are the frame objects from before allocation; all others are spill slots."""
         self.storage = storage
         self.constants = constants
-        self.operand_parser = OperandParser(storage)
         self.known: dict[str, Form] = {}
-        self._architecture = storage.architecture
+        self._parser = OperandParser(storage)
+        self._conventions = storage.conventions
         self._program_objects = program_objects
-        self._enables_all_lanes = re.compile(storage.architecture.enables_all_lanes).fullmatch
-        self._is_copy = re.compile(storage.architecture.copies).fullmatch
 
     def read(self, text: str) -> Form:
         form = self.known[text] = self._form(text, statement_of(text))
         return form
 
-    def _is_slot(self, token: str) -> bool:
-        return token.startswith("%stack.") and token.split(".")[1] not in self._program_objects
-
-    def _slot_at(self, operands: list[str], index: int, size: int, offset: int = 0) -> Operand:
-        """The displacement follows the slot, in a five-part address after a scale and an index."""
-        place = index + (3 if self._architecture.folds_addresses else 1)
-        number, displacement = operands[index].split(".")[1], "".join(operands[place : place + 1])
-        if not re.fullmatch(r"\d{1,9}", number):
-            raise Unsupported(f"{operands[index]} is no frame object")
-        if re.fullmatch(r"-?\d{1,9}", displacement):
-            offset += int(displacement)
-        return self.storage.slot(int(number), offset, size)
+    def is_slot(self, token: Token) -> bool:
+        return (
+            isinstance(token, str)
+            and token[:7] == "%stack."
+            and token.split(".")[1] not in self._program_objects
+        )
 
     def _form(self, text: str, statement: Statement) -> Form:
         opcode = statement.opcode
         if opcode == "BUNDLE" or (opcode == "KILL" and not statement.results):
             return Form(text, Role.OPERATION, opcode)
-        found, facts = self.operand_parser.sort(statement), _opcode(self._architecture, opcode)
-        if opcode == "COPY" or self._is_copy(" ".join([opcode, *found.words])):
-            return _move(text, Role.COPY, opcode, found, found.defs, found.uses)
-        if found.words == ["-1"] and found.defs and found.ambient_uses and self._enables_all_lanes(opcode):
-            return _all_lanes_on(text, opcode, found)
+        found = self._parser.parse(statement)
+        if opcode == "COPY" and len(found.explicit) == 2 and found.defs and found.uses:
+            return self._move(text, Role.COPY, opcode, found, found.defs, found.uses)
         if opcode in ("IMPLICIT_DEF", "KILL"):
-            return _move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
-        if "%stack." in text:
-            slot = next((at for at, token in enumerate(statement.operands) if self._is_slot(token)), None)
-            if slot is not None:
-                return self._slot_access(text, statement, found, facts, slot)
-        if len(found.defs) == 1 and not found.has_inputs and not facts.impure:
-            constant = self.constants.made_by(statement, found, facts.reloads, self.operand_parser)
-            if constant is not None:
-                size = min(found.defs[0].size, facts.width or found.defs[0].size)
-                return _move(text, Role.REMAT, opcode, found, found.defs, [Operand(size, constant=constant)])
-        return _operation(text, statement, found, facts)
-
-    def _slot_access(self, text: str, statement: Statement, found: Operands, facts: _Opcode, at: int) -> Form:
-        opcode, operands = statement.opcode, statement.operands
-        before = sum(
-            len(m.operands) for m in map(self.operand_parser.of, operands[:at]) if m and not m.is_def
+            return self._move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
+        has_slot = "%stack." in text and any(map(self.is_slot, found.explicit))
+        form = (
+            self._slot_access(text, opcode, found)
+            if has_slot
+            else self._register_move(text, statement, found)
         )
-        if facts.reloads and found.defs:
-            slots = self._slots(operands, at, found.defs, facts)
-            return _move(text, Role.RELOAD, opcode, found, found.defs, slots)
-        if facts.spills and found.uses:
-            stored = found.uses[:before] or found.uses
-            return _move(text, Role.SPILL, opcode, found, self._slots(operands, at, stored, facts), stored)
-        if (stored_integer := self.constants.stored_by(statement, found)) is not None:
-            slot = self._slot_at(operands, at, stored_integer.size)
-            return _move(text, Role.SPILL, opcode, found, [slot], [stored_integer])
-        found.uses.insert(before, self._slot_at(operands, at, _FOLDED_SIZE))
-        found.words.remove(operands[at])
-        return _operation(text, statement, found, facts)
+        return form or self._operation(text, statement, found, has_slot)
 
-    def _slots(self, operands: list[str], at: int, registers: list[Operand], facts: _Opcode) -> list[Operand]:
+    def _register_move(self, text: str, statement: Statement, found: Operands) -> Form | None:
+        opcode, facts = statement.opcode, found.facts
+        for copy in facts.copies:
+            if (
+                self._fits(copy.operands, found.explicit)
+                and found.defs
+                and found.uses
+                and _reads_no_more(found)
+            ):
+                sources = _first_bytes(_demanding(found.uses, found.use_classes), copy.size)
+                return self._move(text, Role.COPY, opcode, found, found.defs, sources)
+        if found.has_inputs or not found.defs:
+            return None
+        if (
+            found.words[1:] == ["-1"]
+            and found.ambient_uses
+            and re.fullmatch(self._conventions.enables_all_lanes, opcode)
+        ):
+            return _all_lanes_on(text, opcode, found)
+        first = found.explicit[0]
+        is_only_result = not isinstance(first, str) and first.is_def and len(first.pieces) == len(found.defs)
+        if not is_only_result or not self._is_pure(statement, found):
+            return None
+        constant = self.constants.made_by(statement, found)
+        if constant is None:
+            return None
+        if facts.has("foldable-load") and statement.memory:
+            self.constants.add_load(opcode, found, constant)
+        return self._move(text, Role.REMAT, opcode, found, found.defs, [constant])
+
+    def _slot_access(self, text: str, opcode: str, found: Operands) -> Form | None:
+        facts, slot = found.facts, str(next(filter(self.is_slot, found.explicit)))
+        if found.defs and not found.uses and (reload := self._access(facts.reloads, found)):
+            slots = self._slots(slot, _first_bytes(found.defs, reload.size))
+            return self._move(text, Role.RELOAD, opcode, found, found.defs, slots)
+        if found.uses and not found.defs and (spill := self._access(facts.spills, found)):
+            stored = _first_bytes(_demanding(found.uses, found.use_classes), spill.size)
+            return self._move(text, Role.SPILL, opcode, found, self._slots(slot, stored), stored)
+        for store in facts.integer_stores:
+            word = found.explicit[-1]
+            if isinstance(word, str) and self._fits(store.operands[:-1], found.explicit[:-1]):
+                integer = Operand(store.size, constant=self.constants.integer(opcode, word))
+                return self._move(text, Role.SPILL, opcode, found, self._slots(slot, [integer]), [integer])
+        return None
+
+    def _access(self, accesses: Sequence[SlotAccess], found: Operands) -> SlotAccess | None:
+        """The opcode says how much is moved. Where it has served several classes, the register picks one."""
+        fitting = [access for access in accesses if self._fits(access.operands, found.explicit)]
+        if len(fitting) > 1:
+            register = next(token for token in found.explicit if not isinstance(token, str))
+            for access in fitting:
+                classes = filter(None, map(self.storage.machine.register_class, access.classes))
+                if any(register.cls == cls.name or register.name[1:] in cls.members for cls in classes):
+                    return access
+        return fitting[0] if fitting else None
+
+    def _fits(self, template: Template, tokens: list[Token]) -> bool:
+        return len(template) == len(tokens) and all(
+            self.is_slot(token)
+            if word == SLOT
+            else not isinstance(token, str)
+            if word[0] == "%"
+            else word == token
+            for word, token in zip(template, tokens, strict=True)
+        )
+
+    def _slots(self, slot: str, registers: list[Operand]) -> list[Operand]:
         """The registers of a tuple lie side by side in its slot."""
-        slots, offset = [], 0
-        for register in registers:
-            size = min(register.size, facts.width or register.size)
-            slots.append(self._slot_at(operands, at, size, offset))
-            offset += register.size
-        return slots
+        offsets = accumulate((register.size for register in registers), initial=0)
+        return [
+            self.storage.slot(slot, at, register.size)
+            for register, at in zip(registers, offsets, strict=False)
+        ]
+
+    def _move(
+        self, text: str, role: Role, opcode: str, found: Operands, defs: list[Operand], uses: list[Operand]
+    ) -> Form:
+        if any(use.tied is not None for use in uses):
+            raise Unsupported(f"the two sides of this {opcode} are tied")
+        extension = self._zeroed_by(opcode, found) if self._conventions.zero_extends else []
+        if defs is found.defs:
+            defs = _demanding(defs, found.def_classes)
+        if len(defs) != 1 or len(uses) != 1:
+            defs, uses = _cut_alike(defs, uses)
+        lost: tuple[Location, ...] = ()
+        forgotten: list[Operand] = []
+        if found.implicit:
+            beside, rest = split_implicit_defs(found)
+            lost = (
+                tuple(result.location for result in beside if result.location) if role is Role.REMAT else ()
+            )
+            if self._zero_extends(opcode, found.defs):
+                extension += [part for part in rest if _lies_just_above(part, found.defs[0])]
+            # A register that is also read keeps its other bytes.
+            kept = found.implicit_uses + extension
+            forgotten = [part for part in rest if not any(overlap(part, other) for other in kept)]
+        zeros = [Operand(part.size, constant=0) for part in extension]
+        return Form(text, role, opcode, (*defs, *extension), (*uses, *zeros), lost, tuple(forgotten))
+
+    def _zero_extends(self, opcode: str, results: list[Operand]) -> bool:
+        is_wide = len(results) == 1 and results[0].size >= 4
+        return is_wide and self._conventions.zero_extends and opcode not in _NO_CODE
+
+    def _zeroed_by(self, opcode: str, found: Operands) -> list[Operand]:
+        """The upper bytes of a virtual register whose lower ones are written. LLVM reads them as zeros."""
+        value = found.defs[0].value if found.defs else None
+        if value is None or found.defs[0].size == value.size or found.defs[0].offset:
+            return []
+        size = found.defs[0].size
+        is_zeroed = self._zero_extends(opcode, found.defs) and self.storage.is_one_register(value)
+        return [Operand(value.size - size, value, None, size)] if is_zeroed else []
+
+    def _is_pure(self, statement: Statement, found: Operands) -> bool:
+        facts, memory = found.facts, statement.memory
+        if facts.has_effect or found.mask or statement.opcode[:9] == "INLINEASM":
+            return False
+        if memory:
+            return self.constants.is_unchanging(memory)
+        return not facts.has("load")
+
+    def _operation(self, text: str, statement: Statement, found: Operands, has_slot: bool) -> Form:
+        opcode, facts, memory = statement.opcode, found.facts, statement.memory
+        beside, rest = split_implicit_defs(found) if found.implicit else ([], [])
+        extension = self._zeroed_by(opcode, found) if self._conventions.zero_extends else []
+        signature = (opcode, *found.words, *statement.flags, *([memory] if memory and not has_slot else ()))
+        key = " ".join(signature)
+        effect = (
+            facts.has_effect
+            or not (found.defs or any(result.value for result in beside))
+            or bool(found.mask)
+            or "[sideeffect]" in key
+            or (bool(memory) and _ORDERED.search(memory) is not None)
+        )
+        is_pure = not effect and not has_slot and self._is_pure(statement, found)
+        if is_pure and memory and facts.has("foldable-load"):
+            self.constants.add_load(opcode, found, None)
+        clobbers = lost_in_call(self.storage.machine, found.mask) if found.mask else ()
+        unchecked = _CUT_MASK if clobbers is None else _UNKNOWN_ACCESS if has_slot else None
+        # A rematerialization may run under another mask: each lane that reads it has just computed it.
+        ambient = found.ambient_uses if not is_pure or beside else ()
+        return Form(
+            text,
+            Role.OPERATION,
+            opcode,
+            defs=(*found.defs, *extension, *beside, *rest),
+            uses=(*found.uses, *found.implicit_uses, *ambient),
+            clobbers=clobbers or (),
+            operands=found,
+            facts=facts,
+            explicit_defs=len(found.defs),
+            explicit_uses=len(found.uses),
+            extended=(0,) if extension else (),
+            side_defs=tuple(beside),
+            signature=signature,
+            key=key,
+            effect=effect,
+            branch=facts.has("branch") and not found.defs and opcode != "INLINEASM_BR",
+            is_call=bool(found.mask) or facts.has("call") or "[unwind]" in key,
+            is_pure=is_pure,
+            rematerializable=is_pure and (facts.has("rematerializable") or not facts.is_known),
+            has_slot=has_slot,
+            unchecked=unchecked if facts.is_known else unknown(self.storage.machine, f"the opcode {opcode}"),
+        )
+
+
+def _reads_no_more(found: Operands) -> bool:
+    """The rewriter lets a copy read and write the registers that its own operands are parts of."""
+    return all(
+        any(overlap(piece, own) for own in found.defs + found.uses)
+        for register in found.implicit
+        for piece in register.pieces
+        if piece not in found.ambient_uses
+    )
+
+
+def _demanding(pieces: list[Operand], classes: list[str | None]) -> list[Operand]:
+    return [
+        structs.replace(piece, cls=cls) if piece.location else piece
+        for piece, cls in zip(pieces, classes, strict=True)
+    ]
+
+
+def _first_bytes(pieces: list[Operand], size: int | None) -> list[Operand]:
+    """Each keeps its whole register as its location."""
+    kept = []
+    for piece in pieces:
+        if size is not None and size <= 0:
+            break
+        kept.append(piece if size is None or piece.size <= size else structs.replace(piece, size=size))
+        size = size and size - piece.size
+    return kept
+
+
+def _cut_alike(defs: list[Operand], uses: list[Operand]) -> tuple[list[Operand], list[Operand]]:
+    """The two sides of a move, with one source for each piece of its result."""
+    if not uses:
+        return defs, [Operand(result.size, undefined=True) for result in defs]
+    ends = [set(accumulate(piece.size for piece in side)) for side in (defs, uses)]
+    if len(defs) == len(uses) and all(d.size == u.size for d, u in zip(defs[:-1], uses[:-1], strict=True)):
+        return defs, uses
+    cuts = sorted(end for end in ends[0] | ends[1] if end <= min(map(max, ends)))
+    first, *rest = _cut(defs, cuts)
+    # Only the first part of a result may leave the value's other bytes undefined.
+    return [first, *(structs.replace(part, undefined=False) for part in rest)], _cut(uses, cuts)
+
+
+def _cut(pieces: list[Operand], ends: list[int]) -> list[Operand]:
+    parts, start, rest = [], 0, iter(pieces)
+    piece, piece_start = next(rest), 0
+    for end in ends:
+        if start >= piece_start + piece.size:
+            piece, piece_start = next(rest), piece_start + piece.size
+        parts.append(piece if end - start == piece.size else _part(piece, start - piece_start, end - start))
+        start = end
+    return parts
+
+
+def _part(piece: Operand, offset: int, size: int) -> Operand:
+    constant = piece.constant
+    if offset and constant is not None:
+        constant = constant >> 8 * offset if isinstance(constant, int) else f"{constant}, from byte {offset}"
+    return structs.replace(
+        piece,
+        size=size,
+        location=piece.location and piece.location.part(offset, size),
+        offset=piece.offset + offset if piece.value else 0,
+        constant=constant,
+        cls=None,
+    )
+
+
+def _lies_just_above(part: Operand, result: Operand) -> bool:
+    low, high = result.location, part.location
+    return low is not None and high is not None and (high.file, high.start) == (low.file, low.end)
 
 
 def _kept_by_kill(found: Operands) -> list[Operand]:
     """KILL and IMPLICIT_DEF emit nothing, so a result is defined only where its source already lies."""
     starts = {use.location.part(0, 1): use for use in found.uses if use.location}
+    kept = [starts.get(result.location.part(0, 1)) if result.location else None for result in found.defs]
     return [
-        (result.location and starts.get(result.location.part(0, 1))) or _undefined(result)
-        for result in found.defs
+        structs.replace(source, tied=None) if source else Operand(result.size, undefined=True)
+        for result, source in zip(found.defs, kept, strict=True)
     ]
 
 
@@ -159,54 +353,3 @@ def _all_lanes_on(text: str, opcode: str, found: Operands) -> Form:
     lost = tuple(location for location in beside if location and location != mask)
     ones = Operand(saved.size, constant=-1)
     return Form(text, Role.PARALLEL_COPY, opcode, (saved, lanes), (lanes, ones), lost)
-
-
-def _undefined(like: Operand) -> Operand:
-    return Operand(like.size, undefined=True)
-
-
-def _move(
-    text: str, role: Role, opcode: str, found: Operands, defs: list[Operand], uses: list[Operand]
-) -> Form:
-    uses = uses or [_undefined(result) for result in defs]
-    if len(defs) != len(uses) or any(use.tied is not None for use in uses):
-        raise Unsupported(f"the two sides of this {opcode} differ in shape")
-    if not found.implicit_defs:
-        return Form(text, role, opcode, tuple(defs), tuple(uses))
-    beside, rest = split_implicit_defs(found)
-    # A register that is also read keeps its other bytes.
-    kept = [use.location for use in found.implicit_uses if use.location]
-    forgotten = [part for part in rest if not (part.location and any(map(part.location.overlaps, kept)))]
-    lost = tuple(result.location for result in beside if result.location) if role is Role.REMAT else ()
-    return Form(text, role, opcode, tuple(defs), tuple(uses), lost, forgotten=tuple(forgotten))
-
-
-def _operation(text: str, statement: Statement, found: Operands, facts: _Opcode) -> Form:
-    beside, rest = split_implicit_defs(found) if found.implicit_defs else ([], [])
-    words = ", ".join(found.words)
-    memory = statement.memory
-    effect = (
-        not found.defs
-        or bool(found.clobbers)
-        or "store" in memory
-        or "volatile" in memory
-        or "[sideeffect]" in words
-    )
-    # A rematerialization may run under another mask: each lane that reads it has just computed it.
-    ambient = found.ambient_uses if effect or beside else ()
-    return Form(
-        text,
-        Role.OPERATION,
-        statement.opcode,
-        defs=(*found.defs, *beside, *rest),
-        uses=(*found.uses, *found.implicit_uses, *ambient),
-        clobbers=found.clobbers,
-        explicit_defs=len(found.defs),
-        explicit_uses=len(found.uses),
-        side_defs=tuple(beside),
-        key=f"{statement.opcode} {words}",
-        stem=facts.stem,
-        effect=effect,
-        branch="%bb." in words and not found.defs and not facts.impure,
-        rematerializable=facts.rematerializable and not effect,
-    )

@@ -11,6 +11,7 @@ from ra_engine.importers.llvm.syntax import Unsupported
 
 _BLOCK = re.compile(r"(bb\.\d+)(?:\.([^ :]*))?(?: \((.*)\))?:")
 _NOT_CODE = ("DBG_", "liveins:", ";", "successors:", "}")
+_SCALABLE_STACKS = ("2", "4")  # the stack ids of vectors and of predicates
 
 
 class Line(Struct, gc=False):
@@ -22,6 +23,7 @@ class Line(Struct, gc=False):
     id: int = -1
     model: Form | None = None  # the reference's operation that this one is, or rematerializes
     origin: int | None = None  # that operation's id, if this one rematerializes it
+    unchecked: str | None = None  # why it cannot be judged where it stands
 
 
 class ListedBlock(Struct):
@@ -32,10 +34,18 @@ class ListedBlock(Struct):
     lines: list[Line]
 
 
-def frame_objects(listing: Listing) -> dict[str, int]:
-    """Their sizes by number."""
+class FrameObject(Struct, frozen=True, gc=False):
+    size: int  # 0 once it is dead
+    is_scalable: bool  # its size counts in the shortest vectors that the machine may have
+    is_dynamic: bool
+
+
+def frame_objects(listing: Listing) -> dict[str, FrameObject]:
+    """By number. Fixed objects, such as incoming arguments, are left out."""
+    pattern = r"\s*fi#(\d{1,9}): (?:id=(\d+) ?)?(?:size=(\d{1,18})|(variable sized))?"
     return {
-        found[1]: int(found[2] or 0) for found in _header(listing, r"\s*fi#(\d+):(?:.* size=(\d{1,18}))?")
+        found[1]: FrameObject(int(found[3] or 0), found[2] in _SCALABLE_STACKS, bool(found[4]))
+        for found in _header(listing, pattern)
     }
 
 

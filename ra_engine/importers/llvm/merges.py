@@ -104,7 +104,7 @@ def _coalesced(
             if result.value and now.id >= 0:
                 definitions[result.value.name].append(now.id)
     for copy in (*deleted, *reversed(deleted)):
-        for result, source in zip(copy.defs, copy.uses, strict=True):
+        for result, source in zip(copy.defs, copy.uses, strict=False):
             _join(result, source, homes)
             _join(source, result, homes)
     for name, (representative, offset) in homes.items():

@@ -1,21 +1,25 @@
 """A function's rounds as snapshots. An instruction keeps its id from listing to listing."""
 
+import re
 from collections.abc import Iterator
 from itertools import count
+
+from msgspec import structs
 
 from ra_engine.importers.llvm import merges
 from ra_engine.importers.llvm.edges import define_exception_registers, edges_of
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.instructions import Instructions, as_listed
-from ra_engine.importers.llvm.listing import ListedBlock, blocks_of
-from ra_engine.importers.llvm.log import FAST_ALLOCATOR, Listing
+from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, frame_objects
+from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING, Listing
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
 from ra_engine.importers.llvm.pairing.following import follow, keep_ids
 from ra_engine.importers.llvm.rounds import Round
 from ra_engine.importers.llvm.syntax import Unsupported
-from ra_engine.ir.code import Block, Instruction
-from ra_engine.ir.run import Snapshot
+from ra_engine.ir.code import Block, Instruction, Role
+from ra_engine.ir.run import PassError, Snapshot
 from ra_engine.ir.tables import Tables
+from ra_engine.ir.target import Location
 
 
 class Passes:
@@ -31,31 +35,55 @@ class Passes:
         self._number(models)
         name = f"before-{round_.allocator}{suffix}"
         code = {line.id: as_listed(line) for block in models for line in block.lines}
+        self._forms.storage.moved_registers.update(_moved_registers(models))
         merged = merges.before_allocation(models, self._read_coalescing())
-        yield Snapshot(name, self._blocks(code), tables=_tables(merged), line=reference.first_line)
+        blocks = self._blocks(code)
+        yield Snapshot(name, blocks, tables=_tables(merged), line=reference.first_line)
+        if shortage := round_.shortage:
+            # What follows is a dummy assignment, so the program is shown as the allocator found it.
+            errors = (_out_of_registers(shortage, list(code.values())),)
+            yield Snapshot(round_.allocator + suffix, blocks, name, errors=errors, line=reference.first_line)
+            return
         builder = None
         for listing in round_.results:
-            blocks = self._read(listing)
+            listed = self._read(listing)
             if builder is None:
-                renamed = listing.follows(round_.allocator) and round_.allocator != FAST_ALLOCATOR
-                origins = pair_with_reference(models, blocks, renamed)
-                self._number(blocks)
+                renamed = not listing.follows(REWRITER, SLOT_COLORING, FAST_ALLOCATOR)
+                origins = pair_with_reference(models, listed, renamed)
+                self._number(listed)
                 builder, code = Instructions(self._forms, origins), {}
-                groups = merges.after_splitting(blocks, origins) if renamed else merged
+                groups = merges.after_splitting(listed, origins) if renamed else merged
             else:
-                follow(self._last, blocks)
-                self._number(blocks)
-            code = {
-                line.id: builder.build(line, code.get(line.id)) for block in blocks for line in block.lines
-            }
+                follow(self._last, listed)
+                self._excuse_unlisted_pass(listed)
+                self._number(listed)
+            code = builder.of_listing(listed, code)
             groups = merges.still_present(groups, code)
             yield Snapshot(
-                listing.pass_name + suffix,
+                (round_.allocator if listing.before else listing.pass_name) + suffix,
                 self._blocks(code),
                 name,
                 tables=_tables(groups),
                 line=listing.first_line,
+                spill_slots=self.spill_slots(listing),
             )
+
+    def spill_slots(self, listing: Listing) -> tuple[Location, ...]:
+        frame = {
+            n: found for n, found in frame_objects(listing).items() if self._forms.is_slot(f"%stack.{n}")
+        }
+        sizes = {number: found.size for number, found in frame.items()}
+        return self._forms.storage.slot_extents(
+            sizes, [number for number in frame if frame[number].is_scalable]
+        )
+
+    def _excuse_unlisted_pass(self, blocks: list[ListedBlock]) -> None:
+        """Some targets add code between the allocator and the rewriter, which is no fault of either."""
+        lines = [line for block in blocks for line in block.lines]
+        added = next((line for line in lines if line.form.key and line.id < 0), None)
+        pattern = self._forms.storage.conventions.unlisted_pass
+        if added and any(re.fullmatch(pattern, line.form.opcode) for line in lines):
+            raise Unsupported(f"a pass that is not listed has added this {added.form.opcode}", added.number)
 
     def _read(self, listing: Listing) -> list[ListedBlock]:
         blocks = blocks_of(listing, self._forms.known, self._forms.read)
@@ -89,6 +117,31 @@ class Passes:
             )
             for name, block in self._last.items()
         )
+
+
+def _moved_registers(blocks: list[ListedBlock]) -> Iterator[Location]:
+    for block in blocks:
+        for line in block.lines:
+            if line.form.role is not Role.OPERATION:
+                yield from (
+                    operand.location for operand in line.form.defs + line.form.uses if operand.location
+                )
+
+
+def _out_of_registers(words: str, code: list[Instruction]) -> PassError:
+    """LLVM does not say where. Any other value can be spilled, so it is where the operands need the most."""
+
+    def demand(instruction: Instruction) -> tuple[bool, bool, int]:
+        operands = instruction.defs + instruction.uses
+        sizes = {
+            operand.value or operand.location: operand.size for operand in operands if not operand.constant
+        }
+        is_named = "inline assembly" in words and instruction.opcode.startswith("INLINEASM")
+        return any(operand.value for operand in operands), is_named, sum(sizes.values())
+
+    error = PassError("out-of-registers", f"LLVM gave up: {words}.")
+    site = max(code, key=demand, default=None)
+    return structs.replace(error, instruction=site.id, line=site.line) if site else error
 
 
 def _tables(merged: merges.Groups) -> Tables:

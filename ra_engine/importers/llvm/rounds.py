@@ -4,10 +4,12 @@ Some targets allocate in several rounds, one kind of register each. Other passes
 between, so each round has a reference of its own: the listing from just before its allocator.
 """
 
+import re
 from dataclasses import dataclass
 
 from ra_engine.importers.llvm.log import (
     ALLOCATORS,
+    BEFORE_UNNAMED_ALLOCATOR,
     COALESCERS,
     FAST_ALLOCATOR,
     REWRITER,
@@ -21,6 +23,17 @@ FLAGS = (
     "-print-after=greedy,regallocbasic,regallocfast,virtregrewriter,stack-slot-coloring",
     "-print-regmask-num-regs=-1",
 )
+PBQP_FLAGS = (f"-print-after={','.join(BEFORE_UNNAMED_ALLOCATOR)}", f"-print-before={REWRITER}")
+
+_UNNAMED_ALLOCATOR = "regalloc"
+_GAVE_UP = re.compile(
+    r"(?:error|ERROR): .*?((?:ran out of registers|inline assembly requires more registers"
+    r"|no registers from class available|register allocation failed).*)"
+)
+_INTERLEAVED = (
+    "listings are interleaved here, or one above is cut short; let one thread at a time write to a log "
+    "(make -j1, rustc -C codegen-units=1, lld --thinlto-jobs=1)"
+)
 
 
 @dataclass(eq=False)
@@ -33,12 +46,22 @@ class Round:
     def has_registers(self) -> bool:
         return any(listing.follows(REWRITER, FAST_ALLOCATOR) for listing in self.results)
 
+    @property
+    def shortage(self) -> str | None:
+        """The allocator's own words, if it gave up. Since LLVM 20 the listing is marked as well."""
+        printed = self.reference.end.lines if self.reference and self.reference.end else []
+        if found := next(filter(None, map(_GAVE_UP.search, printed)), None):
+            return found[1]
+        is_marked = any("FailedRegAlloc" in listing.properties for listing in self.results)
+        return "ran out of registers" if is_marked else None
+
 
 def rounds_of(function: FunctionLog) -> list[Round]:
     rounds: list[Round] = []
-    previous = None
+    previous: Listing | None = None
+    unnamed_input: Listing | None = None
     for listing in function.listings:
-        if not listing.complete:
+        if not listing.end or listing.interleaved:
             break
         is_open = bool(rounds) and not rounds[-1].has_registers
         if listing.pass_name in ALLOCATORS:
@@ -50,12 +73,16 @@ def rounds_of(function: FunctionLog) -> list[Round]:
             else:
                 reference = previous if previous and _may_be_input(previous) else None
                 rounds.append(Round(listing.pass_name, reference, [listing]))
+        elif listing.follows(*BEFORE_UNNAMED_ALLOCATOR):
+            unnamed_input = listing
+        elif listing.pass_name == REWRITER and unnamed_input and not is_open:
+            rounds.append(Round(_UNNAMED_ALLOCATOR, unnamed_input, [listing]))
         elif listing.follows(REWRITER, SLOT_COLORING):
             if not rounds or (not is_open and listing.pass_name == REWRITER):
                 rounds.append(Round(ALLOCATORS[0], None, []))
             rounds[-1].results.append(listing)
-        previous = listing
-    return [round_ for round_ in rounds if round_ is rounds[-1] or not _is_idle(round_)]
+        previous, unnamed_input = listing, None if listing.is_of_allocation else unnamed_input
+    return [round_ for round_ in rounds if round_ is rounds[-1] or round_.shortage or not _is_idle(round_)]
 
 
 def _is_idle(round_: Round) -> bool:
@@ -80,15 +107,19 @@ def _may_be_input(listing: Listing) -> bool:
 
 def what_is_missing(function: FunctionLog, rounds: list[Round], colors_slots: bool) -> str | None:
     """Why the rounds do not show the whole allocation. `colors_slots`: earlier functions printed that."""
-    last = function.listings[-1]
-    end = last.first_line + len(last.lines) - 1
+    end = function.listings[-1].last_line
     for listing in function.listings:
-        if not listing.complete and (listing.is_of_allocation or not rounds):
+        if listing.interleaved:
+            return f"line {listing.first_line}: {_INTERLEAVED}"
+        if not listing.end and (listing.is_of_allocation or not rounds):
             return f"line {listing.first_line}: the log is cut short in this listing"
     for round_ in rounds:
         if round_.reference is None:
             line = round_.results[0].first_line
-            return f"line {line}: no listing shows the allocator's input; {_add('before', round_.allocator)}"
+            advice = f"{_add('before', round_.allocator)}, or for PBQP {' '.join(PBQP_FLAGS)}"
+            return f"line {line}: no listing shows the allocator's input; {advice}"
+        if round_.shortage:
+            return None
     if not rounds:
         return f"line {end}: the log ends before allocation; if it is whole, add {' '.join(FLAGS)}"
     final = rounds[-1]

@@ -3,121 +3,185 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ra_engine.importers.llvm.architecture import Architecture, RegisterClassLayout
+from ra_engine.importers.llvm.machines import conventions_of
+from ra_engine.importers.llvm.opcodes import ANY_REGISTER, CLASS_UNION
 from ra_engine.importers.llvm.syntax import Register, Unsupported
 from ra_engine.ir.code import Operand, Value
-from ra_engine.ir.limits import MAX_ADDRESS
+from ra_engine.ir.limits import MAX_ADDRESS, MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
+from ra_engine.targets.llvm.machine import Machine
+from ra_engine.targets.llvm.records import MachineClass
 
-# Slots have no addresses yet and never overlap, so each gets room for the widest register.
-STACK = RegisterFile("stack", None, 128)
-OTHER = RegisterFile("other", 256, 8, allocatable=0)  # registers that overlap nothing
+STACK = "stack"  # the file of spill slots, and the class of their values
+
+_SLOT_ROOM = 128  # bytes: slots have no addresses yet and never overlap, so each gets as many
 
 
 class Storage:
-    def __init__(self, architecture: Architecture) -> None:
-        self.architecture = architecture
-        self.has_short_masks = False
-        self._classes: dict[str, RegisterClass] = {}
-        self._values: dict[str, tuple[Value, RegisterClassLayout]] = {}
-        self._names: dict[str, Location] = {}
-        self._others = 0
+    def __init__(self, machine: Machine, widest_slot: int, needs_frame_pointer: bool) -> None:
+        self.machine = machine
+        self.conventions = conventions_of(machine)
+        self.demanded = {ANY_REGISTER}  # the classes that operands demand
+        self.moved_registers: set[Location] = set()  # by the references' own copies, even if reserved
+        self._slot_room = min(max(_SLOT_ROOM, widest_slot), MAX_OPERAND_BYTES)
+        self._frame_pointer = machine.locate(self.conventions.frame_pointer) if needs_frame_pointer else ()
+        self._classes: dict[str, MachineClass] = {}
+        self._values: dict[str, tuple[Value, MachineClass]] = {}
+        self._registers: dict[str, tuple[Location, ...]] = {}
         self._slots: set[Location] = set()
 
-    def operands(self, register: Register, undefined: bool, early: bool) -> tuple[Operand, ...]:
+    @property
+    def exception_registers(self) -> list[str]:
+        return _widest(self.machine, self.machine.exception_registers)
+
+    def operands(
+        self, register: Register, undefined: bool = False, early: bool = False
+    ) -> tuple[Operand, ...]:
         """One operand for each run of adjacent bytes."""
         if register.name[0] == "$":
-            locations = self._locations(register.name)
+            locations = self._locations(register.name[1:])
             return tuple([Operand(at.size, None, at, undefined=undefined, early=early) for at in locations])
-        value, layout = self._values.get(register.name) or self._new_value(register)
-        if layout.count == 1 and not register.index:
-            return (Operand(value.size, value, undefined=undefined, early=early),)
-        if register.index:
-            parts = self.architecture.subregister_ranges(register.index, layout.element)
-            if not parts or any(offset + size > value.size or not size for offset, size in parts):
-                raise Unsupported(f"the sub-register {register.index} of {register.name} is unknown")
-        else:
-            parts = [(number * layout.element, layout.element) for number in range(layout.count)]
+        value, cls = self._values.get(register.name) or self._new_value(register)
+        ranges = self._subregister_ranges(register, cls) if register.index else cls.elements
         return tuple(
-            Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in parts
+            [Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in ranges]
         )
 
-    def slot(self, number: int, offset: int, size: int) -> Operand:
+    def is_one_register(self, value: Value) -> bool:
+        cls = self._classes[value.cls]
+        return len(cls.elements) == 1 and cls.size <= next(
+            f.size for f in self.machine.files if f.name == cls.file
+        )
+
+    def slot(self, token: str, offset: int, size: int) -> Operand:
         """Its value names the slot in a reference, which holds the spills of earlier rounds."""
-        if not 0 <= offset <= STACK.size - size or (number + 1) * STACK.size > MAX_ADDRESS:
-            raise Unsupported(f"this access lies outside %stack.{number}")
-        location = Location(STACK.name, number * STACK.size + offset, size)
+        number, room = token.split(".")[1], self._slot_room
+        if not number.isdecimal() or len(number) > 9 or (int(number) + 1) * room > MAX_ADDRESS:
+            raise Unsupported(f"{token} is no frame object")
+        if not 0 <= offset <= room - size:
+            raise Unsupported(f"this access lies outside {token}")
+        location = Location(STACK, int(number) * room + offset, size)
         self._slots.add(location)
-        return Operand(size, Value(f"stack.{number}", STACK.name, STACK.size, True), location, offset)
+        return Operand(size, Value(f"stack.{number}", STACK, room, True), location, offset)
 
-    def lost_in_call(self, mask: str) -> tuple[Location, ...]:
-        if mask.endswith("more...>"):
-            if not self.architecture.callee_saved:
-                raise Unsupported("this register mask is cut short; add -print-regmask-num-regs=-1")
-            self.has_short_masks = True
-        return _lost_in_call(self.architecture, mask)
+    def slot_extents(self, sizes: Mapping[str, int], scalable: Iterable[str]) -> tuple[Location, ...]:
+        """Of a listing's spill slots, given the sizes in its frame by number."""
+        scale = max((cls.size // cls.slot_size for cls in self._classes.values() if cls.slot_size), default=1)
+        sizes = {**sizes, **{number: sizes[number] * max(1, scale) for number in scalable}}
+        room = self._slot_room
+        extents = (
+            Location(STACK, int(number) * room, min(size, room)) for number, size in sizes.items() if size
+        )
+        return tuple(extent for extent in extents if extent.end <= MAX_ADDRESS)
 
-    def file_of(self, value: Value) -> str:
-        return self._classes[value.cls].file if value.cls in self._classes else STACK.name
-
-    def target(self, slot_sizes: Mapping[str, int]) -> Target:
-        """`slot_sizes` are those of the last listing, by number."""
-        files = {file.name: file for file in (*self.architecture.files, OTHER, STACK)}
+    def target(self, slots: Iterable[Location]) -> Target:
+        """`slots` are those of the last listing. A class lists only members that the function mentions."""
+        files = {
+            file.name: file for file in (*self.machine.files, RegisterFile(STACK, None, self._slot_room))
+        }
         classes = {name: RegisterClass(name, name, file.size, 1) for name, file in files.items()}
-        names = self._names | _slot_names(self._slots, slot_sizes)
-        return Target(f"llvm-{self.architecture.name}", files, classes | self._classes, names)
+        for name, cls in self._classes.items():
+            classes[name] = RegisterClass(name, cls.file, cls.size, 1, binding=False)
+        usable = {name: at[0] for name, at in self._registers.items() if not self._is_reserved(name, at)}
+        for name in sorted(self.demanded):
+            layout, members = _class_union(self.machine, name)
+            found = {at for register, at in usable.items() if members is None or register in members}
+            file, size = (layout.file, layout.size) if layout else (self.machine.files[0].name, 1)
+            classes[name] = RegisterClass(name, file, size, 1, members=tuple(sorted(found)), binding=False)
+        names = {f"${name}": at[0] for name, at in self._registers.items() if len(at) == 1}
+        return Target(f"llvm-{self.machine.name}", files, classes, names | self._slot_names(set(slots)))
 
-    def _locations(self, name: str) -> list[Location]:
-        if name in self._names:
-            return [self._names[name]]
-        locations = self.architecture.locate(name[1:])
-        if not locations:
-            if self._others == OTHER.count:
-                raise Unsupported(f"the register {name} is unknown")
-            locations = [Location(OTHER.name, self._others * OTHER.size, OTHER.size)]
-            self._others += 1
-        if len(locations) == 1:
-            self._names[name] = locations[0]
-        else:
-            for member in name[1:].split("_"):
-                self._locations(f"${member}")
-        return locations
+    def _is_reserved(self, name: str, locations: tuple[Location, ...]) -> bool:
+        if name in self.machine.always_reserved or (
+            self._frame_pointer and any(map(self._frame_pointer[0].overlaps, locations))
+        ):
+            return not any(map(locations[0].overlaps, self.moved_registers))
+        return False
 
-    def _new_value(self, register: Register) -> tuple[Value, RegisterClassLayout]:
+    def _locations(self, name: str) -> tuple[Location, ...]:
+        if name not in self._registers:
+            locations = self.machine.locate(name)
+            if not locations:
+                raise Unsupported(unknown(self.machine, f"the register ${name}"))
+            self._registers[name] = locations
+            if len(locations) > 1:  # each is shown under its own name
+                self._registers |= {part: at for part in name.split("_") if (at := self.machine.locate(part))}
+        return self._registers[name]
+
+    def _new_value(self, register: Register) -> tuple[Value, MachineClass]:
         """The allocator narrows and widens classes. A value keeps the first that it was seen with."""
-        cls = register.cls
-        layout = _layout_of(self.architecture, cls) if cls else None
-        if cls is None or layout is None or layout.element * layout.count > STACK.size:
-            raise Unsupported(f"the register class {cls or 'of ' + register.name} is unknown")
-        size = layout.element * layout.count
-        if cls not in self._classes:
-            self._classes[cls] = RegisterClass(cls, layout.file, size, 1)
-        known = self._values[register.name] = Value(register.name[1:], cls, size, True), layout
+        cls = self.machine.register_class(register.cls or "")
+        if cls is None or cls.size > MAX_OPERAND_BYTES:
+            raise Unsupported(
+                unknown(self.machine, f"the register class {register.cls or 'of ' + register.name}")
+            )
+        self._classes[cls.name] = cls
+        known = self._values[register.name] = Value(register.name[1:], cls.name, cls.size, True), cls
         return known
 
+    def _subregister_ranges(self, register: Register, first: MachineClass) -> tuple[tuple[int, int], ...]:
+        for cls in (first, self.machine.register_class(register.cls or "")):
+            ranges = cls.subregisters.get(register.index or "") if cls else None
+            if ranges and all(offset + size <= first.size for offset, size in ranges):
+                return ranges
+        raise Unsupported(unknown(self.machine, f"the sub-register {register.index} of class {register.cls}"))
 
-@lru_cache(maxsize=1024)
-def _layout_of(architecture: Architecture, cls: str) -> RegisterClassLayout | None:
-    return architecture.layout_of(cls)
+    def _slot_names(self, whole: set[Location]) -> dict[str, Location]:
+        """One access to a slot stands for all of it. The others are spelled as its bytes."""
+        names: dict[str, Location] = {}
+        for access in sorted(self._slots, key=lambda at: (at.start, at not in whole, -at.size)):
+            number, offset = divmod(access.start, self._slot_room)
+            name = f"%stack.{number}"
+            names[f"{name}[{offset}:{offset + access.size}]" if offset or name in names else name] = access
+        return names
+
+
+def unknown(machine: Machine, what: str) -> str:
+    versions = f"LLVM {machine.versions[0]} to {machine.versions[-1]}"
+    return (
+        f"{what} is unknown on {machine.name} in {versions}; for another, add its tables (tools/llvm_tables)"
+    )
 
 
 @lru_cache(maxsize=64)
-def _lost_in_call(architecture: Architecture, mask: str) -> tuple[Location, ...]:
-    preserved = mask.rstrip(">").replace("$", "").split()
-    if mask.endswith("more...>"):
-        preserved += architecture.callee_saved.split()
-    return architecture.lost_in_call(preserved)
+def lost_in_call(machine: Machine, mask: str) -> tuple[Location, ...] | None:
+    """All bytes but those that a mask preserves and those that no allocator uses. None if it is cut short."""
+    shown, _, more = mask.removeprefix("<regmask").rstrip(">").replace("$", "").partition(" and ")
+    preserved: Iterable[str] | None = shown.split()
+    if more:
+        count = more.partition(" ")[0]
+        preserved = machine.completed_mask(shown.split(), int(count[:9])) if count.isdecimal() else None
+    if preserved is None:
+        return None
+    conventions = conventions_of(machine)
+    names = {*preserved, *machine.stack_pointers, *machine.constant_registers, *conventions.ambient}
+    kept = {location for name in names | conventions.zeros for location in machine.locate(name)}
+    whole = (Location(file.name, 0, (file.count or 0) * file.size) for file in machine.files)
+    return tuple(piece for location in whole for piece in without(location, kept))
 
 
-def _slot_names(accesses: Iterable[Location], sizes: Mapping[str, int]) -> dict[str, Location]:
-    """One access to a slot stands for all of it. The others are spelled as its bytes."""
+def without(location: Location, holes: Iterable[Location]) -> list[Location]:
+    """The runs of a location that none of the holes covers."""
+    runs, start = [], location.start
+    for hole in sorted(hole for hole in holes if hole.overlaps(location)):
+        if hole.start > start:
+            runs.append(Location(location.file, start, hole.start - start))
+        start = max(start, hole.end)
+    if start < location.end:
+        runs.append(Location(location.file, start, location.end - start))
+    return runs
 
-    def claim(access: Location) -> tuple[int, bool, int]:
-        return access.start, access.size != sizes.get(str(access.start // STACK.size)), -access.size
 
-    names: dict[str, Location] = {}
-    for access in sorted(accesses, key=claim):
-        number, offset = divmod(access.start, STACK.size)
-        name = f"%stack.{number}"
-        names[f"{name}[{offset}:{offset + access.size}]" if offset or name in names else name] = access
-    return names
+@lru_cache(maxsize=1024)
+def _class_union(machine: Machine, name: str) -> tuple[MachineClass | None, frozenset[str] | None]:
+    """The first of the classes that a name joins, and the members of all. Without any, all registers do."""
+    classes = [cls for cls in map(machine.register_class, name.split(CLASS_UNION)) if cls]
+    return (classes[0], frozenset().union(*(cls.members for cls in classes))) if classes else (None, None)
+
+
+@lru_cache(maxsize=16)
+def _widest(machine: Machine, names: frozenset[str]) -> list[str]:
+    """Those that lie in none of the others."""
+    places = {name: machine.locate(name)[0] for name in sorted(names)}
+    by_place = {at: name for name, at in places.items()}
+    return [name for at, name in by_place.items() if not any(o != at and o.contains(at) for o in by_place)]

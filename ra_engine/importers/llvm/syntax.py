@@ -1,4 +1,4 @@
-"""One instruction's text, taken apart."""
+"""One instruction's text, taken apart. Nothing here depends on the machine or the function."""
 
 import re
 
@@ -7,9 +7,13 @@ from msgspec import Struct
 from ra_engine.ir.errors import InputError
 
 _QUOTED = re.compile(r'"[^"]*"')
-_TRAILER = re.compile(r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections) .*")
+_LIST_IN_OPERAND = re.compile(r"\([^(),]*, [^()]*\)")  # target-flags(a, b), blockaddress(@f, %ir-block.1)
+_TRAILER = re.compile(
+    r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections|heap-alloc-marker|mmra) .*"
+)
 _REGISTER = re.compile(
-    r"((?:[a-z-]+ )*)(%\d+|\$[a-z]\w*)(?:\.(\w+))?(?::(\w+))?"  # flags, name, sub-register and class
+    r"((?:[a-z-]+ )*)(%\d+|%[\w$-]+(?=[.\w]*:)|\$[a-z]\w*)"  # flags and name. Unlike %stack.0, %a has a class
+    r"(?:\.(\w+))?(?::(\w+))?"  # sub-register and class
     r"(?:\(tied-def (\d{1,4})\)|\([^()]*\))*"  # a tie, or a type such as (s32)
 )
 
@@ -20,17 +24,19 @@ class Unsupported(InputError):
 
 class Statement(Struct, gc=False):
     results: list[str]
+    flags: list[str]  # such as nsw
     opcode: str
     operands: list[str]
     memory: str  # the notes after `::`
+    has_ties: bool
 
 
 class Register(Struct, gc=False):
-    name: str  # %12 or $eax
-    index: str | None  # of a sub-register
-    cls: str | None
-    flags: list[str]
-    tied: int | None  # the number of an operand, counting results
+    name: str  # %12, %sum or $eax
+    index: str | None = None  # of a sub-register
+    cls: str | None = None
+    flags: tuple[str, ...] = ()
+    tied: int | None = None  # the number of an operand, counting results
 
 
 def statement_of(text: str) -> Statement:
@@ -38,18 +44,27 @@ def statement_of(text: str) -> Statement:
         # What is quoted must not be taken for punctuation, and must still tell two strings apart.
         text = _QUOTED.sub(lambda quoted: re.sub("[ ;]", "_", quoted[0]), text)
     if ";" in text or "{" in text:
-        text = text.partition(";")[0].removesuffix(" {")
+        text = text.partition(";")[0].rstrip().removesuffix(" {")
     text, _, memory = text.partition(" :: ")
-    if "debug-" in text or "-symbol " in text or "pcsections" in text:
+    if " !" in text or "debug-" in text or "-symbol " in text or " <0x" in text:
         text = _TRAILER.sub("", text)
+    if "s(" in text or "k(" in text:
+        text = _LIST_IN_OPERAND.sub(lambda found: found[0].replace(", ", ","), text)
     results, _, operation = text.rpartition(" = ")
     opcode, _, operands = operation.partition(" ")
-    while opcode.islower():  # a flag, such as nsw
+    flags = []
+    while opcode.islower() and operands[:1].isalpha() and not opcode[-1].isdigit():
+        flags.append(opcode)
         opcode, _, operands = operands.partition(" ")
     if not opcode.isidentifier():
         raise Unsupported("this is no machine instruction")
     return Statement(
-        results.split(", ") if results else [], opcode, operands.split(", ") if operands else [], memory
+        results=results.split(", ") if results else [],
+        flags=flags,
+        opcode=opcode,
+        operands=operands.split(", ") if operands else [],
+        memory=memory,
+        has_ties="(tied-def " in operands,
     )
 
 
@@ -58,4 +73,4 @@ def register_of(token: str) -> Register | None:
     if found is None:
         return None
     flags, name, index, cls, tied = found.groups()
-    return Register(name, index, cls, flags.split(), int(tied) if tied else None)
+    return Register(name, index, cls, tuple(flags.split()), int(tied) if tied else None)

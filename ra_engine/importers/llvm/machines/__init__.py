@@ -1,33 +1,73 @@
-"""One module an architecture. A log never names its target, so it is told by its registers and opcodes."""
+"""Which machine a listing is for, and its conventions. A log never names it, so its words must tell."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 
-from ra_engine.importers.llvm.architecture import Architecture
-from ra_engine.importers.llvm.machines.aarch64 import aarch64
-from ra_engine.importers.llvm.machines.amdgpu import amdgpu
-from ra_engine.importers.llvm.machines.avr import avr
-from ra_engine.importers.llvm.machines.mips import mips
-from ra_engine.importers.llvm.machines.riscv import riscv
-from ra_engine.importers.llvm.machines.x86 import x86
+from ra_engine.importers.llvm.conventions import Conventions
+from ra_engine.importers.llvm.machines.aarch64 import AARCH64
+from ra_engine.importers.llvm.machines.amdgpu import AMDGPU
+from ra_engine.importers.llvm.machines.arm import ARM
+from ra_engine.importers.llvm.machines.powerpc import POWERPC
+from ra_engine.importers.llvm.machines.riscv import RISCV
+from ra_engine.importers.llvm.machines.systemz import SYSTEMZ
+from ra_engine.importers.llvm.machines.x86 import X86
+from ra_engine.targets.llvm import identify, machine
+from ra_engine.targets.llvm.machine import Machine
 
-KNOWN = "x86, AArch64, RISC-V, AMDGPU, MIPS and AVR"
-
-# Each sign belongs to one target alone. The first that shows decides.
-_SIGNS: dict[str, Callable[[], Architecture]] = {
-    r"\$(?:eflags|[re](?:ax|cx|di|si|sp|ip)\b|xmm)| RET(?:64|32| 0)\b": x86,
-    r"\$(?:nzcv|[wx]zr)|RET_ReallyLR|:gpr(?:32|64)(?:common|sp|all)| TCRETURNdi .*\$[wx]\d": aarch64,
-    r"Pseudo(?:RET|CALL|TAIL|BR)\w*(?!.*\$r\d)(?: |$)|\$x\d+ = (?:ADDI|LUI) |:gprnox0": riscv,
-    r"\$(?:[sv]gpr\d|exec)|S_ENDPGM": amdgpu,
-    r"RetRA|\$(?:zero|at|ra|[av]\d)_64\b|\$at\b": mips,
-    r"\$sreg\b|\$r\d+r\d+\b|:(?:dregs|ld8|gpr8)\b| RET implicit (?:killed )?\$r\d+\b": avr,
+_LOONGARCH = Conventions(zeros=frozenset({"r0"}), frame_pointer="r22")
+_CONVENTIONS = {
+    "x86": X86,
+    "aarch64": AARCH64,
+    "riscv64": RISCV,
+    "riscv32": RISCV,
+    "amdgpu": AMDGPU,
+    "arm": ARM,
+    "powerpc": POWERPC,
+    "systemz": SYSTEMZ,
+    "loongarch64": _LOONGARCH,
+    "loongarch32": _LOONGARCH,
+    "mips": Conventions(zeros=frozenset({"zero", "zero_64"})),
+    "avr": Conventions(integers=r"LDIW?RdK"),
 }
-_ANY_SIGN = re.compile("|".join(f"({sign})" for sign in _SIGNS))
+_WORD_SIZES = (("riscv64", "riscv32"), ("loongarch64", "loongarch32"))
+
+_SAMPLE = 24  # lines from each end of a listing
+_OPCODE = re.compile(r"^(?:\d+B)?\s+(?:[^=\n\"]* = )?(?:[a-z-]+ )*([a-z]?\d?[A-Z]\w*)(?: |$)", re.MULTILINE)
+_MASK = re.compile(r"<regmask[^>]*>|\"[^\"\n]*\"| :: .*|[@&]\S+|\$noreg")
+_REGISTER = re.compile(r"\$([a-z]\w*)")
+_CLASS = re.compile(r"%[\w.]+:([a-z]\w*)")
+_SLOT = re.compile(r"%stack\.(\d+)")
 
 
-def architecture_of(lines: list[str]) -> Architecture | None:
-    """From the end, where the return instruction settles it at once."""
-    for line in reversed(lines):
-        if sign := _ANY_SIGN.search(line):
-            return list(_SIGNS.values())[(sign.lastindex or 0) - 1]()
-    return None
+def conventions_of(target: Machine) -> Conventions:
+    return _CONVENTIONS.get(target.name) or Conventions()
+
+
+def machine_of(lines: list[str], previous: Machine | None) -> Machine | None:
+    """`previous` is that of the function before, for one that is too small to tell its own."""
+    sample = lines[:_SAMPLE] + lines[_SAMPLE:][-_SAMPLE:]
+    text = _MASK.sub("", "\n".join(line for line in sample if line[:1].isspace() or line[:1].isdigit()))
+    opcodes, registers, classes = (set(names.findall(text)) for names in (_OPCODE, _REGISTER, _CLASS))
+    if (
+        previous
+        and all(map(previous.has_opcode, opcodes))
+        and all(map(previous.locate, registers))
+        and all(map(previous.register_class, classes))
+    ):
+        return previous
+    return identify(opcodes, registers, classes)
+
+
+def with_word_size(target: Machine, lines: list[str], program_objects: Collection[str]) -> Machine:
+    """Only its spills tell a 32-bit machine from its 64-bit sibling, and only to them does it matter."""
+    siblings = next((names for names in _WORD_SIZES if target.name in names), ())
+    opcodes = {
+        opcode[1]
+        for line in (lines if siblings else ())
+        if (slot := _SLOT.search(line)) and slot[1] not in program_objects and (opcode := _OPCODE.match(line))
+    }
+    for sibling in map(machine, siblings) if opcodes else ():
+        stores = [forms[0] for forms in map(sibling.forms, opcodes) if forms and "store" in forms[0].flags]
+        if all(store.spills for store in stores):
+            return sibling
+    return target

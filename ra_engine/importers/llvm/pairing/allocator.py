@@ -1,18 +1,17 @@
 """Find each instruction of the allocator's listing in the reference.
 
 Slot indexes are renumbered, so they cannot help. But operations keep their order, and most keep
-their number: the kth of a kind in a block is then the reference's kth. These are the anchors.
-What is left over was folded, deleted or rematerialized, and is told apart by its place between the anchors
-and by its registers.
+their number: the kth of a kind in a block is then the reference's kth. These are the anchors. What is left
+over was folded, deleted or rematerialized, and is told apart by its place between the anchors and by its
+registers. A line that fits nothing is paired with the likeliest all the same, so that its change is reported.
 """
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
-from ra_engine.importers.llvm.pairing.following import require_known_opcodes
 from ra_engine.importers.llvm.pairing.origins import RESULT_MISMATCH, RULED_OUT, Origins
 from ra_engine.importers.llvm.pairing.rematerialization import Rematerializations
 from ra_engine.ir.code import Operand, Role
@@ -36,7 +35,6 @@ def pair_with_reference(reference: list[ListedBlock], blocks: list[ListedBlock],
     rematerializations.learn_from_unmistakable()
     for name, gap in gaps:
         _pair_loose(name, gap, origins, rematerializations)
-    require_known_opcodes([line for line in loose if line.model is None], reference)
     return origins
 
 
@@ -52,11 +50,23 @@ def _pair(model: Line, line: Line, origins: Origins) -> None:
 
 def _anchor(model: ListedBlock, block: ListedBlock, origins: Origins) -> Iterator[Gap[Line]]:
     """Pair the anchors, and give what is left."""
-    matching = Matching(*([line for line in side.lines if line.form.key] for side in (model, block)))
-    matching.pair_balanced(lambda line: None if line.form.rematerializable else line.form.stem)
+    wanted, given = ([line for line in side.lines if line.form.key] for side in (model, block))
+    matching = Matching(wanted, given)
+    pinned = [[line.form for line in side if not line.form.rematerializable] for side in (wanted, given)]
+    if len(pinned[0]) == len(pinned[1]) and all(map(_may_become, *pinned)):
+        matching.pair_by_rank(lambda line: None if line.form.rematerializable else True)
+    else:
+        matching.pair_balanced(lambda line: None if line.form.rematerializable else line.form.key)
+        for _, line, is_moved in matching.matches():
+            if is_moved and line and not (line.form.is_pure or line.form.effect):
+                line.unchecked = "this load has changed places, and the program's memory is not tracked"
     for partner, line in matching.pairs():
         _pair(partner, line, origins)
     return (gap for gap in matching.gaps() if gap.right)
+
+
+def _may_become(model: Form, form: Form) -> bool:
+    return model.key == form.key or model.opcode in form.facts.folded_from
 
 
 def _pair_moves(model: ListedBlock, block: ListedBlock, origins: Origins) -> None:
@@ -90,6 +100,8 @@ def _pair_loose(block: str, gap: Gap[Line], origins: Origins, rematerializations
             partner = None
         elif partner is None:
             partner = _resembling(list(islice(models, _LOOKAHEAD)), form, origins)
+            if partner is None and len(gap.left) == len(gap.right) == 1:
+                partner = models[0]
         if partner:
             while models.popleft() is not partner:
                 pass
@@ -112,13 +124,9 @@ def _likeliest(models: deque[Line], form: Form, origins: Origins) -> tuple[Line 
 
 
 def _resembling(models: list[Line], form: Form, origins: Origins) -> Line | None:
-    """The operation that this is with a wrong register, or with one folded. That may change even the stem."""
-    found = [model for model in models if model.form.key == form.key]
-    if not found and any(sign in form.text for sign in ("%stack.", "%const.", " :: ")):
-        others = [
-            model
-            for model in models
-            if model.form.opcode != form.opcode and origins.mismatch_cost(model.form, form) < RULED_OUT
-        ]
-        found = [model for model in others if model.form.stem == form.stem] or others
-    return found[0] if found else None
+    """The operation that this is with a wrong register, with one folded, or with another immediate."""
+    same = [model for model in models if model.form.key == form.key]
+    folded = [model for model in models if model.form.opcode in form.facts.folded_from]
+    changed = [model for model in models if model.form.opcode == form.opcode]
+    fitting = (model for model in folded + changed if origins.mismatch_cost(model.form, form) < RULED_OUT)
+    return next(chain(same, fitting, folded), None)

@@ -4,39 +4,27 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
-from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.matching import Matching
 
 
 def follow(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
-    unpaired = []
     for block in blocks:
         if block.name in previous:
             for line, earlier in zip(block.lines, _counterparts(previous[block.name], block), strict=True):
                 if earlier:
                     line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
-                elif line.form.key:
-                    unpaired.append(line)
-    require_known_opcodes(unpaired, previous.values())
-
-
-def require_known_opcodes(unpaired: list[Line], earlier: Iterable[ListedBlock]) -> None:
-    """A wrong operation is for the validator to find. A new opcode is a rewrite that we don't know."""
-    opcodes = {line.form.opcode for block in earlier for line in block.lines} if unpaired else set()
-    for line in unpaired:
-        if line.form.opcode not in opcodes:
-            raise Unsupported(f"this {line.form.opcode} matches nothing in the listing before", line.number)
+                    line.unchecked = earlier.unchecked
 
 
 def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:
     """For each line, itself in the previous listing."""
     before, now = previous.lines, block.lines
-    if len(before) == len(now) and all(map(_is_same, before, now)):
+    if len(before) == len(now) and all(map(_is_same_kind, before, now)):
         return list(before)
     by_index = {line.index: line for line in before if line.index}
     found = [by_index.pop(line.index, None) for line in now]
     operations = [(at, line) for at, line in enumerate(now) if line.form.key]
-    if any((earlier := found[at]) is None or not _is_same(earlier, line) for at, line in operations):
+    if any((earlier := found[at]) is None or earlier.form.key != line.form.key for at, line in operations):
         # Expanding a bundle may renumber the indexes. Then only the operations' order is left to go by.
         earlier_operations = [line for line in before if line.form.key]
         if len(earlier_operations) == len(operations):
@@ -44,18 +32,17 @@ def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None
             for (at, _), earlier in zip(operations, earlier_operations, strict=True):
                 found[at] = earlier
     return [
-        earlier if earlier and _is_same(earlier, line) else None
+        earlier if earlier and _is_same_kind(earlier, line) else None
         for earlier, line in zip(found, now, strict=True)
     ]
 
 
-def _is_same(earlier: Line, line: Line) -> bool:
+def _is_same_kind(earlier: Line, line: Line) -> bool:
+    """Any operation may stand for another: that it changed is for the validator to find."""
     one, other = earlier.form, line.form
-    return one is other or (
-        one.key == other.key
-        and one.role is other.role
-        and (one.key is not None or len(one.defs) == len(other.defs))
-    )
+    if one.key or other.key:
+        return bool(one.key and other.key)
+    return one.role is other.role and len(one.defs) == len(other.defs)
 
 
 def keep_ids(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:

@@ -29,7 +29,7 @@ class Origins:
             operand.value.name: operand.value
             for form in reference
             for operand in form.defs + form.uses
-            if operand.value and operand.value.cls != STACK.name
+            if operand.value and operand.value.cls != STACK
         }
         copied = list(_moved_pairs(reference))
         self._webs = {name: web[0] for web in connected(chain(*copied), copied) for name in web}
@@ -56,7 +56,7 @@ class Origins:
             new, old = given.value, wanted.value
             if not new or new.name in known or not old or wanted.location:
                 continue
-            if old.size == new.size or new.cls == STACK.name:
+            if old.size == new.size or new.cls == STACK:
                 known[new.name] = old
                 self._unspread.append(new.name)
 

@@ -26,7 +26,7 @@ class Rematerializations:
     ) -> None:
         """`loose` are the lines that may be rematerializations."""
         self._unnamed = [
-            line.form for line in loose if not line.form.effect and not origins.knows_all(line.form)
+            line.form for line in loose if line.form.is_pure and not origins.knows_all(line.form)
         ]
         self._keys = {line.form.key for line in loose}
         self._reference = reference
@@ -51,7 +51,7 @@ class Rematerializations:
     def adopt(self, line: Line, block: str, position: int, limit: int) -> bool:
         """If its mismatch cost is below `limit`. `position` is the reference's line that it follows."""
         form = line.form
-        candidates = [] if form.effect else self._likeliest(self._suggested(form), form, limit)
+        candidates = self._likeliest(self._suggested(form), form, limit) if form.is_pure else []
         if not candidates:
             return False
         if not self._renamed and len(candidates) > 1:
@@ -68,7 +68,7 @@ class Rematerializations:
         originals: dict[_MatchKey, list[_Original]] = defaultdict(list)
         for block in self._reference:
             for line in block.lines:
-                if line.form.key in self._keys and not line.form.effect:
+                if line.form.key in self._keys and line.form.is_pure:
                     for key in self._match_keys(line.form):
                         originals[key].append(_Original(block.name, line))
         return originals

@@ -1,0 +1,27 @@
+"""What no generated table can say of a machine: what its special registers and opcodes mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, eq=False)
+class Conventions:
+    """Patterns must match a whole opcode. Register names come without their `$`."""
+
+    zeros: frozenset[str] = frozenset()  # read as 0, whatever is written to them
+    ambient: frozenset[str] = frozenset()  # an instruction that reads only these still makes a constant
+    frame_pointer: str = ""  # reserved in any function that has an object of variable size
+    zero_extends: bool = False  # writing the first 4 or more bytes of a register zeroes the rest
+    shares_undefined: bool = False  # an undefined input may lie in an early-clobber result
+
+    integers: str = ""  # opcodes whose result is their immediate,
+    fixed_integers: Mapping[str, int] = field(default_factory=dict)  # those that need none,
+    unsigned_integers: Mapping[str, int] = field(default_factory=dict)  # and the bits of an unsigned one
+    plain_loads: str = ""  # foldable loads whose result starts with the bytes of memory, as they are
+    # A constant's operands, given the pool, without what differs between its rematerializations.
+    constant_operands: Callable[[str, list[str], Mapping[str, str]], list[str]] | None = None
+
+    enables_all_lanes: str = ""  # wrapped around copies of whole-wave registers
+    unlisted_pass: str = ""  # with such an opcode in a function, a pass may change code before the rewriter
+    # The operands that a reader of flags gets when the comparison's own are swapped.
+    swapped_condition: Callable[[str, list[str]], list[str]] | None = None

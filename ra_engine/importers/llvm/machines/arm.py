@@ -1,0 +1,5 @@
+"""ARM and Thumb."""
+
+from ra_engine.importers.llvm.conventions import Conventions
+
+ARM = Conventions()
