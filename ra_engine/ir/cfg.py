@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from ra_engine.ir.code import Block, Edge
@@ -83,6 +84,28 @@ class ControlFlow:
 
     def is_back_edge(self, source: str, target: str) -> bool:
         return self._descends(source, target)
+
+    def dominates(self, first: str, second: str) -> bool:
+        """Whether every path from the entry to `second` leads through `first`."""
+        while self._left.get(second, -1) in range(self._left.get(first, 0)):
+            second = self._immediate_dominators[second]
+        return first == second
+
+    @cached_property
+    def _immediate_dominators(self) -> dict[str, str]:
+        """Cooper, Harvey and Kennedy's iteration. A block is left later than those that it dominates."""
+        dominators, is_settled = {self.reachable[0]: self.reachable[0]}, False
+        while not is_settled:
+            is_settled = True
+            for name in self.reachable[1:]:
+                common, *others = (source for source in self.predecessors[name] if source in dominators)
+                for other in others:
+                    while common != other:
+                        common, other = sorted((common, other), key=self._left.__getitem__)
+                        common = dominators[common]
+                is_settled &= dominators.get(name) == common
+                dominators[name] = common
+        return dominators
 
     def loops_left(self, source: str, target: str) -> int:
         entered = target in self.headers and not self.is_back_edge(source, target)

@@ -38,6 +38,7 @@ class Operand(Struct, frozen=True, omit_defaults=True, gc=False):
     unchecked: bool = False  # a use: the log does not tell what it should read, or where
     cls: str | None = None  # the class that the instruction demands here, in place of the value's own
     preserved: bool = False  # a use at a return: a callee-saved register, which must be as it was on entry
+    followed: bool = False  # a reload's slot that has no name: an earlier pass checks what it delivers
 
 
 class Role(StrEnum):

@@ -83,3 +83,4 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     values: tuple[str, ...] = ()  # that it is about, the chief one first
     instructions: tuple[int, ...] = ()  # that it made, changed or removed
     line: int | None = None  # where the log prints it
+    contradiction: str = ""  # what the listing has instead, if it was printed but not carried out

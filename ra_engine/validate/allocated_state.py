@@ -230,7 +230,8 @@ class AllocatedState(Machine):
             marks, found = self.terms.store_marks(len(marked)), list(map(state.get, marked, marked))
             if found != marks:
                 self.reads.append(Read(partner.block, instruction, index, expected, marks, found, True))
-            self.written_only += 1
+            self.checked += expected.followed
+            self.written_only += not expected.followed
         elif not self.is_own_reference:
             self.checked += 1
         elif file.is_memory or expected.location.start < file.limit * file.size:

@@ -2,78 +2,130 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ra_engine.importers.aco.copies import PHIS
+from ra_engine.importers.aco.encodings import lengthened
 from ra_engine.importers.aco.slots import Slots
-from ra_engine.importers.aco.syntax import RawBlock, Statement
+from ra_engine.importers.aco.subdword import is_pseudo, overwritten_around, relative_to_values
+from ra_engine.importers.aco.syntax import PLAIN, RawBlock, Statement
+from ra_engine.importers.common.opcodes import known_opcodes, why_unknown
 from ra_engine.ir.code import OPERATION, PHI, Instruction, Operand, Role
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.target import Location
 
+_KNOWN = known_opcodes(__package__)
+# The uses that are tied to the first results, in their order.
 _TIED_USES = {
-    2: re.compile(r"v_f?mac_|v_pk_fmac_|s_fmac_|v_interp_p2_f32$|v_writelane_b32|v_dot\dc_|image_"),
-    0: re.compile(r"s_(addk|mulk|cmovk)_"),
-    3: re.compile(r"buffer_"),
+    (7, 10): re.compile(r"image_bvh8_"),
+    (2,): re.compile(r"v_f?mac_|v_pk_fmac_|s_fmac_|v_interp_p2_f32$|v_writelane_b32|v_dot\dc_|image_"),
+    (0,): re.compile(r"s_(addk|mulk|cmovk)_|ds_bvh_stack_"),
+    (1,): re.compile(r"s_bitset"),
+    (3,): re.compile(r"buffer_"),
 }
-_IMMEDIATE = re.compile(r"imm:(-?\d{1,10})")
+# These do nothing but give their results.
+_PURE = re.compile(
+    r"v_|s_(?!sendmsg|swappc|call|barrier|atomic|buffer_atomic)|lds_|ds_(read|swizzle|b?permute)"
+    r"|(t?buffer|flat|global|scratch)_load|image_(load|sample|gather|get|msaa|bvh)"
+    r"|p_(v_|s_|cvt|extract|insert|as_uniform|constaddr|load_symbol|interp|bpermute|permlane|elect|is_helper"
+    r"|wqm|reduce|inclusive|exclusive|start_linear)"
+)
+_SCRATCH_ACCESS = re.compile(r"(?:scratch|buffer)_(load|store)_dword(?:x([234]))?")
+_OFFSET = re.compile(r"offset:\S+ ?")
 _Builder = Callable[[int, Statement, RawBlock, Slots], Instruction]
 
 
-def instruction(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
-    if "vgpr_spill" in statement.rest and "_dword" in statement.opcode:
+class _Traits(NamedTuple):
+    tied: tuple[int, ...]
+    effect: bool
+    branch: bool
+    unchecked: str | None
+
+
+def instruction(
+    number: int, statement: Statement, block: RawBlock, slots: Slots, original: Statement | None = None
+) -> Instruction:
+    """`original` is its partner in the reference."""
+    if "vgpr_spill" in statement.rest:
         return _scratch_access(number, statement, slots)
-    return _BUILDERS.get(statement.opcode, _operation)(number, statement, block, slots)
+    if build := _BUILDERS.get(statement.opcode):
+        return build(number, statement, block, slots)
+    return _operation(number, statement, original)
 
 
 @cache
-def _traits(opcode: str) -> tuple[int | None, bool, bool]:
-    """The use that is tied to the first result, whether it always has an effect, and whether it branches."""
-    tied = next((index for index, pattern in _TIED_USES.items() if pattern.match(opcode)), None)
-    branches = opcode.startswith(("p_branch", "p_cbranch"))
-    return tied, branches or "atomic" in opcode or "_rtn" in opcode, branches
+def _traits(opcode: str) -> _Traits:
+    branch = opcode.startswith(("p_branch", "p_cbranch"))
+    return _Traits(
+        tied=next((indexes for indexes, pattern in _TIED_USES.items() if pattern.match(opcode)), ()),
+        effect=not _PURE.match(opcode),
+        branch=branch,
+        unchecked=None if opcode in _KNOWN else why_unknown(opcode),
+    )
 
 
-def _operation(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
-    opcode, defs, uses = statement.opcode, statement.defs, statement.uses
-    tied, effect, branches = _traits(opcode)
-    if tied is not None and defs and tied < len(uses) and uses[tied].value:
-        uses = (*uses[:tied], replace(uses[tied], tied=0), *uses[tied + 1 :])
+@lru_cache(maxsize=1 << 12)
+def _signature(
+    opcode: str, classes: str, uses: int, modifiers: tuple[str, ...], attributes: str
+) -> tuple[str, ...]:
+    """Such as ("v_add_f32", "v1 = _, -|_|", "clamp"). The validator compares constants as operands."""
+    operands = ", ".join(modifiers or [PLAIN] * uses) or "no operands"
+    return (
+        opcode,
+        f"{classes} = {operands}" if classes else operands,
+        *filter(None, re.split(r"(?<!,) ", attributes)),
+    )
+
+
+def _operation(number: int, statement: Statement, original: Statement | None = None) -> Instruction:
+    opcode, defs = statement.opcode, statement.defs
+    tied, effect, branch, unchecked = _traits(opcode)
     if not effect:  # writing a bare register is an effect, and so is having no result
-        effect = (defs[0].value is None or defs[-1].value is None) if defs else opcode != "s_nop"
+        effect = (":" in statement.classes or "volatile" in statement.rest) if defs else opcode != "s_nop"
+    plain, commutes = statement, tuple[int, ...]()
+    if statement.modifiers or tied:
+        plain = replace(statement, uses=_constrained(statement, tied))
+    if original and original.opcode != opcode:
+        plain, commutes = lengthened(plain, original)
+    if (statement.is_subdword or "_sel:" in statement.rest or plain.modifiers) and not is_pseudo(opcode):
+        plain = relative_to_values(plain)
     return Instruction(
         number,
         OPERATION,
         opcode,
         defs,
-        uses,
-        clobbers=_rest_of_dword(statement) if defs and defs[0].size & 3 else (),
+        plain.uses,
+        clobbers=overwritten_around(statement) if defs and defs[0].size & 3 else (),
         effect=effect,
-        branch=branches,
-        attributes="" if branches else statement.rest,
+        branch=branch,
+        commutes=commutes if commutes and len(set(plain.modifiers[:2])) < 2 else (),
+        attributes="" if branch else statement.rest,
         text=statement.text,
         line=statement.line,
+        signature=_signature(plain.opcode, plain.classes, len(plain.uses), plain.modifiers, plain.rest),
+        unchecked=unchecked,
     )
 
 
-def _rest_of_dword(load: Statement) -> tuple[Location, ...]:
-    """A load overwrites whole registers, unless its name says d16."""
-    location = load.defs[0].location
-    if location is None or "d16" in load.opcode + load.rest or not re.search("_load_|ds_read", load.opcode):
-        return ()
-    start = location.start & ~3
-    return (Location(location.file, start, (location.end + 3 & ~3) - start),)
-
-
-def with_literal_restored(folded: Instruction) -> Instruction:
-    """`s_add_i32 a, 0x100` becomes `s_addk_i32 a imm:256`, which still reads that constant."""
-    immediate = _IMMEDIATE.search(folded.attributes)
-    if immediate is None:
-        return folded
-    sign_extended = (int(immediate[1]) + 0x8000) % 0x10000 - 0x8000
-    return replace(folded, uses=(*folded.uses, Operand(4, constant=sign_extended)))
+def _constrained(statement: Statement, tied: tuple[int, ...]) -> tuple[Operand, ...]:
+    """Operands in parentheses are one vector to the hardware, so each must follow the one before it."""
+    uses = list(statement.uses)
+    first_of = list(range(len(uses)))
+    for index, modifier in enumerate(statement.modifiers[:-1]):
+        is_open = modifier.startswith("(") or first_of[index] < index
+        if is_open and modifier.count(")") <= modifier.count("("):
+            first_of[index + 1] = first_of[index]
+            if before := uses[index].fixed if first_of[index] < index else uses[index].location:
+                uses[index + 1] = replace(
+                    uses[index + 1], fixed=before.part(before.size, uses[index + 1].size)
+                )
+    for index, first in enumerate(first_of):
+        if first in tied[: len(statement.defs)] and uses[index].value:
+            # A tied vector is printed as read late, but its result is meant to overwrite it.
+            uses[index] = replace(uses[index], tied=tied.index(first) if index == first else None, late=False)
+    return tuple(uses)
 
 
 def _move(
@@ -82,9 +134,26 @@ def _move(
     statement: Statement,
     uses: tuple[Operand, ...],
     defs: tuple[Operand, ...] | None = None,
+    sources: tuple[str, ...] = (),
 ) -> Instruction:
-    defs = statement.defs if defs is None else defs
-    return Instruction(number, role, statement.opcode, defs, uses, text=statement.text, line=statement.line)
+    """A move has no modifiers, and only spill code has attributes. Its slot is followed, not compared."""
+    if any(modifier != PLAIN and not modifier.endswith(" undef") for modifier in statement.modifiers):
+        raise InputError(f"{statement.opcode} cannot have modifiers", statement.line)
+    attributes = statement.rest and _OFFSET.sub("", statement.rest)
+    if attributes and "vgpr_spill" not in attributes:
+        raise InputError(f"{statement.opcode} cannot have {statement.rest[:60]!r}", statement.line)
+    return Instruction(
+        number,
+        role,
+        statement.opcode,
+        statement.defs if defs is None else defs,
+        uses,
+        sources=sources,
+        effect=":" in statement.classes,
+        text=statement.text,
+        line=statement.line,
+        signature=_signature(statement.opcode, statement.classes, len(statement.uses), (), attributes),
+    )
 
 
 def _sized(use: Operand, size: int) -> Operand:
@@ -101,7 +170,7 @@ def _require(statement: Statement, is_right: bool) -> None:
 
 def copy(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
     if statement.opcode == "p_wqm" and len(statement.defs) != len(statement.uses):
-        return _operation(number, statement, block, slots)
+        return _operation(number, statement)
     _require(statement, len(statement.defs) == len(statement.uses))
     uses = tuple(
         [_sized(use, result.size) for result, use in zip(statement.defs, statement.uses, strict=True)]
@@ -112,18 +181,8 @@ def copy(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
 def _phi(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
     sources = block.linear if statement.opcode == "p_linear_phi" else block.logical
     _require(statement, len(statement.defs) == 1 and len(statement.uses) == len(sources))
-    defs, size = statement.defs, statement.defs[0].size
-    uses = tuple([use if use.value else _sized(use, size) for use in statement.uses])
-    return Instruction(
-        number,
-        PHI,
-        statement.opcode,
-        defs,
-        uses,
-        sources=tuple(sources),
-        text=statement.text,
-        line=statement.line,
-    )
+    uses = tuple([use if use.value else _sized(use, statement.defs[0].size) for use in statement.uses])
+    return _move(number, PHI, statement, uses, sources=tuple(sources))
 
 
 def _create_vector(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
@@ -146,7 +205,7 @@ def _create_vector(number: int, statement: Statement, block: RawBlock, slots: Sl
 def _start_linear(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
     if statement.uses:
         return _create_vector(number, statement, block, slots)
-    start = _operation(number, statement, block, slots)
+    start = _operation(number, statement)
     holder = statement.defs[0].value if statement.defs and statement.defs[0].location is None else None
     return replace(start, clobbers=slots.all_lanes(holder.name)) if holder else start
 
@@ -166,7 +225,7 @@ def _extract_vector(number: int, statement: Statement, block: RawBlock, slots: S
         or not isinstance(index.constant, int)
         or not 0 <= index.constant * size < whole.size
     ):
-        return _operation(number, statement, block, slots)
+        return _operation(number, statement)
     offset = index.constant * size
     size = min(size, whole.size - offset)
     location, fixed = (place and place.part(offset, size) for place in (whole.location, whole.fixed))
@@ -188,13 +247,35 @@ def _lane_access(number: int, statement: Statement, block: RawBlock, slots: Slot
 
 
 def _scratch_access(number: int, statement: Statement, slots: Slots) -> Instruction:
-    slot = Operand(4, None, slots.scratch(statement))
-    if not statement.defs:
-        uses = (*_as_address(statement.uses[:-1]), statement.uses[-1])
+    access = _SCRATCH_ACCESS.fullmatch(statement.opcode)
+    if access is None:
+        raise InputError(f"{statement.opcode} is no spill code that radbg knows", statement.line)
+    is_load, size = access[1] == "load", 4 * int(access[2] or 1)
+    _require(statement, len(statement.defs) == is_load and len(statement.uses) > 1)
+    if not 0 <= size - (statement.defs or statement.uses[-1:])[0].size < 4:
+        raise InputError(
+            f"{statement.opcode} moves {size} bytes, which its value does not have", statement.line
+        )
+    slot = Operand(size, None, slots.scratch(statement, size))
+    if not is_load:
+        uses = (*_as_address(statement.uses[:-1]), _whole_registers(statement.uses[-1]))
         return _move(number, Role.SPILL, statement, uses, (slot,))
-    _require(statement, len(statement.defs) == 1)
-    reload = _move(number, Role.RELOAD, statement, (*_as_address(statement.uses), slot))
-    return replace(reload, clobbers=_rest_of_dword(statement)) if statement.defs[0].size & 3 else reload
+    reload = _move(
+        number,
+        Role.RELOAD,
+        statement,
+        (*_as_address(statement.uses), slot),
+        (_whole_registers(statement.defs[0]),),
+    )
+    return replace(reload, clobbers=overwritten_around(statement)) if statement.is_subdword else reload
+
+
+def _whole_registers(operand: Operand) -> Operand:
+    """Spill code cannot select bytes, so a small value must start its register."""
+    location = operand.location
+    if location is None or not location.start & 3:
+        return operand
+    return replace(operand, fixed=location.part(-(location.start & 3), location.size))
 
 
 _BUILDERS: dict[str, _Builder] = {

@@ -1,17 +1,20 @@
 """One program's listings as a function's snapshots."""
 
 import dataclasses
+from bisect import bisect_left
 from collections import defaultdict
 from itertools import count
 
 from msgspec.structs import replace
 
 from ra_engine.importers.aco import meaning
+from ra_engine.importers.aco.before_spilling import before_spilling
 from ra_engine.importers.aco.log import ALLOCATION, SELECTION, SPILLING, Listing, Program
 from ra_engine.importers.aco.pairing import Partners, pair_allocated, pair_selected
 from ra_engine.importers.aco.slots import Slots
 from ra_engine.importers.aco.syntax import AMD, RawBlock, Statement, Syntax
-from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role
+from ra_engine.importers.common.listings import why_interleaved
+from ra_engine.ir.code import Block, Edge, Instruction, Role
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import RegisterClass
@@ -20,17 +23,24 @@ from ra_engine.ir.target import RegisterClass
 _UNIFORM = RegisterClass("uniform", "s", align=16)
 _TARGET = dataclasses.replace(AMD, classes={**AMD.classes, _UNIFORM.name: _UNIFORM})
 
-_NOTES = (
-    "ACO's log does not say what a reload expects, so a spiller that picks the wrong slot goes unseen.",
-    "Nothing after register allocation is checked, nor whether exec is right.",
+_NAMELESS_RELOADS = (
+    "ACO's log does not say what a reload expects, so a spiller that picks the wrong slot goes unseen. "
+    "With RADV_DEBUG=preoptir and ACO_DEBUG=liveinfo,novn,noopt it is seen, in code that is not optimized."
 )
-_NO_REFERENCE = "With ACO_DEBUG=liveinfo the log also lists the allocator's input, and more can be checked."
+_AFTER_ALLOCATION = "Nothing after register allocation is checked, nor the order in which memory is accessed."
+_NO_REFERENCE = (
+    "The log lacks the allocator's input, so opcodes, constants and exec are not compared with it: "
+    "add ACO_DEBUG=liveinfo."
+)
 _NO_ALLOCATION = (
     "there is no `After RA:` listing after line {line}: the compiler stopped, or RADV_DEBUG lacks `shaders`"
 )
 
 
 def to_function(program: Program) -> Function:
+    if program.is_interleaved:
+        why = why_interleaved(program.excerpt.first_line, "let the application compile on one thread")
+        return Function(_name(program), AMD, (), unchecked=why, excerpt=program.excerpt)
     builder = _Builder()
     unchecked = (
         None if ALLOCATION in program.listings else _NO_ALLOCATION.format(line=program.excerpt.first_line)
@@ -42,94 +52,131 @@ def to_function(program: Program) -> Function:
                 snapshots[name] = builder.snapshot(program.listings[name])
             except InputError as error:
                 unchecked = str(error)
+    passes = [snapshots[name] for name in program.listings if name in snapshots]
+    notes = [_AFTER_ALLOCATION] if SPILLING in program.listings else [_AFTER_ALLOCATION, _NO_REFERENCE]
+    if builder.has_spill_code:
+        named = None
+        if SELECTION in snapshots and SPILLING in snapshots:
+            has_boolean_phis = not program.listings[SELECTION].is_mesa_22
+            named = before_spilling(passes[0], passes[1], _TARGET, builder.fresh_ids, has_boolean_phis)
+        if named:
+            passes[1:2] = named
+        else:
+            notes.insert(0, _NAMELESS_RELOADS)
     registers = {file: min(number, AMD.files[file].limit) for file, number in program.registers.items()}
     return Function(
-        program.title or f"shader at line {program.excerpt.first_line}",
+        _name(program),
         _TARGET if SELECTION in snapshots else AMD,
-        tuple(snapshots[name] for name in program.listings if name in snapshots),
-        notes=_NOTES if SPILLING in program.listings else (*_NOTES, _NO_REFERENCE),
+        tuple(passes),
+        notes=tuple(notes),
         unchecked=unchecked,
         registers=registers,
         excerpt=program.excerpt,
     )
 
 
+def _name(program: Program) -> str:
+    return program.title or f"shader at line {program.excerpt.first_line}"
+
+
 class _Builder:
     def __init__(self) -> None:
-        self._fresh_ids = count()
+        self.fresh_ids = count()
         self._first: tuple[str, Syntax] | None = None
         self._instructions: dict[int, Instruction] = {}  # of the first listing, by line
-        self._has_spill_code = False
+        self.has_spill_code = False
 
     def snapshot(self, listing: Listing) -> Snapshot:
         _require_whole(listing)
         syntax = Syntax(
-            listing, listing.name == ALLOCATION, _UNIFORM.name if listing.name == SELECTION else "s"
+            listing,
+            is_allocated=listing.name == ALLOCATION,
+            has_reference=self._first is not None,
+            scalar_class=_UNIFORM.name if listing.name == SELECTION else "s",
         )
         _require_closed_graph(syntax, listing)
         partners: Partners = {}
         reference = None
         if self._first and listing.name == SELECTION:
-            partners = pair_selected(syntax, self._first[1], self._has_spill_code)
+            partners = pair_selected(syntax, self._first[1], self.has_spill_code)
         elif self._first:
             reference, partners = self._first[0], pair_allocated(syntax, self._first[1])
         slots = Slots(syntax)
         code = {
-            block.name: tuple(
-                [
-                    self._instruction(statement, block, slots, partners.get(statement.line), reference)
-                    for statement in block.statements
-                ]
-            )
+            block.name: self._code(block, slots, partners, is_checked=reference is not None)
             for block in syntax.blocks
         }
+        if reference:
+            code = {
+                block.name: _with_misfits(code[block.name], block, syntax, partners)
+                for block in syntax.blocks
+            }
         if self._first is None:
             self._first = listing.name, syntax
             self._instructions = {
                 instruction.line or 0: instruction for block in code.values() for instruction in block
             }
-            self._has_spill_code = any(move.role is Role.RELOAD for move in self._instructions.values())
+            self.has_spill_code = any(move.role is Role.RELOAD for move in self._instructions.values())
         edges = _edges(syntax.blocks, code, listing)
         blocks = tuple(
             Block(block.name, code[block.name], edges[block.name], block.line) for block in syntax.blocks
         )
-        return Snapshot(listing.name, blocks, reference, phi_copies=True, line=listing.line)
+        return Snapshot(listing.name, blocks, reference, phi_copies=True, scheduled=True, line=listing.line)
 
-    def _instruction(
-        self,
-        statement: Statement,
-        block: RawBlock,
-        slots: Slots,
-        partner: Statement | None,
-        reference: str | None,
-    ) -> Instruction:
-        if partner is None:
-            # The allocator moves a literal to a register where an encoding has no room for it.
-            is_copy = reference and statement.opcode.endswith("_mov_b32")
-            build = meaning.copy if is_copy else meaning.instruction
-            return build(next(self._fresh_ids), statement, block, slots)
-        original = self._instructions[partner.line]
-        instruction = meaning.instruction(original.id, statement, block, slots)
-        if reference is None:
-            return instruction
-        if instruction.opcode != original.opcode and instruction.role is Role.OPERATION:
-            if len(instruction.uses) < len(original.uses):
-                instruction = meaning.with_literal_restored(instruction)
-            # A shorter encoding takes its two factors or terms in whichever order suits it.
-            return replace(instruction, commutes=(0, 1) if len(instruction.uses) > 1 else ())
-        for operand in original.defs + original.uses:
-            if operand.fixed:
-                defs = _as_fixed(instruction.defs, original.defs)
-                return replace(instruction, defs=defs, uses=_as_fixed(instruction.uses, original.uses))
-        return instruction
+    def _code(
+        self, block: RawBlock, slots: Slots, partners: Partners, is_checked: bool
+    ) -> tuple[Instruction, ...]:
+        code = []
+        for statement in block.statements:
+            if partner := partners.get(statement.line):
+                number = self._instructions[partner.line].id
+                code.append(
+                    meaning.instruction(number, statement, block, slots, partner if is_checked else None)
+                )
+            elif is_checked:
+                code.append(_added(next(self.fresh_ids), statement, block, slots))
+            else:
+                code.append(meaning.instruction(next(self.fresh_ids), statement, block, slots))
+        return tuple(code)
 
 
-def _as_fixed(operands: tuple[Operand, ...], originals: tuple[Operand, ...]) -> tuple[Operand, ...]:
-    pairs = zip(operands, originals, strict=False)
-    fixed = (
-        replace(operand, fixed=original.fixed) if original.fixed else operand for operand, original in pairs
-    )
-    return (*fixed, *operands[len(originals) :])
+def _added(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:
+    """The allocator adds only moves. Mesa 22 moves a literal that an encoding has no room for by opcode."""
+    if statement.opcode in ("s_mov_b32", "v_mov_b32") and statement.defs and statement.defs[0].size == 4:
+        return meaning.copy(number, statement, block, slots)
+    added = meaning.instruction(number, statement, block, slots)
+    if added.role is not Role.OPERATION or added.opcode == "s_nop":
+        return added
+    return replace(added, effect=True, branch=False)
+
+
+def _with_misfits(
+    code: tuple[Instruction, ...], block: RawBlock, syntax: Syntax, partners: Partners
+) -> tuple[Instruction, ...]:
+    """Note a wrong name, which later passes would believe, and what was scheduled across a write of exec."""
+    writes = [
+        partners[write.line].line
+        for write in block.statements
+        if ":exec" in write.classes and write.line in partners
+    ]
+    if not writes and not syntax.misnamed:
+        return code
+    noted, passed = [], 0
+    for instruction, statement in zip(code, block.statements, strict=True):
+        partner = partners.get(statement.line)
+        if partner and bisect_left(writes, partner.line) != passed and _depends_on_exec(statement):
+            instruction = replace(instruction, signature=(*instruction.signature, "another exec mask"))
+        passed += bool(partner) and ":exec" in statement.classes
+        if statement.line in syntax.misnamed:
+            instruction = replace(instruction, unchecked=syntax.misnamed[statement.line])
+        noted.append(instruction)
+    return tuple(noted)
+
+
+def _depends_on_exec(statement: Statement) -> bool:
+    if statement.opcode.startswith(("s_", "p_")):
+        return ":exec" in statement.classes or "v" in statement.classes.replace("lv", "").replace("vcc", "")
+    return not statement.opcode.startswith(("v_readlane", "v_writelane"))
 
 
 def _require_whole(listing: Listing) -> None:

@@ -27,7 +27,7 @@ class Slots:
     def _original(self) -> Originals[Operand]:
         return originals(self._syntax.blocks)
 
-    def scratch(self, statement: Statement) -> Location:
+    def scratch(self, statement: Statement, size: int) -> Location:
         is_buffer = statement.opcode.startswith("buffer_")
         if len(statement.uses) <= 1 + is_buffer:
             raise InputError("this spill code has no base operand", statement.line)
@@ -44,7 +44,7 @@ class Slots:
         address += int(offset[1]) if offset else 0
         if address < 0:
             raise InputError("this spill code lies before the start of scratch memory", statement.line)
-        return Location("scratch", address, 4)
+        return Location("scratch", address, size)
 
     def lanes(self, statement: Statement, block: str) -> Location:
         name, lane = self._lane(statement)

@@ -13,20 +13,33 @@ from ra_engine.ir.target import Location
 from ra_engine.ir.text.parse_target import shipped_target
 
 AMD = shipped_target("amd")
+PLAIN = "_"  # stands for the operand in a modifier such as -|_|
 _FIRST_SPECIAL = AMD.files["s"].limit * 4
-_REGISTER = r"(?::([sv]\[\d{1,4}|[a-z_0]+)(?:-\d+)?\]?(?:\[(\d{1,4}):\d+\])?)?"
-_RESULT = rf"(s|v|lv)([1-9]\d?)(b?): (?:\(\w+\))*(%(\d+){_REGISTER})"
+_LAST_HANDED_OUT = {AMD.names[name].end for name in ("vcc_lo", "vcc_hi", "m0", "scc")}
+
+_PRINTED_REGISTER = r"[\w\[\]:-]+"
+_REGISTER = re.compile(r"(?:([sv])\[(\d{1,4})(?:-(\d{1,4}))?\]|([a-z_0]+))(?:\[(\d{1,4}):(\d{1,4})\])?")
+_RESULT = rf"((?:s|v|lv)[1-9]\d?b?): (?:\([\w-]+\))*(%(\d+)(?::({_PRINTED_REGISTER}))?)"
 _DEFINITION = re.compile(f" *{_RESULT}")
 _ONE_RESULT = re.compile(rf"\s+(?:\([^)]*\) +)?({_RESULT} = ([a-z][a-z0-9]*_\w+)(?: |$)(.*))", re.ASCII)
-_TEMPORARY = re.compile(rf"%(\d+){_REGISTER}")
-_UNDEF = re.compile(r" *(?:\(\w+\))* *(?:s|v|lv)([1-9]\d?)(b?): undef\S*")
-_CONSTANT = re.compile(
-    r"(?:-?(?:neg|hi|lo)\(|-?\||\(\w+\))*(1/\(2\*PI\)|-?\d+\.\d+|(-?0x[0-9a-f]{1,16}|-?\d{1,20}))"
+_FLAGS = re.compile(r"\((?:late[kK]ill|is16bit|is24bit)\)")
+_OPERAND = re.compile(
+    rf"""(?P<before>(?:neg\(|hi\(|lo\(|[(|]|-(?!\d))*)
+    (?: %(?P<name>\d+)(?::(?P<register>{_PRINTED_REGISTER}))?
+      | (?P<real>1/\(2\*PI\)|-?\d+\.\d+) | (?P<integer>-?0x[0-9a-f]{{1,16}}|-?\d{{1,20}})
+      | \ *(?P<undefined>(?:s|v|lv)[1-9]\d?b?):\ undef )
+    (?P<after>[)|]*(?:\.(?P<swizzle>[xy]{{2}}))?(?:\)|\*\[-?1,-?1\])*) (?:\ (?P<more>.*))?""",
+    re.VERBOSE | re.ASCII,
 )
-_SWIZZLE = re.compile(r"\.([xy]{2})")
 _OPCODE = re.compile(r"exp|[a-z][a-z0-9]*_\w+")
 _PREDECESSORS = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/")
 _NOT_INSTRUCTIONS = ("live in:", "live out:", "demand:", "/")
+_CLASSES = {
+    f"{cls}{count}{unit}": (cls, count * size)
+    for cls in ("s", "v", "lv")
+    for count in range(1, 100)
+    for unit, size in (("", 4), ("b", 1))
+}
 
 
 class Statement(Struct, gc=False):
@@ -34,9 +47,12 @@ class Statement(Struct, gc=False):
     text: str
     opcode: str
     defs: tuple[Operand, ...]
+    classes: str  # of its results, and the registers of those that have no value: `s2, s1, s2:exec`
     rest: str  # the operands and attributes; once those are parsed, the attributes alone
     result: str  # the name of its first value, if it defines any
     uses: tuple[Operand, ...] = ()
+    modifiers: tuple[str, ...] = ()  # one for each use; none at all where each is plain
+    is_subdword: bool = False  # some operand ends within a register
 
 
 @dataclass
@@ -51,165 +67,207 @@ class RawBlock:
 class Syntax:
     """Before allocation a printed register is a constraint; after it, a location."""
 
-    def __init__(self, listing: Listing, is_allocated: bool, scalar_class: str = "s") -> None:
-        self._is_allocated = is_allocated
-        self._scalar_class = scalar_class
-        self._locations: dict[tuple[str, str | None, int], Location] = {}
-        self._uses: dict[str, Operand] = {}
+    def __init__(
+        self, listing: Listing, is_allocated: bool, has_reference: bool = False, scalar_class: str = "s"
+    ) -> None:
+        self._is_allocated, self._has_reference, self._scalar_class = (
+            is_allocated,
+            has_reference,
+            scalar_class,
+        )
+        self._locations: dict[tuple[str, int], Location] = {}
+        self._plain_uses: dict[str, Operand] = {}
+        self._pieces: dict[str, tuple[Operand, str, str] | None] = {}
         self.values: dict[str, Value] = {}
+        self.misnamed: dict[int, str] = {}  # by line, what is amiss with a name
+        self._homes: dict[str, str] = {}
         self.mask_size: int | None = None  # of exec, once a definition has shown it
         self.blocks: list[RawBlock] = []
         for number, line in listing.lines:
             if match := _ONE_RESULT.match(line):  # most lines, in one step
-                groups = match.groups("")
-                text, opcode, rest = groups[0], groups[-2], groups[-1]
-                result = self._definition(groups[1:-2], opcode, number)
-                statement = Statement(
-                    number,
-                    text.rstrip(),
-                    sys.intern(opcode),
-                    (result,),
-                    rest.rstrip(),
-                    result.value.name if result.value else "",
-                )
-                self.blocks[-1].statements.append(statement)
-            elif line.startswith("/* constant data"):
+                text, cls, token, name, register, opcode, rest = match.groups("")
+                if name != "0":
+                    defs = (self._definition(cls, token, name, register, opcode, number),)
+                    statement = Statement(
+                        number, text.rstrip(), sys.intern(opcode), defs, cls, rest.rstrip(), name
+                    )
+                    self.blocks[-1].statements.append(statement)
+                    continue
+            if line.startswith("/* constant data"):
                 break
-            else:
-                self._add(number, line)
+            self._add(number, line)
         # Uses print no class, and loop phis refer forwards.
         for block in self.blocks:
             for statement in block.statements:
                 if statement.rest:
                     self._parse_uses(statement)
+        if any(value.size & 3 for value in self.values.values()):
+            for statement in (statement for block in self.blocks for statement in block.statements):
+                statement.is_subdword = any(operand.size & 3 for operand in statement.defs + statement.uses)
 
     def _add(self, number: int, line: str) -> None:
         if line[0] == "B":
             self.blocks.append(RawBlock(line.rstrip(), number))
             return
-        text = line.strip()
+        text, block = line.strip(), self.blocks[-1]
         if text[0] == "(":  # the register demand
             text = text[text.find(")") + 1 :].lstrip()
         elif text.startswith(_NOT_INSTRUCTIONS):
             if lists := _PREDECESSORS.match(text):
-                block = self.blocks[-1]
                 block.logical, block.linear = (re.findall(r"BB\d+", names) for names in lists.groups())
             return
-        head, _, rest = text.rpartition(" = ")
-        opcode, _, rest = rest.partition(" ")
-        if not _OPCODE.fullmatch(opcode):
+        head, _, body = text.rpartition(" = ")
+        opcode, _, rest = body.partition(" ")
+        if _OPCODE.fullmatch(opcode):
+            statement = Statement(number, text, sys.intern(opcode), (), "", rest, "")
+            block.statements.append(statement)
+        elif head and block.statements and block.statements[-1].text.startswith("p_parallelcopy"):
+            statement = block.statements[-1]  # Mesa 26 gives each entry of a long parallel copy a line
+            statement.text += f"{',' if statement.rest else ''} {text}"
+            statement.rest += f", {body}" if statement.rest else body
+        else:
             raise InputError(f"this is no instruction of ACO's: {text[:60]!r}", number)
-        defs = []
         for piece in head.split(", ") if head else ():
             match = _DEFINITION.fullmatch(piece)
             if match is None:
                 raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", number)
-            defs.append(self._definition(match.groups(""), opcode, number))
-        result = next((result.value.name for result in defs if result.value), "") if defs else ""
-        self.blocks[-1].statements.append(
-            Statement(number, text, sys.intern(opcode), tuple(defs), rest, result)
-        )
+            cls, token, name, register = match.groups("")
+            statement.defs += (self._definition(cls, token, name, register, statement.opcode, number),)
+            statement.classes += (
+                f"{', ' if statement.classes else ''}{cls if name != '0' else f'{cls}:{register}'}"
+            )
+            if name != "0" and not statement.result:
+                statement.result = name
 
-    def _definition(self, groups: tuple[str, ...], opcode: str, line: int) -> Operand:
-        cls, count, in_bytes, token, name, register, bit = groups
-        size = int(count) if in_bytes else 4 * int(count)
+    def _definition(
+        self, printed_class: str, token: str, name: str, register: str, opcode: str, line: int
+    ) -> Operand:
+        cls, size = _CLASSES[printed_class]
         if name == "0":
             if register == "exec":
                 self.mask_size = self.mask_size or size
-            return Operand(size, None, self._location(register, bit, size, line))
+            return Operand(size, None, self._location(register, size, line))
         if cls == "s" and opcode != "p_linear_phi":
             cls = self._scalar_class
+        if name in self.values:
+            self.misnamed[line] = f"its listing defines %{name} twice"
         value = self.values[name] = Value(name, cls, size)
+        self._homes[name] = register
         if not register:
             result = Operand(size, value)
         elif opcode == "p_startpgm":
-            return self._placed(value, self._location(register, bit, size, line), is_argument=True)
+            location = self._location(register, size, line)
+            return Operand(size, value, location if self._is_allocated else None, fixed=location)
         else:
-            result = self._placed(value, self._location(register, bit, size, line))
-        self._uses[token] = result  # its uses are mostly spelled the same
+            result = self._placed(value, self._location(register, size, line))
+        self._plain_uses[token] = result  # its uses are mostly spelled the same
         return result
 
-    def _placed(
-        self, value: Value, location: Location, is_argument: bool = False, late: bool = False
-    ) -> Operand:
+    def _placed(self, value: Value, location: Location, late: bool = False) -> Operand:
         if not self._is_allocated:
             return Operand(value.size, value, fixed=location, late=late)
-        # ACO also hands out vcc, m0 and scc, which lie outside the class.
-        if is_argument or (location.start + value.size > _FIRST_SPECIAL and location.file == "s"):
+        # ACO also hands out vcc, m0 and scc, which lie outside the class. Others the reference must fix.
+        end = location.start + value.size
+        if (
+            end > _FIRST_SPECIAL
+            and location.file == "s"
+            and (end in _LAST_HANDED_OUT or not self._has_reference)
+        ):
             return Operand(value.size, value, location, fixed=location, late=late)
         return Operand(value.size, value, location, late=late)
 
-    def _location(self, register: str, bit: str | None, size: int, line: int) -> Location:
-        location = self._locations.get((register, bit, size))
+    def _location(self, register: str, size: int, line: int) -> Location:
+        location = self._locations.get((register, size))
         if location is None:
-            if register in AMD.names:
-                file, start = "s", AMD.names[register].start
-            elif register[1:2] == "[":
-                file, start = register[0], 4 * int(register[2:])
-            else:
-                raise InputError(f"there is no register {register!r}", line)
-            location = self._locations[register, bit, size] = Location(file, start + int(bit or 0) // 8, size)
+            location = _printed_location(register, line)
+            if register[1] == "[" and location.size != size:
+                raise InputError(f"{register} is not the {size} bytes of its value", line)
+            location = self._locations[register, size] = location.part(0, size)
         return location
 
     def _parse_uses(self, statement: Statement) -> None:
         pieces = statement.rest.replace("(kill)", "").split(", ")
-        try:
-            statement.uses = tuple([self._uses[piece] for piece in pieces])
-            statement.rest = ""
-        except KeyError:
-            self._parse_new_uses(statement, pieces)
-
-    def _parse_new_uses(self, statement: Statement, pieces: list[str]) -> None:
-        uses = []
-        attributes = []
+        uses = tuple(map(self._plain_uses.get, pieces))
+        if all(uses):
+            statement.uses, statement.rest = uses, ""  # type: ignore[assignment]  # none is None
+            return
+        parsed, modifiers, attributes = [], [], []
         for index, piece in enumerate(pieces):
-            use = self._uses.get(piece)
-            if use is None:
-                if "undef" in piece and (undef := _UNDEF.match(piece)):
-                    token, more = undef[0], piece[undef.end() + 1 :]
-                    use = Operand(int(undef[1]) * (1 if undef[2] else 4), undefined=True)
-                else:
-                    token, _, more = piece.partition(" ")
-                    use = self._uses.get(token) or self._use(token, statement.line)
-                if use is None:
-                    attributes = pieces[index:]
-                    break
-                self._uses[token] = use
-                if more:
-                    uses.append(use)
-                    attributes = [more, *pieces[index + 1 :]]
-                    break
-            uses.append(use)
-        statement.uses = tuple(uses)
-        statement.rest = ", ".join(attributes)
+            if use := uses[index]:
+                modifier, more = PLAIN, ""
+            elif found := self._pieces.get(piece) or self._piece(piece, statement.line):
+                use, modifier, more = found
+            else:
+                attributes = pieces[index:]
+                break
+            parsed.append(use)
+            modifiers.append(modifier)
+            if more:
+                attributes = [more, *pieces[index + 1 :]]
+                break
+        statement.uses, statement.rest = tuple(parsed), ", ".join(attributes)
+        if modifiers.count(PLAIN) < len(modifiers):
+            statement.modifiers = tuple(modifiers)
         if "%" in statement.rest:
             raise InputError(f"cannot read the operands {statement.rest[:60]!r}", statement.line)
 
-    def _use(self, token: str, line: int) -> Operand | None:
-        match = _TEMPORARY.search(token)
+    def _piece(self, piece: str, line: int) -> tuple[Operand, str, str] | None:
+        """What stands between two commas: an operand, its modifier, and any attributes after it."""
+        token, _, more = piece.partition(" ")
+        if use := self._plain_uses.get(token):
+            return use, PLAIN, more
+        match = _OPERAND.fullmatch(_FLAGS.sub("", piece))
         if match is None:
-            return _constant(token)
-        name, register, bit = match.groups()
-        if name == "0":
-            size = (self.mask_size or 8) if register in ("exec", "vcc") else 4
-            return Operand(size, None, self._location(register or "", bit, size, line))
-        # With no definition there is no class. The validator will report the use.
-        value = self.values.get(name) or Value(name, "s" if register and register[:2] != "v[" else "v", 4)
-        late = "(latekill)" in token
-        if register is None:
+            return None
+        before, name, register, real, integer, undefined, after, swizzle, more = match.groups("")
+        modifier = f"{before}{PLAIN}{after}"
+        if name:
+            use = self._use(name, register, "(late" in piece, line)
+        elif undefined:
+            use, modifier = (
+                Operand(_CLASSES[undefined][1], undefined=True),
+                f"{before}{undefined} undef{after}",
+            )
+        elif real:
+            use = Operand(4, constant=real)
+        else:
+            number = int(integer, 16 if "x" in integer else 10)
+            # A packed literal picks its halves, which the allocator may do for it in a shorter encoding.
+            if "x" in integer and swizzle:
+                low, high = (number >> 16 * (half == "y") & 0xFFFF for half in swizzle)
+                number, modifier = high << 16 | low, modifier.replace(f".{swizzle}", "")
+            use = Operand(4, constant=number)
+        if modifier == PLAIN and not more:
+            self._plain_uses[piece] = use
+        self._pieces[piece] = use, modifier, more
+        return use, modifier, more
+
+    def _use(self, name: str, register: str, late: bool, line: int) -> Operand:
+        value = self.values.get(name)
+        if value is None:
+            size = _printed_location(register, line).size if register or name == "0" else 4
+            if name == "0":
+                size = (self.mask_size or size) if register in ("exec", "vcc") else size
+                return Operand(size, None, self._location(register, size, line))
+            self.misnamed[line] = f"nothing in its listing defines %{name}"
+            value = Value(name, "s" if register and register[:2] != "v[" else "v", size)
+        elif self._homes[name] != register:
+            self.misnamed[line] = f"it has %{name} in {register}, which was defined in {self._homes[name]}"
+        if not register:
             return Operand(value.size, value, late=late)
-        return self._placed(value, self._location(register, bit, value.size, line), late=late)
+        return self._placed(value, self._location(register, value.size, line), late)
 
 
-def _constant(token: str) -> Operand | None:
-    match = _CONSTANT.match(token)
-    if match is None:
-        return None
-    if not match[2]:
-        return Operand(4, constant=match[1])
-    number = int(match[2], 16 if "x" in match[2] else 10)
-    # A packed literal picks its halves, and the allocator may apply that when it shortens the encoding.
-    if "x" in match[2] and (swizzle := _SWIZZLE.match(token, match.end())):
-        low, high = (number >> 16 * (half == "y") & 0xFFFF for half in swizzle[1])
-        number = high << 16 | low
-    return Operand(4, constant=number)
+def _printed_location(register: str, line: int) -> Location:
+    """Bits count from the first register. The end of the registers' range does not allow for them."""
+    match = _REGISTER.fullmatch(register)
+    if match is None or not (match[1] or match[4] in AMD.names):
+        raise InputError(f"there is no register {register!r}", line)
+    file, first, last, name, first_bit, end_bit = match.groups()
+    whole = AMD.names[name] if name else AMD.register(file, int(first), int(last or first) - int(first) + 1)
+    if first_bit is None:
+        return whole
+    size = (int(end_bit) - int(first_bit)) // 8
+    if int(first_bit) % 8 or int(end_bit) % 8 or not whole.size - 4 < size <= whole.size:
+        raise InputError(f"there is no register {register!r}", line)
+    return whole.part(int(first_bit) // 8, size)

@@ -1,5 +1,6 @@
 """Split a log at its headings, and gather the sections that belong to one function."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,6 +11,7 @@ from ra_engine.ir.run import Excerpt
 
 T = TypeVar("T")
 Line = tuple[int, str]  # its number, from 1, and its text
+_MOST_THREADS = 64
 
 
 @dataclass(eq=False)
@@ -51,6 +53,33 @@ def split_functions(items: Iterable[T], starts_anew: Callable[[list[T], T], obje
         gathered.append(item)
     if gathered:
         yield gathered
+
+
+def find_interleaved(
+    functions: Iterable[T], lacks_end: Callable[[T], bool], continues: Callable[[T, T], bool]
+) -> Iterator[tuple[T, bool]]:
+    """Each function, and whether its listings may be those of several threads.
+
+        input A, input B, output A, output B      is read as      (input A) (input B, output A) (output B)
+
+    So a function that lacks its end, one soon after it that `continues` it, and all between are in doubt.
+    """
+    held: deque[T] = deque()
+    unfinished: list[T] = []
+    for function in functions:
+        held.append(function)
+        begun = next((earlier for earlier in unfinished if continues(function, earlier)), None)
+        unfinished = [earlier for earlier in unfinished if earlier is not begun]
+        unfinished += [function] if lacks_end(function) else []
+        if max(len(held), len(unfinished)) > _MOST_THREADS:  # the compiler crashed on those
+            unfinished = []
+        while held and (begun or not unfinished):
+            yield held.popleft(), begun is not None
+    yield from ((function, False) for function in held)
+
+
+def why_interleaved(line: int, remedy: str) -> str:
+    return f"line {line}: its listings are mixed with another thread's; {remedy}"
 
 
 def excerpt_of(sections: Sequence[Section], last_line: int | None = None) -> Excerpt:

@@ -1,13 +1,15 @@
 """A paired listing as the model's instructions."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
+from ra_engine.importers.common.opcodes import known_opcodes, why_unknown
 from ra_engine.importers.ir3.naming import Naming
 from ra_engine.importers.ir3.pairing import COLLECT, PARALLEL_COPY, PHI, RELOAD, SPILL, SPLIT, Paired
-from ra_engine.importers.ir3.syntax import Kind, Token, setting
-from ra_engine.importers.ir3.target import ALLOCATED, ELEMENT_BYTES, MEMORY, SHARED, SHARED_HALF
+from ra_engine.importers.ir3.syntax import PLAIN, Kind, Statement, Token, setting
+from ra_engine.importers.ir3.target import ALLOCATED, ELEMENT_BYTES, FULL, HALF, MEMORY, SHARED, SHARED_HALF
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
@@ -20,6 +22,9 @@ _ROLES = {
     SPILL: Role.SPILL,
     RELOAD: Role.RELOAD,
 }
+_KNOWN = known_opcodes(__package__)
+# A move of whole registers, whatever their type. Repeated, it moves a vector.
+_COPY = re.compile(r"(?:\(rpt([1-9]\d?)\))?mov\.([fsu](16|32))\2")
 _OPERAND_COUNTS = {Role.SPLIT: 2, Role.SPILL: 3, Role.RELOAD: 4}
 _BRANCHES = frozenset(
     ["jump", "br", "braa", "brao", "bany", "ball", "predt", "predf", "getone", "getlast", "shps"]
@@ -38,15 +43,15 @@ class Translation:
     def instruction(self, paired: Paired, predecessors: tuple[str, ...]) -> Instruction:
         statement, tokens = paired.printed.statement, self.naming.tokens[paired.id]
         opcode, earlier = statement.opcode, self._earlier_code.get(paired.id)
-        role = _ROLES.get(opcode) or _plain_role(opcode, tokens)
+        role = _ROLES.get(opcode) or _plain_role(statement, tokens)
         if len(tokens) != _OPERAND_COUNTS.get(role, len(tokens)) or len(tokens) < paired.results:
             raise InputError(f"{opcode} has {len(tokens)} operands", paired.printed.line)
         defs, uses = self._operands(paired, role, tokens)
-        if earlier and any(result.fixed for result in earlier.defs) and len(defs) == len(earlier.defs):
-            defs = [
-                structs.replace(now, fixed=then.fixed) for now, then in zip(defs, earlier.defs, strict=True)
-            ]
         is_operation = role is Role.OPERATION
+        if not is_operation and opcode in _ROLES and any(token.modifier != PLAIN for token in tokens):
+            raise InputError(f"{opcode} cannot have modifiers", paired.printed.line)
+        commutes = _commutes(opcode, tokens, earlier)
+        is_added = earlier is None and bool(self._earlier_code)  # the allocator adds only moves
         self._code[paired.id] = instruction = Instruction(
             paired.id,
             role,
@@ -54,12 +59,14 @@ class Translation:
             tuple(defs),
             tuple(uses),
             sources=predecessors if role is Role.PHI else (),
-            effect=is_operation and (not defs or opcode.startswith("atomic")),
-            branch=opcode in _BRANCHES,
-            commutes=_commutes(opcode, tokens, earlier),
+            effect=is_operation and (not defs or is_added or statement.mnemonic == "atomic"),
+            branch=opcode in _BRANCHES and not is_added,
+            commutes=commutes,
             attributes=", ".join(statement.settings) if is_operation else "",
             text=statement.text,
             line=paired.printed.line,
+            signature=_signature(statement, tokens, bool(commutes)) if is_operation else (),
+            unchecked=None if statement.mnemonic in _KNOWN else why_unknown(opcode),
         )
         return instruction
 
@@ -77,6 +84,8 @@ class Translation:
             return [slot], [uses[1], _base(uses[0])]
         if role is Role.RELOAD:
             slot = _slot(paired, tokens[2].constant, tokens[3], tokens[0])
+            if slot.size > tokens[0].size:
+                raise InputError(f"it loads {slot.size} bytes, more than its result has", paired.printed.line)
             return defs, [slot, _base(uses[0])]
         opcode = paired.printed.statement.opcode
         if not defs:
@@ -86,8 +95,13 @@ class Translation:
             return defs, [_part(uses[0], setting(paired.printed, "off") * element, defs[0].size)]
         if role is Role.COLLECT:
             return defs, [_literal_as(use, element) for use in uses]
-        if role is Role.REMAT and opcode.startswith("cov."):
-            return defs, [Operand(defs[0].size, constant=f"{opcode} {tokens[1].constant}")]
+        if role is Role.REMAT and _converts(opcode, tokens):
+            return defs, [
+                Operand(
+                    defs[0].size,
+                    constant=f"{opcode} {tokens[0].modifier.removesuffix(PLAIN)}{tokens[1].constant}",
+                )
+            ]
         return defs, [
             _literal_as(use, defs[min(index, len(defs) - 1)].size) for index, use in enumerate(uses)
         ]
@@ -111,18 +125,48 @@ class Translation:
         )
 
 
-def _plain_role(opcode: str, tokens: tuple[Token, ...]) -> Role:
+def _plain_role(statement: Statement, tokens: tuple[Token, ...]) -> Role:
     """The allocator adds and deletes plain moves, so they are moves in every listing."""
-    if len(tokens) != 2 or not opcode.startswith(("mov.", "cov.")):
+    if statement.mnemonic not in ("mov", "cov") or len(tokens) != 2 or statement.settings:
+        return Role.OPERATION
+    if any(token.array_offset is not None or token.extent or token.cls not in ALLOCATED for token in tokens):
         return Role.OPERATION
     result, source = tokens
-    if source.modified or any(
-        token.array_offset is not None or token.cls not in ALLOCATED for token in tokens
-    ):
-        return Role.OPERATION
     if source.kind is Kind.CONSTANT:
-        return Role.REMAT
-    return Role.COPY if opcode.startswith("mov.") and result.size == source.size else Role.OPERATION
+        return Role.REMAT if statement.opcode[0] != "(" and source.modifier == PLAIN else Role.OPERATION
+    copy = _COPY.fullmatch(statement.opcode)
+    if copy is None or (result.modifier, source.modifier) != (PLAIN, f"(r){PLAIN}" if copy[1] else PLAIN):
+        return Role.OPERATION
+    size = (int(copy[1] or 0) + 1) * int(copy[3]) // 8
+    return Role.COPY if result.size == source.size == size else Role.OPERATION
+
+
+def _converts(opcode: str, tokens: tuple[Token, ...]) -> bool:
+    """Whether a move of a constant gives other bits than it names. A half float is read from a full one."""
+    result, source = tokens
+    copy = _COPY.fullmatch(opcode)
+    if copy is None or result.modifier != PLAIN or result.size * 8 != int(copy[3]):
+        return True
+    return copy[2] == "f16" and isinstance(source.constant, str)
+
+
+def _signature(statement: Statement, tokens: tuple[Token, ...], commutes: bool) -> tuple[str, ...]:
+    """Such as ("add.f", "_, (neg)_, half _"). The shared allocator may take any operand out of its file."""
+    shapes = [
+        token.modifier
+        if token.mask == 1 and token.cls == FULL and token.array_offset is None
+        else _shape(token)
+        for token in tokens
+    ]
+    if commutes:  # a negation may go with its factor or stay behind
+        shapes[1:3] = sorted(shapes[1:3])
+    return statement.opcode, ", ".join(shapes) or "no operands", *statement.settings
+
+
+def _shape(token: Token) -> str:
+    half = "half " if token.cls in (HALF, SHARED_HALF) else ""
+    element = "" if token.array_offset is None else f"[{token.array_offset} of {token.elements}]"
+    return f"{half}{token.modifier}{element}{'' if token.mask == 1 else f' (wrmask={token.mask:#x})'}"
 
 
 def _commutes(opcode: str, tokens: tuple[Token, ...], earlier: Instruction | None) -> tuple[int, ...]:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from ra_engine.importers.common.listings import Line
 from ra_engine.importers.common.slot_flow import SpillCode
 from ra_engine.importers.ir3.syntax import COLUMNS
 from ra_engine.importers.ir3.target import ALLOCATED
 from ra_engine.ir.code import Instruction
+from ra_engine.ir.matching import Matching
 from ra_engine.ir.tables import Decision, Member, MergedGroup
 from ra_engine.ir.target import Target
 
@@ -113,10 +115,24 @@ def merge_decisions(sets: Sequence[MergeSet], named: Named, numbers: Iterator[in
     return decisions
 
 
+def _announced_reloads(trace: Sequence[Line], spill_code: SpillCode) -> dict[int, Instruction]:
+    """By the line of its message. A reload does not name its value, so its slot and its rank must tell."""
+    reloads = {reload.id: (start, reload) for start, group in spill_code.reloads.items() for reload in group}
+    events = ((line, _EVENT.match(text)) for line, text in trace if text.startswith("reloading"))
+    messages = [(line, int(event[3])) for line, event in events if event and event[3]]
+    matching = Matching(messages, [(number, reloads[number][0]) for number in sorted(reloads)])
+    matching.pair_in_gaps(itemgetter(1))
+    matching.pair_replacements()
+    matching.pair_by_rank(itemgetter(1))
+    return {line: reloads[number][1] for (line, _), (number, _) in matching.pairs()}
+
+
 class _MessageReader:
     """The messages of one pass. They use the names of `before`, and make the code of `after`."""
 
-    def __init__(self, before: Named, after: Named, target: Target, numbers: Iterator[int]) -> None:
+    def __init__(
+        self, trace: Sequence[Line], before: Named, after: Named, target: Target, numbers: Iterator[int]
+    ) -> None:
         self.decisions: list[Decision] = []
         self._before, self._after, self._target, self._numbers = before, after, target, numbers
         self._line = 0
@@ -126,6 +142,7 @@ class _MessageReader:
         # Serials rise as instructions are made, which is the order of the messages about them.
         added = sorted(after.instructions.keys() - before.instructions.keys(), reverse=True)
         self._unclaimed = SpillCode(after.instructions[number] for number in added)
+        self._reloads = _announced_reloads(trace, self._unclaimed)
 
     def take(self, line: int, text: str) -> None:
         self._line = line
@@ -149,17 +166,21 @@ class _MessageReader:
             )
 
     def _event(self, verb: str, name: str, offset: int | None) -> None:
-        made = None
+        made, contradiction = None, ""
         if offset is not None:
-            made = self._unclaimed.stores[name] if verb == "spilling" else self._unclaimed.reloads[offset]
-        instruction = made.pop().id if made else None
+            made, contradiction = self._spill_code(verb == "spilling", name, offset)
         if verb == "trying":
             self._tried.append(name)
         elif verb == "rematerializing":
             self._decide("remat", f"compute %{name} again", name, self._where(), "reload it")
         elif verb == "reloading":
             self._decide(
-                "reload", f"reload %{name} from byte {offset}", name, self._where(), made=instruction
+                "reload",
+                f"reload %{name} from byte {offset}",
+                name,
+                self._where(),
+                made=made,
+                contradiction=contradiction,
             )
         elif offset is None:
             self._decide("spill", f"spill %{name} to an ordinary register", name, "the shared file is full")
@@ -169,8 +190,23 @@ class _MessageReader:
             reason = f"{self._pressure if is_chosen else ''} {self._where()}".strip()
             alternatives = f"tried first: {others}" if others and is_chosen else ""
             self._decide(
-                "spill", f"spill %{name} to byte {offset}", name, reason, alternatives, made=instruction
+                "spill",
+                f"spill %{name} to byte {offset}",
+                name,
+                reason,
+                alternatives,
+                made=made,
+                contradiction=contradiction,
             )
+
+    def _spill_code(self, is_store: bool, name: str, offset: int) -> tuple[int | None, str]:
+        """The instruction that a message made, and what the listing has in its place if that differs."""
+        stores = self._unclaimed.stores[name]
+        made = (stores.pop() if stores else None) if is_store else self._reloads.get(self._line)
+        slot = (made.defs if is_store else made.uses)[0].location if made else None
+        if made is None or slot is None:
+            return None, ""  # the spiller deletes what turns out dead
+        return made.id, "" if slot.start == offset else f"the listing has byte {slot.start}"
 
     def _color(self, name: str | None, cell: int, precolored: bool) -> None:
         definition = self._after.instructions.get(self._after.definitions.get(name or "", -1))
@@ -181,9 +217,11 @@ class _MessageReader:
                 # The message gives what was chosen, whatever the listing says afterwards.
                 chosen = result.location.part(cell * _CELL_BYTES - result.location.start, result.size)
                 reason = "it is precolored" if precolored else ""
-                self._decide(
-                    "color", f"%{name} gets {self._target.describe(chosen)}", name, reason, made=definition.id
+                text, listed = f"%{name} gets {self._target.describe(chosen)}", result.location
+                contradiction = (
+                    f"the listing has it in {self._target.describe(listed)}" if listed != chosen else ""
                 )
+                self._decide("color", text, name, reason, made=definition.id, contradiction=contradiction)
 
     def _where(self) -> str:
         current = self._current
@@ -197,6 +235,7 @@ class _MessageReader:
         reason: str,
         alternatives: str = "",
         made: int | None = None,
+        contradiction: str = "",
     ) -> None:
         values = (value,) if value else ()
         instructions = () if made is None else (made,)
@@ -210,6 +249,7 @@ class _MessageReader:
                 values=values,
                 instructions=instructions,
                 line=self._line,
+                contradiction=contradiction,
             )
         )
 
@@ -217,7 +257,7 @@ class _MessageReader:
 def pass_decisions(
     trace: Sequence[Line], before: Named, after: Named, target: Target, numbers: Iterator[int]
 ) -> list[Decision]:
-    reader = _MessageReader(before, after, target, numbers)
+    reader = _MessageReader(trace, before, after, target, numbers)
     for line, text in trace:
         reader.take(line, text)
     return reader.decisions

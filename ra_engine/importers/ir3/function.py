@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from ra_engine.importers.common.listings import excerpt_of
-from ra_engine.importers.common.readings import Undecided
+from ra_engine.importers.common.listings import excerpt_of, why_interleaved
+from ra_engine.importers.common.readings import Undecided, given_up
 from ra_engine.importers.common.slot_flow import with_slot_names
 from ra_engine.importers.common.undo_spills import registers_used
 from ra_engine.importers.ir3.log import FINAL, REJECTED, Listing, Program
@@ -15,6 +15,7 @@ from ra_engine.ir.run import Function, PassError, Snapshot
 from ra_engine.ir.target import Target
 
 FLAG_ADVICE = "add optmsgs to IR3_SHADER_DEBUG, and set MESA_SHADER_CACHE_DISABLE=true"
+_THREAD_ADVICE = "with OpenGL, set FD_MESA_DEBUG=serialc"
 _LIMITS = (
     "An ir3 log does not show faults after allocation (copy lowering, scheduling), whether a run-time "
     "index stays in its array, or whether spill slots clash with the shader's own private memory."
@@ -32,8 +33,12 @@ def halves_are_separate(program: Program) -> bool | None:
 
 
 def function_of(program: Program, name: str, separate_halves: bool | None) -> Function:
+    if program.is_interleaved:
+        return Function(name, adreno(True), (), unchecked=why_interleaved(program.line, _THREAD_ADVICE))
     listings = _whole_listings(program)
     function = _translated(Function(name, adreno(not separate_halves), (), (_LIMITS,)), program, listings)
+    if program.gave_up and function.snapshots and listings[-1].name not in (FINAL, REJECTED):
+        return given_up(function, FINAL, program.gave_up)
     if function.unchecked is not None:
         return function
     if listings[-1].name == REJECTED:
@@ -53,7 +58,7 @@ def function_of(program: Program, name: str, separate_halves: bool | None) -> Fu
 def _translated(function: Function, program: Program, listings: list[Listing]) -> Function:
     if not listings:
         return replace(function, unchecked=_why_unfinished(program))
-    last_line = max(
+    last_line = program.gave_up or max(
         program.listings[-1].last_line, program.complaint[0] if program.complaint else listings[0].line
     )
     function = replace(function, excerpt=excerpt_of(program.sections, last_line))
@@ -89,7 +94,7 @@ def _why_unfinished(program: Program) -> str:
     line = program.listings[-1].line if program.listings else program.line
     return (
         f"line {line}: no whole listing of its register allocation follows. The log is cut short, "
-        "or compiler threads wrote at once: with OpenGL, set FD_MESA_DEBUG=serialc"
+        f"or compiler threads wrote at once: {_THREAD_ADVICE}"
     )
 
 

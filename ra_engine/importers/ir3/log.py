@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ra_engine.importers.common.listings import Line, Section, split_functions, split_sections
+from ra_engine.importers.common.listings import (
+    Line,
+    Section,
+    find_interleaved,
+    split_functions,
+    split_sections,
+)
 from ra_engine.importers.ir3.syntax import COLUMNS
 
 PREFIX = "MESA: info: "
@@ -28,6 +34,8 @@ class ListedBlock:
     predecessors: list[str] = field(default_factory=list)
     successors: list[str] = field(default_factory=list)
     physical_successors: list[str] = field(default_factory=list)
+    physical_predecessors: list[str] = field(default_factory=list)
+    is_divergent: bool = False
     closed: bool = False
 
 
@@ -63,8 +71,10 @@ class Listing:
             block.instructions.append((number, text))
         elif text.startswith("pred:"):
             block.predecessors = _BLOCK_NAME.findall(text)
+        elif text.startswith("physical pred:"):
+            block.physical_predecessors = _BLOCK_NAME.findall(text)
         elif text.startswith("/* succs:"):
-            block.successors = _BLOCK_NAME.findall(text)
+            block.successors, block.is_divergent = _BLOCK_NAME.findall(text), "(div)" in text
         elif text.startswith("/* physical succs:"):
             block.physical_successors = _BLOCK_NAME.findall(text)
         elif text == "}":
@@ -80,11 +90,23 @@ class Program:
     separate_halves: bool | None = None  # as the dump of the register files shows
     statistics: tuple[int, int] | None = None  # half and full registers of four components
     complaint: Line | None = None  # the first of Mesa's validator, or a failed assertion
+    gave_up: int | None = None  # the line which says that no allocation was found
     began: bool = False  # some pass has printed a listing
+    has_stray_output: bool = False  # a final listing with no input before it
+    is_interleaved: bool = False
 
 
 def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
-    return map(_program, split_functions(split_sections(lines, _HEADING.match), _starts_anew))
+    programs = map(_program, split_functions(split_sections(lines, _HEADING.match), _starts_anew))
+    for program, is_mixed in find_interleaved(programs, _lacks_end, lambda later, _: later.has_stray_output):
+        program.is_interleaved = is_mixed
+        yield program
+
+
+def _lacks_end(program: Program) -> bool:
+    return (
+        bool(program.listings) and not program.gave_up and program.listings[-1].name not in (FINAL, REJECTED)
+    )
 
 
 def _title(section: Section) -> str:
@@ -108,6 +130,8 @@ def _program(sections: list[Section]) -> Program:
             program.name = f"{named[1]} {named[2]}"
         program.began |= title.startswith("AFTER: ")
         is_allocating = _PASSES.get(title) == INPUT or (is_allocating and title in _PASSES)
+        if _PASSES.get(title) == FINAL:
+            program.has_stray_output |= not (is_allocating and _lacks_end(program))
         if is_allocating:
             program.listings.append(Listing(_PASSES[title], section.line, trace))
             program.sections.append(section)
@@ -130,6 +154,8 @@ def _read_pass(section: Section, program: Program) -> list[Line]:
             trace.append((number, text[3:].lstrip()))
         elif text.startswith("ra validation fail") or "Assertion" in text:
             program.complaint = program.complaint or (number, text)
+        elif text.endswith("ir3_ra() failed!"):
+            program.gave_up = number
         elif not trace:
             program.listings[-1].take(number, text)
         elif program.separate_halves is None:

@@ -68,12 +68,17 @@ class Naming:
                 return structs.replace(token, name=name, register=None)
             return structs.replace(token, name=name)
         if self._is_input or (earlier and earlier.kind is Kind.UNDEFINED):
-            return Token(Kind.UNDEFINED, token.cls, token.elements)  # such as a prefetch's dummy result
+            return structs.replace(
+                token, kind=Kind.UNDEFINED, register=None
+            )  # such as a prefetch's dummy result
         if earlier is None or earlier.cls != token.cls:
             return token
         if earlier.array_offset is None or token.array_offset is not None or token.register is None:
             return structs.replace(token, name=earlier.name)
-        return structs.replace(earlier, register=token.register - earlier.array_offset)
+        register, elements = token.register - earlier.array_offset, token.extent or earlier.elements
+        return structs.replace(
+            earlier, register=register, elements=elements, modifier=token.modifier, mask=token.mask
+        )
 
 
 def _unallocated(code: Sequence[Paired]) -> tuple[str, ...]:

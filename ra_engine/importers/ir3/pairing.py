@@ -18,7 +18,7 @@ from ra_engine.ir.matching import Matching
 PARALLEL_COPY, PHI = "_meta:parallel_copy", "_meta:phi"
 SPLIT, COLLECT = "_meta:split", "_meta:collect"
 SPILL, RELOAD = "spill.macro", "reload.macro"
-_ADDED_OR_DELETED = ("mov.", "cov.", PHI, SPLIT, COLLECT, PARALLEL_COPY)
+_ADDED_OR_DELETED = frozenset(("mov", "cov", "spill", "reload", PHI, SPLIT, COLLECT, PARALLEL_COPY))
 
 
 @dataclass(slots=True, eq=False)
@@ -61,22 +61,28 @@ def pair_block(
 def _partners(block: Sequence[Printed], earlier: Sequence[Printed]) -> list[int | None]:
     numbered = {printed.line for printed in block if printed.serial is not None}
 
-    def match_key(printed: Printed, of_moves: bool) -> Hashable:
-        opcode, tokens = printed.statement.opcode, printed.statement.tokens
-        if (
-            printed.line in numbered
-            or opcode == PARALLEL_COPY
-            or opcode.startswith(_ADDED_OR_DELETED) != of_moves
-        ):
-            return None
-        return opcode, printed.use_count, of_moves and bool(tokens) and tokens[0].cls in (SHARED, SHARED_HALF)
+    def is_open(printed: Printed, is_move: bool) -> bool:
+        mnemonic = printed.statement.mnemonic
+        return (
+            printed.line not in numbered
+            and mnemonic != PARALLEL_COPY
+            and (mnemonic in _ADDED_OR_DELETED) == is_move
+        )
 
     matching = Matching(earlier, block)
     matching.pair_by_rank(lambda printed: printed.serial)
-    matching.pair_by_rank(lambda printed: match_key(printed, of_moves=False))
-    # A move needs no partner, so it gets one only where that is certain.
-    matching.pair_balanced(lambda printed: match_key(printed, of_moves=True))
+    if len(numbered) < len(block):
+        matching.pair_by_rank(lambda printed: _match_key(printed) if is_open(printed, False) else None)
+        # A move needs no partner, so it gets one only where that is certain.
+        matching.pair_balanced(lambda printed: _match_key(printed) if is_open(printed, True) else None)
+        matching.pair_by_rank(lambda printed: is_open(printed, False) or None, in_gaps=True)  # it was changed
     return matching.partner_indexes()
+
+
+def _match_key(printed: Printed) -> Hashable:
+    statement = printed.statement
+    is_move = statement.mnemonic in _ADDED_OR_DELETED and bool(statement.tokens)
+    return statement.opcode, printed.use_count, is_move and statement.tokens[0].cls in (SHARED, SHARED_HALF)
 
 
 def _is_same_copy(printed: Printed, earlier: Printed) -> bool:
@@ -89,8 +95,8 @@ def _results(printed: Printed) -> int:
     opcode, tokens = printed.statement.opcode, printed.statement.tokens
     if opcode == PARALLEL_COPY:
         return len(tokens) // 2
-    if opcode == RELOAD or opcode.startswith(_ADDED_OR_DELETED):
-        return 1
+    if printed.statement.mnemonic in _ADDED_OR_DELETED:
+        return int(opcode != SPILL)
     if printed.serial is None:
         return 0
     return next((index for index, token in enumerate(tokens) if token.serial != printed.serial), len(tokens))

@@ -1,8 +1,11 @@
 """A program's listings as snapshots, all checked against the first."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
+
+from msgspec import structs
 
 from ra_engine.importers.ir3.code import Translation
 from ra_engine.importers.ir3.decisions import Named, merge_decisions, merge_sets, merged_table, pass_decisions
@@ -10,6 +13,7 @@ from ra_engine.importers.ir3.log import FINAL, INPUT, ListedBlock, Listing
 from ra_engine.importers.ir3.pairing import Paired, pair_block, with_serials
 from ra_engine.importers.ir3.syntax import parse_instruction
 from ra_engine.ir.code import Block, Edge
+from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Target
@@ -32,6 +36,7 @@ def snapshots(listings: Sequence[Listing], target: Target) -> tuple[Snapshot, ..
         )
         snapshot = Snapshot(listing.name, blocks, INPUT if made else None, line=listing.line)
         require_well_formed(snapshot, target)
+        _require_agreeing_edges(listing)
         made.append(snapshot)
         named.append(
             Named(
@@ -80,8 +85,27 @@ def _block(
         Edge(names.get(name, name), name in block.successors, name in block.physical_successors)
         for name in dict.fromkeys(block.successors + block.physical_successors)
     )
-    instructions = tuple([translation.instruction(paired, predecessors) for paired in code])
-    return Block(names.get(block.name, block.name), instructions, edges, block.line)
+    instructions = [translation.instruction(paired, predecessors) for paired in code]
+    if block.is_divergent and instructions and (branch := instructions[-1]).branch:
+        instructions[-1] = structs.replace(branch, signature=(*branch.signature, "divergent"))
+    return Block(names.get(block.name, block.name), tuple(instructions), edges, block.line)
+
+
+def _require_agreeing_edges(listing: Listing) -> None:
+    """Each edge is printed at both its ends. The successors give the graph, and the predecessors the phis."""
+    leaving: dict[str, set[tuple[str, bool]]] = defaultdict(set)
+    for block in listing.blocks:
+        for physical, targets in ((False, block.successors), (True, block.physical_successors)):
+            for name in targets:
+                leaving[name].add((block.name, physical))
+    for block in listing.blocks:
+        listed = {(name, False) for name in block.predecessors} | {
+            (name, True) for name in block.physical_predecessors
+        }
+        if listed != leaving[block.name]:
+            raise InputError(
+                f"the predecessors of {block.name} are not the blocks that lead to it", block.line
+            )
 
 
 def _with_decisions(

@@ -4,7 +4,9 @@
 serial, position and use count; a release build prints no serial
 """
 
+import math
 import re
+import struct
 from enum import Enum
 from functools import lru_cache
 
@@ -29,21 +31,23 @@ COLUMNS = re.compile(r"(?:(\d{4,9}):)?\d{4,9}:(\d{3,9}|XXX):\s*(?=\S)")
 _COMMA = re.compile(r", (?!offset=|size=)")
 _REMARKS = re.compile(r", (?:false-deps|rpt):")
 _OPERAND = re.compile(
-    r"""(?:@\{)? (?P<flags>(?:\(\w+\))*!?) (?P<shared>s?)(?P<half>h?)(?P<predicate>p?)
-    (?: imm\[[^,]*,[^,]*,0x(?P<immediate>[0-9a-f]{1,8})\]
+    r"""(?P<flags>(?:@\{?)?(?:\(\w+\)|\(\))*@?!?u?) (?P<shared>s?)(?P<half>h?)(?P<predicate>p?)
+    (?: imm\[(?P<real>[^,]*),(?P<decimal>[^,]*),0x(?P<immediate>[0-9a-f]{1,8})\]
       | (?P<constant>c\d+\.[xyzw] | c<a0\.x\ \+\ -?\d+> | rt\d+\.[xyzw])
-      | (?P<bare>[rp]\d{1,4}\.[xyzw])
-      | r<a0\.x\ \+\ (?P<relative>-?\d{1,5})>
+      | (?P<bare>[rp]\d{1,4}\.[xyzw] | a[01]\.x)
+      | r<a0\.x\ \+\ (?P<relative>-?\d{1,5})> (?:\ \((?P<extent>\d{1,5})\))?
       | (?: (?P<name>ssa_(?P<serial>\d{1,9})(?::\d+)?) | (?P<undef>undef) | (?=arr) )
         (?: :?arr\[id=\d+,\ offset=(?P<offset>-?\d{1,5}),\ size=(?P<size>\d{1,5})\] )?
-        (?: \((?P<register>[rp]\d{1,5}\.[xyzw])\) )?
-    ) (?:\ \(\d+\))? (?:\ \(wrmask=0x(?P<mask>[0-9a-f]{1,8})\))? (?:\ \(\d+\))? \}?
+        (?: \((?P<register>[rp]\d{1,5}\.[xyzw] | a[01]\.x)\) )?
+    ) (?:\ \(wrmask=0x(?P<mask>[0-9a-f]{1,8})\))? (?P<tail>\}?(?:\ \(\d+\))?)
     (?:\ (?P<setting>\w+=\w+))?""",
     re.VERBOSE | re.ASCII,
 )
-_SETTING = re.compile(r"\w+ ?= ?[\w.-]+|[st]#\d+")
-_MODIFIERS = ("(neg)", "(abs)", "(absneg)", "!")
+_SETTING = re.compile(r"\w+ ?= ?[\w.-]+|[st]#\d+|\d+")
+_ALLOCATORS_FLAGS = re.compile(r"\((?:kill|last|unused|tied|early_clobber)\)")
+_MNEMONIC = re.compile(r"(?:\(\w+\))*([^.]*)")
 _CLASS_OF_PREFIX = {"": FULL, "h": HALF, "s": SHARED, "sh": SHARED_HALF}
+PLAIN = "_"  # stands for the operand in a modifier such as (neg)_
 
 
 class Kind(Enum):
@@ -65,7 +69,9 @@ class Token(Struct, frozen=True, gc=False):
     array_offset: int | None = None  # of the element that it touches; None unless it is an array
     tied: bool = False
     early: bool = False
-    modified: bool = False  # negated or the like
+    modifier: str = PLAIN  # its flags, but for the allocator's own, and the index of an output
+    mask: int = 1  # of the elements that it touches
+    extent: int | None = None  # of the array that it indexes at run time
 
     @property
     def size(self) -> int:
@@ -75,6 +81,7 @@ class Token(Struct, frozen=True, gc=False):
 class Statement(Struct, frozen=True, gc=False):
     text: str
     opcode: str
+    mnemonic: str  # without the flags before it and the types after it
     tokens: tuple[Token, ...]
     settings: tuple[str, ...]  # off=1, s#0
 
@@ -105,7 +112,9 @@ def _statement(text: str) -> Statement:
     opcode, _, rest = _REMARKS.split(text, 1)[0].partition(" ")
     parts = [_part(piece) for piece in _COMMA.split(rest)] if rest else []
     tokens = tuple([token for token, _ in parts if token is not None])
-    return Statement(text, opcode, tokens, tuple([setting for _, setting in parts if setting]))
+    mnemonic = _MNEMONIC.match(opcode)
+    assert mnemonic is not None
+    return Statement(text, opcode, mnemonic[1], tokens, tuple([setting for _, setting in parts if setting]))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -122,16 +131,16 @@ def _part(text: str) -> tuple[Token | None, str | None]:
 def _token(found: re.Match[str]) -> Token:
     flags, half = found["flags"], found["half"]
     cls = _CLASS_OF_PREFIX[found["shared"] + half]
-    modified = any(modifier in flags for modifier in _MODIFIERS)
-    elements = _elements(found)
-    if found["immediate"]:
-        bits = int(found["immediate"], 16) & (0xFFFF if half else 0xFFFFFFFF)
-        return Token(Kind.CONSTANT, cls, constant=bits, modified=modified)
-    if found["constant"]:
-        return Token(Kind.CONSTANT, cls, constant=half + found["constant"], modified=modified)
+    modifier = f"{_ALLOCATORS_FLAGS.sub('', flags)}{PLAIN}{found['tail']}"
+    elements, mask = _elements(found), int(found["mask"] or "1", 16)
+    if found["immediate"] or found["constant"]:
+        constant = (
+            half + found["constant"] if found["constant"] else _bits(found) & (0xFFFF if half else 0xFFFFFFFF)
+        )
+        return Token(Kind.CONSTANT, cls, constant=constant, modifier=modifier, mask=mask)
     register = _number(found)
     if found["undef"] or register == NO_REGISTER:
-        return Token(Kind.UNDEFINED, cls, elements)
+        return Token(Kind.UNDEFINED, cls, elements, modifier=modifier, mask=mask)
     if found["predicate"]:
         cls = PREDICATE
     elif register in (FIRST_ADDRESS, FIRST_ADDRESS + 1):
@@ -148,8 +157,20 @@ def _token(found: re.Match[str]) -> Token:
         array_offset=int(found["offset"]) if found["offset"] else None,
         tied="(tied)" in flags,
         early="(early_clobber)" in flags,
-        modified=modified,
+        modifier=modifier,
+        mask=mask,
+        extent=int(found["extent"]) if found["extent"] else None,
     )
+
+
+def _bits(found: re.Match[str]) -> int:
+    """An immediate is printed as a float, a signed integer and its bits, which must agree."""
+    bits = int(found["immediate"], 16)
+    (real,), (signed,) = (struct.unpack(code, bits.to_bytes(4)) for code in (">f", ">i"))
+    is_same_real = "nan" in found["real"] if math.isnan(real) else found["real"] == f"{real:f}"
+    if not is_same_real or found["decimal"] != str(signed):
+        raise InputError(f"the three forms of the immediate {found[0][:60]!r} differ")
+    return bits
 
 
 def _elements(found: re.Match[str]) -> int:
@@ -163,4 +184,6 @@ def _number(found: re.Match[str]) -> int | None:
     if found["relative"]:
         return int(found["relative"])
     register = found["bare"] or found["register"]
+    if register and register[0] == "a":
+        return FIRST_ADDRESS + int(register[1])
     return 4 * int(register[1:-2]) + "xyzw".index(register[-1]) if register else None

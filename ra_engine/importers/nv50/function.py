@@ -1,19 +1,20 @@
-"""One program of a log as a function. Each attempt leaves three passes, all checked against the first:
+"""A log's program as a function. Each attempt leaves three passes, all checked against `input`:
 
-input, coalesce, color, spill-code, coalesce#2, color#2, spill-code#2, ...
+ssa, input, coalesce, color, spill-code, coalesce#2, color#2, spill-code#2, ...
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from ra_engine.importers.common.listings import excerpt_of
+from ra_engine.importers.common.listings import excerpt_of, why_interleaved
 from ra_engine.importers.common.slot_flow import with_slot_names
 from ra_engine.importers.nv50.code import Original, Translation
 from ra_engine.importers.nv50.decisions import AttemptTables
 from ra_engine.importers.nv50.groups import Groups
 from ra_engine.importers.nv50.log import Attempt, Program
-from ra_engine.importers.nv50.pairing import instructions_of, paired_listings
+from ra_engine.importers.nv50.pairing import Listing, instructions_of, pair_with, parsed_listing
+from ra_engine.importers.nv50.ssa import Reference
 from ra_engine.importers.nv50.target import nouveau, slot_name
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, PassError, Snapshot
@@ -22,7 +23,7 @@ from ra_engine.ir.target import Target
 from ra_engine.ir.well_formed import require_well_formed
 
 FLAG_ADVICE = "set NV50_PROG_DEBUG=7 and MESA_SHADER_CACHE_DISABLE=true, with a debug build of Mesa"
-INPUT = "input"
+SSA, INPUT = "ssa", "input"
 _LIMITS = (
     "An nv50 log is checked with the registers that its trace gives. It does not show faults in "
     "fixed inputs or after allocation: the final listing has no value numbers."
@@ -32,6 +33,7 @@ _LIMITS = (
 @dataclass(frozen=True)
 class _Round:
     attempt: Attempt
+    listing: Listing
     translation: Translation
     groups: Groups
     tables: AttemptTables
@@ -40,23 +42,27 @@ class _Round:
 
 def function_of(program: Program, name: str) -> Function:
     function = Function(name, nouveau(None), (), notes=(_LIMITS,), unchecked=_why_unfinished(program))
-    if not program.attempts:
+    if not program.attempts or program.is_interleaved:
         return function
     function = replace(
         function, excerpt=excerpt_of(program.sections, program.outcome[0] if program.outcome else None)
     )
     try:
-        rounds = list(_rounds(program.attempts, function.target))
+        ids = count()
+        rounds = list(_rounds(program.attempts, function.target, ids))
         target = with_slot_names(nouveau(rounds[-1].groups.allocatable), rounds[-1].code, slot_name)
         snapshots = tuple(_snapshots(rounds, program, target))
-        return replace(
-            function, target=target, snapshots=snapshots, notes=(_LIMITS, *_unguarded_stores(snapshots[-1]))
-        )
+        if program.ssa:
+            ssa = _ssa(program.ssa, rounds[0], target, ids)
+            snapshots = (ssa, replace(snapshots[0], reference=SSA), *snapshots[1:])
+        return replace(function, target=target, snapshots=snapshots)
     except InputError as error:
         return replace(function, unchecked=str(error))
 
 
 def _why_unfinished(program: Program) -> str | None:
+    if program.is_interleaved:
+        return why_interleaved(program.line, "let the application compile on one thread")
     if not program.attempts:
         return f"line {program.line}: no allocation is traced. The log is cut short, or else {FLAG_ADVICE}"
     if program.outcome is None:
@@ -64,24 +70,29 @@ def _why_unfinished(program: Program) -> str | None:
     return None
 
 
-def _unguarded_stores(last: Snapshot) -> Iterator[str]:
-    """The spiller stores each guarded write of a union for all threads, which the model cannot judge."""
-    lines = [
-        instruction.line
-        for instruction in last.instructions()
-        if any(use.unchecked and use.value is None for use in instruction.uses)
-    ]
-    if lines:
-        others = f" (and {len(lines) - 1} more)" if lines[1:] else ""
-        yield (
-            f"Line {lines[0]}{others} writes a spilled value for some threads only, and is not checked. The "
-            "store after it is for all threads: it is wrong unless the register still holds the write before."
-        )
+def _ssa(ssa: Attempt, first: _Round, target: Target, ids: Iterator[int]) -> Snapshot:
+    reference = Reference(parsed_listing(ssa, ids), first.listing, first.attempt, ids)
+    # Successors are listed in no order that means anything, and splitting an edge changes it.
+    rank = {
+        (block.name, reference.leads_to.get(name, name)): index
+        for block in first.attempt.blocks
+        for index, name in enumerate(block.successors)
+    }
+    for block in ssa.blocks:
+        block.successors.sort(key=lambda name, source=block.name: rank.get((source, name), 0))  # type: ignore[misc]
+    blocks = Translation(ssa, reference.listing, Original(first.listing)).blocks()
+    snapshot = Snapshot(SSA, blocks, line=ssa.line)
+    require_well_formed(snapshot, target)
+    return snapshot
 
 
-def _rounds(attempts: Sequence[Attempt], target: Target) -> Iterator[_Round]:
-    original = None
-    for index, (attempt, listing) in enumerate(zip(attempts, paired_listings(attempts), strict=True)):
+def _rounds(attempts: Sequence[Attempt], target: Target, ids: Iterator[int]) -> Iterator[_Round]:
+    original = earlier = None
+    for index, attempt in enumerate(attempts):
+        listing = parsed_listing(attempt, ids)
+        if earlier:
+            pair_with(listing, earlier)
+        earlier = listing
         original = original or Original(listing)
         translation, code = Translation(attempt, listing, original), instructions_of(listing)
         name, reference = (_pass_name("spill-code", index - 1), INPUT) if index else (INPUT, None)
@@ -89,7 +100,7 @@ def _rounds(attempts: Sequence[Attempt], target: Target) -> Iterator[_Round]:
         require_well_formed(snapshot, target)
         groups = Groups(attempt, code)
         yield _Round(
-            attempt, translation, groups, AttemptTables(attempt, code, groups, translation), snapshot
+            attempt, listing, translation, groups, AttemptTables(attempt, code, groups, translation), snapshot
         )
 
 
@@ -102,7 +113,7 @@ def _snapshots(rounds: Sequence[_Round], program: Program, target: Target) -> It
     yield rounds[0].code
     for index, current in enumerate(rounds):
         snapshot, printed = replace(current.code, reference=INPUT), current.tables
-        if current.attempt.intervals is not None:  # they follow the last join
+        if current.attempt.nodes or current.attempt.choices:  # they follow the last join and interval
             snapshot = replace(
                 snapshot,
                 name=_pass_name("coalesce", index),

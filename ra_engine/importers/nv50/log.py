@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ra_engine.importers.common.listings import Line, Section, split_functions, split_sections
+from ra_engine.importers.common.listings import (
+    Line,
+    Section,
+    find_interleaved,
+    split_functions,
+    split_sections,
+)
 from ra_engine.importers.nv50.syntax import INSTRUCTION
 
 PROGRAM_START = "translating program of type"
@@ -107,19 +113,28 @@ class Attempt:
 @dataclass
 class Program:
     line: int
+    is_announced: bool  # so it counts even if no attempt follows
     stage: str = ""
     name: str = ""
     attempts: list[Attempt] = field(default_factory=list)
     outcome: tuple[int, bool] | None = None  # the line that ends allocation, and whether it succeeded
-    sections: list[Section] = field(default_factory=list)  # from the first attempt on
+    ssa: Attempt | None = None  # only its listing: the code that the allocator was given
+    sections: list[Section] = field(default_factory=list)  # from the first of those listings on
+    is_interleaved: bool = False
 
 
 def read_programs(lines: Iterable[Line]) -> Iterator[Program]:
-    for sections in split_functions(split_sections(lines, _HEADING.match), _starts_anew):
-        program = _program(sections)
-        # Once a program is announced, it counts even if no attempt follows.
-        if program.attempts or program.outcome or sections[0].heading.startswith(PROGRAM_START):
-            yield program
+    functions = split_functions(split_sections(lines, _HEADING.match), _starts_anew)
+    programs = (
+        program
+        for program in map(_program, functions)
+        if program.is_announced or program.attempts or program.outcome
+    )
+    for program, is_mixed in find_interleaved(
+        programs, lambda program: not program.outcome, lambda later, _: not later.is_announced
+    ):
+        program.is_interleaved = is_mixed
+        yield program
 
 
 def _starts_anew(sections: list[Section], section: Section) -> bool:
@@ -127,7 +142,8 @@ def _starts_anew(sections: list[Section], section: Section) -> bool:
 
 
 def _program(sections: list[Section]) -> Program:
-    program = Program(sections[0].line)
+    program = Program(sections[0].line, sections[0].heading.startswith(PROGRAM_START))
+    early: list[Section] = []
     for section in sections:
         if section.heading.startswith(_OUTCOME):
             program.outcome = section.line, not section.heading.endswith("0")
@@ -139,8 +155,16 @@ def _program(sections: list[Section]) -> Program:
             )
         elif attempt := _attempt(section):
             program.attempts.append(attempt)
+        elif not program.attempts:
+            early.append(section)
         if program.attempts:
             program.sections.append(section)
+    # Bit 1 of NV50_PROG_DEBUG lists the code twice before it is optimized, and bit 0 once after.
+    if program.is_announced and program.attempts and len(early) in (1, 3):
+        program.ssa = Attempt(early[-1].line)
+        program.sections.insert(0, early[-1])
+        for number, line in early[-1].body():
+            program.ssa.take_listing(number, line.strip())
     return program
 
 

@@ -6,7 +6,6 @@ order, among the instructions of its block that read the same but for their numb
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 from ra_engine.importers.common.listings import parse_line
 from ra_engine.importers.nv50.log import Attempt
@@ -22,31 +21,42 @@ class Paired:
     id: int
     line: int
     statement: Statement
-    is_original: bool  # the first attempt has it
+    is_original: bool = True  # the first attempt has it
+    predecessors: tuple[str, ...] | None = None  # of a phi whose sources do not tell them
 
 
 Listing = Mapping[str, Sequence[Paired]]  # by block
 
 
-def paired_listings(attempts: Sequence[Attempt]) -> Iterator[Listing]:
-    ids = count()
-    earlier: Listing = {}
-    for attempt in attempts:
-        listing = {}
-        for block in attempt.blocks:
-            if (read := len(block.instructions)) != block.length:
-                raise InputError(
-                    f"{read} of {block.name}'s {block.length} instructions can be read", block.line
-                )
-            listing[block.name] = code = [
-                Paired(next(ids), line, parse_line(parse_statement, text, line), is_original=not earlier)
-                for line, text in block.instructions
-            ]
-            matching = Matching(earlier.get(block.name, ()), code)
-            matching.pair_by_rank(_match_key)
-            for before, paired in matching.pairs():
-                paired.id, paired.is_original = before.id, before.is_original
-        yield (earlier := listing)
+def parsed_listing(attempt: Attempt, ids: Iterator[int]) -> Listing:
+    for block in attempt.blocks:
+        if (read := len(block.instructions)) != block.length:
+            raise InputError(f"{read} of {block.name}'s {block.length} instructions can be read", block.line)
+    return {
+        block.name: [
+            Paired(next(ids), line, parse_line(parse_statement, text, line))
+            for line, text in block.instructions
+        ]
+        for block in attempt.blocks
+    }
+
+
+def pair_with(listing: Listing, earlier: Listing) -> None:
+    for name, block in listing.items():
+        matching = Matching(earlier.get(name, ()), block)
+        matching.pair_by_rank(_match_key)
+        matching.pair_by_rank(_is_operation, in_gaps=True)  # it was changed
+        for paired in block:
+            paired.is_original = False
+        for before, paired in matching.pairs():
+            paired.id, paired.is_original = before.id, before.is_original
+
+
+def _is_operation(paired: Paired) -> bool | None:
+    statement = paired.statement
+    return (
+        None if statement.opcode in NO_CODE or statement.is_plain_move or statement.slot is not None else True
+    )
 
 
 def instructions_of(listing: Listing) -> list[Paired]:

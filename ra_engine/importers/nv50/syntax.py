@@ -21,7 +21,12 @@ _TEXTURE_AND_SAMPLER = re.compile(r"\$r\d+ \$s\d+")
 _VARIABLE = re.compile(r"([%$])([a-z]+)(\d{1,9})([a-z]?)")
 _RESULTS = re.compile(r"#|\{[^}]*\}|(?<![\[+])[%$][a-z]+\d+[a-z]?")
 _SLOT = re.compile(r" l\[0x([0-9a-f]{1,7})\]")
-_PLAIN_MOVE = re.compile(r"(?:mov|cvt) +(?:\(SUBOP:1\) )?\w+ [%$]\w+ (?:\w+ )?[%$]\w+")
+_PLAIN_MOVE = re.compile(r"(?:mov|cvt) +(?:\(SUBOP:1\) )?\w+ [%$]\w+ (?:[usfb]\d+ )?[%$]\w+")
+_CONSTANT = re.compile(
+    r"mov +\w+ [%$]\w+ (?:[usf]\d+ )?(-?\d\S*|-?inf|-?nan)$"
+    r"|ld +\w+ (?:[%$]\w+|\{[^}]*\}) (c\d+\[0x[0-9a-f]+\])$"
+)
+_TYPE = re.compile(r"\b[usfb](8|16|32|64|96|128)\b")
 
 
 class Variable(Struct, frozen=True, gc=False):
@@ -35,14 +40,16 @@ class Variable(Struct, frozen=True, gc=False):
 
 
 class Statement(Struct, frozen=True, gc=False):
-    text: str
+    text: str | None
     opcode: str
     results: tuple[Variable, ...]
     sources: tuple[Variable, ...]  # those in addresses too
-    guard: Variable | None
-    form: str  # the text without its value numbers
-    slot: int | None  # the byte of local memory that it addresses directly
-    is_plain_move: bool  # one variable to another, with no guard or modifier
+    guard: Variable | None = None
+    form: str = ""  # the text without its value numbers
+    size: int | None = None  # of its type
+    slot: int | None = None  # the byte of local memory that it addresses directly
+    is_plain_move: bool = False  # one variable to another, with no guard or modifier
+    reads_constant: str | None = None  # the immediate or constant buffer entry that it only moves
 
 
 @lru_cache(maxsize=1 << 14)
@@ -52,7 +59,7 @@ def parse_statement(text: str) -> Statement:
         raise InputError(f"{text[:60]!r} is no instruction that radbg knows")
     rest = _TEXTURE_AND_SAMPLER.sub("", head["rest"], 1)
     results = _RESULTS.search(rest)
-    slot = _SLOT.search(rest)
+    slot, bits, constant = _SLOT.search(rest), _TYPE.search(rest), _CONSTANT.match(text, head.start("opcode"))
     return Statement(
         text,
         head["opcode"],
@@ -60,6 +67,10 @@ def parse_statement(text: str) -> Statement:
         sources=_variables(rest[results.end() :] if results else rest),
         guard=_variables(head["guard"])[0] if head["guard"] else None,
         form=re.sub(r"(?<=%[a-z])\d+", "", text),
+        size=int(bits[1]) // 8 if bits else None,
+        reads_constant=constant[1] or constant[2]
+        if constant and results and _variables(results[0])
+        else None,
         slot=int(slot[1], 16) if slot else None,
         is_plain_move=bool(_PLAIN_MOVE.fullmatch(text)),
     )

@@ -16,7 +16,7 @@ from ra_engine.ir.text.tokens import WORD, Tokens
 
 T = TypeVar("T")
 
-OPERAND_FLAGS = ("early", "late", "address", "unchecked", "preserved")
+OPERAND_FLAGS = ("early", "late", "address", "unchecked", "preserved", "followed")
 ROLE_OF_OPCODE = {role.value: role for role in Role}
 _OPERAND_WORDS = {*OPERAND_FLAGS, "undef", "mutable", "tied", "fixed", "class"}
 

@@ -32,7 +32,7 @@ BROKEN = {
 
 
 def text_of(name):
-    return lzma.decompress(next(LOGS.glob(f"{name}*.log.xz")).read_bytes()).decode()
+    return lzma.decompress(min(LOGS.glob(f"{name}*.log.xz")).read_bytes()).decode()
 
 
 def functions(text):

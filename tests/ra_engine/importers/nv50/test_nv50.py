@@ -78,7 +78,7 @@ def test_a_right_allocation_is_clean_with_every_use_checked(name):
         assert shader.unchecked is None
         assert [(verdict.failures, verdict.unchecked) for verdict in explained_verdicts(shader)] == [
             ((), 0)
-        ] * 3
+        ] * 4
         assert disagreement(shader.target, shader.snapshots[0], shader.snapshots[-1], paths=2) is None
 
 
@@ -111,7 +111,7 @@ def test_the_rebuilt_registers_are_those_of_the_final_listing(name):
 def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
     shader = function(text_of("spill_loop.nvc0"))
     passes = {snapshot.name: snapshot for snapshot in shader.snapshots}
-    assert list(passes) == ["input", "coalesce", "color", "spill-code", "coalesce#2", "color#2"]
+    assert list(passes) == ["ssa", "input", "coalesce", "color", "spill-code", "coalesce#2", "color#2"]
     states = [passes[name].tables.merged[0].state for name in ("coalesce", "color", "color#2")]
     assert states == ["pending", "rolled back", "committed"]
     spill = passes["spill-code"].decisions[0]
@@ -123,14 +123,13 @@ def test_a_failed_attempt_is_rolled_back_and_its_spills_are_decisions():
     assert shader.target.files["r"].limit == 32
 
 
-def test_a_guarded_write_that_is_spilled_is_counted_as_unchecked_and_named():
-    shader = function(text_of("spill_loop.nvc0"))
-    assert explained_verdicts(shader)[-1].unchecked == 1
-    assert shader.notes[-1].startswith("Line 20898 writes a spilled value for some threads only")
+def test_the_unguarded_store_of_a_spilled_union_is_a_miscompile():
+    first = failures(function(text_of("spill_loop.nvc0")))[0]
+    assert (first.site.line, first.expected) == (20898, "%r395q")
 
 
 def test_joins_and_intervals_are_those_of_the_trace():
-    coalesced = function(text_of("tiny_swap.nva3")).snapshots[1]
+    coalesced = function(text_of("tiny_swap.nva3")).snapshots[2]
     join = coalesced.decisions[0]
     assert (join.text, join.line) == ("join %r76 to %r47", 491)
     assert join.reason.startswith("for the phi on line 330")

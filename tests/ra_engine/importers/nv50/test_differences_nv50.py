@@ -1,0 +1,42 @@
+"""Every difference between an attempt and the code before it is harmless by a rule, a failure, or unchecked."""
+
+import re
+
+import pytest
+
+from tests.mesa_logs import fixture, outcome
+
+ALTERED = "altered-operation"
+
+
+def in_last_attempt(name, pattern, replacement):
+    text = fixture("nv50", name)
+    start = text.rindex("MAIN:", 0, text.rindex("buildLiveSets"))
+    changed = text[:start] + re.sub(pattern, replacement, text[start:], count=1)
+    assert (outcome("nv50", text), changed != text) == ("clean", True)
+    return outcome("nv50", changed)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "replacement", "expected"),
+    [
+        ("spill_small", r"ld  u32 (\S+ l\[)", r"ld  u16 \1", "wrong-value"),
+        ("spill_small", r"ld  u32 (\S+ l\[)", r"ld  u64 \1", "unchecked"),
+        ("spill_small", r"st  u32 # l\[", "st  u16 # l[", "wrong-value"),
+        ("spill_small", r": mul f32", ": add f32", ALTERED),
+        ("tiny_swap.nva3", r"a\[0x8\]", "a[0xc]", ALTERED),
+        ("tiny_swap.nva3", r"(add \w+ \S+ \S+) (\S+)", r"\1 neg \2", ALTERED),
+        ("tiny_swap.nva3", r"0x00000000", "0x00000001", "wrong-value"),
+        ("tiny_swap.nva3", r"bra BB:2", "bra BB:3", "unchecked"),
+        ("tiny_swap.nva3", r"\(SUBOP:1\) u32 \$r1", "(SUBOP:1) u32 $r2", "missing-operation"),
+        ("tiny_swap.nva3", r"phi u32 (\S+) (\S+) (\S+) \(0\)", r"phi u32 \1 \3 \2 (0)", "wrong-value"),
+        ("textures.nv124", r"merge b96 (\S+) (\S+) (\S+)", r"merge b96 \1 \3 \2", "wrong-value"),
+        ("textures.nv124", r"\$r3 \$s3", "$r2 $s3", ALTERED),
+    ],
+)
+def test_a_change_to_a_real_log_is_noticed(name, pattern, replacement, expected):
+    assert in_last_attempt(name, pattern, replacement) == expected
+
+
+def test_an_unknown_opcode_is_unchecked():
+    assert outcome("nv50", fixture("nv50", "tiny_swap.nva3").replace(": rcp ", ": frob ")) == "unchecked"
