@@ -30,7 +30,7 @@ from ra_engine.validate.failures import Kind
 
 __all__ = ["Options", "allocate", "engine_run"]
 
-VERSION = 1  # a trace of another version has other decisions, and cannot be run again
+VERSION = 2  # a trace of another version has other decisions, and cannot be run again
 MAX_ROUNDS = 12
 
 OnPass = Callable[[str], None]  # is told the name of each pass before it runs
@@ -83,7 +83,7 @@ def _passes(options: Options) -> Iterator[tuple[str, Pass]]:
         yield f"intervals{suffix}", partial(intervals, state=state)
         yield f"coalesce{suffix}", partial(coalesce, state=state)
         yield f"color{suffix}", partial(color, state=state, is_last_round=number == MAX_ROUNDS)
-        if not state.uncolored:
+        if not state.spills:
             break
         yield f"spill-code{suffix}", partial(spill_code, state=state)
     yield "lower-copies", lower_copies

@@ -39,6 +39,7 @@ class Intervals:
         values = (operand.value for instruction in code for operand in instruction.defs + instruction.uses)
         # In the order of their first mention.
         self.ranges: dict[Value, list[Range]] = {value: [] for value in dict.fromkeys(values) if value}
+        self.definitions: dict[Value, list[Instruction]] = {}
         self._positions: list[int] = []  # in the listing, for each step
         self.end = 0
         kinds = [
@@ -53,6 +54,12 @@ class Intervals:
         """A block's instructions, each with the point at which it reads."""
         first = self.entry[block.name] + STEP
         return zip(range(first, self.exit[block.name], STEP), block.instructions, strict=True)
+
+    def of_all(self, values: Sequence[Value]) -> list[Range]:
+        """Where any of the values is live."""
+        if len(values) == 1:
+            return self.ranges[values[0]]
+        return united([live for value in values for live in self.ranges[value]])
 
     def in_listing(self, ranges: Iterable[Range]) -> Ranges:
         """Ranges as tables give them: by positions in the listing, both ends included."""
@@ -100,6 +107,7 @@ class Intervals:
                     needed[use.value] = point + (STEP if use.late else READ + 1)
             for definition in instruction.defs:
                 if value := definition.value:
+                    self.definitions.setdefault(value, []).append(instruction)
                     if value in opened:
                         self.ranges[value].append((opened[value], needed.get(value, entry + 1)))
                     opened[value] = entry if is_phi else point + (READ if definition.early else WRITE)

@@ -6,15 +6,16 @@ from ra_engine.analysis.intervals import follows_physical_edges
 from ra_engine.faults.fault import fault
 from ra_engine.ir.code import Role, Value
 from ra_engine.ir.target import RegisterClass
-from ra_engine.passes.color.merged_definitions import Table, without_definitions
-from ra_engine.passes.color.select import overlap_space
+from ra_engine.passes.color.graph import overlap_space
 from ra_engine.passes.joins import CopyHint, Joins
+from ra_engine.passes.merged_definitions import MergedDefinitions
 
 
-@fault(without_definitions, "a deleted instruction's definitions stay in the table", fails_in="spill-code")
-def stale_merged_defs(table: Table, deleted: Container[int]) -> Table:
-    """Spill code deletes a phi or a copy without telling the table of merged definitions."""
-    return table
+@fault(
+    MergedDefinitions.purge, "a deleted instruction's definitions stay in the table", fails_in="spill-code"
+)
+def stale_merged_defs(table: MergedDefinitions, deleted: Container[int]) -> None:
+    """Spill code deletes a phi, finds its definition in the table, and stores what it never wrote."""
 
 
 @fault(Joins.interference, "tuples are joined although their parts interfere", fails_in="coalesce")

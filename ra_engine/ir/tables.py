@@ -33,6 +33,7 @@ class MergedGroup(Struct, frozen=True, omit_defaults=True, gc=False):
     state: Literal["pending", "committed", "rolled back"]
     ranges: Ranges = ()
     weight: float | None = None
+    purged: tuple[Member, ...] = ()  # the definitions that left it when spill code deleted their instructions
 
 
 class Affinity(Struct, frozen=True, gc=False):
@@ -74,9 +75,32 @@ class Tables(Struct, frozen=True, omit_defaults=True):
     recovered: tuple[str, ...] = ()  # the tables that were worked out from a listing, not printed
 
 
+class GraphNode(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A node of an interference graph, at the moment when simplify pushes it."""
+
+    graph: str  # each graph has a stack of its own
+    degree: int  # at most so many of its registers can be taken by the neighbors still in the graph
+    limit: int  # how many registers suit it; a degree below this guarantees it one
+    weight: float | None = None  # None where it cannot be spilled
+    # The edges, in linear space: nodes are neighbors where these half-open ranges of points overlap.
+    live: Ranges = ()
+
+
+class Neighbor(Struct, frozen=True, array_like=True, gc=False):
+    """What held a register that a node therefore could not have."""
+
+    location: Location
+    value: str | None
+    kind: Literal["value", "clobber", "lanes", "reserved"] = "value"
+
+    @property
+    def name(self) -> str:
+        return {"value": f"%{self.value}", "lanes": "spill lanes"}.get(self.kind, self.kind)
+
+
 class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     number: int  # from 1, through all passes of one function
-    kind: str  # fold, materialize, spill, remat, affinity, slot, coalesce, color, ...
+    kind: str  # fold, materialize, spill, remat, affinity, slot, coalesce, simplify, color, ...
     text: str  # what was chosen
     alternatives: str = ""  # what else was possible
     reason: str = ""  # the numbers that settled it
@@ -84,3 +108,9 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     instructions: tuple[int, ...] = ()  # that it made, changed or removed
     line: int | None = None  # where the log prints it
     contradiction: str = ""  # what the listing has instead, if it was printed but not carried out
+    follows: int | None = None  # the decision that it carries on: a pop's push, or a spill's pop
+    node: GraphNode | None = None  # a push
+    location: Location | None = None  # the register or slot that it gave, if any
+    neighbors: tuple[
+        Neighbor, ...
+    ] = ()  # a pop: the holders of the lowest registers; of all, if it gave none

@@ -89,12 +89,16 @@ class Context:
         reason: str = "",
         values: Iterable[Value] = (),
         instructions: Iterable[int] = (),
-    ) -> None:
+        **figures: Any,
+    ) -> Decision:
+        """`figures` are further fields of the decision."""
         self._decided += 1
-        about = tuple(value.name for value in values), tuple(instructions)
-        self._pending.append(
-            Decision(self._decided, kind, text, intern(alternatives), intern(reason), *about)
+        about = tuple([value.name for value in values]), tuple(instructions)
+        decision = Decision(
+            self._decided, kind, text, intern(alternatives), intern(reason), *about, **figures
         )
+        self._pending.append(decision)
+        return decision
 
     def take_decisions(self) -> tuple[Decision, ...]:
         """Those made since the last call."""

@@ -8,13 +8,11 @@ A fixed value joins nothing by choice, so that it does not pin a long interval t
 from collections import defaultdict
 from dataclasses import replace
 
-from ra_engine.analysis.intervals import Intervals
 from ra_engine.analysis.masks import legal_starts, shifted_down
-from ra_engine.analysis.reserved import Reserved
 from ra_engine.analysis.storage import can_spill, is_spill_id
 from ra_engine.ir.code import Role, Value
 from ra_engine.ir.run import Join, Snapshot
-from ra_engine.passes.color.merged_definitions import pending_table
+from ra_engine.passes.color.merged_rows import pending_rows
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.editing import values_read, with_tables
@@ -27,39 +25,22 @@ def coalesce(snapshot: Snapshot, context: Context, state: Round) -> Snapshot:
     hints = [hint for hint in copy_hints(intervals) if not is_spill_id(hint.result, target)]
     state.hints = [hint for hint in hints if hint.result in read]
     state.forced = [hint for hint in forced_hints(intervals) if not is_spill_id(hint.result, target)]
-    state.weights = _weights(intervals)
-    coalescer = _Coalescer(Joins(intervals, hints), intervals, context)
+    state.joins = Joins(intervals, hints, state.forced)
+    coalescer = _Coalescer(state, context)
     coalescer.force(state.forced)
     frequency = intervals.flows.physical.frequency
     for hint in sorted(state.hints, key=lambda hint: -frequency(hint.block) * hint.size):
         coalescer.consider(hint, frequency(hint.block))
-    state.groups = coalescer.joins.groups()
-    joins = {
-        value.name: Join(group.representative.name, offset)
-        for group in state.groups
-        for value, offset in group.offsets.items()
-        if value != group.representative
-    }
-    return with_tables(replace(snapshot, joins=joins), merged=pending_table(state))
-
-
-def _weights(intervals: Intervals) -> dict[Value, float]:
-    weights: dict[Value, float] = defaultdict(float)
-    for block in intervals.blocks:
-        frequency = intervals.flows.physical.frequency(block.name)
-        for instruction in block.instructions:
-            for operand in () if instruction.role is Role.PHI else instruction.defs + instruction.uses:
-                if operand.value:
-                    weights[operand.value] += frequency
-    return weights
+    joins = {value.name: Join(other.name, offset) for value, (other, offset) in state.joins.joined.items()}
+    return with_tables(replace(snapshot, joins=joins), merged=pending_rows(state))
 
 
 class _Coalescer:
-    def __init__(self, joins: Joins, intervals: Intervals, context: Context) -> None:
-        self.joins = joins
+    def __init__(self, state: Round, context: Context) -> None:
+        self.joins = state.joins
         self._context, self._target = context, context.target
-        self._fixed = Reserved(intervals).fixed
-        self._starts: dict[MergeSet, int] = {}  # where a group's representative may begin
+        self._fixed = state.reserved.fixed
+        self._starts: dict[MergeSet, int] = {}  # where a set's representative may begin
 
     def force(self, hints: list[CopyHint]) -> None:
         by_result: dict[Value, list[CopyHint]] = defaultdict(list)

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 
-from ra_engine.analysis.intervals import STEP, Intervals, Range, covers
+from ra_engine.analysis.intervals import STEP, Range, covers
 from ra_engine.analysis.masks import class_bytes, span
 from ra_engine.analysis.occupancy import Occupancy
-from ra_engine.analysis.reserved import Reserved
 from ra_engine.analysis.storage import can_spill
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.target import Location, RegisterFile
+from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import OutOfRegisters
 
 MOST_NAMED = 12
 
 
 class Shortage:
-    def __init__(self, intervals: Intervals, reserved: Reserved) -> None:
-        self._intervals, self._reserved, self._target = intervals, reserved, intervals.target
+    def __init__(self, state: Round) -> None:
+        self._intervals, self._reserved, self._target = (
+            state.intervals,
+            state.reserved,
+            state.intervals.target,
+        )
 
     def at(self, point: int, file: RegisterFile) -> OutOfRegisters:
         """An instruction's operands do not fit, even with all else spilled."""

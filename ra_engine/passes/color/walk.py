@@ -1,4 +1,4 @@
-"""Color a file whose bundles do not all fit whole, by splitting intervals with copies.
+"""Split live ranges with copies, where select has left some webs without a register.
 
 A walk in block order keeps each web's current register. A result takes the one that `select` planned
 if that is free. Where no gap is wide enough, live values step aside with a parallel copy, and the
@@ -7,22 +7,21 @@ first predecessor to reach a merge block settles where the others must bring the
     r0: %a   r1: free   r2: %b   r3: free            %b@r1 = copy %b@r2
     %pair = load ...                          =>     %pair@r[2-3] = load ...
 
-Where nothing helps, the lightest web there is left uncolored, and the walk goes on as if it were spilled.
+Where nothing helps, `spill_choice` names a web, and the walk goes on as if that were spilled.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import reduce
+from operator import or_
 
-from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, covers
+from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, Intervals, covers
 from ra_engine.analysis.masks import lowest, span, starts_touching
-from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.target import RegisterFile
+from ra_engine.passes.color.graph import Node, Vertex, Web
 from ra_engine.passes.color.packing import Packing, Phases, Places, repack
-from ra_engine.passes.color.rounds import Round
-from ra_engine.passes.color.select import Selection, Taken
-from ra_engine.passes.color.webs import Bundle, Web
+from ra_engine.passes.color.spill_choice import SpillChooser
 from ra_engine.passes.editing import branch_of
 
 THROUGHOUT: Phases = (READ, CLOBBER, WRITE)
@@ -59,24 +58,25 @@ def place_name(block: str, instruction: Instruction | None) -> str:
 
 class Walk:
     def __init__(
-        self, file: RegisterFile, webs: dict[Value, Web], taken: Taken, plan: Selection, state: Round
+        self,
+        file: RegisterFile,
+        webs: dict[Value, Web],
+        obstacles: list[Vertex],
+        chooser: SpillChooser,
+        intervals: Intervals,
     ) -> None:
-        """`webs` are those that may move, and `taken` is all the rest."""
+        """`webs` are those that may move, and `obstacles` all the rest."""
         self.stops: list[Stop] = []
-        self.uncolored: dict[Web, tuple[int, str]] = {}  # at which point, and why
-        self._weight = cache(lambda web: web.weight(state))
-        self._webs, self._plan = webs, plan
-        self._intervals = state.intervals
-        self._flow = state.intervals.flows.along(file.physical)
-        self._reserved = Occupancy(self._intervals.end)
-        self._barred = [0] * self._intervals.end
-        for mask, ranges in taken:
-            self._reserved.take(ranges, mask)
-            for start, end in ranges:
-                self._barred[start:end] = _with_mask(self._barred[start:end], mask)
+        self._webs, self._obstacles, self._intervals = webs, set(obstacles), intervals
+        self._chooser, self._spilled = chooser, chooser.spills
+        self._flow = intervals.flows.along(file.physical)
+        self._barred = [0] * intervals.end
+        for vertex in obstacles:
+            for start, end in vertex.ranges:
+                self._barred[start:end] = _with_mask(self._barred[start:end], vertex.mask)
         self._on_entry: dict[str, Places] = {}
         self._homes: Places = {}  # of webs that have crossed an edge
-        self._bases: dict[Bundle, int] = {}
+        self._bases: dict[Node | None, int] = {}
         self._where: Places = {}
         self._used = 0
 
@@ -95,15 +95,15 @@ class Walk:
         self._homes |= arriving
         is_merge = len(self._flow.predecessors[block]) > 1
         for web, start in arriving.items():
-            if is_merge or web.bundle not in self._bases:
-                self._bases[web.bundle] = start - web.offset
+            if is_merge or web.node not in self._bases:
+                self._bases[web.node] = start - web.offset
 
     def _walk(self, block: Block) -> None:
         required = self._required_at_end(block.name)
         arriving = self._on_entry.get(block.name, {})
         first = self._intervals.entry[block.name] + STEP
         self._where = {
-            w: start for w, start in arriving.items() if w not in self.uncolored and covers(w.ranges, first)
+            w: start for w, start in arriving.items() if w not in self._spilled and covers(w.ranges, first)
         }
         self._used = sum(span(start, web.size) for web, start in self._where.items())
         exit_, branch = self._intervals.exit[block.name], branch_of(block)
@@ -126,10 +126,10 @@ class Walk:
         required: Places = {}
         for successor in self._flow.successors[block]:
             for web, start in self._on_entry.get(successor, {}).items():
-                if required.setdefault(web, start) != start:
-                    reason = f"the successors of {block} expect it in different registers"
-                    self.uncolored.setdefault(web, (self._intervals.exit[block], reason))
-        return {web: start for web, start in required.items() if web not in self.uncolored}
+                if required.setdefault(web, start) != start and web not in self._spilled:
+                    obstacle = f"the successors of {block} expect it in different registers"
+                    self._chooser.choose([web], self._intervals.exit[block], obstacle)
+        return {web: start for web, start in required.items() if web not in self._spilled}
 
     def _mentioned(self, operands: Iterable[Operand]) -> list[Web]:
         return [web for operand in operands if operand.value and (web := self._webs.get(operand.value))]
@@ -158,10 +158,10 @@ class Walk:
             (web, current[web], start) for web, start in places.items() if current.get(web, start) != start
         ]
         for web, start in places.items():
-            if web not in self.uncolored and (instruction is None or covers(web.ranges, point + STEP)):
+            if web not in self._spilled and (instruction is None or covers(web.ranges, point + STEP)):
                 self._where[web] = start
                 self._used |= span(start, web.size)
-        if not self.uncolored and (reads or writes or moves):
+        if not self._spilled and (reads or writes or moves):
             read = before if at_once else {web: places[web] for web in reads}
             self.stops.append(
                 Stop(block, instruction, point, read, {web: places[web] for web in writes}, moves, at_once)
@@ -172,7 +172,7 @@ class Walk:
     ) -> dict[Web, Phases]:
         needs = {}
         for web in webs:
-            if web in self.uncolored:
+            if web in self._spilled:
                 phases = _when_spilled(web, instruction)
             elif at_once:
                 phases = (WRITE,) if covers(web.ranges, point + WRITE) else ()
@@ -212,7 +212,7 @@ class Walk:
         barred = self._barred[point : point + STEP]
         while True:
             wanted = {
-                web: start for web, start in required.items() if web in needs and web not in self.uncolored
+                web: start for web, start in required.items() if web in needs and web not in self._spilled
             }
             places = repack(
                 needs, current, wanted, barred, lambda web, free: self._choose(web, free, current)
@@ -222,16 +222,12 @@ class Walk:
             relieving = [
                 web
                 for web, phases in needs.items()
-                if web not in self.uncolored and phases != _when_spilled(web, instruction)
+                if web not in self._spilled and phases != _when_spilled(web, instruction)
             ]
             if not relieving:
                 raise NoRoom(point)
-            victim = min(relieving, key=self._weight)
-            reason = (
-                f"{len(needs)} values do not fit at {place_name(block, instruction)}, "
-                f"and of those it has the least spill weight, {self._weight(victim):.3g}"
-            )
-            self.uncolored[victim] = point, reason
+            obstacle = f"at {place_name(block, instruction)}, no arrangement has room for all that is live"
+            victim = self._chooser.choose(relieving, point, obstacle)
             current.pop(victim, None)
             needs[victim] = _when_spilled(victim, instruction)
             if not needs[victim]:
@@ -243,14 +239,16 @@ class Walk:
         for other, _, distance in web.copies:
             if (start := near.get(other)) is not None:
                 hints.append(start + distance)
-        if web.bundle in self._bases:
-            hints.append(self._bases[web.bundle] + web.offset)
-        hints.append(self._plan.starts.get(web))
+        if web.node in self._bases:
+            hints.append(self._bases[web.node] + web.offset)
+        hints.append(web.start)
         for start in hints:
             if start is not None and start >= 0 and (free >> start) & 1:
                 return start
-        for occupancy in (self._reserved, self._plan.occupancy(web.cls)):
-            free = (free & ~starts_touching(occupancy.taken(web.ranges), web.size)) or free
+        for others in (self._obstacles.intersection(web.neighbors), web.neighbors):
+            free = (
+                free & ~starts_touching(reduce(or_, [other.mask for other in others], 0), web.size)
+            ) or free
         return lowest(free)
 
 

@@ -20,7 +20,7 @@ from ra_engine.analysis.masks import span
 from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
-from ra_engine.passes.color.merged_definitions import without_definitions, without_positions
+from ra_engine.passes.color.merged_rows import committed_rows
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import values_read, with_instructions, with_tables
 from ra_engine.passes.lower.edges import without_empty_edge_blocks
@@ -51,7 +51,7 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
     ]
     result = replace(snapshot, blocks=without_empty_edge_blocks(lowered, context))
     deleted = {old.id for old in snapshot.instructions()} - {new.id for new in result.instructions()}
-    merged = without_definitions(without_positions(snapshot.tables.merged or ()), deleted)
+    merged = committed_rows(snapshot.tables.merged or (), deleted)
     return with_tables(result, intervals=None, merged=merged, slots=slot_table(result, context.target))
 
 

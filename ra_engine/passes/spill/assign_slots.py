@@ -95,7 +95,7 @@ class _Assignment:
 
     def decide_affinities(self) -> None:
         hints = [hint for hint in copy_hints(self._intervals) if hint.instruction.id in self._copies]
-        joins = Joins(self._intervals, hints)
+        joins = Joins(self._intervals, hints, self._forced)
         for hint in self._forced:
             joins.join(hint)
         frequency = self._intervals.flows.physical.frequency
@@ -107,7 +107,7 @@ class _Assignment:
         merge = self._phi_of.get(hint.result, hint)
         share = f"%{source.name} shares the slot of %{phi.name}"
         apart = f"%{source.name} takes a slot of its own and is copied to %{phi.name} in {hint.block}"
-        if joins.group(hint.result) is joins.group(source):
+        if joins.place(hint.result) == joins.place(source):
             obstacle = None
         elif not self._context.may_optimize():
             obstacle = LIMIT_REACHED
