@@ -1,6 +1,5 @@
 """The engine's passes, in order."""
 
-import gc
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -58,7 +57,6 @@ def allocate(function: Function, options: Options, on_pass: OnPass | None = None
         if on_pass:
             on_pass(name)
         result = _attempt(name, run_pass, snapshots[-1], context)
-        gc.collect(1)  # a pass's graphs are cyclic, and the next pass can use their memory
         reference = REWRITING_PASSES[-1][0] if len(snapshots) > len(REWRITING_PASSES) else None
         decisions = context.take_decisions()
         snapshots.append(replace(result, name=name, reference=reference, decisions=decisions, line=None))

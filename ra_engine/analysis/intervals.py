@@ -6,12 +6,12 @@ half-open, so a value that dies at a read leaves its register to that instructio
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from ra_engine.analysis.liveness import Liveness
 from ra_engine.ir.cfg import Flows
-from ra_engine.ir.code import Block, Instruction, Role, Value
+from ra_engine.ir.code import PHI, Block, Instruction, Value
 from ra_engine.ir.tables import Ranges
 from ra_engine.ir.target import RegisterClass, Target
 
@@ -29,7 +29,10 @@ class Intervals:
         blocks: Sequence[Block],
         target: Target,
         is_physical: Callable[[RegisterClass], bool] = follows_physical_edges,
+        files: Container[str] | None = None,
     ) -> None:
+        """Of the values in some files, or in all."""
+        self._classes = {name for name, cls in target.classes.items() if files is None or cls.file in files}
         self.blocks = blocks
         self.target = target
         self.flows = Flows(blocks)
@@ -38,14 +41,17 @@ class Intervals:
         code = (instruction for block in blocks for instruction in block.instructions)
         values = (operand.value for instruction in code for operand in instruction.defs + instruction.uses)
         # In the order of their first mention.
-        self.ranges: dict[Value, list[Range]] = {value: [] for value in dict.fromkeys(values) if value}
+        self.ranges: dict[Value, list[Range]] = {
+            value: [] for value in dict.fromkeys(values) if value and value.cls in self._classes
+        }
         self.definitions: dict[Value, list[Instruction]] = {}
         self._positions: list[int] = []  # in the listing, for each step
         self.end = 0
+        present = {value.cls for value in self.ranges}
         kinds = [
             Liveness(self.flows.along(physical), classes)
             for physical in (False, True)
-            if (classes := {name for name, cls in target.classes.items() if is_physical(cls) == physical})
+            if (classes := {name for name in present if is_physical(target.classes[name]) == physical})
         ]
         self._number()
         self._build(kinds)
@@ -101,12 +107,12 @@ class Intervals:
         needed: dict[Value, int] = {}
         entry = self.entry[block.name]
         for point, instruction in self.points(block):
-            is_phi = instruction.role is Role.PHI
+            is_phi = instruction.role is PHI
             for use in () if is_phi else instruction.uses:
-                if use.value and (use.late or needed.get(use.value, 0) <= point):
-                    needed[use.value] = point + (STEP if use.late else READ + 1)
+                if (value := use.value) and (use.late or needed.get(value, 0) <= point):
+                    needed[value] = point + (STEP if use.late else READ + 1)
             for definition in instruction.defs:
-                if value := definition.value:
+                if (value := definition.value) and value.cls in self._classes:
                     self.definitions.setdefault(value, []).append(instruction)
                     if value in opened:
                         self.ranges[value].append((opened[value], needed.get(value, entry + 1)))

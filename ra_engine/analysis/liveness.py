@@ -7,7 +7,7 @@ Sets have no stable order: sort them before anything that is recorded depends on
 from collections.abc import Callable, Container
 
 from ra_engine.ir.cfg import ControlFlow
-from ra_engine.ir.code import Role, Value
+from ra_engine.ir.code import PHI, Value
 
 
 def solve_backwards(flow: ControlFlow, update: Callable[[str], bool]) -> None:
@@ -43,7 +43,7 @@ class Liveness:
         defined: set[Value] = set()
         exposed = self.live_in[name]
         for instruction in flow.blocks[name].instructions:
-            if instruction.role is Role.PHI:
+            if instruction.role is PHI:
                 for use, source in zip(instruction.uses, instruction.sources, strict=True):
                     if use.value and use.value.cls in classes:
                         self.live_out[source].add(use.value)

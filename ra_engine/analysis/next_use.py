@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from ra_engine.analysis.liveness import solve_backwards
 from ra_engine.ir.cfg import ControlFlow
-from ra_engine.ir.code import Role, Value
+from ra_engine.ir.code import PHI, Value
 
 LOOP_EXIT = 1_000_000
 NEVER = LOOP_EXIT**2  # for the source of a phi that nothing is known to read
@@ -31,7 +31,7 @@ class NextUses:
         defined: set[Value] = set()
         self.phis[name] = {}
         for index, instruction in enumerate(self._flow.blocks[name].instructions):
-            if instruction.role is Role.PHI:
+            if instruction.role is PHI:
                 if (result := instruction.defs[0].value) and result in values:
                     sources = zip(instruction.sources, instruction.uses, strict=True)
                     self.phis[name][result] = {source: use.value for source, use in sources}

@@ -14,6 +14,10 @@ def can_spill(cls: RegisterClass, target: Target) -> bool:
     return cls.spill is not None and cls.physical == target.files[cls.file].physical
 
 
+def memory_files(target: Target) -> list[str]:
+    return [file.name for file in target.files.values() if file.is_memory]
+
+
 def is_spill_id(value: Value, target: Target) -> bool:
     return target.files[target.classes[value.cls].file].is_memory
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ra_engine.ir.code import Block, Instruction, Role, Value
+from ra_engine.ir.code import PHI, Block, Instruction, Value
 from ra_engine.passes.editing import Edits, instructions_of
 from ra_engine.passes.operands import values_of
 
@@ -36,7 +36,7 @@ def without_dead_code(
 
 def _only_names_values(instruction: Instruction) -> bool:
     return (
-        (instruction.is_move or instruction.role is Role.PHI)
+        (instruction.is_move or instruction.role is PHI)
         and not (instruction.effect or instruction.clobbers or instruction.branch)
         and all(result.value for result in instruction.defs)
     )

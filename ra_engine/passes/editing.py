@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.code import PHI, Block, Instruction, Operand, Value
 from ra_engine.ir.run import Snapshot
 
 
@@ -44,7 +44,7 @@ class Edits:
             if instruction is branch:
                 rest, ending = rest + ending, []
             if result := self.replaced.get(instruction.id, instruction):
-                (phis if result.role is Role.PHI else rest).append(result)
+                (phis if result.role is PHI else rest).append(result)
             rest += self.after.get(instruction.id, ())
         return with_instructions(block, phis + rest + ending)
 
@@ -73,7 +73,7 @@ def branch_of(block: Block) -> Instruction | None:
 
 
 def phis_of(block: Block) -> list[Instruction]:
-    return [instruction for instruction in block.instructions if instruction.role is Role.PHI]
+    return [instruction for instruction in block.instructions if instruction.role is PHI]
 
 
 def instructions_of(blocks: Iterable[Block]) -> list[Instruction]:

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from ra_engine.analysis.components import connected
 from ra_engine.analysis.intervals import Intervals
-from ra_engine.ir.code import Instruction, Role, Value, transfers
+from ra_engine.ir.code import PHI, Instruction, Value, transfers
 from ra_engine.passes.merged_definitions import MergedDefinitions
 
 Content = tuple[Value, int]  # the value that first held these bytes, and their offset in it
@@ -50,7 +50,7 @@ def forced_hints(intervals: Intervals) -> Iterator[CopyHint]:
     for block in intervals.blocks:
         for instruction in block.instructions:
             for use in instruction.uses:
-                index = 0 if instruction.role is Role.PHI else use.tied
+                index = 0 if instruction.role is PHI else use.tied
                 if index is not None and use.value and (result := instruction.defs[index].value):
                     yield CopyHint(instruction, block.name, result, use.value, use.size)
 

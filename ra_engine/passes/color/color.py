@@ -17,7 +17,8 @@ from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Neighbor
 from ra_engine.ir.target import RegisterFile
-from ra_engine.passes.color.graph import Node, Vertex, connect, nodes_of, overlap_space
+from ra_engine.passes.color.graph import InterferenceGraph, overlap_space
+from ra_engine.passes.color.nodes import Node, Vertex, nodes_of
 from ra_engine.passes.color.record import Record
 from ra_engine.passes.color.rewrite import Rewriter
 from ra_engine.passes.color.rounds import Round
@@ -32,12 +33,23 @@ from ra_engine.passes.editing import with_tables
 
 def color(snapshot: Snapshot, context: Context, state: Round, is_last_round: bool) -> Snapshot:
     nodes, webs = nodes_of(state)
+    space_of = context.piece(overlap_space)
+    spaces: dict[str, dict[str, list[Node]]] = defaultdict(lambda: defaultdict(list))
+    for node in nodes:
+        if not (web := node.webs[0]).fixed:
+            spaces[web.cls.file][space_of(web.cls)].append(node)
     record, stops = Record(context, state), []
-    for file in context.target.files.values():
-        if not file.is_memory:
-            own = [node for node in nodes if node.webs[0].cls.file == file.name and not node.webs[0].fixed]
-            precolored = _color_graphs(file, own, record, context, state)
-            stops += _split(file, own, precolored, record, state, is_last_round)
+    for file in (file for file in context.target.files.values() if not file.is_memory):
+        precolored = list(_precolored(file, state))
+        graphs = [InterferenceGraph(name, own, precolored) for name, own in spaces[file.name].items()]
+        for graph in graphs:
+            stack = simplify(graph)
+            for push in stack:
+                record.push(push, graph.name)
+            for pop in select(graph, stack, file):
+                record.pop(pop)
+        if not all(web.holds for graph in graphs for node in graph.nodes for web in node.webs):
+            stops += _split(file, graphs, precolored, record, state, is_last_round)
     rewriter = Rewriter(context, state, webs, record)
     if state.spills:
         return replace(snapshot, blocks=rewriter.located(snapshot.blocks, []))
@@ -50,43 +62,22 @@ def color(snapshot: Snapshot, context: Context, state: Round, is_last_round: boo
     return with_tables(result, merged=tuple(merged))
 
 
-def _color_graphs(
-    file: RegisterFile, nodes: list[Node], record: Record, context: Context, state: Round
-) -> list[Vertex]:
-    """Returns the file's precolored vertices."""
-    precolored = list(_precolored(file, state))
-    space_of = context.piece(overlap_space)
-    graphs: dict[str, list[Node]] = defaultdict(list)
-    for node in nodes:
-        graphs[space_of(node.webs[0].cls)].append(node)
-    for name, graph in graphs.items():
-        connect(graph, precolored)
-        stack = simplify(graph)
-        for push in stack:
-            record.push(push, name)
-        for pop in select(stack, file):
-            record.pop(pop)
-    return precolored
-
-
 def _split(
     file: RegisterFile,
-    nodes: list[Node],
+    graphs: list[InterferenceGraph],
     precolored: list[Vertex],
     record: Record,
     state: Round,
     is_last_round: bool,
 ) -> list[Stop]:
-    if all(web.holds for node in nodes for web in node.webs):
-        return []
-    pinned = [web for node in nodes if node.weight is None for web in node.webs]
+    graph_of = {web: graph for graph in graphs for node in graph.nodes for web in node.webs}
+    pinned = [web for web in graph_of if web.node.weight is None]
     for web in pinned:
         if not web.holds:
             raise Shortage(state).of_pinned(web.values[0], web.ranges)
-    movable = [web for node in nodes if node.weight is not None for web in node.webs]
-    chooser = SpillChooser(state)
-    webs = {value: web for web in movable for value in web.values}
-    walk = Walk(file, webs, [*precolored, *pinned], chooser, state.intervals)
+        graph_of.pop(web).reserve(web)
+    chooser = SpillChooser(graph_of, state)
+    walk = Walk(file, graph_of, [*precolored, *pinned], chooser, state.intervals)
     try:
         walk.run()
     except NoRoom as failure:

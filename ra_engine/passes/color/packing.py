@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from ra_engine.analysis.masks import lowest, span, starts_touching
-from ra_engine.passes.color.graph import Web
+from ra_engine.passes.color.nodes import Web
 
 Phases = tuple[int, ...]  # those of READ, CLOBBER and WRITE in which a web needs its register
 Places = dict[Web, int]

@@ -7,7 +7,7 @@ from ra_engine.analysis.masks import lowest
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.tables import GraphNode, Neighbor
 from ra_engine.ir.target import Location
-from ra_engine.passes.color.graph import Node, Web
+from ra_engine.passes.color.nodes import Node, Web
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.color.select import Pop
 from ra_engine.passes.color.simplify import Push
@@ -16,7 +16,6 @@ from ra_engine.passes.color.walk import Stop, place_name
 from ra_engine.passes.context import Context
 from ra_engine.plurals import counted
 
-_HOLDERS_KEPT = 8  # for a pop that finds a register; all of them would make a trace as large as the graph
 _HOLDERS_NAMED = 4
 
 
@@ -28,20 +27,20 @@ class Record:
         self._pops: dict[Web, int] = {}
 
     def push(self, push: Push, graph: str) -> None:
-        node, degree = push
+        node, degree, limit = push
         text, other = f"push {with_joined(node.values)}", ""
         weight = "it cannot be spilled" if node.weight is None else f"its weight is {node.weight:g}"
-        if degree < node.limit:
-            reason = f"its degree {degree} is below its limit {node.limit}; {weight}"
+        if degree < limit:
+            reason = f"its degree {degree} is below its limit {limit}; {weight}"
         elif node.weight is None:
-            reason = f"its degree {degree} is not below its limit {node.limit}, but {weight}"
+            reason = f"its degree {degree} is not below its limit {limit}, but {weight}"
         else:
             text, other = f"{text} as a spill candidate", "push another candidate"
             reason = (
                 "no node that can be spilled has a degree below its limit, and it has the least weight "
-                f"for its degree: weight {node.weight:g}, degree {degree}, limit {node.limit}"
+                f"for its degree: weight {node.weight:g}, degree {degree}, limit {limit}"
             )
-        figures = GraphNode(graph, degree, node.limit, node.weight, live=tuple(node.ranges))
+        figures = GraphNode(graph, degree, limit, node.weight, live=tuple(node.ranges))
         self._pushes[node] = self._decide(
             "simplify", text, other, reason, node.values[:1], node=figures
         ).number
@@ -49,9 +48,7 @@ class Record:
     def pop(self, pop: Pop) -> None:
         is_whole = len(pop.webs) == len(pop.node.webs)
         values = pop.node.values if is_whole else pop.webs[0].values
-        masks = sorted(pop.holders)[: _HOLDERS_KEPT if pop.location else None]
-        holders = tuple([holds for mask in masks if (holds := pop.holders[mask].holds)])
-        reasons = [self._holding(holders, len(pop.holders))]
+        reasons = [self._holding(pop.holders, pop.taken)]
         if not is_whole:
             reasons.append(f"it is a part of %{pop.node.values[0].name}, which did not fit whole")
         if pop.partner:
@@ -73,7 +70,7 @@ class Record:
             {code.id: None for value in values for code in self._definitions.get(value, ())},
             follows=self._pushes[pop.node],
             location=pop.location,
-            neighbors=holders,
+            neighbors=tuple(pop.holders),
         )
         self._pops.update(dict.fromkeys(pop.webs, decision.number))
 

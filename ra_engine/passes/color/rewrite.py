@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from ra_engine.analysis.intervals import WRITE
-from ra_engine.ir.code import Block, Operand, Role, Value
+from ra_engine.ir.code import PHI, Block, Operand, Role, Value
 from ra_engine.ir.target import Location
-from ra_engine.passes.color.graph import Web
+from ra_engine.passes.color.nodes import Web
 from ra_engine.passes.color.packing import Places
 from ra_engine.passes.color.record import Record
 from ra_engine.passes.color.rounds import Round
@@ -54,7 +54,7 @@ class Rewriter:
         if stop.moves:
             self._add_moves(stop)
         for web, start in stop.writes.items():
-            if instruction and instruction.role is not Role.PHI and start != web.start:
+            if instruction and instruction.role is not PHI and start != web.start:
                 value = web.value_at(stop.point + WRITE, self._state)
                 self._record.deviation(web, value, Location(web.cls.file, start, web.size), instruction)
 

@@ -6,61 +6,58 @@ fits nowhere is taken apart, and its webs try alone. What still finds no registe
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import attrgetter, or_
 from typing import NamedTuple
 
 from ra_engine.analysis.masks import lowest, span, starts_touching
 from ra_engine.ir.tables import Neighbor
 from ra_engine.ir.target import Location, RegisterFile
-from ra_engine.passes.color.graph import Node, Vertex, Web, free_starts
+from ra_engine.passes.color.graph import InterferenceGraph, free_starts
+from ra_engine.passes.color.nodes import Node, Vertex, Web
 from ra_engine.passes.color.simplify import Push
 
-_mask = attrgetter("mask")
+_HOLDERS_KEPT = 8  # of a pop that finds a register; all of them would make a trace as large as the graph
 
 
 class Pop(NamedTuple):
     node: Node
     webs: list[Web]  # all of the node's, or one if it was taken apart
-    holders: dict[int, Vertex]  # a colored neighbor for each register that is taken, by its mask
+    holders: list[Neighbor]  # of the lowest registers that are taken; of all, if none is free
+    taken: int  # how many such registers there are
     location: Location | None = None  # None where nothing is free
     others: int = 0  # a mask of the other starts that were free
     partner: Web | None = None  # the other side of the copy that this saves
 
 
-def select(stack: Sequence[Push], file: RegisterFile) -> Iterator[Pop]:
-    hinted = _hinted_by_neighbors(stack)
-    for node, _ in reversed(stack):
-        yield (pop := _place(node, node.webs, hinted, file))
+def select(graph: InterferenceGraph, stack: Sequence[Push], file: RegisterFile) -> Iterator[Pop]:
+    hinted = _hinted_by_neighbors(graph)
+    for node, _, _ in reversed(stack):
+        yield (pop := _place(graph, node.webs, hinted, file))
         if pop.location is None and len(node.webs) > 1:
             for web in sorted(node.webs, key=lambda web: (-web.size, web.ranges[0])):
-                yield _place(node, [web], hinted, file)
+                yield _place(graph, [web], hinted, file)
 
 
-def _hinted_by_neighbors(stack: Sequence[Push]) -> dict[Vertex, int]:
+def _hinted_by_neighbors(graph: InterferenceGraph) -> dict[Vertex, int]:
     """The fixed registers that a web's neighbors are copied to or from."""
     hinted: dict[Vertex, int] = defaultdict(int)
-    for web in (web for node, _ in stack for web in node.webs):
+    for web in (web for node in graph.nodes for web in node.webs):
+        mask = 0
         for other, _, distance in web.copies:
             if other.fixed and other.fixed.start + distance >= 0:
-                mask = span(other.fixed.start + distance, web.size)
-                for neighbor in web.neighbors:
-                    hinted[neighbor] |= mask
+                mask |= span(other.fixed.start + distance, web.size)
+        for neighbor in graph.meeting(web) if mask else ():
+            hinted[neighbor] |= mask
     return hinted
 
 
-def _place(node: Node, webs: list[Web], hinted: dict[Vertex, int], file: RegisterFile) -> Pop:
+def _place(graph: InterferenceGraph, webs: list[Web], hinted: dict[Vertex, int], file: RegisterFile) -> Pop:
     """Masks of starts here are of where the lowest of the webs begins."""
-    holders: dict[int, Vertex] = {}
-    taken = []
-    for web in webs:
-        own = dict(zip(map(_mask, web.neighbors), web.neighbors, strict=True))
-        taken.append(reduce(or_, own, 0))
-        holders |= own
-    holders.pop(0, None)
-    free = free_starts(webs, taken)
+    node, around = webs[0].node, {web: graph.colors_around(web) for web in webs}
+    colors = list(map(set, around.values()))
+    free, taken = free_starts(webs, map(graph.bytes_of, colors)), set[int]().union(*colors) - {0}
+    holders = graph.holders(around, taken, _HOLDERS_KEPT if free else None)
     if not free:
-        return Pop(node, webs, holders)
+        return Pop(node, webs, holders, len(taken))
     low = min([web.offset for web in webs])
     base, partner = _saving_most_copies(webs, low, free)
     if partner is None:
@@ -73,8 +70,10 @@ def _place(node: Node, webs: list[Web], hinted: dict[Vertex, int], file: Registe
         base = unhinted.bit_length() - 1 if is_linear else lowest(unhinted)
     for web in webs:
         web.take(Neighbor(Location(file.name, base + web.offset - low, web.size), web.values[0].name))
+        graph.note_color(web)
     size = webs[0].size if len(webs) == 1 else node.footprint.size
-    return Pop(node, webs, holders, Location(file.name, base, size), free ^ (1 << base), partner)
+    location = Location(file.name, base, size)
+    return Pop(node, webs, holders, len(taken), location, others=free ^ (1 << base), partner=partner)
 
 
 def _saving_most_copies(webs: list[Web], low: int, free: int) -> tuple[int, Web | None]:

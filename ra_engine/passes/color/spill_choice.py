@@ -5,10 +5,11 @@ go: one that select left uncolored, and of several the one with the least weight
 spilling those would free no register, as with a reload's temporary, does a colored neighbor go instead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ra_engine.passes.color.graph import Web
+from ra_engine.passes.color.graph import InterferenceGraph
+from ra_engine.passes.color.nodes import Web
 from ra_engine.passes.color.rounds import Round
 
 
@@ -26,9 +27,9 @@ class Spill(NamedTuple):
 
 
 class SpillChooser:
-    def __init__(self, state: Round) -> None:
+    def __init__(self, graph_of: Mapping[Web, InterferenceGraph], state: Round) -> None:
         self.spills: dict[Web, Spill] = {}
-        self._state = state
+        self._graph_of, self._state = graph_of, state
         self._candidates: dict[Web, Candidate] = {}
 
     def choose(self, webs: Sequence[Web], point: int, obstacle: str) -> Web:
@@ -40,7 +41,7 @@ class SpillChooser:
     def _candidate(self, web: Web) -> Candidate:
         if web not in self._candidates:
             weight = self._state.spill_weight(web.values, web.ranges)
-            self._candidates[web] = Candidate(web, weight, len(web.neighbors))
+            self._candidates[web] = Candidate(web, weight, len(self._graph_of[web].meeting(web)))
         return self._candidates[web]
 
 

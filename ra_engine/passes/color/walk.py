@@ -10,16 +10,16 @@ first predecessor to reach a merge block settles where the others must bring the
 Where nothing helps, `spill_choice` names a web, and the walk goes on as if that were spilled.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
 from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, Intervals, covers
 from ra_engine.analysis.masks import lowest, span, starts_touching
-from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.code import PHI, Block, Instruction, Operand, Role
 from ra_engine.ir.target import RegisterFile
-from ra_engine.passes.color.graph import Node, Vertex, Web
+from ra_engine.passes.color.graph import InterferenceGraph
+from ra_engine.passes.color.nodes import Node, Vertex, Web
 from ra_engine.passes.color.packing import Packing, Phases, Places, repack
 from ra_engine.passes.color.spill_choice import SpillChooser
 from ra_engine.passes.editing import branch_of
@@ -60,14 +60,15 @@ class Walk:
     def __init__(
         self,
         file: RegisterFile,
-        webs: dict[Value, Web],
+        graph_of: dict[Web, InterferenceGraph],
         obstacles: list[Vertex],
         chooser: SpillChooser,
         intervals: Intervals,
     ) -> None:
-        """`webs` are those that may move, and `obstacles` all the rest."""
+        """`graph_of` has the webs that may move, and `obstacles` are all the rest."""
         self.stops: list[Stop] = []
-        self._webs, self._obstacles, self._intervals = webs, set(obstacles), intervals
+        self._webs = {value: web for web in graph_of for value in web.values}
+        self._graph_of, self._intervals = graph_of, intervals
         self._chooser, self._spilled = chooser, chooser.spills
         self._flow = intervals.flows.along(file.physical)
         self._barred = [0] * intervals.end
@@ -76,7 +77,7 @@ class Walk:
                 self._barred[start:end] = _with_mask(self._barred[start:end], vertex.mask)
         self._on_entry: dict[str, Places] = {}
         self._homes: Places = {}  # of webs that have crossed an edge
-        self._bases: dict[Node | None, int] = {}
+        self._bases: dict[Node, int] = {}
         self._where: Places = {}
         self._used = 0
 
@@ -109,7 +110,7 @@ class Walk:
         exit_, branch = self._intervals.exit[block.name], branch_of(block)
         last_copy = exit_ - STEP * (2 if branch else 1)
         for point, instruction in self._intervals.points(block):
-            if instruction.role is Role.PHI:
+            if instruction.role is PHI:
                 result = instruction.defs[0].value
                 if result and (web := self._webs.get(result)) and web in arriving:
                     places = {web: arriving[web]}
@@ -177,7 +178,7 @@ class Walk:
             elif at_once:
                 phases = (WRITE,) if covers(web.ranges, point + WRITE) else ()
             else:
-                phases = tuple(phase for phase in THROUGHOUT if covers(web.ranges, point + phase))
+                phases = _live_phases(web, point)
             if phases:
                 needs[web] = phases
         return needs
@@ -245,11 +246,17 @@ class Walk:
         for start in hints:
             if start is not None and start >= 0 and (free >> start) & 1:
                 return start
-        for others in (self._obstacles.intersection(web.neighbors), web.neighbors):
-            free = (
-                free & ~starts_touching(reduce(or_, [other.mask for other in others], 0), web.size)
-            ) or free
+        graph = self._graph_of[web]
+        for taken in (web.reserved, graph.bytes_of(set(graph.colors_around(web)))):
+            free = (free & ~starts_touching(taken, web.size)) or free
         return lowest(free)
+
+
+def _live_phases(web: Web, point: int) -> Phases:
+    start, end = web.ranges[bisect_left(web.ranges, (point + STEP,)) - 1]
+    if start <= point or len(web.ranges) == 1:  # no other range reaches into this instruction
+        return THROUGHOUT[max(0, start - point) : max(0, end - point)]
+    return tuple([phase for phase in THROUGHOUT if covers(web.ranges, point + phase)])
 
 
 def _with_mask(masks: list[int], mask: int) -> list[int]:

@@ -17,7 +17,7 @@ from msgspec import structs
 
 from ra_engine.analysis.components import connected
 from ra_engine.analysis.masks import span
-from ra_engine.ir.code import Instruction, Operand, Role, Value, transfers
+from ra_engine.ir.code import PHI, Instruction, Operand, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.passes.color.merged_rows import committed_rows
@@ -57,7 +57,7 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
 
 def _lowered(instruction: Instruction, read: set[Value], context: Context) -> list[Instruction]:
     if not instruction.is_move:
-        return [] if instruction.role is Role.PHI else [instruction]
+        return [] if instruction.role is PHI else [instruction]
     pairs = list(_needed(instruction, read))
     if not pairs:
         return []

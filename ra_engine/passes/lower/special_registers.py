@@ -54,7 +54,8 @@ class _Isolation:
 
     def _residents(self, blocks: Sequence[Block]) -> dict[Value, dict[Location, Value]]:
         """The temporaries that can stay in their register for the whole life of their value."""
-        intervals = Intervals(blocks, self._context.target)
+        files = {register.file for registers in self._wanted.values() for register in registers}
+        intervals = Intervals(blocks, self._context.target, files=files)
         touches: dict[Location, list[tuple[int, Value | None]]] = defaultdict(list)
         for block in blocks:
             for point, instruction in intervals.points(block):

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from ra_engine.ir.cfg import incoming_edges
-from ra_engine.ir.code import Block, Edge, Instruction, Operand, Role, Value
+from ra_engine.ir.code import PHI, Block, Edge, Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
 from ra_engine.passes.editing import changed, with_instructions
@@ -97,7 +97,7 @@ class _Builder:
         """Name the block's definitions, and note what it reads before defining it."""
         for code in block.instructions:
             for index, use in enumerate(code.uses):
-                if (variable := _mutable(use)) and code.role is Role.PHI:
+                if (variable := _mutable(use)) and code.role is PHI:
                     self._read_by_phis.append((code.sources[index], variable))
                 elif variable:
                     self._latest(block.name, variable)
@@ -154,13 +154,13 @@ class _Builder:
         defined: dict[Value, Value] = {}
         for old in block.instructions:
             code += self._renamed(old, block.name, defined) if _has_mutable(old) else [old]
-        code.sort(key=lambda instruction: instruction.role is not Role.PHI)
+        code.sort(key=lambda instruction: instruction.role is not PHI)
         return with_instructions(block, code)
 
     def _phi(self, entry: _LiveIn) -> Instruction:
         blank, sources = Operand(entry.variable.size), tuple(self._incoming(entry))
         uses = tuple(_reading(blank, entry.sources[name]) for name in sources)
-        return Instruction(self._context.new_id(), Role.PHI, "phi", (_reading(blank, entry),), uses, sources)
+        return Instruction(self._context.new_id(), PHI, "phi", (_reading(blank, entry),), uses, sources)
 
     def _renamed(self, code: Instruction, block: str, defined: dict[Value, Value]) -> Iterator[Instruction]:
         def current(variable: Value) -> _Content:
@@ -168,7 +168,7 @@ class _Builder:
 
         uses, defs, collects = list(code.uses), list(code.defs), []
         for index, use in enumerate(uses):
-            if (variable := _mutable(use)) and code.role is Role.PHI:
+            if (variable := _mutable(use)) and code.role is PHI:
                 uses[index] = _reading(use, self._latest(code.sources[index], variable))
             elif variable:
                 uses[index] = _reading(use, current(variable))

@@ -20,7 +20,7 @@ from msgspec import structs
 
 from ra_engine.analysis.components import connected
 from ra_engine.analysis.intervals import Intervals, Range, united
-from ra_engine.analysis.storage import is_spill_id
+from ra_engine.analysis.storage import is_spill_id, memory_files
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Affinity, AffinityGroup
@@ -56,7 +56,9 @@ def assign_slots(snapshot: Snapshot, context: Context) -> Snapshot:
     if not any(is_spill_id(value, context.target) for value in results):
         return with_tables(snapshot, affinities=(), slots=())
     blocks, copies = with_phi_copies(snapshot.blocks, context, in_memory=True)
-    assignment = _Assignment(Intervals(blocks, context.target), set(copies), context)
+    assignment = _Assignment(
+        Intervals(blocks, context.target, files=memory_files(context.target)), set(copies), context
+    )
     assignment.decide_affinities()
     assignment.decide_slots()
     result = replace(snapshot, blocks=assignment.edits().apply(blocks))

@@ -1,13 +1,14 @@
 """Which values of one file the spiller manages, and how many bytes it has for them at each point."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ra_engine.analysis.intervals import STEP, Intervals, Range
 from ra_engine.analysis.masks import span
 from ra_engine.analysis.reserved import Reserved
 from ra_engine.analysis.storage import can_spill, is_allocatable
-from ra_engine.ir.code import Value
+from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.target import Location, RegisterFile
+from ra_engine.passes.operands import values_of
 
 
 class Budget:
@@ -42,6 +43,10 @@ class Budget:
         if location is None or location.file != self.file.name:
             return 0
         return span(location.start, location.size) & span(0, self._size)
+
+    def size_of(self, operands: Iterable[Operand]) -> int:
+        """Of the managed values among them."""
+        return sum(value.size for value in self.values.intersection(values_of(operands)))
 
     def greatest_excess_in_loops(self) -> dict[str, int]:
         """By header: how many bytes too many the loop needs at its worst, if nothing is spilled."""

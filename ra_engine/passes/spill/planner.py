@@ -12,9 +12,10 @@ from collections.abc import Container, Iterable, Mapping
 from ra_engine.analysis.cost import PRICES
 from ra_engine.analysis.intervals import READ, STEP, WRITE
 from ra_engine.analysis.next_use import LOOP_EXIT, NEVER, Distances, NextUses
-from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
+from ra_engine.ir.code import Block, Instruction, Value
 from ra_engine.passes.editing import branch_of
 from ra_engine.passes.spill.budget import Budget
+from ra_engine.passes.spill.demand import Demand, demands
 from ra_engine.passes.spill.plan import Plan, Residency, SpillPoint
 
 ATTEMPTS = 3
@@ -24,10 +25,11 @@ FARTHEST_FEW = 8
 def plan_spills(budget: Budget, constants: Container[Value]) -> Plan:
     """A value that a back edge has to reload is not worth its register at the loop's header: try without."""
     uses = NextUses(budget.flow, budget.values)
+    code = {name: demands(block, uses.at_exit[name], budget) for name, block in budget.flow.blocks.items()}
     unwanted: set[tuple[str, Value]] = set()
     plans = []
     for _ in range(ATTEMPTS):
-        plan = _Planner(budget, uses, constants, unwanted).run()
+        plan = _Planner(budget, uses, code, constants, unwanted).run()
         plans.append(plan)
         if not plan.reloaded_on_back_edges:
             break
@@ -40,11 +42,12 @@ class _Planner:
         self,
         budget: Budget,
         uses: NextUses,
+        code: Mapping[str, list[Demand]],
         constants: Container[Value],
         unwanted: set[tuple[str, Value]],
     ) -> None:
         self._budget, self._flow, self._uses = budget, budget.flow, uses
-        self._constants = constants
+        self._demands, self._constants = code, constants
         self._unwanted = unwanted
         self._loop_excess = budget.greatest_excess_in_loops()
         self._plan = Plan(budget.flow, constants)
@@ -123,78 +126,38 @@ class _Planner:
             branch = branch_of(self._flow.blocks[source])
             needed = 0
             if branch:
-                read = self._size(use for use in branch.uses if use.value not in live)
-                needed = max(read, self._size(branch.defs))
+                read = self._budget.size_of(use for use in branch.uses if use.value not in live)
+                needed = max(read, self._budget.size_of(branch.defs))
             least = min(least, room[exit_[source]] - needed)
         return least
-
-    def _size(self, operands: Iterable[Operand]) -> int:
-        values = {operand.value for operand in operands}
-        return sum(value.size for value in values if value and value in self._budget.values)
 
     def _walk(self, block: Block, entry: Residency) -> Residency:
         state = Residency(dict(entry.registers), set(entry.memory))
         registers, room = state.registers, self._budget.room
         used = sum(value.size for value in registers)
         first = self._budget.intervals.entry[block.name] + STEP
-        for index, instruction, reads, writes in self._operands(block):
+        for index, instruction, reads, writes, beside_reads, beside_survivors in self._demands[block.name]:
             point = first + STEP * index
-            missing = [value for value in reads if value not in registers]
-            dying = sum(value.size for value, later in reads.items() if later == NEVER)
-            beside_reads, beside_survivors = self._extra_needs(instruction, reads, writes)
-            used += sum(value.size for value in missing)
+            missing = [value for value in reads if value not in registers] if reads else ()
+            for value in missing:
+                used += value.size
             if (excess := used + beside_reads - room[point + READ]) > 0:
                 used -= self._evict(state, excess, reads, block.name, instruction, index)
             for value in missing:
                 self._plan.reload(SpillPoint(value, block.name, instruction))
-            _advance(registers, reads)
-            used -= dying
+            for value, later in reads.items():
+                if later == NEVER:
+                    registers.pop(value, None)
+                    used -= value.size
+                else:
+                    registers[value] = later
             if (excess := used + beside_survivors - room[point + WRITE]) > 0:
                 used -= self._evict(state, excess, {}, block.name, instruction, index)
-            _advance(registers, writes)
-            used += sum(value.size for value, later in writes.items() if later != NEVER)
+            for value, later in writes.items():
+                if later != NEVER:
+                    registers[value] = later
+                    used += value.size
         return state
-
-    def _operands(self, block: Block) -> list[tuple[int, Instruction, Distances, Distances]]:
-        """Each instruction's managed uses and results, with the position of their next use after it."""
-        managed, length = self._budget.values, len(block.instructions)
-        at_exit = self._uses.at_exit[block.name]
-        ahead: Distances = {}
-
-        def next_uses(operands: Iterable[Operand]) -> Distances:
-            return {
-                value: ahead.get(value) or (at_exit[value] + length if value in at_exit else NEVER)
-                for operand in operands
-                if (value := operand.value) and value in managed
-            }
-
-        result = []
-        for index in reversed(range(length)):
-            instruction = block.instructions[index]
-            if instruction.role is not Role.PHI:
-                reads = next_uses(instruction.uses)
-                result.append((index, instruction, reads, next_uses(instruction.defs)))
-                ahead.update(dict.fromkeys(reads, index))
-        return result[::-1]
-
-    def _extra_needs(self, instruction: Instruction, reads: Distances, writes: Distances) -> tuple[int, int]:
-        """The bytes that it needs beside all that is live before it, and beside all that outlives it."""
-        results = sum(value.size for value in writes)
-        operands = instruction.defs + instruction.uses
-        if not instruction.clobbers and not any(
-            operand.fixed or operand.early or operand.late for operand in operands
-        ):
-            return 0, results
-        early = self._size(result for result in instruction.defs if result.early)
-        dying = [use for use in instruction.uses if use.value and reads.get(use.value) == NEVER]
-        late = self._size(use for use in dying if use.late)
-        barred = fixed_reads = 0
-        for location in (*instruction.clobbers, *(operand.fixed for operand in operands)):
-            barred |= self._budget.mask(location)
-        for use in instruction.uses:
-            fixed_reads |= self._budget.mask(use.fixed)
-        reading = fixed_reads.bit_count() + self._size(use for use in dying if not use.fixed) + early
-        return early, max(results + late, barred.bit_count() + early + late, reading if fixed_reads else 0)
 
     def _evict(
         self,
@@ -236,14 +199,6 @@ class _Planner:
             return (state.registers[value] - index) / price * min(1, needed / value.size)
 
         return max(reversed(range(max(0, len(candidates) - FARTHEST_FEW), len(candidates))), key=gain)
-
-
-def _advance(registers: Distances, next_uses: Distances) -> None:
-    for value, later in next_uses.items():
-        if later == NEVER:
-            registers.pop(value, None)
-        else:
-            registers[value] = later
 
 
 def _nearest_first(values: Iterable[Value], distances: Distances) -> list[Value]:

@@ -9,7 +9,7 @@ from ra_engine.analysis.intervals import Intervals, Range
 from ra_engine.analysis.masks import lowest, multiples, span, starts_touching
 from ra_engine.analysis.occupancy import Occupancy
 from ra_engine.analysis.reserved import Reserved
-from ra_engine.ir.code import Role, Value
+from ra_engine.ir.code import PHI, Value
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Slot
 from ra_engine.ir.target import Location, RegisterFile, Target
@@ -67,7 +67,7 @@ class SlotPool:
 def slot_table(snapshot: Snapshot, target: Target) -> tuple[Slot, ...]:
     rows: dict[Location, tuple[dict[str, None], list[int], list[int]]] = {}
     for instruction in snapshot.instructions():
-        if instruction.is_move or instruction.role is Role.PHI:
+        if instruction.is_move or instruction.role is PHI:
             for is_store, operands in ((True, instruction.defs), (False, instruction.uses)):
                 for operand in operands:
                     if operand.value and operand.location and target.files[operand.location.file].is_memory:

@@ -17,6 +17,7 @@ from msgspec import structs
 from ra_engine.analysis.intervals import Intervals
 from ra_engine.analysis.next_use import LOOP_EXIT
 from ra_engine.analysis.reserved import Reserved
+from ra_engine.analysis.storage import memory_files
 from ra_engine.ir.code import Block, Instruction, Operand, Value, transfers
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import RegisterFile
@@ -53,7 +54,9 @@ def _bytes_holding_lanes(
     lanes = {cls.name for cls in target.classes.values() if target.files[cls.file].holder == file.name}
     if not any(value.cls in lanes for value in intervals.ranges):
         return {}
-    trial = Intervals(assign_slots(snapshot, Context(snapshot, target)).blocks, target)
+    trial = Intervals(
+        assign_slots(snapshot, Context(snapshot, target)).blocks, target, files=memory_files(target)
+    )
     load = trial.pressure((ranges, holder.size) for holder, ranges in Reserved(trial).holders().items())
     return {name: max(load[start : trial.exit[name] + 1]) for name, start in trial.entry.items()}
 
