@@ -68,10 +68,15 @@ class Intervals:
         return united([live for value in values for live in self.ranges[value]])
 
     def in_listing(self, ranges: Iterable[Range]) -> Ranges:
-        """Ranges as tables give them: by positions in the listing, both ends included."""
+        """Sorted ranges as tables give them: by positions in the listing, both ends included."""
         positions = self._positions
-        spans = ((positions[start // STEP], positions[(end - 1) // STEP] + 1) for start, end in ranges)
-        return tuple((start, end - 1) for start, end in united(spans))
+        spans: list[Range] = []
+        for start, end in ranges:
+            first, last = positions[start // STEP], positions[(end - 1) // STEP]
+            if spans and first <= spans[-1][1] + 1:
+                first, last = spans[-1][0], max(last, spans.pop()[1])
+            spans.append((first, last))
+        return tuple(spans)
 
     def _number(self) -> None:
         position = 0

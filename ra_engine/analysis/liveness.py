@@ -31,7 +31,8 @@ class Liveness:
 
         def update(name: str) -> bool:
             live_in, live_out = self.live_in[name], self.live_out[name]
-            live_out.update(*(self.live_in[successor] for successor in flow.successors[name]))
+            for successor in flow.successors[name]:
+                live_out |= self.live_in[successor]
             before = len(live_in)
             live_in |= live_out - defined[name]
             return len(live_in) != before

@@ -8,6 +8,7 @@ to it, asks this table. Nothing else keeps a list of them.
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from ra_engine.ir.code import Instruction, Value
@@ -35,7 +36,7 @@ class MergedDefinitions:
         return self.own(value) + self._merged[value] if value in self._merged else self.own(value)
 
     def values(self, representative: Value) -> list[Value]:
-        return list({definition.value: None for definition in self.of(representative)})
+        return list(dict.fromkeys(map(itemgetter(0), self.of(representative))))
 
     def representatives(self) -> Iterable[Value]:
         """Those that have an entry."""

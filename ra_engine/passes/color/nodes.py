@@ -22,10 +22,12 @@ from ra_engine.passes.color.rounds import Round
 class Vertex:
     ranges: list[Range]
     holds: Neighbor | None = None  # once it has a register
-    mask: int = 0  # the bytes of that register
+    start: int | None = None  # of that register,
+    mask: int = 0  # and its bytes
 
     def take(self, holds: Neighbor) -> None:
-        self.holds, self.mask = holds, span(holds.location.start, holds.location.size)
+        self.holds, self.start = holds, holds.location.start
+        self.mask = span(self.start, holds.location.size)
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -44,12 +46,6 @@ class Web(Vertex):
     @property
     def name(self) -> str:
         return f"%{self.values[0].name}"
-
-    @property
-    def start(self) -> int | None:
-        """Of the register that it is fixed to, or that select gave it."""
-        location = self.fixed or (self.holds and self.holds.location)
-        return location.start if location else None
 
     def value_at(self, point: int, state: Round) -> Value:
         live = (value for value in self.values if covers(state.intervals.ranges[value], point))
@@ -124,4 +120,7 @@ def _web(values: list[Value], state: Round) -> Web:
     if cls.physical and not file.physical:
         ranges = state.reserved.for_all_lanes(ranges)
     fixed, offset = state.reserved.fixed.get(first), state.joins.place(first)[1]
-    return Web(ranges, values=values, cls=cls, size=size, starts=starts, fixed=fixed, offset=offset)
+    start = fixed.start if fixed else None
+    return Web(
+        ranges, start=start, values=values, cls=cls, size=size, starts=starts, fixed=fixed, offset=offset
+    )

@@ -12,7 +12,7 @@ Where nothing helps, `spill_choice` names a web, and the walk goes on as if that
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ra_engine.analysis.intervals import CLOBBER, READ, STEP, WRITE, Intervals, covers
 from ra_engine.analysis.masks import lowest, span, starts_touching
@@ -27,9 +27,8 @@ from ra_engine.passes.editing import branch_of
 THROUGHOUT: Phases = (READ, CLOBBER, WRITE)
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
-    """What happens at one instruction, or at the end of a block that has no branch."""
+class Stop(NamedTuple):
+    """Where the walk departs from select: at an instruction, or at the end of a block with no branch."""
 
     block: str
     instruction: Instruction | None
@@ -162,11 +161,12 @@ class Walk:
             if web not in self._spilled and (instruction is None or covers(web.ranges, point + STEP)):
                 self._where[web] = start
                 self._used |= span(start, web.size)
-        if not self._spilled and (reads or writes or moves):
-            read = before if at_once else {web: places[web] for web in reads}
-            self.stops.append(
-                Stop(block, instruction, point, read, {web: places[web] for web in writes}, moves, at_once)
-            )
+        if self._spilled:
+            return
+        read = before if at_once else {web: places[web] for web in reads}
+        written = {web: places[web] for web in writes}
+        if moves or any(start != web.start for web, start in (*read.items(), *written.items())):
+            self.stops.append(Stop(block, instruction, point, read, written, moves, at_once))
 
     def _needs(
         self, instruction: Instruction | None, point: int, webs: list[Web], at_once: bool
@@ -188,11 +188,14 @@ class Walk:
     ) -> Places | None:
         if self._used & (barred[0] | barred[1] | barred[2]):
             return None
-        if any(self._where.get(web, start) != start for web, start in required.items()):
+        if required and any(self._where.get(web, start) != start for web, start in required.items()):
             return None
         packing = Packing([mask | self._used for mask in barred])
         places = {}
-        for web in sorted(needs, key=lambda web: (web not in current, web not in required, -web.size)):
+        new = [web for web in needs if web not in current]
+        if len(new) > 1:
+            new.sort(key=lambda web: (web not in required, -web.size))
+        for web in (*filter(needs.__contains__, current), *new):
             start = current.get(web, required.get(web))
             if start is None and (free := packing.free_starts(web, needs[web])):
                 start = self._choose(web, free, read)

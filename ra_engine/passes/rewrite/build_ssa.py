@@ -24,7 +24,7 @@ from ra_engine.passes.editing import changed, with_instructions
 from ra_engine.passes.operands import whole
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _LiveIn:
     """What a mutable value holds on entry to a block: a phi, until it is found to be `same_as` something."""
 
@@ -86,7 +86,14 @@ class _Builder:
     def __init__(self, snapshot: Snapshot, context: Context) -> None:
         self.phis: dict[str, list[_LiveIn]] = defaultdict(list)
         self._context = context
-        self._edges = incoming_edges(snapshot.blocks)
+        incoming = incoming_edges(snapshot.blocks).items()
+        self._predecessors = {
+            physical: {
+                name: [source for source, edge in edges if edge.is_followed(physical)]
+                for name, edges in incoming
+            }
+            for physical in (False, True)
+        }
         self._names: dict[tuple[int, int], Value] = {}  # by instruction and index of the definition
         self._last: dict[tuple[str, Value], Value] = {}  # a block's last definition
         self._entries: dict[tuple[str, Value], _LiveIn] = {}
@@ -110,14 +117,15 @@ class _Builder:
 
     def _latest(self, block: str, variable: Value) -> Value | _LiveIn:
         key = block, variable
-        if key not in self._last and key not in self._entries:
-            self._entries[key] = _LiveIn(variable, block)
-            self._unfilled.append(self._entries[key])
-        return self._last.get(key) or self._entries[key]
+        latest = self._last.get(key) or self._entries.get(key)
+        if latest is None:
+            latest = self._entries[key] = _LiveIn(variable, block)
+            self._unfilled.append(latest)
+        return latest
 
     def _incoming(self, entry: _LiveIn) -> list[str]:
         physical = self._context.target.classes[entry.variable.cls].physical
-        return [source for source, edge in self._edges[entry.block] if edge.is_followed(physical)]
+        return self._predecessors[physical].get(entry.block, [])
 
     def place_phis(self) -> None:
         for block, variable in self._read_by_phis:

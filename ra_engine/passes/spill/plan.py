@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ra_engine.analysis.cost import PRICES
 from ra_engine.analysis.next_use import Distances, NextUses
@@ -9,8 +10,7 @@ from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Instruction, Value
 
 
-@dataclass(frozen=True, slots=True)
-class SpillPoint:
+class SpillPoint(NamedTuple):
     """A store or a reload, before an instruction or else on the edge to `successor`."""
 
     value: Value
