@@ -91,11 +91,11 @@ class Neighbor(Struct, frozen=True, array_like=True, gc=False):
 
     location: Location
     value: str | None
-    kind: Literal["value", "clobber", "lanes", "reserved"] = "value"
+    kind: Literal["value", "fixed", "clobber", "lanes", "reserved"] = "value"  # all others are precolored
 
     @property
     def name(self) -> str:
-        return {"value": f"%{self.value}", "lanes": "spill lanes"}.get(self.kind, self.kind)
+        return f"%{self.value}" if self.value else "spill lanes" if self.kind == "lanes" else self.kind
 
 
 class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -108,7 +108,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     instructions: tuple[int, ...] = ()  # that it made, changed or removed
     line: int | None = None  # where the log prints it
     contradiction: str = ""  # what the listing has instead, if it was printed but not carried out
-    follows: int | None = None  # the decision that it carries on: a pop's push, or a spill's pop
+    follows: int | None = None  # the decision that it carries on: a pop's push, a spill's pop or choice
     node: GraphNode | None = None  # a push
     location: Location | None = None  # the register or slot that it gave, if any
     neighbors: tuple[

@@ -2,10 +2,12 @@
 
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ra_engine.analysis.cost import figures
+from ra_engine.faults.effect import first_changed_pass
 from ra_engine.faults.registry import FAULTS
 from ra_engine.files import require_other_file
 from ra_engine.importers.common.undo_spills import allocator_input
@@ -17,7 +19,7 @@ from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
 from radbg.cli.options import add_file, add_json
-from radbg.cli.output import Progress, say, say_report
+from radbg.cli.output import Progress, say, say_json
 from radbg.cli.stats import summary
 
 _FUNCTIONS_SHOWN = 10
@@ -52,23 +54,25 @@ def run(arguments: Namespace) -> int:
     flags = {name.replace("_", "-"): text for name, text in vars(arguments).items() if isinstance(text, str)}
     options = Options.from_strings(flags)
     require_other_file(arguments.output, arguments.file)
-    report = Report(arguments.file)
-    summaries: list[str] = []
+    report, allocation = Report(arguments.file), _Allocation(options)
     with (
         Progress(f"allocating {arguments.file}") as progress,
         open_run(arguments.file, arguments.function, progress, recover_tables=False) as opened,
     ):
         source = opened.source or (None if arguments.file == "-" else Path(arguments.file).name)
-        recorded = engine_run(_allocated(opened, options, summaries, progress), source, options)
+        recorded = engine_run(allocation.functions(opened, progress), source, options)
         write_trace(
             recorded,
             arguments.output,
             report,
             lambda function, snapshot: _before_pass(progress, f"checking {function.name}", snapshot.name),
         )
-    say_report(report, arguments.json)
-    if not arguments.json:
-        say(*summaries[:_FUNCTIONS_SHOWN], f"wrote {arguments.output}")
+    if arguments.json:
+        fault = {"name": options.fault, "first_changed_pass": allocation.first_changed_pass}
+        say_json({**report.as_json(), **({"fault": fault} if options.fault else {})})
+    else:
+        remarks = allocation.fault_remarks(fails=bool(report.findings))
+        say(*report.lines(), *allocation.summaries[:_FUNCTIONS_SHOWN], *remarks, f"wrote {arguments.output}")
     return exits.FAILS if report.findings else exits.OK
 
 
@@ -77,16 +81,35 @@ def _before_pass(progress: Progress, work: str, pass_name: str) -> None:
     progress()
 
 
-def _allocated(opened: Run, options: Options, summaries: list[str], progress: Progress) -> Iterator[Function]:
-    for function in opened.functions:
-        is_input = opened.producer == "engine" or not _has_registers(function)
-        program = function if is_input else allocator_input(function)
-        result = allocate(program, options, partial(_before_pass, progress, f"allocating {function.name}"))
-        if not result.snapshots[-1].errors:
-            rounds = sum(snapshot.name.startswith("color") for snapshot in result.snapshots)
-            text = summary(figures(result.snapshots[-1], result.target))
-            summaries.append(f"  {result.name}: {counted(rounds, 'round')}; {text}")
-        yield result
+class _Allocation:
+    def __init__(self, options: Options) -> None:
+        self.summaries: list[str] = []
+        self.first_changed_pass: str | None = None  # by the fault, in the first function that it changes
+        self._options = options
+
+    def functions(self, opened: Run, progress: Progress) -> Iterator[Function]:
+        for function in opened.functions:
+            is_input = opened.engine_version is not None or not _has_registers(function)
+            program = function if is_input else allocator_input(function)
+            on_pass = partial(_before_pass, progress, f"allocating {function.name}")
+            result = allocate(program, self._options, on_pass)
+            if self._options.fault and self.first_changed_pass is None:
+                sound = allocate(program, replace(self._options, fault=None), on_pass)
+                self.first_changed_pass = first_changed_pass(result, sound)
+            if not result.snapshots[-1].errors:
+                rounds = sum(snapshot.name.startswith("color") for snapshot in result.snapshots)
+                text = summary(figures(result.snapshots[-1], result.target))
+                self.summaries.append(f"  {result.name}: {counted(rounds, 'round')}; {text}")
+            yield result
+
+    def fault_remarks(self, fails: bool) -> list[str]:
+        fault, changed = self._options.fault, self.first_changed_pass
+        if fault is None or (changed and fails):
+            return []
+        if changed:
+            return [f"--fault {fault} changed pass {changed}, but that breaks nothing in this program."]
+        same = "the run fails in the same way without it" if fails else "this program does not provoke it"
+        return [f"--fault {fault} changed nothing: {same}."]
 
 
 def _has_registers(function: Function) -> bool:

@@ -94,7 +94,10 @@ def _precolored(file: RegisterFile, state: Round) -> Iterator[Vertex]:
     intervals, reserved = state.intervals, state.reserved
     claims: list[tuple[Neighbor, list[Range]]] = [
         *((Neighbor(place, None, "clobber"), when) for place, when in reserved.clobbered.items()),
-        *((Neighbor(place, value.name), intervals.ranges[value]) for value, place in reserved.fixed.items()),
+        *(
+            (Neighbor(place, value.name, "fixed"), intervals.ranges[value])
+            for value, place in reserved.fixed.items()
+        ),
         *((Neighbor(place, None, "lanes"), when) for place, when in reserved.holders().items()),
         *((Neighbor(place, None, "reserved"), [(0, intervals.end)]) for place in reserved.bare),
     ]
@@ -103,7 +106,7 @@ def _precolored(file: RegisterFile, state: Round) -> Iterator[Vertex]:
         if holds.location.file == file.name:
             vertex = Vertex(when)
             vertex.take(holds)
-            if holds.kind in ("value", "lanes") and occupancy.taken(when) & vertex.mask:
+            if holds.kind in ("fixed", "lanes") and occupancy.taken(when) & vertex.mask:
                 raise Shortage(state).of_register(holds.location, when, occupancy)
             occupancy.take(when, vertex.mask)
             yield vertex

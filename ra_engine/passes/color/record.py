@@ -79,8 +79,8 @@ class Record:
         more = f" and {count - len(named)} more" if count > len(named) else ""
         return f"its neighbors hold {', '.join(named)}{more}" if named else "no neighbor has a register yet"
 
-    def spill(self, spill: Spill) -> str:
-        """Returns the reason."""
+    def spill(self, spill: Spill) -> int:
+        """Returns the decision's number."""
         web, rival = spill.chosen.web, spill.runner_up
         if web.holds:
             rank = "nothing uncolored would free a register there, and it has the least weight for its degree"
@@ -93,8 +93,7 @@ class Record:
             f"spill {rival.web.name} ({_figures(rival)})" if rival else "nothing else would free a register"
         )
         text = f"choose {with_joined(web.values)} for spilling"
-        self._decide("spill", text, other, reason, web.values, follows=self._pops[web])
-        return reason
+        return self._decide("spill", text, other, reason, web.values, follows=self._pops[web]).number
 
     def deviation(self, web: Web, value: Value, location: Location, instruction: Instruction) -> None:
         """A result that the walk puts elsewhere than select did."""

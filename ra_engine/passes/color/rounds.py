@@ -23,7 +23,7 @@ class Round:
     joins: Joins = field(init=False)  # with the table of merged definitions
     hints: list[CopyHint] = field(default_factory=list)  # the copies between registers
     forced: list[CopyHint] = field(default_factory=list)
-    spills: dict[Value, str] = field(default_factory=dict)  # with the reason; empty if the round succeeds
+    spills: dict[Value, int] = field(default_factory=dict)  # with their decisions; none if the round succeeds
 
     def spill_weight(self, values: Iterable[Value], ranges: Iterable[Range]) -> float:
         """The reads and writes of all the values by their blocks' frequencies, over the interval's length."""

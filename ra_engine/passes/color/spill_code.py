@@ -126,5 +126,9 @@ class _Spiller:
     def record(self) -> None:
         for (spill_id, slot), values in self._owners.items():
             text = f"spill {with_joined(values)} everywhere, to {self._context.target.describe(slot)}"
-            reason, made = self._state.spills[values[0]], self._touched[spill_id, slot]
-            self._context.decide("spill", text, "", reason, [*values, spill_id], made, location=slot)
+            choice, about = (
+                self._state.spills[values[0]],
+                ([*values, spill_id], self._touched[spill_id, slot]),
+            )
+            reason = f"coloring chose it in decision {choice}"
+            self._context.decide("spill", text, "", reason, *about, follows=choice, location=slot)
