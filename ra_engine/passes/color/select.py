@@ -68,10 +68,12 @@ def _place(graph: InterferenceGraph, webs: list[Web], hinted: dict[Vertex, int],
         # A linear register can never be moved, so it keeps to the far end, where it fragments the least.
         is_linear = webs[0].cls.physical != file.physical
         base = unhinted.bit_length() - 1 if is_linear else lowest(unhinted)
-    for web in webs:
-        web.take(Neighbor(Location(file.name, base + web.offset - low, web.size), web.values[0].name))
-        graph.note_color(web)
     size = webs[0].size if len(webs) == 1 else node.footprint.size
+    for web in webs:
+        # A part goes by its node's name where it has all of the node's register.
+        name = (node if web.size == size and len(webs) == len(node.webs) else web).values[0].name
+        web.take(Neighbor(Location(file.name, base + web.offset - low, web.size), name))
+        graph.note_color(web)
     location = Location(file.name, base, size)
     return Pop(node, webs, holders, len(taken), location, others=free ^ (1 << base), partner=partner)
 

@@ -16,7 +16,7 @@ from ra_engine.passes.color.rounds import Round
 class Candidate(NamedTuple):
     web: Web
     weight: float
-    degree: int  # its count of neighbors in the whole graph
+    degree: int  # the count of nodes that it meets, in the whole graph
 
 
 class Spill(NamedTuple):
@@ -41,7 +41,8 @@ class SpillChooser:
     def _candidate(self, web: Web) -> Candidate:
         if web not in self._candidates:
             weight = self._state.spill_weight(web.values, web.ranges)
-            self._candidates[web] = Candidate(web, weight, len(self._graph_of[web].meeting(web)))
+            nodes = {other.node for other in self._graph_of[web].meeting(web) if isinstance(other, Web)}
+            self._candidates[web] = Candidate(web, weight, len(nodes - {web.node}))
         return self._candidates[web]
 
 

@@ -1,4 +1,4 @@
-"""Why coloring spilled a value: its push, its pop with the neighbors that held the registers, and its spill."""
+"""Why coloring spilled a value: its push, its pop with the neighbors in the way, and its spill."""
 
 from collections.abc import Iterable, Iterator
 

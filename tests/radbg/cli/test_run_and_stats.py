@@ -89,3 +89,26 @@ def test_traces_are_the_same_bytes_under_any_hash_seed(tmp_path):
         )
         traces.add((tmp_path / "t").read_bytes())
     assert len(traces) == 1
+
+
+@pytest.mark.parametrize(
+    ("program", "flags", "remark"),
+    [
+        ("lost-swap", ["--fault", "shared-slot"], "changed nothing: this program does not provoke it"),
+        ("eager-coalesce", ["--fault", "lost-swap", "--regs", "r=1"], "fails in the same way without it"),
+        ("logical-liveness", ["--fault", "logical-liveness"], None),
+    ],
+)
+def test_a_fault_that_changed_nothing_says_so(capsys, trace, program, flags, remark):
+    words = ["run", str(ROOT / f"traces/faults/{program}.ra"), "-o", trace, *flags]
+    main(words)
+    remarks = [line for line in capsys.readouterr().out.splitlines() if line.startswith("--fault")]
+    assert [remark in line for line in remarks] == ([True] if remark else [])
+    assert (answer(capsys, *words)[1]["fault"]["first_changed_pass"] is None) == bool(remark)
+
+
+def test_a_fault_that_changed_the_run_but_broke_nothing_says_so(capsys, trace, tmp_path):
+    program = tmp_path / "unread.ra"  # %k seems dead in the first leg, but nothing takes its register
+    program.write_text((ROOT / "traces/faults/logical-liveness.ra").read_text().replace("%t:s", "%t:r"))
+    assert main(["run", str(program), "-o", trace, "--fault", "logical-liveness"]) == 0
+    assert "changed pass intervals, but that breaks nothing" in capsys.readouterr().out
