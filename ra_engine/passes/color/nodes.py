@@ -71,6 +71,7 @@ class Node:
     ranges: list[Range]
     footprint: Footprint
     weight: float | None  # None where it can be neither spilled nor moved
+    is_whole: bool = True  # until select takes it apart
 
 
 def nodes_of(state: Round) -> tuple[list[Node], dict[Value, Web]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ra_engine.analysis.intervals import WRITE
+from ra_engine.analysis.storage import is_spill_id
 from ra_engine.ir.code import PHI, Block, Operand, Role, Value
 from ra_engine.ir.target import Location
 from ra_engine.passes.color.nodes import Web
@@ -34,17 +35,24 @@ class Rewriter:
             if operand.location or not operand.value:
                 return operand
             if operand not in shared:
-                web = None if operand.value in self._state.spills else self._webs.get(operand.value)
-                start = web.start if web else None
-                shared[operand] = (
-                    placed(operand, web.cls.file, start) if web and start is not None else operand
-                )
+                register = self._register(operand.value)
+                shared[operand] = placed(operand, *register) if register else operand
             return shared[operand]
 
         return tuple(
             with_instructions(block, [with_operands(code, as_selected) for code in block.instructions])
             for block in self._edits.apply(blocks)
         )
+
+    def _register(self, value: Value) -> tuple[str, int] | None:
+        """It lies at its offset from its representative, unless their node was taken apart."""
+        if value in self._state.spills or is_spill_id(value, self._context.target):
+            return None
+        representative, offset = self._state.joins.place(value)
+        web = self._webs[representative]
+        if not web.node.is_whole:
+            web, offset = self._webs[value], 0
+        return None if web.start is None else (web.cls.file, web.start + offset)
 
     def _add_stop(self, stop: Stop) -> None:
         instruction = stop.instruction and self._edits.current(stop.instruction)

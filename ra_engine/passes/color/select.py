@@ -33,6 +33,7 @@ def select(graph: InterferenceGraph, stack: Sequence[Push], file: RegisterFile) 
     for node, _, _ in reversed(stack):
         yield (pop := _place(graph, node.webs, hinted, file))
         if pop.location is None and len(node.webs) > 1:
+            node.is_whole = False
             for web in sorted(node.webs, key=lambda web: (-web.size, web.ranges[0])):
                 yield _place(graph, [web], hinted, file)
 
@@ -71,7 +72,7 @@ def _place(graph: InterferenceGraph, webs: list[Web], hinted: dict[Vertex, int],
     size = webs[0].size if len(webs) == 1 else node.footprint.size
     for web in webs:
         # A part goes by its node's name where it has all of the node's register.
-        name = (node if web.size == size and len(webs) == len(node.webs) else web).values[0].name
+        name = (node if web.size == size and node.is_whole else web).values[0].name
         web.take(Neighbor(Location(file.name, base + web.offset - low, web.size), name))
         graph.note_color(web)
     location = Location(file.name, base, size)
