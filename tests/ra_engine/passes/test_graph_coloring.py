@@ -133,11 +133,25 @@ def test_pops_mirror_pushes_and_a_degree_below_the_limit_guarantees_a_register(s
                     assert one.degree > 0
 
 
-@pytest.mark.parametrize("name", ["stale-merged-defs", "eager-coalesce", "lost-swap", "chase-non-ssa"])
-def test_a_table_that_returns_only_own_definitions_breaks_the_allocation(name, monkeypatch):
-    assert problem_of(allocate(example(name), Options())) is None
+@pytest.mark.parametrize(
+    "path",
+    [
+        "demos/failed-round.ra",
+        "faults/stale-merged-defs.ra",
+        "faults/pairwise-affinities.ra",
+        "faults/shared-slot.ra",
+        "faults/dropped-store.ra",
+        "faults/missing-coupling.ra",
+    ],
+)
+def test_a_table_that_returns_only_own_definitions_gives_wrong_code(path, monkeypatch):
+    program, options = parse_function((TRACES / path).read_text()), Options(prespill=False)
+    assert problem_of(allocate(program, options)) is None
     monkeypatch.setattr(MergedDefinitions, "of", MergedDefinitions.own)
-    assert first_failure(allocate(example(name), Options()))
+    broken = allocate(program, options)
+    name, failure = first_failure(broken)
+    assert (name, failure.kind) in (("coalesce", "phi-location"), ("color", "wrong-value"))
+    assert disagreement(broken.target, broken.snapshots[0], snapshot_named(broken, name))
 
 
 def test_spill_code_purges_a_deleted_phi_and_only_the_round_that_succeeds_commits():
