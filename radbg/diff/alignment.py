@@ -35,6 +35,7 @@ class Side:
 class Entry(NamedTuple):
     instruction: Instruction
     block: str
+    rank: int  # in its block, from 0
     fingerprint: Fingerprint
 
     @property
@@ -103,7 +104,10 @@ def _operations(block: Block) -> int:
 
 
 def _entries(block: Block | None, hashes: dict[int, Fingerprint]) -> list[Entry]:
-    return [Entry(code, block.name, hashes[code.id]) for code in block.instructions] if block else []
+    if block is None:
+        return []
+    code = enumerate(block.instructions)
+    return [Entry(instruction, block.name, rank, hashes[instruction.id]) for rank, instruction in code]
 
 
 def _do_names_agree(matchings: list[Matching[Entry]]) -> bool:

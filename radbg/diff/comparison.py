@@ -6,7 +6,7 @@ from operator import attrgetter
 from ra_engine.ir.run import Function, Run, Snapshot
 from ra_engine.report import Finding
 from ra_engine.validate.failures import Site
-from radbg.diff.alignment import Align, Alignment, Entry, Side, aligner
+from radbg.diff.alignment import Align, Alignment, aligner
 from radbg.diff.counterparts import counterpart, find_pass, function_pairs
 from radbg.diff.differences import Row, rows
 from radbg.diff.failures import compare_failures, findings
@@ -121,9 +121,8 @@ def _divergence(align: Align, ours: Snapshot, theirs: Snapshot) -> Divergence | 
 
 
 def divergence_at(row: Row, alignment: Alignment) -> Divergence:
-    def quote(entry: Entry | None, side: Side) -> Quote | None:
-        return Quote(entry.site, side.text(entry.instruction)) if entry else None
-
+    entries = zip((row.left, row.right), row.texts(alignment), strict=True)
+    left, right = (Quote(entry.site, text) if entry else None for entry, text in entries)
     description = row.description if row.left or row.right else f"{row.block}: {row.description}"
     passes = alignment.left.snapshot.name, alignment.right.snapshot.name
-    return Divergence(passes, description, quote(row.left, alignment.left), quote(row.right, alignment.right))
+    return Divergence(passes, description, left, right)

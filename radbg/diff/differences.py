@@ -7,12 +7,21 @@ from ra_engine.ir.code import Block, Instruction, Operand
 from ra_engine.ir.copies import Originals, whole_copies
 from ra_engine.ir.matching import Match
 from ra_engine.ir.text.write import value_text
+from ra_engine.report import counted
 from radbg.diff.alignment import Alignment, Entry, Side
+from radbg.diff.joins import JoinChanges
+
+_CLOBBERS_SHOWN = 4
 
 
 class Change(NamedTuple):
     text: str
     use: int | None = None  # its index, where no more than a use changed
+    sides: tuple[str, str] | None = None  # what each side has, for a row whose two texts do not show it
+
+    @classmethod
+    def of(cls, lead: str, sides: tuple[str, str], use: int | None = None) -> "Change":
+        return cls(f"{lead} {sides[0]} → {sides[1]}".lstrip(), use, sides)
 
 
 class Row(NamedTuple):
@@ -27,6 +36,17 @@ class Row(NamedTuple):
     def description(self) -> str:
         return "; ".join(change.text for change in self.changes)
 
+    def texts(self, alignment: Alignment) -> tuple[str, str]:
+        """A compiler's text may not show a change, such as a join. Then each side gets a note."""
+        left, right = (
+            side.text(entry.instruction) if entry else ""
+            for entry, side in ((self.left, alignment.left), (self.right, alignment.right))
+        )
+        if left != right or not (sides := [change.sides for change in self.changes if change.sides]):
+            return left, right
+        was, now = map(", ".join, zip(*sides, strict=True))
+        return f"{left}  ‹{was}›", f"{right}  ‹{now}›"
+
 
 def rows(alignment: Alignment) -> Iterator[Row]:
     """All blocks and instructions of both sides, in order. Changes are told from the left to the right."""
@@ -38,7 +58,8 @@ def rows(alignment: Alignment) -> Iterator[Row]:
             if left and right:
                 changes = [*operands.changes(left.instruction, right.instruction)]
                 if is_moved:
-                    changes.append(Change("it stands elsewhere in its block"))
+                    ranks = f"at {left.rank + 1} in the block", f"at {right.rank + 1} in the block"
+                    changes.append(Change("it stands elsewhere in its block", sides=ranks))
             else:
                 changes = [Change("it is gone" if left else "it is new")]
             yield Row(name, left, right, tuple(changes))
@@ -61,6 +82,7 @@ class _Operands:
         self._alignment = alignment
         self._left, self._right = alignment.left, alignment.right
         code = [list(side.snapshot.instructions()) for side in (self._left, self._right)]
+        self._joins = JoinChanges(alignment)
         self._originals = [Originals(whole_copies(side).get) for side in code]
         self._defined = [
             {result.value.name for instruction in side for result in instruction.defs if result.value}
@@ -69,19 +91,29 @@ class _Operands:
 
     def changes(self, ours: Instruction, theirs: Instruction) -> Iterator[Change]:
         if ours.opcode != theirs.opcode and (ours.role != theirs.role or not ours.is_move):
-            yield Change(f"{ours.opcode} → {theirs.opcode}")
+            yield Change.of("", (ours.opcode, theirs.opcode))
         elif ours.attributes != theirs.attributes:
-            yield Change(f"{ours.attributes or 'no attributes'} → {theirs.attributes or 'no attributes'}")
+            yield Change.of("", (ours.attributes or "no attributes", theirs.attributes or "no attributes"))
         elif (len(ours.defs), len(ours.uses)) != (len(theirs.defs), len(theirs.uses)):
-            yield Change(f"{len(ours.defs + ours.uses)} operands → {len(theirs.defs + theirs.uses)}")
-        elif ours.clobbers != theirs.clobbers:
-            yield Change("it clobbers other registers")
+            yield Change.of("", (_operand_counts(ours), _operand_counts(theirs)))
+        elif set(ours.clobbers) != set(theirs.clobbers):
+            yield Change.of(
+                "it clobbers",
+                (_own_clobbers(ours, theirs, self._left), _own_clobbers(theirs, ours, self._right)),
+            )
         for one, other in zip(ours.defs, theirs.defs, strict=False):
-            if change := self._place_change(one, other) or self._join_change(one, other):
-                yield Change(f"writes {change}")
+            if sides := self._place_change(one, other):
+                yield Change.of("writes", sides)
+            elif (
+                not one.location
+                and one.value
+                and other.value
+                and (sides := self._joins.of(one.value.name, other.value.name))
+            ):
+                yield Change.of(f"writes {value_text(other.value.name)}, which is", sides)
         for index, (one, other) in enumerate(zip(self._uses(ours, theirs), theirs.uses, strict=False)):
-            if change := self._place_change(one, other) or self._value_change(one, other):
-                yield Change(f"reads {change}", index)
+            if sides := self._place_change(one, other) or self._value_change(one, other):
+                yield Change.of("reads", sides, index)
 
     def _uses(self, ours: Instruction, theirs: Instruction) -> tuple[Operand, ...]:
         """A phi's in the order of the other's predecessors."""
@@ -89,35 +121,24 @@ class _Operands:
         is_permuted = by_block and by_block.keys() == set(theirs.sources)
         return tuple(by_block[source] for source in theirs.sources) if is_permuted else ours.uses
 
-    def _place_change(self, one: Operand, other: Operand) -> str | None:
+    def _place_change(self, one: Operand, other: Operand) -> tuple[str, str] | None:
         if (one.location, one.constant, one.size) == (other.location, other.constant, other.size):
             return None
         was, now = _place(one, self._left), _place(other, self._right)
-        return f"{was} → {now}" if was != now else f"{one.size} bytes of {was} → {other.size}"
+        return (was, now) if was != now else (f"{one.size} bytes of {was}", f"{other.size} bytes")
 
-    def _join_change(self, one: Operand, other: Operand) -> str | None:
-        if one.location or not (one.value and other.value):
-            return None
-        (was, before), (now, after) = (
-            _representative(one.value.name, self._left),
-            _representative(other.value.name, self._right),
-        )
-        if before == after and self._is_same_value(was, now):
-            return None
-        homes = f"byte {before} of {value_text(was)} → byte {after} of {value_text(now)}"
-        return f"{value_text(other.value.name)}, which lives at {homes}"
-
-    def _value_change(self, one: Operand, other: Operand) -> str | None:
+    def _value_change(self, one: Operand, other: Operand) -> tuple[str, str] | None:
         if not (one.value and other.value):
             return None
         if one.offset != other.offset:
-            return f"byte {one.offset} → {other.offset} of {value_text(other.value.name)}"
+            return f"byte {one.offset}", f"byte {other.offset} of {value_text(other.value.name)}"
         if self._is_same_value(one.value.name, other.value.name):
             return None
         if one.location and self._is_other_name(one.value.name, other.value.name):
             return None
         was = self._alignment.values.get(one.value.name, one.value.name)
-        return f"{value_text(was)} → {value_text(other.value.name)}"
+        now = value_text(other.value.name)
+        return value_text(was), f"another {now}" if was == other.value.name else now
 
     def _is_same_value(self, ours: str, theirs: str) -> bool:
         """A value whose definition has no counterpart can only go by its name."""
@@ -134,9 +155,14 @@ class _Operands:
         return self._is_same_value(self._originals[0][ours], self._originals[1][theirs])
 
 
-def _representative(name: str, side: Side) -> tuple[str, int]:
-    join = (side.snapshot.joins or {}).get(name)
-    return (join.representative, join.offset) if join else (name, 0)
+def _operand_counts(instruction: Instruction) -> str:
+    return f"{counted(len(instruction.defs), 'result')} and {counted(len(instruction.uses), 'use')}"
+
+
+def _own_clobbers(instruction: Instruction, other: Instruction, side: Side) -> str:
+    own = sorted(set(instruction.clobbers) - set(other.clobbers))
+    names = ", ".join(map(side.function.target.describe, own[:_CLOBBERS_SHOWN]))
+    return f"{names or 'no more'}{', …' * (len(own) > _CLOBBERS_SHOWN)}"
 
 
 def _place(operand: Operand, side: Side) -> str:

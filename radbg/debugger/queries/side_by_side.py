@@ -43,17 +43,17 @@ class SideBySide(NamedTuple):
 def side_by_side(alignment: Alignment, titles: tuple[str, str], scope: str) -> SideBySide:
     failing = [_failing_ids(side) for side in (alignment.left, alignment.right)]
 
-    def half(entry: Entry | None, side: Side, fails: set[int]) -> Half | None:
+    def half(entry: Entry | None, text: str, fails: set[int]) -> Half | None:
         if entry is None:
             return None
         code = entry.instruction
-        text = printable(side.text(code)[:_LONGEST_TEXT].replace("\t", " "))
+        text = printable(text[:_LONGEST_TEXT].replace("\t", " "))
         return Half(str(code.line) if code.line else f":{code.id}", text, code.id in fails)
 
     pairs, place = [], "end"
     for row in reversed(list(rows(alignment))):
         place = f":{row.right.instruction.id}" if row.right else place
-        left, right = half(row.left, alignment.left, failing[0]), half(row.right, alignment.right, failing[1])
+        left, right = map(half, (row.left, row.right), row.texts(alignment), failing)
         pairs.append(Pair(printable(row.block), left, right, printable(row.description), place))
     pairs.reverse()
     return SideBySide(titles, pairs, [index for index, pair in enumerate(pairs) if pair.change], scope)
