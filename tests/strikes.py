@@ -11,10 +11,10 @@ from itertools import combinations
 from unittest.mock import patch
 
 from ra_engine.analysis.intervals import Intervals
+from ra_engine.explain.passes import checked_passes
 from ra_engine.faults.registry import FAULTS
 from ra_engine.passes.context import Context
 from ra_engine.pipeline import allocate
-from ra_engine.validate.validator import validate_function
 
 OVERLOOKING = ("shared-slot", "logical-liveness", "half-overlap")
 
@@ -32,7 +32,7 @@ def is_guilty(decision, function, options):
 
 
 def failure_counts(function):
-    return [len(verdict.failures) for verdict in validate_function(function)]
+    return [len(checked.verdict.failures) for checked in checked_passes(function)]
 
 
 def _rerun(function, options, decision, alone):

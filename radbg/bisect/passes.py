@@ -5,13 +5,15 @@ Passes are validated in order, not halved: a failure may show in one pass and be
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from ra_engine.explain.identity import failure_key
 from ra_engine.explain.passes import CheckedPass, checked_passes
 from ra_engine.explain.records import Explanation
 from ra_engine.explain.wording import Description, describe
 from ra_engine.ir.run import Function, Snapshot
-from ra_engine.validate.failures import Site
+from ra_engine.report import Report
+from ra_engine.validate.failures import GapKind, Site
 from radbg.diff.alignment import Side
 from radbg.diff.comparison import Quote
 
@@ -45,6 +47,11 @@ class Failing:
         return self.function.snapshots[: self.checked.index]
 
     @property
+    def unproven_before(self) -> list[str]:
+        """The earlier passes that could not be checked in full."""
+        return [checked.name for checked in self.passes[: self.checked.index] if not _is_proven(checked)]
+
+    @property
     def cause(self) -> Quote | None:
         """Where the validator blames no other instruction, the failing one."""
         site = self.failure.cause or self.failure.site
@@ -64,20 +71,34 @@ class NothingFails:
 def first_failing(
     functions: Iterable[Function], on_step: OnStep, first_number: int = 0
 ) -> Failing | NothingFails:
-    count, unchecked = 0, []
-    for count, function in enumerate(functions, 1):
-        if failing := first_failing_pass(function, first_number + count - 1):
-            names = [snapshot.name for snapshot in failing.earlier]
-            marks = [f"{name} ✓" for name in (names if len(names) < 4 else [f"{names[0]} … {names[-1]}"])]
-            on_step(f"{function.name}: {'  '.join([*marks, f'{failing.snapshot.name} ✗'])}")
+    report = Report("")
+    for number, function in enumerate(functions, first_number):
+        passes = checked_passes(function)
+        if failing := first_failing_pass(function, number, passes):
+            on_step(f"{function.name}: {_marks(failing)}")
             return failing
-        if function.unchecked:
-            unchecked.append(f"{function.name} is unchecked: {function.unchecked}")
-    return NothingFails(count, unchecked)
+        report.add(function, passes)
+    unchecked = [f"{name} is unchecked: {why}" for name, why in report.unchecked_functions]
+    return NothingFails(report.functions, unchecked)
 
 
-def first_failing_pass(function: Function, number: int = 0) -> Failing | None:
-    passes = checked_passes(function)
+def _marks(failing: Failing) -> str:
+    runs = []
+    for is_proven, group in groupby(failing.passes[: failing.checked.index], _is_proven):
+        names = [checked.name for checked in group]
+        shown = names if len(names) < 4 else [f"{names[0]} … {names[-1]}"]
+        runs += [f"{name} {'✓' if is_proven else '?'}" for name in shown]
+    return "  ".join([*runs, f"{failing.snapshot.name} ✗"])
+
+
+def _is_proven(checked: CheckedPass) -> bool:
+    return all(gap.kind is GapKind.NO_LOCATION for gap in checked.verdict.gaps)
+
+
+def first_failing_pass(
+    function: Function, number: int = 0, passes: Sequence[CheckedPass] = ()
+) -> Failing | None:
+    passes = passes or checked_passes(function)
     first = next((checked for checked in passes if checked.verdict.failures), None)
     return Failing(number, function, passes, first, first.most_telling_failure()) if first else None
 

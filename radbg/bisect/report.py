@@ -9,7 +9,7 @@ from ra_engine.validate.failures import Site
 from radbg.bisect.bisection import Bisection
 from radbg.bisect.boundary import Boundary
 from radbg.bisect.good_run import AgainstGood
-from radbg.bisect.passes import NothingFails
+from radbg.bisect.passes import Failing, NothingFails
 from radbg.bisect.trigger import Outcome, Search
 from radbg.diff.comparison import Quote
 from radbg.diff.report import difference_lines, divergence_json, divergence_lines, quote_json
@@ -37,10 +37,7 @@ def bisection_lines(result: Bisection | NothingFails) -> Iterator[str]:
 
 def sections(result: Bisection) -> Iterator[Section]:
     failing, failure = result.failing, result.failing.failure
-    blame = "" if failing.earlier else " Nothing before it is recorded, so the input may be at fault."
-    yield Section(
-        "pass", [f"{failing.snapshot.name} is the first that fails in {failing.function.name}.{blame}"], None
-    )
+    yield Section("pass", list(_pass_lines(failing)), None)
     yield Section("failure", [f"{failure.kind}: {failing.description.message}"], failure.site)
     yield Section("cause", list(_cause_lines(result)), failure.cause or failure.site)
     if result.good:
@@ -64,6 +61,14 @@ def _nothing_lines(result: NothingFails) -> Iterator[str]:
         return
     yield "No pass fails, so there is nothing to bisect, but not all could be checked:"
     yield from (f"  {why}" for why in result.unchecked[:_UNCHECKED_SHOWN])
+
+
+def _pass_lines(failing: Failing) -> Iterator[str]:
+    yield f"{failing.snapshot.name} is the first that fails in {failing.function.name}."
+    if not failing.earlier:
+        yield "Nothing before it is recorded, so the input may be at fault."
+    if unproven := failing.unproven_before:
+        yield f"{unproven[0]} comes before it and is not proven, so the fault may be older."
 
 
 def _cause_lines(result: Bisection) -> Iterator[str]:
@@ -93,6 +98,8 @@ def _good_lines(good: AgainstGood) -> Iterator[str]:
 def _damage_lines(result: Bisection) -> Iterator[str]:
     if result.decision:
         yield from _decision_lines(result.decision)
+        if (taken_in := result.failing.failure.blame.decision_pass) not in ("", result.failing.snapshot.name):
+            yield f"It is taken in {taken_in}."
     elif result.failing.snapshot.decisions is None:
         yield "This pass's decisions are not recorded."
     else:
@@ -112,10 +119,14 @@ def _trigger_lines(result: Bisection, search: Search) -> Iterator[str]:
     name, trigger = result.failing.snapshot.name, search.trigger
     if search.outcome is Outcome.PASS_AT_FAULT:
         yield f"None: it fails with no optimizing decision taken, so pass {name} itself is at fault."
+    elif search.outcome is Outcome.OTHER_DECISIONS:
+        yield "Unknown: today's engine takes other decisions than the one that recorded this trace."
+        yield "It fails alike, so record the run again with `radbg run`, and bisect that."
     elif trigger is None:
         yield "Unknown: this engine does not repeat the failure on the recorded input and options."
     else:
-        yield from ["The same decision."] if trigger == result.decision else _decision_lines(trigger)
+        is_same = result.decision and result.decision.number == trigger.number
+        yield from ["The same decision."] if is_same else _decision_lines(trigger)
         if search.trigger_pass != name:
             yield f"It is taken in {search.trigger_pass}; the failure shows only in {name}."
         limit, runs = trigger.number, counted(search.runs, "run")
@@ -149,7 +160,9 @@ def _named_cause(result: Bisection) -> Quote | None:
 def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
     if isinstance(result, NothingFails):
         return {
-            **dict.fromkeys(["function", "pass", "kind", "cause", "decision", "trigger", "difference"]),
+            **dict.fromkeys(
+                ["function", "pass", "kind", "cause", "decision", "trigger", "search", "difference"]
+            ),
             "runs": 0,
         }
     search, difference = result.search, result.good and result.good.difference
@@ -160,6 +173,7 @@ def bisection_json(result: Bisection | NothingFails) -> dict[str, object]:
         "cause": quote_json(_named_cause(result)),
         "decision": _decision_json(result.decision),
         "trigger": _decision_json(search.trigger if search else None),
+        "search": search.outcome if search else None,
         "difference": divergence_json(difference) if difference else None,
         "runs": search.runs if search else 0,
     }

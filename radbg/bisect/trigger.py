@@ -21,6 +21,7 @@ class Outcome(StrEnum):
     TRIGGER = "trigger"
     PASS_AT_FAULT = "pass-at-fault"  # it fails with no optimizing decision taken
     NOT_REPRODUCED = "not-reproduced"
+    OTHER_DECISIONS = "other-decisions"  # the engine has changed, and the recorded numbers mean nothing to it
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnSt
         high = min(high, int(options[LIMIT_OPTION]))
     if not shows(high):
         return Search(Outcome.NOT_REPRODUCED, runs)
+    if _choices(latest[True])[:high] != _choices(failing.function)[:high]:
+        return Search(Outcome.OTHER_DECISIONS, runs)
     clean = find_boundary(0, high, shows).clean
     if clean is None:
         return Search(Outcome.PASS_AT_FAULT, runs)
@@ -63,3 +66,12 @@ def search_decisions(failing: Failing, options: Mapping[str, str], on_step: OnSt
     return Search(
         Outcome.TRIGGER, runs, *made[clean], compare_functions(before, after), first_failing_pass(before)
     )
+
+
+def _choices(function: Function) -> list[object]:
+    """What was decided about what, in whichever words."""
+    return [
+        (snapshot.name, decision.kind, decision.values, decision.instructions)
+        for snapshot in function.snapshots
+        for decision in snapshot.decisions or ()
+    ]

@@ -1,17 +1,20 @@
 """How aligned instructions differ. Another name for the same value, another id or line is no difference."""
 
+import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ra_engine.ir.code import Block, Instruction, Operand
 from ra_engine.ir.copies import Originals, whole_copies
 from ra_engine.ir.matching import Match
 from ra_engine.ir.text.write import value_text
-from ra_engine.report import counted
+from ra_engine.plurals import counted
 from radbg.diff.alignment import Alignment, Entry, Side
 from radbg.diff.joins import JoinChanges
 
 _CLOBBERS_SHOWN = 4
+_WORD = re.compile(r"[\w.:]*\w")
 
 
 class Change(NamedTuple):
@@ -94,6 +97,8 @@ class _Operands:
             yield Change.of("", (ours.opcode, theirs.opcode))
         elif ours.attributes != theirs.attributes:
             yield Change.of("", (ours.attributes or "no attributes", theirs.attributes or "no attributes"))
+        elif sides := self._signature_change(ours, theirs):
+            yield Change.of("", sides)
         elif (len(ours.defs), len(ours.uses)) != (len(theirs.defs), len(theirs.uses)):
             yield Change.of("", (_operand_counts(ours), _operand_counts(theirs)))
         elif set(ours.clobbers) != set(theirs.clobbers):
@@ -114,6 +119,16 @@ class _Operands:
         for index, (one, other) in enumerate(zip(self._uses(ours, theirs), theirs.uses, strict=False)):
             if sides := self._place_change(one, other) or self._value_change(one, other):
                 yield Change.of("reads", sides, index)
+
+    def _signature_change(self, ours: Instruction, theirs: Instruction) -> tuple[str, str] | None:
+        """The first immediate, symbol or condition that differs. A block may have another name."""
+        if not (ours.signature and theirs.signature):
+            return None
+        blocks = self._alignment.blocks
+        for was, now in zip_longest(ours.signature, theirs.signature, fillvalue="nothing"):
+            if now != _WORD.sub(lambda word: blocks.get(word[0], word[0]), was):
+                return was, f"another {now}" if was == now else now
+        return None
 
     def _uses(self, ours: Instruction, theirs: Instruction) -> tuple[Operand, ...]:
         """A phi's in the order of the other's predecessors."""

@@ -75,7 +75,8 @@ def _failure_lines(verb: str, findings: Sequence[Finding]) -> Iterator[str]:
     if findings:
         yield f"{counted(len(findings), 'failure')} {verb}:"
     for finding in findings[:_SHOWN]:
-        yield f"  {finding.first_pass}, {finding.failure.kind}: {finding.description.message}"
+        since = f" (first in {finding.first_pass})" if finding.first_pass != finding.last_pass else ""
+        yield f"  {finding.last_pass}{since}, {finding.failure.kind}: {finding.description.message}"
     if len(findings) > _SHOWN:
         yield f"  and {len(findings) - _SHOWN:,} more"
 

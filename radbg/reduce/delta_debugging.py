@@ -32,7 +32,8 @@ class Case(Protocol):
 
     program: Program  # to start from
     phases: Sequence[Phase]
-    kind: str  # of the failure
+    first: tuple[str, str]  # the pass that fails first in the best program, and the failure's kind there
+    kind: str  # of that failure in its last pass, as `check` lists it
     runs: int  # of the engine, or of the validator for a listing
 
     def accepted(self, program: Program) -> Program | None:

@@ -51,7 +51,8 @@ class InputCase(Case):
         self._function, self._options = failing.function, options
         followed = replace(failing, failure=failing.checked.failures[0])
         self._symptom = Symptom(failing.snapshot.name, [followed.failure])
-        self.kind = last_showing(followed).failure.kind  # as `check` lists it
+        self.kind = last_showing(followed).failure.kind
+        self.first = failing.snapshot.name, followed.failure.kind
         self._errors = _errors(failing.function)
         self._was_runnable = is_runnable(self.program[0].blocks)
         self.is_reproduced = bool(self._found(self.program[0]))
@@ -59,11 +60,12 @@ class InputCase(Case):
 
     def accepted(self, program: Program) -> Program | None:
         valid = self._valid(program[0])
-        if valid is None or self.kind not in (
-            last_showing(found).failure.kind for found in self._found(valid)
-        ):
+        found = self._found(valid) if valid else []
+        alike = next((failing for failing in found if last_showing(failing).failure.kind == self.kind), None)
+        if valid is None or alike is None or (self._needs_decisions and self._found(valid, limit=0)):
             return None
-        return None if self._needs_decisions and self._found(valid, limit=0) else (valid,)
+        self.first = alike.snapshot.name, alike.failure.kind
+        return (valid,)
 
     def _valid(self, snapshot: Snapshot) -> Snapshot | None:
         """A use that an edit has cut off from its definition becomes undefined."""
@@ -97,6 +99,6 @@ def _errors(function: Function) -> set[str]:
 
 
 def _without_text(snapshot: Snapshot) -> Snapshot:
-    """A compiler's text would no longer be true of an edited instruction."""
-    blocks = map_instructions(snapshot.blocks, lambda instruction: structs.replace(instruction, text=None))
+    """A compiler's text and signature would no longer be true of an edited instruction."""
+    blocks = map_instructions(snapshot.blocks, lambda old: structs.replace(old, text=None, signature=()))
     return replace(snapshot, blocks=blocks)

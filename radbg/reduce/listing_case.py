@@ -9,20 +9,18 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from msgspec import structs
-
 from ra_engine.explain.identity import FailureKey, failure_key
 from ra_engine.explain.passes import checked_passes
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.run import Function, Snapshot
-from ra_engine.ir.tables import Tables
 from ra_engine.validate.failures import Kind
 from radbg.bisect.passes import Failing, last_showing
+from radbg.reduce.annotations import Annotations
 from radbg.reduce.code_edits import removal
 from radbg.reduce.delta_debugging import Case, Phase, Program
 from radbg.reduce.flow_edits import JOIN_BLOCKS, bypassing, cutting
-from radbg.reduce.rewriting import operands_in, with_undefined
+from radbg.reduce.rewriting import with_undefined
 
 _REPAIRS = 4  # a read that is silenced may uncover the next
 _MOVES_KEPT = 8
@@ -35,9 +33,18 @@ class ListingCase(Case):
     def __init__(self, failing: Failing) -> None:
         ends = failing, last_showing(failing)
         names = {name for end in ends for name in (end.snapshot.name, end.snapshot.reference)}
-        snapshots = (snapshot for snapshot in failing.function.snapshots if snapshot.name in names)
-        self.program = tuple(_bare(snapshot, failing.failure.kind, names) for snapshot in snapshots)
-        self.kind, self.runs = ends[1].failure.kind, 0
+        snapshots = (
+            replace(
+                snapshot,
+                reference=snapshot.reference if snapshot.reference in names - {snapshot.name} else None,
+            )
+            for snapshot in failing.function.snapshots
+            if snapshot.name in names
+        )
+        self._annotations = {snapshot.name: Annotations(snapshot, failing.failure) for snapshot in snapshots}
+        self.program = tuple(annotations.snapshot for annotations in self._annotations.values())
+        self.first, self.kind = (failing.snapshot.name, failing.failure.kind), ends[1].failure.kind
+        self.runs = 0
         self._target = failing.function.target
         self._key = failure_key(failing.failure)
         self._kept = {number for end in ends for number in _essential(end)}
@@ -51,7 +58,8 @@ class ListingCase(Case):
         """Other failures of the original may stay, where they cannot be silenced without ours."""
         if self._kept_in(program) != self._present:
             return None
-        program, best = tuple(map(self._without_stale_rows, program)), None
+        program = tuple(self._annotations[snapshot.name].trimmed(snapshot) for snapshot in program)
+        best = None
         for _ in range(_REPAIRS):
             own, others = self._own_and_others(program)
             # Among very many failures ours may go unexplained, so at first it need only be there.
@@ -72,10 +80,7 @@ class ListingCase(Case):
         for checked in checked_passes(Function("", self._target, program)):
             for failure in checked.failures:
                 if failure_key(failure) == self._key:
-                    cause = failure.cause and failure.cause.instruction
-                    own[checked.name].add(
-                        (failure.kind, cause, failure.place, failure.expected, failure.actual)
-                    )
+                    own[checked.name].add(_findings(failure))
                 else:
                     others.add((checked.name, failure_key(failure), failure.kind))
         return own, others
@@ -96,32 +101,11 @@ class ListingCase(Case):
                     reads[snapshot.reference or name].update((number, index) for index in uses)
         return reads
 
-    def _without_stale_rows(self, snapshot: Snapshot) -> Snapshot:
-        """Joins and merged definitions of what was removed go with it."""
-        names = {operand.value.name for operand in operands_in(snapshot.blocks) if operand.value}
-        ids = {instruction.id for instruction in snapshot.instructions()} | self._kept
-        joins = snapshot.joins and {name: join for name, join in snapshot.joins.items() if name in names}
-        groups = (
-            structs.replace(
-                group,
-                own=tuple(number for number in group.own if number in ids),
-                members=tuple(member for member in group.members if ids.issuperset(member.definitions)),
-                ranges=(),
-            )
-            for group in snapshot.tables.merged or ()
-        )
-        merged = tuple(group for group in groups if group.own or group.members) or None
-        return replace(snapshot, joins=joins, tables=structs.replace(snapshot.tables, merged=merged))
 
-
-def _bare(snapshot: Snapshot, kind: str, names: set[str | None]) -> Snapshot:
-    """With no decisions, and no table but one that is itself wrong."""
-    tables = Tables(
-        merged=snapshot.tables.merged if kind == Kind.STALE_MERGED_DEFINITION else None,
-        affinities=snapshot.tables.affinities if kind == Kind.SPLIT_AFFINITY else None,
-    )
-    is_own = snapshot.reference == snapshot.name or snapshot.reference not in names
-    return replace(snapshot, tables=tables, decisions=None, reference=None if is_own else snapshot.reference)
+def _findings(failure: Explanation) -> Hashable:
+    cause, decision = failure.cause, failure.blame.decision
+    blame = cause and cause.instruction, decision and decision.number
+    return failure.kind, failure.place, failure.expected, failure.actual, blame
 
 
 def _essential(failing: Failing) -> Iterator[int]:

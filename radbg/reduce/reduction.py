@@ -93,7 +93,9 @@ class Reduction:
             yield "This engine does not repeat the failure, so the recorded code was cut down, not the input."
         judge = "engine" if self.is_of_input else "validator"
         yield f"{failing.function.name}: {self.status} of the {judge}"
-        yield f"{self._output} still gives {self._case.kind} in pass {failing.snapshot.name}:"
+        name, kind = self._case.first
+        later = f", and later {self._case.kind}" if self._case.kind != kind else ""
+        yield f"{self._output} still gives {kind} in pass {name}{later}:"
         yield f"  {self.command}"
 
     def _save(self) -> None:
