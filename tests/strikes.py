@@ -7,6 +7,7 @@ values whose true intervals overlap.
 """
 
 from collections import defaultdict
+from functools import lru_cache
 from itertools import combinations
 from unittest.mock import patch
 
@@ -21,16 +22,19 @@ OVERLOOKING = ("shared-slot", "logical-liveness", "half-overlap")
 
 def is_guilty(decision, function, options):
     """`function` is the run with the fault."""
-    counts = failure_counts(function)
-    index = next(index for index, count in enumerate(counts) if count)
+    index = next(
+        index for index, snapshot in enumerate(function.snapshots) if decision in (snapshot.decisions or ())
+    )
     if options.fault in OVERLOOKING:
         return decision.number in illegal_placements(function, index)
     if any(failure_counts(_rerun(function, options, decision, alone=True))):
         return True
-    spared = failure_counts(_rerun(function, options, decision, alone=False))
-    return sum(spared[: index + 1]) < counts[index]
+    first = next(later for later, count in enumerate(failure_counts(function)) if count and later >= index)
+    spared = _rerun(function, options, decision, alone=False)
+    return sum(failure_counts(spared)[: first + 1]) < sum(failure_counts(function)[: first + 1])
 
 
+@lru_cache(2)
 def failure_counts(function):
     return [len(checked.verdict.failures) for checked in checked_passes(function)]
 
@@ -80,13 +84,14 @@ _MIXED = {
 }
 
 
+@lru_cache(4)
 def illegal_placements(function, index):
     """The numbers of the decisions of that pass which took a location that was not free."""
     snapshot, joins = function.snapshots[index], function.snapshots[index - 1].joins or {}
     placing = {
         name: decision.number
         for decision in snapshot.decisions
-        if decision.kind in ("slot", "color")
+        if decision.kind == "slot" or decision.location
         for name in decision.values
     }
     ranges = Intervals(snapshot.blocks, function.target).ranges

@@ -11,6 +11,7 @@ import tempfile
 from argparse import ArgumentParser
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from ra_engine import InputError
@@ -49,16 +50,20 @@ def settings(program):
 
 
 def named_decisions(function, good, options, trace):
-    """By what was asked. The trigger is not searched for."""
-    run = Run("engine", [function], None, options.to_strings())
+    """By what was asked: `why` where `continue` first stops, and then on every failure of every pass."""
+    run = Run("engine", [function], None, options.to_strings())  # with no version, no trigger is looked for
     write_trace(run, trace)
     with open_debugger(str(trace)) as debugger:
         told = re.findall(r"^ *decision (\d+)", ask(debugger, "continue", "why"), re.MULTILINE)
     by_number = {made.number: made for snapshot in function.snapshots for made in snapshot.decisions or ()}
+    found = bisect_run(run)
     return {
-        "bisect": bisect_run(run).decision,
-        "--good": bisect_run(run, Run("engine", [good])).decision,
-        "why": by_number[int(told[0])] if len(told) == 1 else None,
+        "bisect": [found.decision],
+        "--good": [bisect_run(run, Run("engine", [good])).decision],
+        "why": [by_number[int(number)] for number in told] or [None],
+        "failures": [
+            failure.blame.decision for checked in found.failing.passes for failure in checked.failures
+        ],
     }
 
 
@@ -77,14 +82,22 @@ def score(name, program, faults, folder, tally):
                 continue
             trace = folder / f"{fault}.{name}.{setting}.trace"
             named = named_decisions(function, good, options, trace)
-            guilty = {
-                decision
-                for decision in set(named.values())
-                if decision and is_guilty(decision, function, options)
+            asked_about = set(filter(None, chain(*named.values())))
+            guilty = {decision for decision in asked_about if is_guilty(decision, function, options)}
+            tally[fault].update(["runs", *(asked for asked in _ASKED if guilty.issuperset(named[asked]))])
+            tally[fault].update(
+                failures=len(named["failures"]), right=sum(map(guilty.__contains__, named["failures"]))
+            )
+            wrong = {
+                asked: [made and made.number for made in found if made not in guilty]
+                for asked, found in named.items()
             }
-            tally[fault].update(["runs", *(asked for asked in _ASKED if named[asked] in guilty)])
-            if wrong := {asked: made and made.number for asked, made in named.items() if made not in guilty}:
-                print(f"{trace.name}: {wrong}", flush=True)
+            if any(wrong.values()):
+                print(
+                    trace.name,
+                    {asked: Counter(numbers).most_common(3) for asked, numbers in wrong.items() if numbers},
+                    flush=True,
+                )
             else:
                 trace.unlink()
 
@@ -105,9 +118,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name, program in programs(arguments.folders, arguments.largest):
             score(name, program, faults, arguments.keep or Path(scratch), tally)
-    print(f"{'fault':<21}{'runs':>8}", *(f"{asked:>8}" for asked in _ASKED))
+    columns = "runs", *_ASKED, "failures", "right"
+    print(f"{'fault':<21}", *(f"{column:>8}" for column in columns))
     for fault in faults:
-        print(f"{fault:<21}{tally[fault]['runs']:>8}", *(f"{tally[fault][asked]:>8}" for asked in _ASKED))
+        print(f"{fault:<21}", *(f"{tally[fault][column]:>8}" for column in columns))
 
 
 if __name__ == "__main__":
