@@ -6,57 +6,134 @@ Of two values that collide, the one that was placed later should have avoided th
     decision 3: r2 for %y          %y@r2 = add       the cause, but 7 is the decision
                                    store %x@r2
 
-A clobber or a fixed result has no choice, so there it is always the victim's.
+A clobber or a fixed result has no choice, so there it is always the victim's. A slot that lacks its store is
+the fault of the decision about that slot's owner, whatever else lies in the slot.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
 from operator import attrgetter
 
 from ra_engine.analysis.storage import lies_in_memory
-from ra_engine.explain.records import Explanation
-from ra_engine.ir.code import Instruction, Operand, Role
-from ra_engine.ir.copies import Originals
-from ra_engine.ir.run import Join, Snapshot
+from ra_engine.explain.joins import JoinHistory
+from ra_engine.explain.records import Explanation, Mistake
+from ra_engine.ir.code import Instruction, Operand, Role, Value
+from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Decision
-from ra_engine.ir.target import Location, Target
+from ra_engine.ir.target import Target
 from ra_engine.validate.failures import OverlappingResults, Site
+
+_RESULTS_PAIRED = 64
+_OVERWRITING = frozenset({Mistake.OVERWRITES, Mistake.OVERLAPS})
+_MISREAD = frozenset(
+    {Mistake.NEVER_PUT_THERE, Mistake.WRONG_REGISTER, Mistake.MISSING_COPY, Mistake.UNPLACED_USE}
+)
+_STORE_IS_MISSING = frozenset(
+    {
+        Mistake.MISSING_STORE,
+        Mistake.LATE_STORE,
+        Mistake.STORE_OFF_PATH,
+        Mistake.STORE_BEFORE_DEFINITION,
+        Mistake.WRONG_SLOT_STORED,
+        Mistake.WRONG_SLOT_ON_THIS_PATH,
+        Mistake.WRONG_SLOT_RELOADED,
+    }
+)
 
 
 class PassDecisions:
-    def __init__(self, snapshot: Snapshot, previous: Snapshot | None, target: Target) -> None:
-        self._snapshot, self._target = snapshot, target
-        self._before = (
-            {instruction.id: instruction for instruction in previous.instructions()} if previous else {}
-        )
-        self._code = self._before | {instruction.id: instruction for instruction in snapshot.instructions()}
+    """Of the last of the snapshots."""
+
+    def __init__(self, snapshots: Sequence[Snapshot], target: Target) -> None:
+        self._snapshots, self._snapshot, self._target = snapshots, snapshots[-1], target
+        # A push onto the simplify stack and a declined join change nothing.
+        self._decisions = [
+            made for made in self._snapshot.decisions or () if not (made.node or made.declined)
+        ]
+        earlier = snapshots[-2:-1] if self._decisions else ()
+        self._before = {code.id: code for snapshot in earlier for code in snapshot.instructions()}
+        self._code = self._before | {code.id: code for code in self._snapshot.instructions()}
         self._by_value: dict[str, list[Decision]] = defaultdict(list)
         self._by_instruction: dict[int, list[Decision]] = defaultdict(list)
-        for decision in snapshot.decisions or ():
+        for decision in self._decisions:
             for name in decision.values:
                 self._by_value[name].append(decision)
             for number in decision.instructions:
                 self._by_instruction[number].append(decision)
 
     def guilty(self, failure: Explanation) -> Decision | None:
-        sites = dict.fromkeys(filter(None, (failure.cause, failure.site)))
-        return self._join(failure) or next(filter(None, (self._at(site, failure) for site in sites)), None)
+        if not self._decisions:
+            return None
+        sites = [failure.mistake.site if failure.mistake else None, failure.site]
+        return (
+            self._owner(failure)
+            or self._reassignment(failure)
+            or next(filter(None, (self._at(site, failure) for site in sites if site)), None)
+            or self._carrier(failure)
+        )
+
+    def _owner(self, failure: Explanation) -> Decision | None:
+        is_missing = failure.mistake and failure.mistake.what in _STORE_IS_MISSING
+        return _last(self._about([failure.victim])) if is_missing and failure.victim else None
+
+    def _reassignment(self, failure: Explanation) -> Decision | None:
+        """The value got another register than at first, and this use was not told."""
+        for number in failure.involved[::-1] if failure.mistake and failure.mistake.what in _MISREAD else ():
+            last = _last(self._by_instruction[number])
+            first = self._by_value[last.values[0]][0] if last and last.values else None
+            if first and first is not last and first.follows:  # it was popped off the simplify stack
+                return last
+        return None
+
+    def _overwrites(self, site: Site | None, failure: Explanation) -> list[tuple[Instruction, Operand]]:
+        """The definitions that held the right value where it writes: where that is read, if there."""
+        cause, read = self._code.get(site.instruction) if site else None, failure.location
+        if cause is None:
+            return []
+        written = [result.location for result in cause.defs if result.location] + list(cause.clobbers)
+        if read and any(map(read.overlaps, written)):
+            written = [read]
+        holders = (self._code[number] for number in failure.involved if number in self._code)
+        return [
+            (holder, result)
+            for holder in holders
+            for result in holder.defs
+            if holder is not cause and result.location and any(map(result.location.overlaps, written))
+        ]
 
     def _at(self, site: Site, failure: Explanation) -> Decision | None:
         makers, cause = self._by_instruction[site.instruction], self._code.get(site.instruction)
         if cause is None:
             return _last(makers)
-        holders = (self._code[number] for number in failure.involved if number in self._code)
-        lost = _overwritten(cause, holders, failure.location)
+        lost = self._overwrites(site, failure)
         if failure.path and site == failure.site and cause.role is Role.OPERATION and not lost:
             return None  # it reads the wrong place, and decisions are about where results go
+        # Of several results, each may have been placed by a decision of its own.
+        colliding = [result for result in cause.defs if _collides(result, (victim for _, victim in lost))]
+        placers = self._about(colliding)
         spills = [use for use in cause.uses if lies_in_memory(use, self._target)]
-        own = makers or self._about(cause.defs) or self._about(spills)
+        own = [made for made in makers if made in placers] or makers
+        own = own or self._about(colliding or cause.defs) or self._about(spills)
         if cause.is_move and not own:
             return None  # whoever made the move is to blame, and did not record it
-        newly_placed = [result for holder, result in lost if not self._was_placed(holder, result)]
-        victims = self._about(newly_placed)
-        return _last(victims if victims and not _had_a_choice(cause, newly_placed) else own + victims)
+        newly_placed = [(holder, result) for holder, result in lost if not self._was_placed(holder, result)]
+        victims = [made for holder, result in newly_placed for made in self._placing(holder, result)]
+        had_a_choice = any(not result.fixed for result in colliding)
+        suspects = victims if victims and not had_a_choice else own + victims
+        return next((made for made in own + victims if made.contradiction), None) or _last(suspects)
+
+    def _carrier(self, failure: Explanation) -> Decision | None:
+        """The decision behind a move that this pass made, and that brought the wrong data or the right."""
+        moves = (*(fact.site.instruction for fact in failure.writers if fact.site), *failure.involved[::-1])
+        made = (number for number in moves if number in self._code and number not in self._before)
+        return next(filter(None, (_last(self._by_instruction[number]) for number in made)), None)
+
+    def _placing(self, holder: Instruction, result: Operand) -> list[Decision]:
+        """A value whose range is split has a decision for each of its definitions."""
+        about = self._about([result])
+        return [made for made in about if holder.id in made.instructions] or about
 
     def _about(self, operands: Sequence[Operand]) -> list[Decision]:
         """The decisions that name these values, or else their representatives."""
@@ -77,55 +154,51 @@ class PassDecisions:
             and any((old.value, old.location) == (result.value, result.location) for old in before.defs)
         )
 
-    def _home(self, operand: Operand) -> Location:
-        assert operand.value
-        join = (self._snapshot.joins or {}).get(operand.value.name) or Join(operand.value.name, 0)
-        return Location(join.representative, join.offset + operand.offset, operand.size)
-
-    def _join(self, failure: Explanation) -> Decision | None:
-        """Before registers are assigned: the join that put the cause's result and its victim together."""
-        cause = self._code.get(failure.cause.instruction) if failure.cause else None
-        victim = (
-            failure.failure.results[0] if isinstance(failure.failure, OverlappingResults) else failure.victim
-        )
-        if not (self._snapshot.joins and cause and victim and victim.value) or victim.location:
+    def join(self, failure: Explanation) -> tuple[Snapshot, Decision] | None:
+        """Two joined results may collide only once they have a register, and so in a later pass."""
+        if isinstance(failure.failure, OverlappingResults):
+            pairs: Iterable[tuple[Operand, Operand]] = [failure.failure.results]
+        elif self._snapshot.joins and failure.victim and not failure.victim.location:
+            pairs = self._colliding(failure, failure.victim)
+        else:
             return None
-        home, lost = self._home(victim), victim.value.name
-        rivals = {
-            result.value.name for result in cause.defs if result.value and self._home(result).overlaps(home)
-        }
-        joined_to: dict[str, str] = {}
-        for decision in self._snapshot.decisions or ():
-            roots = Originals(joined_to.get)
-            names = [roots[name] for name in decision.values if self._representative(name) == home.file]
-            joined_to |= {name: names[0] for name in names if name != names[0]}
-            if roots[lost] in names and any(roots[name] in names for name in rivals - {lost}):
-                return decision
-        return None
+        decision = self._history.first_overlap(pairs)
+        return (self._history.snapshot, decision) if decision else None
+
+    @cached_property
+    def _history(self) -> JoinHistory:
+        return JoinHistory(self._snapshots)
+
+    @cached_property
+    def _readers(self) -> dict[Value | None, list[tuple[int, Instruction]]]:
+        readers = defaultdict(list)
+        for position, instruction in enumerate(self._snapshot.instructions()):
+            for use in instruction.uses:
+                readers[use.value].append((position, instruction))
+        return readers
+
+    def _colliding(self, failure: Explanation, victim: Operand) -> Iterator[tuple[Operand, Operand]]:
+        if failure.mistake and failure.mistake.what in _OVERWRITING and (rival := failure.mistake.name):
+            yield victim, rival
+            # The rival may only have followed a tuple that lay over the victim before it.
+            last_read = max((position for position, _ in self._readers[victim.value]), default=0)
+            for position, move in self._readers[rival.value] if rival.value else ():
+                if move.role is Role.COLLECT and position < last_read:
+                    yield victim, move.defs[0]
+        for number in (*(fact.site.instruction for fact in failure.writers if fact.site), *failure.involved):
+            if writer := self._code.get(number):
+                yield from combinations(writer.defs[:_RESULTS_PAIRED], 2)
 
 
 def _last(decisions: Iterable[Decision]) -> Decision | None:
     return max(decisions, key=attrgetter("number"), default=None)
 
 
-def _overwritten(
-    cause: Instruction, holders: Iterable[Instruction], read: Location | None
-) -> list[tuple[Instruction, Operand]]:
-    """The definitions that held the right value where the cause writes: where it is `read`, if there."""
-    written = [result.location for result in cause.defs if result.location] + list(cause.clobbers)
-    if read and any(map(read.overlaps, written)):
-        written = [read]
-    return [
-        (holder, result)
-        for holder in holders
-        for result in holder.defs
-        if holder.id != cause.id and result.location and any(map(result.location.overlaps, written))
-    ]
-
-
-def _had_a_choice(cause: Instruction, victims: Sequence[Operand]) -> bool:
-    chosen = (result.location for result in cause.defs if result.location and not result.fixed)
-    return any(victim.location and place.overlaps(victim.location) for place in chosen for victim in victims)
+def _collides(result: Operand, victims: Iterable[Operand]) -> bool:
+    return any(
+        victim.location and result.location and result.location.overlaps(victim.location)
+        for victim in victims
+    )
 
 
 def pinning_decision(

@@ -7,17 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
-from msgspec import structs
-
+from ra_engine.explain.blame import blamed
 from ra_engine.explain.coverage import Coverage
-from ra_engine.explain.decisions import PassDecisions, pinning_decision
 from ra_engine.explain.explainer import explanations
-from ra_engine.explain.identity import failure_key
-from ra_engine.explain.records import Blame, Explanation
+from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.copies import walk_back
 from ra_engine.ir.run import Function, Snapshot
-from ra_engine.validate.failures import AllocatorError, Site, Verdict, WrongRead
+from ra_engine.validate.failures import Site, Verdict
 from ra_engine.validate.validator import Validation, Validator
 
 
@@ -80,37 +77,8 @@ class CheckedPass:
         return None
 
     def _blamed(self, failures: Sequence[Explanation]) -> Iterator[Explanation]:
-        """A failure may change its shape: a phi that lacks a source goes, and then its reader fails."""
-        earlier = self.previous.failures[::-1] if self.previous else ()
-        by_key = {failure_key(failure): failure for failure in earlier}
-        by_cause = {failure.cause.instruction: failure for failure in earlier if failure.cause}
-        keys, causes = set(map(failure_key, failures)), {f.cause.instruction for f in failures if f.cause}
-        vanished = {
-            isinstance(failure.failure, WrongRead): failure
-            for key, failure in by_key.items()
-            if key not in keys and not (failure.cause and failure.cause.instruction in causes)
-        }
-        for failure in failures:
-            before = (
-                by_key.get(failure_key(failure))
-                or (by_cause.get(failure.cause.instruction) if failure.cause else None)
-                or vanished.get(isinstance(failure.failure, WrongRead))
-            )
-            yield structs.replace(
-                failure, blame=_inherited(before, failure) if before else self._own_blame(failure)
-            )
-
-    def _own_blame(self, failure: Explanation) -> Blame:
-        if isinstance(failure.failure, AllocatorError) and failure.failure.values:
-            snapshots = [checked.snapshot for checked in self.and_earlier()][::-1]
-            if found := pinning_decision(failure.failure.values, snapshots):
-                return Blame(self.index, decision=found[1], decision_pass=found[0].name)
-        decision = self._decisions.guilty(failure) if self.snapshot.decisions else None
-        return Blame(self.index, decision=decision, decision_pass=self.name if decision else "")
-
-    @cached_property
-    def _decisions(self) -> PassDecisions:
-        return PassDecisions(self.snapshot, self.previous.snapshot if self.previous else None, self.target)
+        snapshots = [checked.snapshot for checked in self.and_earlier()][::-1]
+        return blamed(failures, self.previous.failures if self.previous else (), snapshots, self.target)
 
     def most_telling_failure(self) -> Explanation:
         """The first whose cause this pass has touched; and a wrong read if possible, for that has a path."""
@@ -120,12 +88,6 @@ class CheckedPass:
             return bool(now and self.previous and self.previous.instruction(now.id) == now)
 
         return min(self.failures, key=lambda failure: (is_untouched(failure.cause), not failure.path))
-
-
-def _inherited(before: Explanation, failure: Explanation) -> Blame:
-    original = before.blame.original or before
-    is_elsewhere = failure_key(original)[0] != failure_key(failure)[0]
-    return structs.replace(before.blame, original=original if is_elsewhere else None)
 
 
 def coverage_of(passes: Iterable[CheckedPass]) -> Coverage:

@@ -117,6 +117,7 @@ class Blame(Struct, frozen=True, omit_defaults=True):
     original: "Explanation | None" = None  # the failure in that pass, if it is at another instruction there
     decision: Decision | None = None
     decision_pass: str = ""
+    contradicted: Decision | None = None  # would be to blame, had it been carried out
 
 
 class Explanation(Struct, frozen=True, omit_defaults=True):

@@ -6,7 +6,7 @@ order from 0, and a range of positions includes both ends.
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ra_engine.ir.target import Location
 
@@ -114,3 +114,9 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     neighbors: tuple[
         Neighbor, ...
     ] = ()  # a pop: the holders of the lowest registers; of all, if it gave none
+    declined: bool = False  # it considered a join, and did not make it
+    contradiction: str = ""  # what the listing has instead, if it was printed but not carried out
+
+    def upgraded(self) -> "Decision":
+        """From format version 1, which told a declined join by its words alone."""
+        return structs.replace(self, declined=True) if self.text.startswith("do not join %") else self

@@ -11,6 +11,7 @@ Any access can raise InputError, where it meets a damaged chunk.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import IO
@@ -21,6 +22,7 @@ from ra_engine.explain.coverage import Totals
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
+from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Target
 from ra_engine.trace.frames import FORMAT_VERSION, Frame, FrameReader, damaged
 from ra_engine.trace.pages import Chunks, Lookup, Rows
@@ -146,7 +148,7 @@ class TracedFunction:
         self.totals, self.registers, self._record = entry.totals, record.registers, record
         is_cut_short = trace.is_cut_short and index == len(trace.functions) - 1
         self._recorded_unchecked = entry.unchecked if is_cut_short else record.unchecked  # without the gaps
-        self.target = trace.target_at(record.target)
+        self.target, self._is_outdated = trace.target_at(record.target), trace.is_outdated
         # None at all in a function that is unchecked because its log has no whole listing.
         self.passes = [trace.chunks.get(offset, PassEntry, Frame.PASS) for offset in entry.passes]
         self.notes = record.notes + (self.passes[-1].notes if self.passes else ())
@@ -167,6 +169,11 @@ class TracedFunction:
         """The whole function as the model. Its snapshots share what they shared in the trace."""
         loaded: Loaded = {}
         snapshots: list[Snapshot] = [self.snapshot(index).load(loaded) for index in range(len(self.passes))]
+        if self._is_outdated:
+            snapshots = [
+                replace(old, decisions=old.decisions and tuple(map(Decision.upgraded, old.decisions)))
+                for old in snapshots
+            ]
         if not snapshots and self.unchecked is None:
             raise self._chunks.damaged(f"function {self.name} has no pass")
         excerpt = None if self.first_line is None else Excerpt(self.first_line, tuple(self.excerpt))

@@ -79,7 +79,7 @@ def first_failing(
             return failing
         report.add(function, passes)
     unchecked = [f"{name} is unchecked: {why}" for name, why in report.unchecked_functions]
-    return NothingFails(report.functions, unchecked)
+    return NothingFails(report.totals.functions, unchecked)
 
 
 def _marks(failing: Failing) -> str:

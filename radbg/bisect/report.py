@@ -100,15 +100,22 @@ def _damage_lines(result: Bisection) -> Iterator[str]:
         yield from _decision_lines(result.decision)
         if (taken_in := result.failing.failure.blame.decision_pass) not in ("", result.failing.snapshot.name):
             yield f"It is taken in {taken_in}."
+    elif printed := result.failing.failure.blame.contradicted:
+        yield "None: what the pass decided is not what it did."
+        yield f"{_headline(printed)} (not carried out: {printed.contradiction})"
     elif result.failing.snapshot.decisions is None:
         yield "This pass's decisions are not recorded."
     else:
         yield "No decision of this pass is about the cause."
 
 
-def _decision_lines(decision: Decision) -> Iterator[str]:
+def _headline(decision: Decision) -> str:
     line = f", line {decision.line}" if decision.line else ""
-    yield f"{decision.number} ({decision.kind}{line}): {decision.text}"
+    return f"{decision.number} ({decision.kind}{line}): {decision.text}"
+
+
+def _decision_lines(decision: Decision) -> Iterator[str]:
+    yield _headline(decision)
     if decision.reason:
         yield f"reason: {decision.reason}"
     if decision.alternatives:

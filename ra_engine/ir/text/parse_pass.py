@@ -53,7 +53,8 @@ class PassParser:
         if any(snapshot.name == self._name for snapshot in earlier):
             header.fail(f"this function already has a pass {self._name!r}")
         self._reference = self._parse_reference(header)
-        self._flags = {"trusted"} if dialect.version == 1 else set()  # which compared no opcodes
+        self._is_version_1 = dialect.version == 1
+        self._flags = {"trusted"} if self._is_version_1 else set()  # which compared no opcodes
         while header.peek() in (*PASS_FLAGS, "joined", "decisions"):
             self._flags.add(header.take())
         self._joins: dict[str, Join] | None = {} if "joined" in self._flags else None
@@ -106,7 +107,8 @@ class PassParser:
             self._joins[value] = Join(tokens.value_name(), tokens.integer() if tokens.peek() else 0)
         elif tokens.accept("decision"):
             self._decisions = self._decisions or []
-            self._decisions.append(tokens.record(Decision))
+            decision = tokens.record(Decision)
+            self._decisions.append(decision.upgraded() if self._is_version_1 else decision)
         elif tokens.accept("spill-slots"):
             self._spill_slots = parse_locations(tokens, self._target) if tokens.peek() else ()
         elif tokens.accept("error"):

@@ -67,7 +67,12 @@ class _Coalescer:
         about = [hint.result, hint.source], [hint.instruction.id]
         if obstacle := self._obstacle(hint):
             self._context.decide(
-                "coalesce", f"do not join {pair}", "join them, and save the copy", obstacle, *about
+                "coalesce",
+                f"do not join {pair}",
+                "join them, and save the copy",
+                obstacle,
+                *about,
+                declined=True,
             )
         else:
             self._join(hint)

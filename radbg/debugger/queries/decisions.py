@@ -24,6 +24,8 @@ class Taken(NamedTuple):
         reason = f" Reason: {decision.reason.rstrip('.')}." if decision.reason else ""
         others = f" Alternatives: {decision.alternatives.rstrip('.')}." if decision.alternatives else ""
         text = f"Pass {self.pass_name}: {decision.text.rstrip('.')}.{reason}{others}"
+        if decision.contradiction:
+            text = f"Pass {self.pass_name}: {decision.text} (not carried out: {decision.contradiction})."
         return f"decision {decision.number}", text, f"goto decision {decision.number}"
 
 

@@ -34,7 +34,11 @@ def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Ex
             *linked("path", () if effect else _path(snapshot, failure)),
             *linked("place", _place(function, snapshot, failure.cause or failure.site)),
             *_since(function, failure),
-            *([Taken(blame.decision_pass, blame.decision).labelled] if blame.decision else ()),
+            *(
+                Taken(blame.decision_pass, made).labelled
+                for made in (blame.decision, blame.contradicted)
+                if made
+            ),
         ]
     )
 
