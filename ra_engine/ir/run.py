@@ -1,11 +1,13 @@
 """An allocator's run: functions, each with the snapshot that every pass left."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec import Struct
 
 from ra_engine.ir.code import Block, Instruction
+from ra_engine.ir.source import SourceMap
 from ra_engine.ir.tables import Decision, Tables
 from ra_engine.ir.target import Location, Target
 
@@ -71,6 +73,11 @@ class Function:
     unchecked: str | None = None  # why its allocation cannot be checked, with the line
     registers: Mapping[str, int] = field(default_factory=dict)  # by file, from the compiler's statistics
     excerpt: Excerpt | None = None
+    read_source: Callable[[], SourceMap] = SourceMap  # put off, since a verdict needs none of it
+
+    @cached_property
+    def source(self) -> SourceMap:
+        return self.read_source()
 
     def reference_of(self, snapshot: Snapshot) -> Snapshot:
         return next((other for other in self.snapshots if other.name == snapshot.reference), snapshot)

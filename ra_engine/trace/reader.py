@@ -22,6 +22,7 @@ from ra_engine.explain.coverage import Totals
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES, MAX_REGISTERS
 from ra_engine.ir.run import Excerpt, Function, Run, Snapshot
+from ra_engine.ir.source import SourceMap
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Target
 from ra_engine.trace.frames import FORMAT_VERSION, Frame, FrameReader, damaged
@@ -158,6 +159,11 @@ class TracedFunction:
             lambda at: TracedSnapshot(self._chunks, self.target, self.passes[at], at)
         )
 
+    @cached_property
+    def source(self) -> SourceMap:
+        offset = self._record.source
+        return SourceMap() if offset is None else self._chunks.get(offset, SourceMap)
+
     def snapshot(self, index: int) -> TracedSnapshot:
         return self._snapshot(range(len(self.passes))[index])
 
@@ -177,6 +183,7 @@ class TracedFunction:
         if not snapshots and self.unchecked is None:
             raise self._chunks.damaged(f"function {self.name} has no pass")
         excerpt = None if self.first_line is None else Excerpt(self.first_line, tuple(self.excerpt))
+        source = self.source  # now, while the file is open
         return Function(
             self.name,
             self.target,
@@ -185,4 +192,5 @@ class TracedFunction:
             self._recorded_unchecked,
             self.registers,
             excerpt,
+            lambda: source,
         )

@@ -45,6 +45,7 @@ class FunctionRecord(Struct, frozen=True):
     registers: dict[str, int]
     first_line: int | None  # of the excerpt; None where there is none
     excerpt: Pages
+    source: Offset | None = None
 
 
 class PassEntry(Struct, frozen=True):

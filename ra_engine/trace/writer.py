@@ -9,6 +9,7 @@ from ra_engine.explain.passes import CheckedPass
 from ra_engine.explain.records import Explanation
 from ra_engine.files import StrPath, atomic_output
 from ra_engine.ir.run import Function, Run, Snapshot
+from ra_engine.ir.source import SourceMap
 from ra_engine.ir.target import Target
 from ra_engine.report import Report
 from ra_engine.trace import records
@@ -70,6 +71,7 @@ class TraceWriter:
             dict(function.registers),
             excerpt.first_line if excerpt else None,
             write_rows(self._frames, excerpt.lines if excerpt else (), 1024),
+            self._frames.chunk(function.source) if function.source != SourceMap() else None,
         )
         self._function = FunctionWriter(self._frames, record, target)
         return self._function
