@@ -17,6 +17,7 @@ class Conventions:
     integers: str = ""  # opcodes whose result is their immediate,
     fixed_integers: Mapping[str, int] = field(default_factory=dict)  # those that need none,
     unsigned_integers: Mapping[str, int] = field(default_factory=dict)  # and the bits of an unsigned one
+    false_copies: str = ""  # LLVM calls them copies, but they change the value
     plain_loads: str = ""  # foldable loads whose result starts with the bytes of memory, as they are
     # A constant's operands, given the pool, without what differs between its rematerializations.
     constant_operands: Callable[[str, list[str], Mapping[str, str]], list[str]] | None = None

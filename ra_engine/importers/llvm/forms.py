@@ -11,7 +11,7 @@ from itertools import accumulate
 from msgspec import Struct, structs
 
 from ra_engine.importers.llvm.constants import Constants
-from ra_engine.importers.llvm.opcodes import NO_FACTS, Facts
+from ra_engine.importers.llvm.opcodes import ANY_REGISTER, NO_FACTS, Facts
 from ra_engine.importers.llvm.operands import (
     OperandParser,
     Operands,
@@ -102,13 +102,8 @@ class Forms:
     def _register_move(self, text: str, statement: Statement, found: Operands) -> Form | None:
         opcode, facts = statement.opcode, found.facts
         for copy in facts.copies:
-            if (
-                self._fits(copy.operands, found.explicit)
-                and found.defs
-                and found.uses
-                and _reads_no_more(found)
-            ):
-                sources = _first_bytes(_demanding(found.uses, found.use_classes), copy.size)
+            if self._fits(copy.operands, found.explicit) and found.defs and _reads_no_more(found):
+                sources = _first_bytes(_source(found, copy.operands.index("%1")), copy.size)
                 return self._move(text, Role.COPY, opcode, found, found.defs, sources)
         if found.has_inputs or not found.defs:
             return None
@@ -117,6 +112,7 @@ class Forms:
             and found.ambient_uses
             and re.fullmatch(self._conventions.enables_all_lanes, opcode)
         ):
+            self.storage.moved_registers.update(use.location for use in found.ambient_uses if use.location)
             return _all_lanes_on(text, opcode, found)
         first = found.explicit[0]
         is_only_result = not isinstance(first, str) and first.is_def and len(first.pieces) == len(found.defs)
@@ -131,11 +127,11 @@ class Forms:
 
     def _slot_access(self, text: str, opcode: str, found: Operands) -> Form | None:
         facts, slot = found.facts, str(next(filter(self.is_slot, found.explicit)))
-        if found.defs and not found.uses and (reload := self._access(facts.reloads, found)):
+        if found.defs and (reload := self._access(facts.reloads, found)):
             slots = self._slots(slot, _first_bytes(found.defs, reload.size))
             return self._move(text, Role.RELOAD, opcode, found, found.defs, slots)
-        if found.uses and not found.defs and (spill := self._access(facts.spills, found)):
-            stored = _first_bytes(_demanding(found.uses, found.use_classes), spill.size)
+        if not found.defs and (spill := self._access(facts.spills, found)):
+            stored = _first_bytes(_spilled(found, spill.operands), spill.size)
             return self._move(text, Role.SPILL, opcode, found, self._slots(slot, stored), stored)
         for store in facts.integer_stores:
             word = found.explicit[-1]
@@ -156,14 +152,19 @@ class Forms:
         return fitting[0] if fitting else None
 
     def _fits(self, template: Template, tokens: list[Token]) -> bool:
-        return len(template) == len(tokens) and all(
-            self.is_slot(token)
-            if word == SLOT
-            else not isinstance(token, str)
-            if word[0] == "%"
-            else word == token
-            for word, token in zip(template, tokens, strict=True)
-        )
+        if len(template) != len(tokens):
+            return False
+        registers: dict[str, tuple[Operand, ...]] = {}  # `OR %0, %1, %1` is a copy, and no other OR
+        for word, token in zip(template, tokens, strict=True):
+            if isinstance(token, str):
+                if word != token and not (word == SLOT and self.is_slot(token)):
+                    return False
+            elif word[0] != "%" or word == SLOT:
+                if word != token.name:
+                    return False
+            elif registers.setdefault(word, token.pieces) != token.pieces:
+                return False
+        return True
 
     def _slots(self, slot: str, registers: list[Operand]) -> list[Operand]:
         """The registers of a tuple lie side by side in its slot."""
@@ -272,6 +273,20 @@ def _reads_no_more(found: Operands) -> bool:
         for piece in register.pieces
         if piece not in found.ambient_uses
     )
+
+
+def _source(found: Operands, position: int) -> list[Operand]:
+    """The pieces of the register that a move reads there."""
+    token, classes = found.explicit[position], found.facts.classes
+    if isinstance(token, str) or token.is_def:
+        raise Unsupported("this move has no source")
+    first = classes[position] if position < len(classes) else ANY_REGISTER
+    return _demanding(list(token.pieces), [first, *[None] * (len(token.pieces) - 1)])
+
+
+def _spilled(found: Operands, template: Template) -> list[Operand]:
+    """A pair may be stored as its two halves."""
+    return [piece for at, word in enumerate(template) if word[:2] == "%0" for piece in _source(found, at)]
 
 
 def _demanding(pieces: list[Operand], classes: list[str | None]) -> list[Operand]:

@@ -57,7 +57,7 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
             folds = [fold for fold in source.folds if fold.opcode == opcode and fold.immediates is None]
             if re.fullmatch(conventions.integers, name):
                 integer_stores += folds
-            for copy in _copies(machine, source)[:1]:
+            for copy in _copies(machine, name, source)[:1]:
                 for fold in folds:
                     size, operands = copy.size or fold.size, tuple(_as_access(fold.operands))
                     (spills if fold.positions == (0,) else reloads).append(
@@ -71,7 +71,7 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
         classes=tuple(CLASS_UNION.join(rule.classes) or ANY_REGISTER for rule in record.operands)
         if fits and not takes_slots
         else (),
-        copies=_copies(machine, record),
+        copies=_copies(machine, opcode, record),
         spills=_widest_first(spills),
         reloads=_widest_first(reloads),
         integer_stores=tuple(integer_stores),
@@ -83,11 +83,13 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
     )
 
 
-def _copies(machine: Machine, record: Opcode) -> tuple[Copy, ...]:
+def _copies(machine: Machine, opcode: str, record: Opcode) -> tuple[Copy, ...]:
     """Those that LLVM calls copies, and any other whose operand folds into a plain spill or reload."""
     if "terminator" in record.flags or record.results != 1:
         return ()
-    copies = [Copy(template) for template in record.copies]
+    if re.fullmatch(conventions_of(machine).false_copies, opcode):
+        return ()
+    copies = [Copy(template) for template in record.copies if template.count("%0") == 1]
     for fold in record.folds:
         folded = machine.opcode(fold.opcode, len(fold.operands))
         if folded is None or fold.load or len(fold.positions) != 1:

@@ -26,7 +26,7 @@ _CONVENTIONS = {
     "systemz": SYSTEMZ,
     "loongarch64": _LOONGARCH,
     "loongarch32": _LOONGARCH,
-    "mips": Conventions(zeros=frozenset({"zero", "zero_64"})),
+    "mips": Conventions(zeros=frozenset({"zero", "zero_64"}), false_copies="SLL64_64|PHI"),
     "avr": Conventions(integers=r"LDIW?RdK"),
 }
 _WORD_SIZES = (("riscv64", "riscv32"), ("loongarch64", "loongarch32"))

@@ -1,6 +1,7 @@
 """Real logs of llc and clang."""
 
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -158,9 +159,11 @@ def test_a_log_round_trips_through_ra_text(name):
         ]
 
 
-def test_short_masks_are_noted():
-    notes = [note for function in read(text_of("calls-shortmask.llvm22.aarch64")) for note in function.notes]
-    assert any("-print-regmask-num-regs=-1" in note for note in notes)
+def test_a_cut_mask_that_is_not_the_c_conventions_leaves_its_call_unchecked():
+    text = re.sub(r"and \d+ more", "and 7 more", text_of("calls-shortmask.llvm22.aarch64"))
+    gaps = [gap for function in read(text) for gap in explained_verdicts(function)[-1].gaps]
+    assert gaps
+    assert all("-print-regmask-num-regs=-1" in gap.detail for gap in gaps)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +212,8 @@ def test_other_output_between_and_within_listings_is_skipped():
     assert failures_of(functions) == []
 
 
-def test_a_rewrite_by_an_unknown_pass_before_the_rewriter_is_unchecked():
+def test_an_opcode_that_the_rewriter_changed_is_a_failure():
     head, banner, rest = text_of(TINYSPILL).partition("After Virtual Register Rewriter")
-    function = read(head + banner + rest.replace("SUB64rm", "SUB64rm_ND"))[0]
-    assert function.unchecked == "line 84: this SUB64rm_ND matches nothing in the listing before"
+    function = read(head + banner + rest.replace("SUB64rm", "ADD64rm"))[0]
+    (failure,) = explained_verdicts(function)[2].failures
+    assert (failure.kind, failure.site.line) == ("altered-operation", 84)

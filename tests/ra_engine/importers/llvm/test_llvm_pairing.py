@@ -1,5 +1,7 @@
 """The allocator's rewrites, each in a listing small enough to read, done right and done wrong."""
 
+import re
+
 import pytest
 
 from ra_engine.importers.llvm import read_functions
@@ -19,11 +21,12 @@ def listing(when, pass_name, properties, code, header=""):
     ]
 
 
-def allocated(before, after, pass_name="greedy", header=""):
+def allocated(before, after, pass_name="greedy", header="", slot_size=16):
     """The listing after the allocator may keep virtual registers: each is then its own place."""
-    lines = listing("Before", pass_name, "NoPHIs", before, header) + listing(
-        "After", pass_name, "NoVRegs", after, header
-    )
+    slots = sorted(set(re.findall(r"%stack\.(\d+)", after)))
+    frame = "".join(f"  fi#{number}: size={slot_size}, align=8, at location [SP]\n" for number in slots)
+    lines = listing("Before", pass_name, "NoPHIs", before, header)
+    lines += listing("After", pass_name, "NoVRegs", after, frame + header)
     (function,) = read_functions(enumerate(lines, 1))
     return function
 
@@ -93,9 +96,9 @@ def test_a_register_of_zeros_folded_as_a_new_entry_of_the_pool():
     assert_told_apart(before, after, "%const.1", "%const.0", header=pool)
 
 
-def test_an_ordinary_load_folded_into_its_reader_counts_as_unchecked():
+def test_an_invariant_load_folded_into_its_reader_counts_as_unchecked():
     before = """
-        %0:gr64 = MOV64rm $rdi, 1, $noreg, 8, $noreg :: (load (s64) from %ir.0)
+        %0:gr64 = MOV64rm $rdi, 1, $noreg, 8, $noreg :: (dereferenceable invariant load (s64) from %ir.0)
         $rsi = ADD64rr $rsi(tied-def 0), %0:gr64, implicit-def dead $eflags
         RET 0, $rsi"""
     after = """
@@ -264,8 +267,8 @@ def test_a_landing_pad_does_not_see_what_is_spilled_after_the_call():
 def test_riscv_spills_words_only_on_the_32_bit_machine():
     before = "%0:gpr = COPY $x10\n$x11 = COPY %0:gpr\nPseudoRET implicit $x11"
     after = "SW $x10, %stack.0, 0\n$x11 = LW %stack.0, 0\nPseudoRET implicit $x11"
-    assert allocated(before, after).target.name == "llvm-riscv32"
-    assert not verdict(before, after).failures
+    assert allocated(before, after, slot_size=4).target.name == "llvm-riscv32"
+    assert not verdict(before, after, slot_size=4).failures
     assert allocated(before, after.replace("W ", "D ")).target.name == "llvm-riscv64"
 
 
@@ -277,9 +280,9 @@ def test_a_deleted_store_is_a_failure():
 @pytest.mark.parametrize(
     ("before", "after", "reason"),
     [
-        ("%0:rgpr = COPY $r0\ntBX_RET 14", "tBX_RET 14", "line 2: the target is unknown"),
-        ("%0:tile = PTILEZEROV\nRET 0", "RET 0", "line 4: the register class tile is unknown"),
-        ("RET 0", "$rax = NEW64r $rax\nRET 0", "line 9: this NEW64r matches nothing"),
+        ("%0:intregs = COPY $i0\nRETL 8", "RETL 8", "line 2: the target is unknown"),
+        ("%0:gr128 = COPY $rax\nRET 0", "RET 0", "line 4: the register class gr128 is unknown"),
+        ("RET 0", "$rax = NEW64r $rax\nRET 0", "line 9: the opcode NEW64r is unknown"),
     ],
 )
 def test_what_is_unknown_is_unchecked_with_its_line_and_can_still_be_read(before, after, reason):
