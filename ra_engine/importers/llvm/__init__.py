@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, COALESCERS, SLOT_COLORING, START, function_logs
 from ra_engine.importers.llvm.rounds import FLAGS, PBQP_FLAGS
+from ra_engine.importers.llvm.source_terms import with_source_terms
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 
@@ -27,7 +28,7 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
             function, machine = function_of(log, machine, colors_slots)
             colors_slots = any(listing.follows(SLOT_COLORING) for listing in log.listings)
             found = True
-            yield function
+            yield with_source_terms(function)
     if not found:
         raise InputError(
             f"this LLVM log does not list register allocation; add {' '.join(FLAGS)} "
