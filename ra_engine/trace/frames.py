@@ -137,7 +137,7 @@ class FrameReader:
             data = unpacker.decompress(frame[1], MAX_FRAME_BYTES)
             if not unpacker.eof:
                 raise damaged(f"the chunk at byte {offset:,} does not end within {MAX_FRAME_BYTES >> 20} MiB")
-            record: Any = msgpack.unpackb(data, use_list=False, ext_hook=_extension)
+            record: Any = msgpack.unpackb(data, use_list=False, strict_map_key=False, ext_hook=_extension)
             return msgspec.convert(record, shape)
         except (ValueError, TypeError, zlib.error, msgpack.UnpackException, msgspec.MsgspecError) as error:
             raise damaged(f"the chunk at byte {offset:,} cannot be decoded ({error})") from None

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, COALESCERS, SLOT_COLORING, START, function_logs
-from ra_engine.importers.llvm.rounds import FLAGS, PBQP_FLAGS
+from ra_engine.importers.llvm.rounds import PBQP_FLAGS
 from ra_engine.importers.llvm.source_terms import with_source_terms
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
+from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
 
 __all__ = ["CAPTURE_FLAGS", "PBQP_FLAGS", "read_functions", "recognizes"]
-
-# With the listings around the coalescer, from which merged definitions are recovered.
-CAPTURE_FLAGS = (*FLAGS, *(f"-print-{when}={','.join(COALESCERS)}" for when in ("before", "after")))
 
 
 def recognizes(line: str) -> bool:
@@ -31,6 +29,6 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
             yield with_source_terms(function)
     if not found:
         raise InputError(
-            f"this LLVM log does not list register allocation; add {' '.join(FLAGS)} "
+            f"this LLVM log does not list register allocation; add {' '.join(ALLOCATOR_FLAGS)} "
             "(for clang, put -mllvm before each)"
         )

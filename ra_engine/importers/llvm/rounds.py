@@ -17,12 +17,8 @@ from ra_engine.importers.llvm.log import (
     FunctionLog,
     Listing,
 )
+from ra_engine.llvm_passes import ALLOCATOR_FLAGS as FLAGS
 
-FLAGS = (
-    "-print-before=greedy,regallocbasic,regallocfast",
-    "-print-after=greedy,regallocbasic,regallocfast,virtregrewriter,stack-slot-coloring",
-    "-print-regmask-num-regs=-1",
-)
 PBQP_FLAGS = (f"-print-after={','.join(BEFORE_UNNAMED_ALLOCATOR)}", f"-print-before={REWRITER}")
 
 _UNNAMED_ALLOCATOR = "regalloc"
