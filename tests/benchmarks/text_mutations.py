@@ -1,0 +1,247 @@
+"""Edit one token of one instruction in a real log, from the allocator on, and see whether radbg notices.
+
+A mutant that stays clean must be shown harmless without radbg's help: its token is a note that is not
+encoded, or the listing and the mutant read the same values when they are run (logs/execution.py).
+
+    python -m tests.benchmarks.text_mutations [--mutants N] [--seed N] [--only COMPILER] [FOLDER]...
+
+A log's compiler is the name of a folder above it. The default is the tests' own fixtures.
+"""
+
+import lzma
+import re
+import sys
+import traceback
+from argparse import ArgumentParser
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from ra_engine.checking import check
+from ra_engine.ir.errors import InputError
+from tests.benchmarks.logs import aco, ir3, llvm, nv50
+from tests.benchmarks.logs.execution import behaves_alike
+
+COMPILERS = {"llvm": llvm, "aco": aco, "ir3": ir3, "nv50": nv50}
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+WANTED_SHARE = 0.97  # of changed immediates, offsets and branches
+
+_DRESSING = re.compile(r"\x1b\[[0-9;]*m|MESA: info: ")
+_NUMBER = re.compile(r"-?(?:0x[0-9a-f]+|\d+)")
+_BRANCH = re.compile(r"%bb\.|\bBB:?\d|\t(?:br\w*|jump|ball|bany)\b")
+_REMOVABLE = ("flag", "liveness_flag", "assumption", "modifier")
+_SAME_VALUES = "every operation reads the same values as before, on random paths through it"
+
+
+@dataclass(eq=False)
+class Log:
+    """One function or shader."""
+
+    path: Path
+    compiler: object
+    lines: tuple
+
+    @cached_property
+    def listings(self):
+        return self.compiler.listings(self.lines)
+
+    @cached_property
+    def instructions(self):
+        """Each with the index of its listing."""
+        places = ((index, number) for index, listing in enumerate(self.listings) for number in listing)
+        return [(index, number) for index, number in places if self.compiler.instruction(self.lines[number])]
+
+    @cached_property
+    def vocabulary(self):
+        tokens = (token for _, number in self.instructions for token in self.tokens(number))
+        return sorted({(token.lastgroup, token[0]) for token in tokens})
+
+    def tokens(self, number):
+        line = self.lines[number]
+        found = self.compiler.TOKENS.finditer(line, self.compiler.instruction(line)[0])
+        return [token for token in found if token.lastgroup]
+
+
+@dataclass
+class Mutant:
+    log: Log
+    kind: str
+    edits: dict  # new lines by their index
+
+    @property
+    def lines(self):
+        return tuple(self.edits.get(number, line) for number, line in enumerate(self.log.lines))
+
+    def __str__(self):
+        number, line = next(iter(self.edits.items()))
+        place = f"{self.log.path.name}: {self.kind}, line {number + 1} and {len(self.edits) - 1} later"
+        return f"{place}\n  - {self.log.lines[number].strip()[:240]}\n  + {line.strip()[:240]}"
+
+
+def logs_in(folders, name, max_lines):
+    compiler = COMPILERS[name]
+    for path in sorted(path for folder in folders for path in folder.rglob("*.log.xz") if name in path.parts):
+        lines = _DRESSING.sub("", lzma.decompress(path.read_bytes()).decode(errors="replace")).splitlines()
+        for program in compiler.programs(lines):
+            if len(program) <= max_lines and (log := Log(path, compiler, tuple(program))).instructions:
+                yield log
+
+
+def other_number(text, random):
+    if text.count(",") == 2:  # ir3 spells an immediate in three ways
+        number = max(int(other_number(text.split(",")[2], random), 16), 0) % 2**32
+        return f"{text.split(',')[0]},{number},{number:#x}"
+    if "." in text:
+        return text.replace(text.partition(".")[0], str(int(float(text)) + 1), 1)
+    number = int(text, 16 if "x" in text else 10)
+    step = random.choice([1, 1, 2, 4, 8, 16, abs(number) or 3])
+    number += -step if number >= step and random.random() < 0.5 else step
+    return f"{number:0{len(text) - 2}x}".join(["0x", ""]) if text.startswith("0x") else str(number)
+
+
+def replacement(log, token, random):
+    """Mostly a token of the same family from the same log, so that the mutant looks like real output."""
+    kind, text = token.lastgroup, token[0]
+    if kind == "immediate" or _NUMBER.fullmatch(text):
+        return other_number(text, random)
+    if kind in _REMOVABLE and random.random() < 0.5:
+        return ""
+    others = [other for other_kind, other in log.vocabulary if other_kind == kind and other != text]
+    family = log.compiler.family(kind, text, log.lines)
+    alike = [other for other in others if log.compiler.family(kind, other, log.lines) == family]
+    return random.choice(alike if alike and random.random() < 0.9 else others or [text])
+
+
+def mutate(log, random):
+    """The edit is repeated in each later listing in which the instruction has that token."""
+    first, number = random.choice(log.instructions)
+    if not (tokens := log.tokens(number)):
+        return None
+    token = random.choice(tokens)
+    kind, new = token.lastgroup, replacement(log, token, random)
+    rank = [other for other in tokens if other.lastgroup == kind].index(token)
+    key = log.compiler.instruction(log.lines[number])[1]
+    later = [
+        other
+        for index, other in log.instructions
+        if key and index > first and log.compiler.instruction(log.lines[other])[1] == key
+    ]
+    edits = {}
+    for place in (number, *later):
+        same = [other for other in log.tokens(place) if other.lastgroup == kind][rank : rank + 1]
+        if same and same[0][0] == token[0] != new:
+            edits[place] = log.lines[place][: same[0].start()] + new + log.lines[place][same[0].end() :]
+    is_branch = kind in ("opcode", "immediate") and _BRANCH.search(log.lines[number])
+    return Mutant(log, "branch" if is_branch else kind, edits) if edits else None
+
+
+def why_harmless(mutant, random):
+    log, lines = mutant.log, mutant.lines
+    if mutant.kind in log.compiler.NOTES:
+        return log.compiler.NOTES[mutant.kind]
+    for listing in (listing for listing in log.listings if any(number in listing for number in mutant.edits)):
+        original, changed = (log.compiler.program(log.lines, text, listing) for text in (log.lines, lines))
+        if not behaves_alike(original, changed, random):
+            return None
+    return _SAME_VALUES
+
+
+def verdict_of(lines, path):
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    try:
+        return check(path).verdict
+    except InputError:
+        return "error"
+
+
+@dataclass
+class Tally:
+    outcomes: Counter = field(default_factory=Counter)  # by compiler, kind and outcome
+    reasons: Counter = field(default_factory=Counter)
+    problems: list = field(default_factory=list)
+
+    def count(self, compilers=COMPILERS, kinds=None, outcomes=None):
+        return sum(
+            count
+            for (compiler, kind, outcome), count in self.outcomes.items()
+            if compiler in compilers and kind in (kinds or [kind]) and outcome in (outcomes or [outcome])
+        )
+
+    def add(self, name, mutant, scratch):
+        detail = ""
+        try:
+            outcome = verdict_of(mutant.lines, scratch)
+        except Exception:
+            outcome, detail = "crash", f"\n{traceback.format_exc(-2)}"
+        if outcome == "clean":
+            reason = why_harmless(mutant, Random(0))
+            outcome = "harmless" if reason else "unexplained"
+            self.reasons.update([reason] if reason else [])
+        self.outcomes[name, mutant.kind, outcome] += 1
+        if outcome in ("crash", "unexplained"):
+            self.problems.append((f"{outcome}: {mutant}{detail}", mutant))
+
+
+def measure(folders, names, mutants, seed, max_lines):
+    """Each compiler gets as many mutants, spread over the instructions of its logs that are clean."""
+    tally = Tally()
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder) / "mutant.log"
+        for name in names:
+            random, is_clean = Random(seed), {}
+            logs = list(logs_in(folders, name, max_lines))
+            while logs and tally.count([name]) < mutants // len(names):
+                (log,) = random.choices(logs, [len(log.instructions) for log in logs])
+                if log not in is_clean:
+                    is_clean[log] = verdict_of(log.lines, scratch) == "clean"
+                if not is_clean[log]:
+                    logs.remove(log)
+                elif mutant := mutate(log, random):
+                    tally.add(name, mutant, scratch)
+    return tally
+
+
+def print_table(tally, names):
+    outcomes = ("fails", "unchecked", "error", "harmless", "unexplained", "crash")
+    rows = [(name, [name], None) for name in names]
+    rows += [(kind, names, [kind]) for kind in sorted({kind for _, kind, _ in tally.outcomes})]
+    print(f"{'':<15}{'mutants':>8}" + "".join(f"{outcome:>12}" for outcome in outcomes))
+    for label, compilers, kinds in rows:
+        counts = "".join(f"{tally.count(compilers, kinds, [outcome]):>12}" for outcome in outcomes)
+        print(f"{label:<15}{tally.count(compilers, kinds):>8}{counts}")
+    for reason, count in tally.reasons.most_common():
+        print(f"{count:>6} harmless: {reason}")
+
+
+def main(argv=()):
+    parser = ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folders", metavar="FOLDER", nargs="*", type=Path, default=[FIXTURES])
+    parser.add_argument("--mutants", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=COMPILERS, action="append")
+    parser.add_argument("--max-lines", type=int, default=30_000, help="leave out longer functions")
+    parser.add_argument("--keep", type=Path, help="write the unexplained mutants into this folder")
+    arguments = parser.parse_args(argv)
+    names = arguments.only or list(COMPILERS)
+    tally = measure(arguments.folders, names, arguments.mutants, arguments.seed, arguments.max_lines)
+    for number, (problem, mutant) in enumerate(tally.problems):
+        print(f"{number}. {problem}")
+        if arguments.keep:
+            arguments.keep.mkdir(parents=True, exist_ok=True)
+            (arguments.keep / f"{number}.log").write_text("\n".join(mutant.lines) + "\n", encoding="utf-8")
+    print_table(tally, names)
+    kinds = ("immediate", "branch")
+    made, noticed = (
+        tally.count(kinds=kinds),
+        tally.count(kinds=kinds, outcomes=("fails", "unchecked", "error")),
+    )
+    print(f"Of {made} changed immediates, offsets and branches, {noticed} were noticed.")
+    if tally.problems or noticed < WANTED_SHARE * made:
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
