@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ra_engine.importers.llvm.function import function_of
-from ra_engine.importers.llvm.log import BANNER, COALESCERS, SLOT_COLORING, START, function_logs
+from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, function_logs
 from ra_engine.importers.llvm.rounds import PBQP_FLAGS
 from ra_engine.importers.llvm.source_terms import with_source_terms
 from ra_engine.ir.errors import InputError
