@@ -25,12 +25,20 @@ def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failur
             kept.add(now.id)
             if known.block != block.name:
                 yield ChangedOperation(site=Site.of(now, block.name), reference_block=known.block)
-            elif len(now.uses) < (count := len(known.instruction.uses)) and now.unchecked is None:
+            elif len(now.uses) < (count := len(known.instruction.uses)) and _is_unaltered(
+                now, known.instruction
+            ):
                 yield ChangedOperation(site=Site.of(now, block.name), reference_uses=count)
     for number in sorted(expectations.keys() - kept):
         gone, block_name = expectations[number].instruction, expectations[number].block
         if gone.effect and _is_operation(gone) and block_name in flow.order:
             yield MissingOperation(site=Site.of(gone, block_name, in_reference=True))
+
+
+def _is_unaltered(now: Instruction, original: Instruction) -> bool:
+    """Else the difference is reported already, as a failure or as a gap."""
+    is_altered = now.signature and original.signature and now.signature != original.signature
+    return now.unchecked is None and not is_altered
 
 
 def _is_operation(instruction: Instruction) -> bool:

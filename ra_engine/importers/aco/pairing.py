@@ -1,8 +1,8 @@
 """Give a listing's statements the ids that they have in another listing.
 
 The scheduler reorders a block, so position says little. A statement with a result keeps that result's
-number. One without is known by its opcode, its attributes and the originals of its operands, and
-failing that by its rank among those of its opcode.
+number. One without is known by its opcode, its attributes and the originals of its operands. Failing
+that it is known by the last two, as a store of an upper half is, or by its rank among those of its opcode.
 """
 
 from collections.abc import Hashable, Sequence
@@ -19,11 +19,14 @@ _OPCODE = attrgetter("opcode")
 def pair_allocated(allocated: Syntax, reference: Syntax) -> Partners:
     original = originals(allocated.blocks, reference.values)
 
-    def operation(statement: Statement) -> Hashable:
+    def operands(statement: Statement) -> Hashable:
         sources = [original[use] for use in statement.uses]
-        return statement.opcode, statement.rest, *[source.value or source.constant for source in sources]
+        return statement.rest, *[source.value or source.constant for source in sources]
 
-    return _partners(allocated, reference, (operation, _OPCODE))
+    def operation(statement: Statement) -> Hashable:
+        return statement.opcode, operands(statement)
+
+    return _partners(allocated, reference, (operation, operands, _OPCODE))
 
 
 def pair_selected(selected: Syntax, later: Syntax, is_renumbered: bool) -> Partners:

@@ -68,13 +68,15 @@ def find_interleaved(
     unfinished: list[T] = []
     for function in functions:
         held.append(function)
-        begun = next((earlier for earlier in unfinished if continues(function, earlier)), None)
-        unfinished = [earlier for earlier in unfinished if earlier is not begun]
+        begun = next((at for at, earlier in enumerate(unfinished) if continues(function, earlier)), None)
+        is_mixed = begun is not None
+        if begun is not None:
+            del unfinished[begun]
         unfinished += [function] if lacks_end(function) else []
         if max(len(held), len(unfinished)) > _MOST_THREADS:  # the compiler crashed on those
             unfinished = []
-        while held and (begun or not unfinished):
-            yield held.popleft(), begun is not None
+        while held and (is_mixed or not unfinished):
+            yield held.popleft(), is_mixed
     yield from ((function, False) for function in held)
 
 

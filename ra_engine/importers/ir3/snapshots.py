@@ -86,8 +86,10 @@ def _block(
         for name in dict.fromkeys(block.successors + block.physical_successors)
     )
     instructions = [translation.instruction(paired, predecessors) for paired in code]
-    if block.is_divergent and instructions and (branch := instructions[-1]).branch:
-        instructions[-1] = structs.replace(branch, signature=(*branch.signature, "divergent"))
+    if instructions and (branch := instructions[-1]).branch:  # only the order of `succs` says which is taken
+        targets = ", ".join(names.get(name, name) for name in block.successors)
+        signature = (*branch.signature, targets, *["divergent"] * block.is_divergent)
+        instructions[-1] = structs.replace(branch, signature=signature)
     return Block(names.get(block.name, block.name), tuple(instructions), edges, block.line)
 
 

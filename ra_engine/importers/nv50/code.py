@@ -13,6 +13,7 @@ register then, for that is what gets stored for the threads that it leaves out.
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from ra_engine.importers.common.opcodes import known_opcodes, why_unknown
 from ra_engine.importers.nv50.log import Attempt
@@ -142,7 +143,21 @@ class Translation:
         mutable = variable.name in self._united or variable.name not in self._block_of
         value = Value(self.name(variable), variable.file, variable.size, mutable)
         location = locate(variable) if locate else None
-        return Operand(variable.size, value, location, unchecked=is_use and bool(locate) and location is None)
+        is_unplaced = bool(locate) and location is None and (is_use or self._is_dead(variable))
+        return Operand(variable.size, value, location, unchecked=is_unplaced)
+
+    def _is_dead(self, result: Variable) -> bool:
+        """A result that nothing reads gets no register, and its instruction is not emitted."""
+        return result.number not in self._read_or_colored
+
+    @cached_property
+    def _read_or_colored(self) -> set[int | None]:
+        statements = [paired.statement for paired in instructions_of(self._listing)]
+        return {
+            *(source.number for statement in statements for source in statement.sources),
+            *(statement.guard.number for statement in statements if statement.guard),
+            *(choice.leader for choice in self._attempt.choices),
+        }
 
     def _phi_sources(self, phi: Paired) -> tuple[str, ...]:
         """Predecessors are not listed, but each ends in a move that defines its source."""
@@ -195,7 +210,7 @@ def _role(paired: Paired) -> Role:
 
 def _why_unchecked(statement: Statement, successors: list[str]) -> str | None:
     """The allocator ends blocks with branches of its own, which have no partner to be compared with."""
-    if statement.opcode == "bra" and statement.form.split()[-1] not in successors:
+    if statement.opcode == "bra" and (statement.text or "").rpartition(" ")[2] not in successors:
         return "it branches to a block that is not among its successors"
     return None if statement.opcode in _KNOWN else why_unknown(statement.opcode)
 

@@ -1,4 +1,4 @@
-"""Every difference between a listing and the allocator's input is harmless by a rule, a failure, or unchecked."""
+"""Every difference between a listing and its reference is harmless by a rule, a failure, or unchecked."""
 
 import re
 
@@ -89,7 +89,7 @@ def test_mesa_26_is_clean(name):
 
 
 def test_mesa_26s_address_register_is_followed():
-    text = edited(fixture("ir3", "arrays.mesa26"), FINAL, "mova a0.x", "mova a1.x")
+    text = edited(fixture("ir3", "arrays.mesa26"), FINAL, "s16s16 hr61.x", "s16s16 hr61.y")
     assert outcome("ir3", text) not in ("clean", "unchecked")
 
 
