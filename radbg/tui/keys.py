@@ -11,7 +11,7 @@ from textual.message import Message
 
 from radbg.debugger.answers import Answer, Row, row
 from radbg.debugger.commands.registry import command_rows
-from radbg.debugger.panes.registry import PANES
+from radbg.debugger.panes.registry import PANE_KEYS
 
 _PAGE = 20
 SHIFT = 16  # characters
@@ -58,6 +58,8 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("C", "Continue backwards", "reverse-continue"),
         Key("u", "Next unchecked instruction", "unchecked"),
         Key("U", "Previous unchecked instruction", "unchecked previous"),
+        Key(")", "Next decision", "goto decision next"),
+        Key("(", "Previous decision", "goto decision previous"),
         Key("/", "Find a value, a location or text", "find "),
         Key("n", "Find the next", "find"),
         Key("N", "Find the previous", "reverse-find"),
@@ -78,7 +80,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("x", "Execute to the cursor", "execute"),
         Key("B", "Bisect the failure", "bisect"),
         Key("D", "Compare with the pass before, side by side", "diff"),
-        *(Key(str(key), f"Show {name}", f"info {name}") for key, name in enumerate(PANES, 1)),
+        *(Key(key, f"Show {name}", f"info {name}") for name, key in PANE_KEYS.items()),
         Key("f", "Filter the pane in front; its number lifts the filter", Action("ask_filter")),
         Key(":", "Type a command; Tab completes, Up recalls", Action("ask")),
     ),

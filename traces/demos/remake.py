@@ -13,12 +13,12 @@ from radbg.debugger.session.file import read_session, session_of, write_session
 
 FOLDER = Path(__file__).parent
 RUNS = {
-    "affinities.trace": ("pairwise-affinities.ra", "--fault", "pairwise-affinities"),
-    "failed-round.trace": ("stale-merged-defs.ra",),
+    "affinities.trace": ("faults/pairwise-affinities.ra", "--fault", "pairwise-affinities"),
+    "failed-round.trace": ("demos/failed-round.ra", "--no-prespill"),
 }
 
 for trace, (program, *flags) in RUNS.items():
-    main(["run", str(FOLDER.parent / "faults" / program), "-o", str(FOLDER / trace), *flags])
+    main(["run", str(FOLDER.parent / program), "-o", str(FOLDER / trace), *flags])
 for path in FOLDER.glob("*.session"):
     session = read_session(path)
     with open_debugger(str(session.source.path)) as debugger:

@@ -108,10 +108,24 @@ def goto(debugger: Debugger, text: str) -> Answer:
             block = f"goto block {text}"
             remarks.append(sentence(f"This is the bookmark; `{block}` goes to the block.", "faint", block))
         return arrive(debugger, addresses.resolve(debugger, text), *remarks)
-    function = debugger.function
-    found = decisions.numbered(function, words.number(rest.strip(), "a decision"))
+    return _goto_decision(debugger, rest.strip())
+
+
+def _adjacent_decision(debugger: Debugger, direction: int) -> int:
+    """To the cursor's. Where it stands on none: this pass's first, or the last before that."""
+    if debugger.decision is not None:
+        return debugger.decision + direction
+    earlier = list(decisions.deciding(debugger.function, debugger.cursor.snapshot - 1))
+    last = earlier[-1].decisions[-1].number if earlier and earlier[-1].decisions else 0
+    return last + (direction > 0)
+
+
+def _goto_decision(debugger: Debugger, word: str) -> Answer:
+    function, direction = debugger.function, _DIRECTIONS.get(word)
+    number = _adjacent_decision(debugger, direction) if direction else words.number(word, "a decision")
+    found = decisions.numbered(function, number)
     if found is None:
-        raise InputError(f"{function.name} has no decision {rest}")
+        raise InputError(f"{function.name} has no {f'{word} decision' if direction else f'decision {word}'}")
     taken_in, decision = found
     label, reasons, _ = decisions.Taken(taken_in.name, decision).labelled
     explanation = aligned([(label, reasons, None)])

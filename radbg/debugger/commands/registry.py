@@ -107,8 +107,8 @@ COMMANDS = (
     Command(
         "goto PLACE",
         "Jump to a line, block, value, decision or bookmark. PLACE is 1167, b6, b6:31, :31, %x, start, end, "
-        "50%, a bookmark or `decision 41`; `block NAME` and `bookmark NAME` tell those two apart. "
-        "`in PASS` and `of FUNCTION` may follow.",
+        "50%, a bookmark or `decision N|next|previous`; `block NAME` and `bookmark NAME` tell those two "
+        "apart. `in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
     ),
     Command("back", "Return to where the last jump came from.", cursor.back),

@@ -9,7 +9,7 @@ from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Labelled, Row, aligned, row, sentence
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
-from radbg.debugger.queries.positions import failing_uses
+from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.queries.provenance import writes_behind
 from radbg.debugger.queries.why_failure import failure_rows
 from radbg.debugger.queries.why_held import (
@@ -19,6 +19,7 @@ from radbg.debugger.queries.why_held import (
     explain_value,
     source_step,
 )
+from radbg.debugger.queries.why_spilled import spill_story
 from radbg.debugger.state import Debugger, Subject
 
 _FAILURES_SHOWN = 3
@@ -60,7 +61,11 @@ def _failures(debugger: Debugger, failures: list[Explanation]) -> Iterator[Row]:
 def _instruction(debugger: Debugger) -> list[Row]:
     function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
     taken = decisions.behind(function, snapshot.index, instruction)
-    steps = [*_birth(debugger, bool(taken)), *(found.labelled for found in taken[:_DECISIONS_SHOWN])]
+    story = spill_story(function, snapshot.index, value_names(instruction.defs), taken)
+    steps = [
+        *_birth(debugger, bool(taken)),
+        *(story or [found.labelled for found in taken[:_DECISIONS_SHOWN]]),
+    ]
     if instruction.role is not Role.PHI:
         uses = [use for use in instruction.uses if (use.value or use.location) and not use.undefined]
         steps += [source_step(debugger, use) for use in uses[:_OPERANDS_SHOWN]]
@@ -101,10 +106,9 @@ def _subject(debugger: Debugger, about: Subject) -> list[Row]:
         headline, steps = explain_location(debugger, about.location)
     names = [about.value] if about.value is not None else _names_in(debugger, about)
     taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
-    return [
-        sentence(headline, "strong"),
-        *aligned([*steps, *(found.labelled for found in taken[-_DECISIONS_SHOWN:])]),
-    ]
+    story = spill_story(debugger.function, debugger.snapshot.index, names, taken)
+    steps = [*steps, *(story or [found.labelled for found in taken[-_DECISIONS_SHOWN:]])]
+    return [sentence(headline, "strong"), *aligned(steps)]
 
 
 def _names_in(debugger: Debugger, about: Subject) -> list[str]:

@@ -1,6 +1,6 @@
 """A node of the interference graph at one decision: its neighbors, and the simplify stack."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ra_engine.ir.tables import Decision, Neighbor
 from ra_engine.ir.target import Location
@@ -12,7 +12,7 @@ from radbg.debugger.queries.coloring import Moment, Pushed, coloring_of, has_pus
 from radbg.debugger.queries.decisions import deciding, numbered, on_instruction
 from radbg.debugger.state import Debugger
 
-_TOP_SHOWN = 4  # of the stack, above the neighbors; the rest of it comes after them
+_TOP_SHOWN = 16
 
 
 def graph_pane(debugger: Debugger) -> Answer:
@@ -30,11 +30,10 @@ def graph_pane(debugger: Debugger) -> Answer:
     pane = _Pane(debugger, moment)
     stack = moment.stack()
     rows = chained(
-        list(pane.intro()),
-        [_heading("stack", f"{len(stack):,}, top first"), *map(pane.on_stack, stack[:_TOP_SHOWN])],
+        [pane.intro(), _top_of(stack)],
         pane.neighbors(),
-        [_heading("stack", "further down")] if stack[_TOP_SHOWN:] else [],
-        lazy_rows(stack[_TOP_SHOWN:], pane.on_stack),
+        [_heading("stack", "from the top; `)` and `(` step through the decisions")],
+        lazy_rows(stack, pane.on_stack),
     )
     return Answer("graph", rows, focus=0)
 
@@ -61,29 +60,29 @@ def _link(number: int) -> str:
 
 
 def _heading(title: str, remark: str) -> Row:
-    return row((title, "heading"), (f"  {remark}", "faint"))
+    return row((title, "heading"), *prose(f"  {remark}", "faint"), hang=2)
+
+
+def _top_of(stack: Sequence[Pushed]) -> Row:
+    """One line, so that a short pane still has room for neighbors."""
+    names = " ".join(f"%{pushed.name}" for pushed in stack[:_TOP_SHOWN])
+    return row((f"{len(stack):,} on the stack ", "heading"), (f" {names}", "value"), hang=2, most_lines=1)
 
 
 class _Pane:
     def __init__(self, debugger: Debugger, moment: Moment) -> None:
         self._debugger, self._moment, self._coloring = debugger, moment, moment.coloring
 
-    def intro(self) -> Iterator[Row]:
-        """Enter on the second row steps through the decisions, as that row stays where it is."""
-        decision, verb = self._moment.decision, "pop" if self._moment.is_pop else "push"
+    def intro(self) -> Row:
+        decision = self._moment.decision
         failed = self._moment.is_pop and decision.location is None
-        yield row(
+        return row(
             (f"{decision.number} ", "link"),
-            (f"{verb} in {self._coloring.snapshot.name}: " if self._moment.is_pop else "", "faint"),
+            ("pop: " if self._moment.is_pop else "", "faint"),
             *prose(decision.text, "bad" if failed else "strong"),
             link=_link(decision.number),
             hang=2,
         )
-        number = self._debugger.decision or decision.number
-        for label, other in (("next", number + 1), ("back", number - 1)):
-            if found := numbered(self._debugger.function, other):
-                text = prose(found[1].text, "faint")
-                yield row((f"  {label} {other} ", "link"), *text, link=_link(other), most_lines=1)
 
     def on_stack(self, pushed: Pushed) -> Row:
         node, is_own = pushed.node, pushed is self._moment.pushed
@@ -110,9 +109,9 @@ class _Pane:
         holders = [
             holder for holder in (pop.neighbors if pop else ()) if holder.kind != "value" or not has_edges
         ]
-        heading = _heading(
-            f"neighbors of %{moment.pushed.name}", counted(len(nodes), "node") if has_edges else ""
-        )
+        node = moment.pushed.node
+        title = counted(len(nodes), "neighbor") if has_edges else "neighbors"
+        heading = _heading(title, f"pushed with degree {node.degree}, limit {node.limit}")
         return chained([heading], lazy_rows(holders, self._holder), lazy_rows(nodes, self._neighbor))
 
     def _holder(self, holder: Neighbor) -> Row:

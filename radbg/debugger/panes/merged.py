@@ -1,5 +1,6 @@
 """Each representative, with its own definitions and those that were merged into it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -32,8 +33,9 @@ def merged_pane(debugger: Debugger) -> Answer:
 def _definitions(group: MergedGroup) -> list[_Definition]:
     own = [_Definition("own", group.representative, 0, id) for id in group.own]
     return own + [
-        _Definition("merged", member.value, member.offset, id)
-        for member in group.members
+        _Definition(kind, member.value, member.offset, id)
+        for kind, members in (("purged", group.purged), ("merged", group.members))
+        for member in members
         for id in member.definitions
     ]
 
@@ -58,7 +60,9 @@ class _Merged(Inspector[MergedGroup]):
 
     def head(self, group: MergedGroup) -> Row:
         is_dead, mark = self.is_dead(group), self.mark(group.representative)
-        definitions = self._suspect_definitions(group) or _definitions(group)
+        definitions = self._suspect_definitions(group) or [
+            definition for definition in _definitions(group) if definition.kind != "purged"
+        ]
         return row(
             (
                 f"{'%' + group.representative:<8} ",
@@ -75,7 +79,9 @@ class _Merged(Inspector[MergedGroup]):
 
     def details(self, group: MergedGroup) -> Sequence[Row]:
         definitions = _definitions(group)
-        facts = [f"{counted(len(group.own), 'own definition')}, {len(definitions) - len(group.own):,} merged"]
+        counts = Counter(definition.kind for definition in definitions)
+        facts = [f"{counted(counts['own'], 'own definition')}, {counts['merged']:,} merged"]
+        facts += [f"{counts['purged']:,} purged"] if group.purged else []
         facts += [f"weight {group.weight:.3g}"] if group.weight is not None else []
         facts += [f"live {ranges_text(group.ranges)}"] if group.ranges else []
         summary = row((f"    {', '.join(facts)}", "faint"), link=self.head(group).link, hang=4, most_lines=2)
@@ -97,7 +103,7 @@ class _Merged(Inspector[MergedGroup]):
         return row(
             "  ",
             self.mark(definition.value),
-            (f"{definition.kind:<6} ", "faint"),
+            (f"{definition.kind:<6} ", "warning" if definition.kind == "purged" else "faint"),
             (f"{'%' + definition.value:<8} ", "value"),
             (f"{definition.offset:<+3} ", "constant"),
             *site_spans(self.debugger.snapshot, self.owner, definition.id),

@@ -11,6 +11,7 @@ from radbg.debugger.panes.code import code_answer, log_answer
 from radbg.debugger.panes.decisions import decisions_pane
 from radbg.debugger.panes.failures import failures_pane
 from radbg.debugger.panes.functions import functions_pane
+from radbg.debugger.panes.graph import graph_pane
 from radbg.debugger.panes.merged import merged_pane
 from radbg.debugger.panes.overview import passes_answer, pressure_answer, verdict_answer
 from radbg.debugger.panes.registers import registers_pane
@@ -26,7 +27,9 @@ PANES: dict[str, Callable[[Debugger], Answer]] = {
     "failures": failures_pane,
     "breakpoints": breakpoints_pane,
     "functions": functions_pane,
+    "graph": graph_pane,
 }
+PANE_KEYS = dict(zip(PANES, "1234567890", strict=False))
 # With the other parts of the screen.
 TOPICS = PANES | {
     "code": code_answer,

@@ -12,6 +12,7 @@ from radbg.debugger.answers import Labelled
 
 _MOST_PER_KEY = 8
 _ABOUT_THE_FIRST = ("color", "spill", "remat")  # the other values of these kinds are only rivals
+_OF_ONE_ROUND = ("coalesce", "simplify", "color")
 
 
 class Taken(NamedTuple):
@@ -43,14 +44,25 @@ def numbered(function: TracedFunction, number: int) -> tuple[TracedSnapshot, Dec
     return None
 
 
+def _in_force(function: TracedFunction, last: int, found: Iterable[Taken]) -> list[Taken]:
+    """A later round undoes all of an earlier one but its spills. Rounds are named `color`, `color#2`, ..."""
+    latest = {entry.name.partition("#")[0]: entry.name for entry in function.passes[: last + 1]}
+    return [
+        taken
+        for taken in found
+        if taken.decision.kind not in _OF_ONE_ROUND or taken.pass_name in latest.values()
+    ]
+
+
 def on_instruction(function: TracedFunction, last: int, instruction: int) -> list[Taken]:
     """Those that made, changed or removed it, in the passes up to `last`."""
-    return [
+    found = (
         Taken(snapshot.name, table[index])
         for snapshot in deciding(function, last)
         if (table := snapshot.decisions)
         for index in (table.by_instruction.get(instruction) or ())[:_MOST_PER_KEY]
-    ]
+    )
+    return _in_force(function, last, found)
 
 
 def on_values(function: TracedFunction, last: int, names: Iterable[str]) -> list[Taken]:
@@ -64,7 +76,7 @@ def on_values(function: TracedFunction, last: int, names: Iterable[str]) -> list
                 decision = snapshot.decisions[index]
                 if decision.values[0] == name or (name in wanted and decision.kind not in _ABOUT_THE_FIRST):
                     found[decision.number] = Taken(snapshot.name, decision)
-    return [found[number] for number in sorted(found)]
+    return _in_force(function, last, (found[number] for number in sorted(found)))
 
 
 def _representatives(snapshot: TracedSnapshot, names: Iterable[str]) -> Iterator[str]:

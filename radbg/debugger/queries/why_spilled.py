@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ra_engine.ir.tables import Decision
 from ra_engine.trace.reader import TracedFunction
+from radbg.debugger.answers import Labelled
 from radbg.debugger.queries.decisions import Taken, deciding, numbered
 
 _MOST_NAMES = 8
@@ -11,16 +12,27 @@ _MOST_NAMES = 8
 
 def spill_story(
     function: TracedFunction, last: int, names: Iterable[str], behind: Iterable[Taken]
-) -> list[Taken]:
+) -> list[Labelled]:
     """For the first of the values that a round up to pass `last` spilled, else for a spill in `behind`.
 
     Empty where there is none, and for spills that were planned before coloring, which have no such story.
     """
     for name in list(names)[:_MOST_NAMES]:
         if spills := list(_spills_of(function, last, name)):
-            return [*_leading_to(function, spills[0].decision), *spills]
+            return list(map(_step, [*_leading_to(function, spills[0].decision), *spills]))
     spill = next((taken for taken in behind if _is_colorings_spill(taken.decision)), None)
-    return [*_leading_to(function, spill.decision), spill] if spill else []
+    return list(map(_step, [*_leading_to(function, spill.decision), spill])) if spill else []
+
+
+def _step(taken: Taken) -> Labelled:
+    decision = taken.decision
+    stage = "simplify" if decision.node else "select" if decision.kind == "color" else "spill"
+    text = f"{decision.text[:1].upper()}{decision.text[1:]}: {decision.reason.rstrip('.')}."
+    if stage == "spill" and decision.location:
+        text = f"Pass {taken.pass_name}: {decision.text}."
+    elif stage == "spill" and decision.alternatives:
+        text += f" The alternative: {decision.alternatives}."
+    return f"{stage} {decision.number}", text, f"goto decision {decision.number}"
 
 
 def _is_colorings_spill(decision: Decision) -> bool:

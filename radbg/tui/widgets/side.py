@@ -7,7 +7,7 @@ from itertools import pairwise
 from textual import events
 
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.panes.registry import PANES
+from radbg.debugger.panes.registry import PANE_KEYS, PANES
 from radbg.debugger.state import Debugger
 from radbg.tui.text import span_at, width_of
 from radbg.tui.widgets.panel import Line, framed
@@ -58,7 +58,7 @@ class SidePanel(RowsPanel):
     def on_click(self, event: events.Click) -> None:
         tabs = {0: self._tabs[0], self.outer_size.height - 1: self._tabs[1]}.get(event.y, ())
         if tab := span_at(tabs, event.x - 2):
-            self.issue(f"info {list(PANES)[int(tab[0].split()[0]) - 1]}")
+            self.issue(next(f"info {name}" for name, key in PANE_KEYS.items() if key == tab[0].split()[0]))
 
 
 @lru_cache(32)
@@ -68,7 +68,7 @@ def _tabs(current: str, room: int) -> tuple[Spans, Spans]:
     def tabs(names: Sequence[str], shortened: Mapping[str, str]) -> Spans:
         spans: list[Span] = []
         for name, following in pairwise([*names, current]):
-            key = list(PANES).index(name) + 1
+            key = PANE_KEYS[name]
             if name == current:
                 spans.append((f" {key} {_SHORT_NAMES.get(name, name) if shortened else name} ", "tab"))
             else:
