@@ -10,6 +10,7 @@ import argparse
 import gc
 import sys
 from pathlib import Path
+from statistics import quantiles
 from typing import NamedTuple
 
 from ra_engine.analysis.cost import Figures, figures
@@ -54,6 +55,17 @@ def report(label, rows):
     print(
         f"{len(rows)} programs that {label}: {engine:,.0f} against {compiler:,.0f}, ratio {ratio(rows):.3f}"
     )
+    ratios = [row.engine.cost / row.compiler.cost for row in rows if row.compiler.cost]
+    if len(ratios) > 1:
+        low, median, high = quantiles(ratios, method="inclusive")
+        print(
+            f"  per program, of the {len(ratios)} that cost the compiler anything: median {median:.3f}, "
+            f"quartiles {low:.3f} and {high:.3f}, from {min(ratios):.3f} to {max(ratios):.3f}"
+        )
+    free = [row for row in rows if not row.compiler.cost]
+    print(
+        f"  of {len(free)} that cost it nothing, {sum(bool(row.engine.cost) for row in free)} cost the engine"
+    )
     rest = sorted(rows, key=lambda row: row.compiler.cost)[:-2]
     if any(row.compiler.cost for row in rest):
         print(f"  without the compiler's two costliest: {ratio(rest):.3f}; the worst:")
@@ -76,6 +88,7 @@ def main():
     rows = [row for path in logs for row in comparisons(path, arguments.verify)]
     report("the compiler spills", [row for row in rows if row.compiler.counts["spill"]])
     report("it does not spill", [row for row in rows if not row.compiler.counts["spill"]])
+    report("it compiles", rows)
     problems = [f"{row.name}: {row.problem}" for row in rows if row.problem]
     print(f"{len(rows) - len(problems)} of {len(rows)} allocated" + " and verified" * arguments.verify)
     return "\n".join(problems) or 0

@@ -58,6 +58,8 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
 def _lowered(instruction: Instruction, read: set[Value], context: Context) -> list[Instruction]:
     if not instruction.is_move:
         return [] if instruction.role is PHI else [instruction]
+    if instruction.effect and instruction.signature:  # as a write of the lane mask: it is more than a move
+        return [instruction]
     pairs = list(_needed(instruction, read))
     if not pairs:
         return []

@@ -14,7 +14,7 @@ from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Row, Span, chained, prose, row
 from radbg.debugger.panes.filters import Filter, filter_of
 from radbg.debugger.panes.outline import about_cursor, outline, recorded
-from radbg.debugger.queries.suspects import UNMARKED, Suspects, suspects
+from radbg.debugger.queries.suspects import UNMARKED, Suspects, suspects, suspects_at
 from radbg.debugger.state import Debugger
 
 T = TypeVar("T")
@@ -46,6 +46,29 @@ class Inspector(Generic[T]):
         )
         self._table: Table[T] | None = table
         self.state = debugger.snapshot.state_before(debugger.position)
+        if self.suspects and not (table and self._involved(table)):
+            self._turn_to_first_failure(self.suspects)
+
+    def _turn_to_first_failure(self, found: Suspects) -> None:
+        """The table at fault may be gone by now, as that of a coloring round which failed."""
+        blame = found.failure.blame
+        site = (blame.original or found.failure).site
+        first = self.debugger.function.snapshot(blame.pass_index)
+        table, position = getattr(first, self.name), first.ids.get(site.instruction) if site else None
+        if (
+            first.index >= self.owner.index
+            or not table
+            or position is None
+            or not first.failures_at(position)
+        ):
+            return
+        self.suspects = suspects_at(first, position)._replace(failure=found.failure)
+        if not self._involved(table):
+            self.suspects = found
+            return
+        remark = f"{len(table):,} in all, as of {first.name}, where it first fails."
+        self.owner, self._table = first, table
+        self._intro = [row((remark, "faint"), link=addresses.pass_link(first), hang=2)]
 
     @staticmethod
     def keys(item: T) -> tuple[Iterable[str], Iterable[Location]]:

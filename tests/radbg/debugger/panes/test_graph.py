@@ -5,6 +5,7 @@ import pytest
 from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
 from radbg.cli.demo import demo_folder
+from radbg.debugger.commands.dispatch import perform
 from tests.debugging import CLEAN, ask, debugging
 
 
@@ -51,6 +52,15 @@ def test_the_colors_of_a_failed_round_do_not_explain_the_next(debugger):
 
 def test_the_table_shows_what_spill_code_purged(debugger):
     assert "purged %sum +0 :3 deleted" in words(ask(debugger, "pass spill-code", "info merged"))
+
+
+def test_every_link_of_the_pane_leads_to_a_decision(debugger):
+    ask(debugger, "goto decision 17")
+    links = {row.link for row in perform(debugger, "info graph").rows if row.link}
+    assert len(links) > 4
+    for link in links:
+        ask(debugger, link)
+        assert link == f"goto decision {debugger.decision}"
 
 
 def test_stepping_ends_at_the_first_decision(debugger):
