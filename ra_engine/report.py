@@ -48,6 +48,7 @@ class Report:
     unchecked_lines: list[int] = field(default_factory=list)  # of the uses that `totals` counts as unchecked
     unchecked_functions: list[tuple[str, str]] = field(default_factory=list)  # name and reason
     notes: dict[str, None] = field(default_factory=dict)  # each once, in order
+    passes_not_checked: dict[str, list[str]] = field(default_factory=dict)  # why, for each function
     error: str | None = None  # why the file, or the rest of it, could not be read
 
     @property
@@ -64,6 +65,8 @@ class Report:
         self.unchecked_lines += coverage.unchecked_lines
         self.findings += findings_in(function, passes)
         self.notes |= dict.fromkeys(function.notes) | coverage.notes
+        for name, why in function.passes_not_checked.items():
+            self.passes_not_checked.setdefault(name, []).append(why)
         if (reason := coverage.gap if function.unchecked is None else function.unchecked) is not None:
             self.unchecked_functions.append((function.name, reason))
 
@@ -75,6 +78,7 @@ class Report:
             "unchecked_lines": self.unchecked_lines,
             "failures": [_finding_json(finding) for finding in self.findings],
             "unchecked": [{"function": name, "reason": why} for name, why in self.unchecked_functions],
+            "passes_not_checked": list(self.passes_not_checked),
             "notes": list(self.notes),
             "error": self.error,
         }
@@ -91,6 +95,10 @@ class Report:
             lines.append(f"  {self.error}")
         if notes and self.verdict == "clean":
             lines.append(f"  {self.totals.proof(bool(self.notes))}")
+            lines += [
+                f"  not checked: {name}, in {counted(len(reasons), 'function')}; {reasons[0]}"
+                for name, reasons in self.passes_not_checked.items()
+            ]
             lines += [f"  note: {note}" for note in self.notes]
         return [printable(line) for line in lines]
 

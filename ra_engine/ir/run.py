@@ -47,6 +47,10 @@ class Snapshot:
     scheduled: bool = False  # its effects may have changed places within their blocks
     trusted: bool = False  # opcodes with no signature, and the order of effects and edges, are not compared
     spill_slots: tuple[Location, ...] | None = None  # all that exist, where the listing tells their sizes
+    given: bool = False  # only a reference for what follows: it is not judged, not even against itself
+    # One link of a chain, each the next one's reference. So what it calls undefined holds nothing, its moves
+    # are judged only by what operations read, and its values need no locations.
+    chained: bool = False
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
@@ -74,6 +78,7 @@ class Function:
     registers: Mapping[str, int] = field(default_factory=dict)  # by file, from the compiler's statistics
     excerpt: Excerpt | None = None
     read_source: Callable[[], SourceMap] = SourceMap  # put off, since a verdict needs none of it
+    passes_not_checked: Mapping[str, str] = field(default_factory=dict)  # by name, why not, with the line
 
     @cached_property
     def source(self) -> SourceMap:

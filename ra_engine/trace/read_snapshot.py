@@ -188,6 +188,8 @@ class TracedSnapshot:
             own_rules=self._body.own_rules,
             scheduled=self._body.scheduled,
             trusted=self._body.trusted,
+            given=self._body.given,
+            chained=self._body.chained,
             spill_slots=self._body.spill_slots,
         )
         if is_new or self.slots or self.affinities:

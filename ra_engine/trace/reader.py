@@ -153,6 +153,7 @@ class TracedFunction:
         # None at all in a function that is unchecked because its log has no whole listing.
         self.passes = [trace.chunks.get(offset, PassEntry, Frame.PASS) for offset in entry.passes]
         self.notes = record.notes + (self.passes[-1].notes if self.passes else ())
+        self.passes_not_checked = record.passes_not_checked
         self.first_line = record.first_line  # in the log, of `excerpt[0]`; None where there is no excerpt
         self.excerpt = Rows(trace.chunks, record.excerpt, str)
         self._snapshot = lru_cache(32)(
@@ -193,4 +194,5 @@ class TracedFunction:
             self.registers,
             excerpt,
             lambda: source,
+            passes_not_checked=self.passes_not_checked,
         )

@@ -46,6 +46,7 @@ class FunctionRecord(Struct, frozen=True):
     first_line: int | None  # of the excerpt; None where there is none
     excerpt: Pages
     source: Offset | None = None
+    passes_not_checked: dict[str, str] = field(default_factory=dict)
 
 
 class PassEntry(Struct, frozen=True):
@@ -212,4 +213,6 @@ class PassBody(Struct, frozen=True):
     own_rules: bool = True  # version 1 stored each pass with all its constraints
     trusted: bool = True  # and compared no opcodes
     scheduled: bool = False
+    given: bool = False
+    chained: bool = False
     spill_slots: tuple[Location, ...] | None = None

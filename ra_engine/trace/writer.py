@@ -72,6 +72,7 @@ class TraceWriter:
             excerpt.first_line if excerpt else None,
             write_rows(self._frames, excerpt.lines if excerpt else (), 1024),
             self._frames.chunk(function.source) if function.source != SourceMap() else None,
+            passes_not_checked=dict(function.passes_not_checked),
         )
         self._function = FunctionWriter(self._frames, record, target)
         return self._function
@@ -137,6 +138,8 @@ class FunctionWriter:
             own_rules=snapshot.own_rules,
             trusted=snapshot.trusted,
             scheduled=snapshot.scheduled,
+            given=snapshot.given,
+            chained=snapshot.chained,
             spill_slots=snapshot.spill_slots,
             errors=snapshot.errors,
             listing=listing,

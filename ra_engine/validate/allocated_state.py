@@ -43,6 +43,7 @@ class AllocatedState(Machine):
         self.reference = reference
         self.survey = survey
         self.is_own_reference = snapshot is reference.snapshot
+        self.is_chained = snapshot.chained
         self.side_effects = SideEffects(survey, target, cells, self.terms, reference.has_nameless_slots)
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
@@ -74,11 +75,15 @@ class AllocatedState(Machine):
 
     def moved(self, source: Operand, state: State) -> Sequence[int | None]:
         count = source.size // self.grain
-        return [None] * count if source.undefined else self.read(source, count, state)
+        if source.undefined:
+            return [GARBAGE if self.is_chained else None] * count
+        return self.read(source, count, state)
 
     def write(self, definition: Operand, terms: Sequence[int | None], state: State) -> None:
         cells = self.cells_of(definition)
         location = definition.location
+        if definition.undefined and self.is_chained and definition.value and location is None:
+            state.update(dict.fromkeys(self.cells.of_value(definition.value), GARBAGE))
         if self.side_effects.possible and location and (effects := self.side_effects[location]):
             kept = {cell: state.get(cell, cell) for cell in cells}
             state.update(effects)
@@ -136,7 +141,7 @@ class AllocatedState(Machine):
         if role is PHI:
             return
         partner = self.partner(instruction, block)
-        if partner and self.checking:
+        if partner and self.checking and (role is OPERATION or not self.is_chained):
             self._check(instruction, partner, state)
         if role is not OPERATION and instruction.origin is None:
             if self.checking and len(instruction.uses) > len(instruction.defs):
@@ -205,11 +210,13 @@ class AllocatedState(Machine):
                 self.checked += 1
                 if use.value and use.value.name != expected.value.name and index not in order:
                     self.renamed.append(Read(partner.block, instruction, index, expected, (), ()))
-            places = self.read(use, len(names), state)
+            is_void = use.undefined and self.is_chained
+            places = [GARBAGE] * len(names) if is_void else self.read(use, len(names), state)
             if places != names and index not in order:
                 self.reads.append(Read(partner.block, instruction, index, expected, names, places))
         if len(uses) > len(wanted):
-            added = [use for use in uses[len(wanted) :] if not use.undefined and self.cells_of(use)]
+            self._check_known_addresses(instruction, partner.block, state)
+            added = [u for u in uses[len(wanted) :] if not (u.undefined or u.address) and self.cells_of(u)]
             self.unchecked += [Site.of(instruction, partner.block)] * len(added)
         if order and not any(uses[index].unchecked for index in order):
             self.alternatives.append(

@@ -38,6 +38,8 @@ def forgotten_edges(snapshot: Snapshot, unreachable: Sequence[Block]) -> Iterato
 def value_without_location(allocated: AllocatedState, reachable: Sequence[Block]) -> Iterator[Gap]:
     """The first, if any. A program that no pass has begun to allocate lacks nothing."""
     operands, target = allocated.survey.operands, allocated.reference.target
+    if allocated.snapshot.chained:
+        return
     if allocated.is_own_reference and not any(
         operand.value
         and operand.location

@@ -32,6 +32,8 @@ from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
 
+_NOT_JUDGED = Verdict((), 0, 0)
+
 
 class Holding(NamedTuple):
     """Bytes that a later read depends on. A file whose name starts with % stands for that value."""
@@ -62,7 +64,7 @@ class Validation:
         self.obligations = Obligations(allocated, flow, self._phi_pairs)
         self.refutations: dict[tuple[int, int], Refutation] = {}  # by instruction id and operand
         self._gaps = list(unjudged_instructions(snapshot))
-        failures = self._failures()
+        failures = [] if snapshot.given else self._failures()
         failures.sort(key=lambda failure: self._position(failure.site))
         self.failures = tuple(failures)
 
@@ -72,6 +74,8 @@ class Validation:
     @cached_property
     def verdict(self) -> Verdict:
         allocated, blocks = self.allocated, self.snapshot.blocks
+        if self.snapshot.given:
+            return _NOT_JUDGED
         unreachable = [block for block in blocks if block.instructions and block.name not in self.flow.order]
         unchecked = allocated.unchecked + [
             Site.of(instruction, block.name)
@@ -182,6 +186,8 @@ class Validator:
 
     def quick_proof(self, snapshot: Snapshot, reference: Snapshot) -> Verdict | None:
         """A clean verdict, where that takes no full analysis."""
+        if snapshot.given:
+            return _NOT_JUDGED
         if snapshot is not reference or (uses := proven_uses(snapshot, self.target)) is None:
             return None
         rest = located_part(snapshot)

@@ -96,6 +96,7 @@ def _function(header: Tokens, body: list[Tokens], target: Target, dialect: Diale
     header.finish()
     snapshots: list[Snapshot] = []
     notes, registers, excerpt = [], {}, []
+    skipped: dict[str, str] = {}
     unchecked, first_line = None, 1
     parser = None
     for tokens in body:
@@ -110,6 +111,9 @@ def _function(header: Tokens, body: list[Tokens], target: Target, dialect: Diale
             notes.append(tokens.name("a quoted text"))
         elif tokens.accept("unchecked"):
             unchecked = tokens.name("a quoted reason")
+        elif tokens.accept("skipped"):
+            skipped_pass = tokens.name("a pass's name")
+            skipped[skipped_pass] = tokens.name("a quoted reason")
         elif tokens.accept("registers"):
             file = tokens.name("a file's name")
             registers[file] = tokens.number("the count of registers", 0, MAX_REGISTERS)
@@ -126,4 +130,6 @@ def _function(header: Tokens, body: list[Tokens], target: Target, dialect: Diale
     elif unchecked is None:
         header.fail(f"function {name!r} has no code")
     source = Excerpt(first_line, tuple(excerpt)) if excerpt else None
-    return Function(name, target, tuple(snapshots), tuple(notes), unchecked, registers, source)
+    return Function(
+        name, target, tuple(snapshots), tuple(notes), unchecked, registers, source, passes_not_checked=skipped
+    )

@@ -21,7 +21,7 @@ from ra_engine.ir.text.tokens import Tokens
 from ra_engine.ir.well_formed import require_well_formed
 
 TABLE_NAMES = ("intervals", "merged", "affinities", "slots", "frame")
-PASS_FLAGS = ("phi-copies", "own-rules", "scheduled", "trusted")
+PASS_FLAGS = ("phi-copies", "own-rules", "scheduled", "trusted", "given", "chained")
 
 
 @dataclass
@@ -146,6 +146,8 @@ class PassParser:
             own_rules="own-rules" in self._flags,
             scheduled="scheduled" in self._flags,
             trusted="trusted" in self._flags,
+            given="given" in self._flags,
+            chained="chained" in self._flags,
             spill_slots=self._spill_slots,
         )
         lines = {draft.id or 0: draft.tokens.line for draft in self._drafts()}

@@ -99,6 +99,7 @@ def _function(function: Function, lines: bool) -> Iterator[str]:
     yield from (f"  note {quoted(note)}" for note in function.notes)
     if function.unchecked is not None:
         yield f"  unchecked {quoted(function.unchecked)}"
+    yield from (f"  skipped {word(name)} {quoted(why)}" for name, why in function.passes_not_checked.items())
     yield from (f"  registers {file} {count}" for file, count in function.registers.items())
     if function.excerpt and lines:
         yield f"  excerpt {function.excerpt.first_line}"
@@ -127,6 +128,10 @@ def _pass_header(snapshot: Snapshot, function: Function, lines: bool) -> Iterato
         yield "scheduled"
     if snapshot.trusted:
         yield "trusted"
+    if snapshot.given:
+        yield "given"
+    if snapshot.chained:
+        yield "chained"
     if snapshot.joins is not None:
         yield "joined"
     if snapshot.decisions is not None:
