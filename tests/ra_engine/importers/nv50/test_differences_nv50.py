@@ -31,7 +31,7 @@ def in_last_attempt(name, pattern, replacement):
         ("tiny_swap.nva3", r"\(SUBOP:1\) u32 \$r1", "(SUBOP:1) u32 $r2", "undefined-value"),
         ("tiny_swap.nva3", r"phi u32 (\S+) (\S+) (\S+) \(0\)", r"phi u32 \1 \3 \2 (0)", "undefined-value"),
         ("textures.nv124", r"merge b96 (\S+) (\S+) (\S+)", r"merge b96 \1 \3 \2", "wrong-value"),
-        ("textures.nv124", r"\$r0 \$s0", "$r2 $s0", ALTERED),
+        ("textures.nv124", r"\$r8 \$s0", "$r2 $s0", ALTERED),
     ],
 )
 def test_a_change_to_a_real_log_is_noticed(name, pattern, replacement, expected):
