@@ -9,7 +9,7 @@ from ra_engine.explain.coverage import Totals
 from ra_engine.explain.identity import failure_keys
 from ra_engine.explain.passes import CheckedPass, coverage_of
 from ra_engine.explain.records import Explanation
-from ra_engine.explain.wording import Description, describe
+from ra_engine.explain.wording import Description, describe, repair_steps
 from ra_engine.ir.run import Function
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.plurals import counted
@@ -35,7 +35,8 @@ class Finding:
     failure: Explanation  # as the last of them shows it
     description: Description
     instruction: str | None  # the text of the failure's site,
-    cause: str | None  # and of its cause
+    cause: str | None  # of its cause,
+    repairs: tuple[str | None, ...] = ()  # and of the site of each repair
 
 
 @dataclass
@@ -131,6 +132,7 @@ def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Findi
             description=describe(failure, function.target),
             instruction=_text_at(failure.site, checked),
             cause=_text_at(failure.cause, checked),
+            repairs=tuple(_text_at(repair.change.site, checked) for repair in failure.repairs or ()),
         )
         for key, (checked, failure) in latest.items()
     ]
@@ -162,6 +164,11 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "actual": description.actual,
         "cause": site_json(failure.cause, finding.cause) if failure.cause else None,
         "message": description.message,
+        "explanation": description.mistake.text if description.mistake else None,
+        "repairs": [
+            {**site_json(repair.site, text), "change": repair.text}
+            for repair, text in zip(description.repairs, finding.repairs, strict=True)
+        ],
     }
 
 
@@ -193,3 +200,5 @@ def _explanation(finding: Finding) -> Iterator[str]:
     width = max((len(str(step.site)) for step in description.steps if step.site), default=0)
     for step in description.steps:
         yield f"      {step.site or ''!s:<{width}}  {step.text}"
+    for index, repair in enumerate(repair_steps(failure, description)):
+        yield f"    {'    or:' if index else 'Repair:'} {repair.text}"

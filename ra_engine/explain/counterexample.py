@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ra_engine.explain.records import Place
 from ra_engine.explain.replay import Event, Replayer, Timeline, Write
-from ra_engine.ir.code import Instruction, Operand
+from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location
 from ra_engine.validate.cells import MARK, PHYSICAL, is_virtual
 from ra_engine.validate.failures import Site
@@ -31,6 +31,7 @@ class ExplainContext:
             validation.flow,
             validation.obligations,
         )
+        self.validation = validation
         self.allocated = allocated = validation.allocated
         self.reference, self.target = allocated.reference, allocated.reference.target
         self.is_memory = allocated.is_memory
@@ -56,6 +57,11 @@ class ExplainContext:
                 found[definition.operand.value.name].append(definition)
         return found
 
+    def writers_of(self, cell: int) -> list[Definition]:
+        """Phis aside, which emit no code."""
+        writers = (maker for maker in self.definitions if cell in self.allocated.cells_of(maker.operand))
+        return [writer for writer in writers if writer.instruction.role is not Role.PHI]
+
     def definitions_of(self, operand: Operand | None) -> list[Definition]:
         """Those of an operand's value, if its name tells which data is meant."""
         value = operand.value if operand else None
@@ -70,6 +76,31 @@ class ExplainContext:
         if operand and operand.value and self.is_memory(cell):
             return Place(Location(f"%{operand.value.name}", 0, 0), is_spill_id=True)
         return Place(Location(location.file, 0, 0))
+
+    def timeline(self, events: list[Event], start: int, term: int) -> Timeline:
+        if term >= 0 and not is_virtual(name := self.reference.cells.place(term)):
+            term = self.allocated.cells.of_location(name)[0]  # a register starts in itself
+        return Timeline(events, start, term, self.allocated.terms)
+
+    def input_locations(self, original: Instruction, before: int | None) -> dict[int, Location] | None:
+        """By use, the registers that hold what an operation of the reference reads, before an instruction."""
+        block, found = self.reference.expectations[original.id].block, {}
+        edges = self.flow.from_entry(block, physical=False)
+        names, _ = self.reference_replayer.along(edges, block, original.id)
+        events, _ = self.replayer.along(edges, block, None)
+        events += self.replayer.until(block, before)
+        for index, use in enumerate(original.uses):
+            if use.value and not use.undefined:
+                cell = self.reference.cells_of(use)[0]
+                writes = self.reference_replayer.writes_behind(names, cell)
+                holders = self.timeline(events, 0, writes[-1].term if writes else cell).holders(len(events))
+                places = (
+                    self.allocated.cells.place(held) for held in reversed(holders) if not self.is_memory(held)
+                )
+                if (place := next(places, None)) is None or is_virtual(place):
+                    return None
+                found[index] = place.part(0, use.size)
+        return found
 
 
 class Reader(NamedTuple):
@@ -95,29 +126,17 @@ class Counterexample:
             edges.append(
                 next(edge for edge in context.flow.entering[read.block] if edge.source == read.source)
             )
+        self._end = None if read.source else read.instruction.id
         self.path = (*(edge.source for edge in edges), read.block)
-        self.events, self._starts = self._replay(edges, in_reference=False)
+        self.events, self._starts = context.replayer.along(edges, read.block, self._end)
         self.chain = [] if self.cell is None else context.replayer.writes_behind(self.events, self.cell)
         self.origin: Write | None = None  # in the reference: what made the right value
+        self.reference_chain: list[Write] = []  # and all that lies behind the read there
         self.expected = read.expected  # or, for a slot with no name, the value that the reference spilled
         self.right_term = read.names[piece]
         self._start = 0
         if not read.of_marks and read.expected.constant is None:
             self._find_origin(edges, piece)
-
-    def _replay(self, edges: list[EdgeState], in_reference: bool) -> tuple[list[Event], list[int]]:
-        """The events, and the time at which each block of the path starts."""
-        replayer = self.context.reference_replayer if in_reference else self.context.replayer
-        events: list[Event] = []
-        starts = []
-        for state in edges:
-            starts.append(len(events))
-            if edge := state.reference_edge if in_reference else state.edge:
-                events += replayer.through(state.source, edge)
-        starts.append(len(events))
-        if not self.read.source:
-            events += replayer.until(self.read.block, self.read.instruction.id)
-        return events, starts
 
     def _find_origin(self, edges: list[EdgeState], piece: int) -> None:
         reference, read = self.context.reference, self.read
@@ -125,11 +144,12 @@ class Counterexample:
         cells = reference.cells_of(original.defs[0] if read.source else read.expected)
         if piece >= len(cells):
             return
-        events, starts = self._replay(edges, in_reference=True)
+        events, starts = self.context.reference_replayer.along(edges, read.block, self._end)
         writes = self.context.reference_replayer.writes_behind(events, cells[piece])
         if read.expected.value is None and not read.source:
             moved = (write.source for write in writes if write.source and write.source.value)
             self.expected = next(moved, read.expected)
+        self.reference_chain = writes
         self.right_term = writes[-1].term if writes else cells[piece]
         if self.right_term < 0:
             self.origin = writes[-1]
@@ -143,10 +163,20 @@ class Counterexample:
 
     @cached_property
     def timeline(self) -> Timeline:
-        term, allocated = self.right_term, self.context.allocated
-        if term >= 0 and not self.is_undefined_name:  # a register starts in itself
-            term = allocated.cells.of_location(allocated.reference.cells.place(term))[0]
-        return Timeline(self.events, self._start, term, allocated.terms)
+        return self.context.timeline(self.events, self._start, self.right_term)
+
+    @cached_property
+    def spans(self) -> list[tuple[str, int, int]]:
+        """The path's blocks, each with the times of its start and its end. A phi's block is not entered."""
+        spans = list(zip(self.path, self._starts, [*self._starts[1:], len(self.events)], strict=True))
+        return spans[:-1] if self.read.source else spans
+
+    def next_instruction(self, block: str, time: int, end: int) -> Instruction | None:
+        """Within a block that ends at that time, phis aside."""
+        code = (self.events[later].instruction for later in range(time, end))
+        is_last = (block, end) == (self.read.block, len(self.events)) and not self.read.source
+        last = self.read.instruction if is_last else None
+        return next((found for found in code if found and found.role is not Role.PHI), last)
 
     @cached_property
     def readers(self) -> list[Reader]:

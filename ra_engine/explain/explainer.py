@@ -1,12 +1,14 @@
 """From a failure to its record: what is there, who wrote it, where the right value went, and the cause."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import structs
 
 from ra_engine.explain.counterexample import Counterexample, ExplainContext
 from ra_engine.explain.mistakes import Diagnosis
 from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
+from ra_engine.explain.repairs import RepairSearch
 from ra_engine.explain.replay import Write
 from ra_engine.ir.code import Operand, Role
 from ra_engine.ir.copies import place_of
@@ -20,28 +22,63 @@ from ra_engine.validate.failures import (
 )
 from ra_engine.validate.terms import GARBAGE
 from ra_engine.validate.validator import Validation
+from ra_engine.validate.wrong_reads import Refutation
 
 # Each explanation replays a path, which may be as long as the function. Later wrong reads are only listed.
 MAX_EXPLAINED = 200
+_EXAMPLES_KEPT = 8
 _LONGEST_CHAIN = 6  # moves that an explanation lists
 _MOVES = {Role.RELOAD: Writer.RELOAD, Role.SPILL: Writer.SPILL}
 
 
-def explanations(validation: Validation) -> Iterator[Explanation]:
-    """One for each failure, in their order, and with no blame yet."""
-    context, wrong_reads = ExplainContext(validation), 0
-    for failure in validation.failures:
-        if not (isinstance(failure, WrongRead) and failure.site):
-            yield Explanation(failure, mistake=_rule_mistake(failure, context))
-            continue
-        refutation = validation.refutations[failure.site.instruction, failure.operand or 0]
-        use = refutation.read.instruction.uses[refutation.read.use]
+class Explainer:
+    """Explains one pass's failures, in their order and with no blame yet."""
+
+    def __init__(self, validation: Validation) -> None:
+        self._context = ExplainContext(validation)
+        self._failures = validation.failures
+        self._example = lru_cache(_EXAMPLES_KEPT)(
+            lambda index: Counterexample(self._context, self._refutation(index))
+        )
+
+    def explanations(self) -> list[Explanation]:
+        first = [self._explained(index) for index in range(len(self._failures))[:MAX_EXPLAINED]]
+        listed = [self._listed(index) for index in range(len(self._failures))[MAX_EXPLAINED:]]
+        if self._context.allocated.is_own_reference:  # to change it would be to change the program
+            return first + listed
+        search = RepairSearch(self._context, first, self._example)
+        search.search_first()
+        return [*map(search.repaired, range(len(first))), *listed]
+
+    def in_full(self, index: int) -> Explanation:
+        """One that `explanations` did not get to, however long it takes."""
+        indexes = list(dict.fromkeys([index, *range(len(self._failures))[:MAX_EXPLAINED]]))
+        failures = [self._explained(index), *map(self._listed, indexes[1:])]
+        if self._context.allocated.is_own_reference:
+            return failures[0]
+        search = RepairSearch(self._context, failures, lambda _: self._example(index))
+        search.search(0)
+        return search.repaired(0)
+
+    def _refutation(self, index: int) -> Refutation:
+        failure = self._failures[index]
+        assert failure.site and failure.operand is not None
+        return self._context.validation.refutations[failure.site.instruction, failure.operand]
+
+    def _listed(self, index: int) -> Explanation:
+        """All that takes no path."""
+        failure, context = self._failures[index], self._context
+        if not isinstance(failure, WrongRead):
+            return Explanation(failure, mistake=_rule_mistake(failure, context))
+        read = self._refutation(index).read
+        use = read.instruction.uses[read.use]
         if cells := context.allocated.cells_of(use):
-            listed = Explanation(failure, place=context.place(use, cells[0]), expected=failure.expected)
-        else:
-            listed = Explanation(failure, actual=Fact(Content.VALUE, name=use), expected=failure.expected)
-        wrong_reads += 1
-        yield listed if wrong_reads > MAX_EXPLAINED else _on_path(listed, Counterexample(context, refutation))
+            return Explanation(failure, place=context.place(use, cells[0]), expected=failure.expected)
+        return Explanation(failure, actual=Fact(Content.VALUE, name=use), expected=failure.expected)
+
+    def _explained(self, index: int) -> Explanation:
+        listed = self._listed(index)
+        return _on_path(listed, self._example(index)) if isinstance(listed.failure, WrongRead) else listed
 
 
 def _rule_mistake(failure: Failure, context: ExplainContext) -> Fact[Mistake] | None:

@@ -2,13 +2,15 @@
 
 The wrong data came to the read through a chain of moves. Follow it back as long as each move was
 meant to bring the right value. The reader where that ends either reads a place that had the value and
-lost it, or one that never had it.
+lost it, or one that never had it. This is the suspect; a repair that works may overrule it (repairs.py).
+
+The name beside a register counts for nothing here, as it counts for nothing in the verdict.
 """
 
 from ra_engine.explain.counterexample import Counterexample, Definition, Reader
 from ra_engine.explain.records import Fact, Mistake
 from ra_engine.explain.replay import Write
-from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.code import Operand, Role
 from ra_engine.validate.cells import MARK
 from ra_engine.validate.failures import Site
 from ra_engine.validate.terms import is_constant, is_result
@@ -46,8 +48,8 @@ class Diagnosis:
                 return Fact(Mistake.WRONG_CONSTANT, write.site, name=write.source)
             if self._is_unknown_move(write):
                 return Fact(Mistake.UNKNOWN_MOVE, write.site)
-        if loss is not None and not self._reads_where_it_no_longer_lives():
-            return self._clobber(example.write_at(loss, reader.cell))
+        if loss is not None:
+            return clobber(example, reader, example.write_at(loss, reader.cell))
         return self._never_stored() if self._context.is_memory(reader.cell) else self._wrong_register()
 
     def _brings_it(self, depth: int) -> bool:
@@ -58,9 +60,8 @@ class Diagnosis:
             return True  # a phi's own copy
         if not timeline.gains or move.time <= timeline.gains[0][0]:
             return False
-        wanted, written = reader.operand and reader.operand.value, move.definition and move.definition.value
-        if wanted and written and wanted.name == written.name:
-            return True
+        if reader.operand and reader.operand.location is None and example.context.snapshot.joins is None:
+            return True  # a value that is its own place gets nothing by accident
         if is_memory(source.cell) and depth + 1 == len(self._chain):
             return True  # a reload that nothing has stored for is never a bystander
         own_loss = timeline.last_loss(reader.cell, reader.time)
@@ -69,9 +70,6 @@ class Diagnosis:
             return False  # it is the move that overwrites the value
         if example.is_shared_with_a_right_path(move.time):
             return True
-        makers = self._context.definitions_of(reader.operand)
-        if written and makers and not any(self._is_phi_in_place(maker.instruction) for maker in makers):
-            return False
         if source_loss is not None:
             return own_loss is None or source_loss > own_loss or is_memory(source.cell)
         if is_memory(reader.cell):
@@ -84,41 +82,24 @@ class Diagnosis:
 
     def _is_wrong_constant(self, write: Write) -> bool:
         """A constant is wanted, and another one was made for this reader."""
-        if not (is_constant(self._example.right_term) and is_constant(write.term) and write.source):
-            return False
-        reader = self.victim
-        wanted, written = reader.operand and reader.operand.value, write.definition and write.definition.value
-        return (
-            wanted.name == written.name
-            if wanted and written
-            else not self._survivors(reader, in_memory=False)
-        )
+        are_constants = is_constant(self._example.right_term) and is_constant(write.term)
+        return bool(are_constants and write.source) and not self._survivors(self.victim, in_memory=False)
 
     def _is_unknown_move(self, write: Write) -> bool:
-        """An unpaired operation claims to define the very value that the reader names."""
-        maker, use = write.instruction, self.victim.operand
-        if maker.role is not Role.OPERATION or self._context.allocated.partner(maker, write.site.block):
+        """An unpaired operation reads the right value, and its result is taken for that."""
+        maker, allocated = write.instruction, self._context.allocated
+        if (
+            maker.role is not Role.OPERATION
+            or not write.definition
+            or allocated.partner(maker, write.site.block)
+        ):
             return False
-        return bool(
-            write.definition and write.definition.value and use and use.value == write.definition.value
-        )
-
-    def _is_phi_in_place(self, instruction: Instruction) -> bool:
-        return instruction.role is Role.PHI and not self._context.snapshot.is_copy(instruction)
+        read = {cell for use in maker.uses for cell in allocated.cells_of(use)}
+        return not read.isdisjoint(self._example.timeline.holders(write.time))
 
     def _survivors(self, reader: Reader, in_memory: bool) -> dict[int, int]:
         held = self._example.timeline.holders(reader.time)
         return {cell: since for cell, since in held.items() if self._context.is_memory(cell) == in_memory}
-
-    def _reads_where_it_no_longer_lives(self) -> bool:
-        """The listing itself says that the operand's value is elsewhere, and it is still there."""
-        context, reader = self._context, self.victim
-        homes = {
-            cell
-            for maker in context.definitions_of(reader.operand)
-            for cell in context.allocated.cells_of(maker.operand)
-        }
-        return reader.cell not in homes and not homes.isdisjoint(self._example.timeline.holders(reader.time))
 
     def _undefined_name(self) -> Fact[Mistake]:
         reference = self._context.reference
@@ -140,27 +121,6 @@ class Diagnosis:
         has_run = any(event.instruction is now for event in self._example.events)
         return Fact(Mistake.RESULTS_COLLIDE if has_run else Mistake.LATE_DEFINITION, site)
 
-    def _clobber(self, write: Write) -> Fact[Mistake]:
-        example = self._example
-        place, written, name = (
-            example.read_place(self.victim),
-            example.written_place(write),
-            example.written_name(write),
-        )
-        if write.definition is None:
-            since = example.timeline.holders(write.time)[write.cell]
-            if write.instruction.effect and since >= 0:  # a call clobbers what it must
-                return Fact(
-                    Mistake.LIVE_ACROSS_CALL,
-                    example.write_at(since, write.cell).site,
-                    place,
-                    other=write.site,
-                )
-            return Fact(Mistake.CLOBBERS, write.site, place)
-        if write.definition.location and written != place:
-            return Fact(Mistake.OVERLAPS, write.site, place, name, other_places=(written,))
-        return Fact(Mistake.OVERWRITES, write.site, place, name)
-
     def _wrong_register(self) -> Fact[Mistake]:
         example, context, reader = self._example, self._context, self.victim
         place, makers = example.read_place(reader), context.definitions_of(reader.operand)
@@ -170,12 +130,13 @@ class Diagnosis:
             return Fact(Mistake.UNPLACED_DEFINITION, unplaced[0].site, place)
         if not is_placed and makers and not unplaced:
             return Fact(Mistake.UNPLACED_USE, reader.site)
-        if self._is_phi_in_place(reader.instruction):  # it emits no code, so it is not to blame
-            for maker in context.definitions_of(reader.instruction.uses[example.read.use])[-1:]:
-                cells = context.allocated.cells_of(maker.operand)
-                if reader.cell not in cells:
-                    there = context.place(maker.operand, cells[0])
-                    return Fact(Mistake.MISPLACED_PHI_SOURCE, maker.site, place, other_places=(there,))
+        if reader.instruction.role is Role.PHI and not context.snapshot.is_copy(reader.instruction):
+            # It emits no code, so it is not to blame.
+            for cell, since in list(self._survivors(reader, in_memory=False).items())[-1:]:
+                if since >= 0:
+                    write = example.write_at(since, cell)
+                    there = (example.written_place(write),)
+                    return Fact(Mistake.MISPLACED_PHI_SOURCE, write.site, place, other_places=there)
         if holders := self._survivors(reader, in_memory=False):
             what = (
                 Mistake.MISSING_COPY
@@ -223,9 +184,7 @@ class Diagnosis:
 
     def _stores(self) -> list[Definition]:
         """All that write the victim's slot."""
-        cell, cells_of = self.victim.cell & ~MARK, self._context.allocated.cells_of
-        writers = (maker for maker in self._context.definitions if cell in cells_of(maker.operand))
-        return [writer for writer in writers if writer.instruction.role is not Role.PHI]
+        return self._context.writers_of(self.victim.cell & ~MARK)
 
     def _missing_store(self, value: Operand | None) -> Fact[Mistake]:
         """Look ahead for a store that comes too late, and aside for one that this path does not pass."""
@@ -241,9 +200,27 @@ class Diagnosis:
             moved = (use for use in late.instruction.uses if use.value and not use.address)
             name = next(moved, None) if late.instruction.is_move else None
             distance = positions[late.instruction.id] - here
-            return Fact(Mistake.LATE_STORE, late.site, place, name, other=reader.site, distance=distance)
+            return Fact(Mistake.LATE_STORE, late.site, place, name, other=reader.site, count=distance)
         if earlier and example.is_shared_with_a_right_path(reader.time):
             return Fact(Mistake.STORE_OFF_PATH, earlier[-1].site, place)
         if example.origin and len(stores) < len(every_store):
             return Fact(Mistake.STORE_BEFORE_DEFINITION, reader.site, place, value, other=example.origin.site)
         return Fact(Mistake.MISSING_STORE, reader.site, place, value)
+
+
+def clobber(example: Counterexample, reader: Reader, write: Write) -> Fact[Mistake]:
+    place, written, name = (
+        example.read_place(reader),
+        example.written_place(write),
+        example.written_name(write),
+    )
+    if write.definition is None:
+        since = example.timeline.holders(write.time)[write.cell]
+        if write.instruction.effect and since >= 0:  # a call clobbers what it must
+            return Fact(
+                Mistake.LIVE_ACROSS_CALL, example.write_at(since, write.cell).site, place, other=write.site
+            )
+        return Fact(Mistake.CLOBBERS, write.site, place)
+    if write.definition.location and written != place:
+        return Fact(Mistake.OVERLAPS, write.site, place, name, other_places=(written,))
+    return Fact(Mistake.OVERWRITES, write.site, place, name)

@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
+from msgspec import structs
+
 from ra_engine.explain.blame import blamed
 from ra_engine.explain.coverage import Coverage
-from ra_engine.explain.explainer import explanations
+from ra_engine.explain.explainer import Explainer
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.copies import walk_back
 from ra_engine.ir.run import Function, Snapshot
+from ra_engine.ir.target import Target
 from ra_engine.validate.failures import Site, Verdict
 from ra_engine.validate.validator import Validation, Validator
 
@@ -50,7 +53,7 @@ class CheckedPass:
         )
         for checked in reversed(list(waiting)):
             assert checked._unexplained
-            checked._failures = tuple(checked._blamed(list(explanations(checked._unexplained))))
+            checked._failures = tuple(checked._blamed(Explainer(checked._unexplained).explanations()))
             checked._unexplained = None
         return self._failures
 
@@ -88,6 +91,17 @@ class CheckedPass:
             return bool(now and self.previous and self.previous.instruction(now.id) == now)
 
         return min(self.failures, key=lambda failure: (is_untouched(failure.cause), not failure.path))
+
+
+def with_repairs(
+    snapshot: Snapshot, reference: Snapshot, target: Target, failure: Explanation
+) -> Explanation:
+    """For a failure that the pass's bounded search did not get to. It validates the pass again."""
+    validation = Validator(target).analyze(snapshot, reference)
+    for index, found in enumerate(validation.failures):
+        if found == failure.failure:
+            return structs.replace(Explainer(validation).in_full(index), blame=failure.blame)
+    return failure
 
 
 def coverage_of(passes: Iterable[CheckedPass]) -> Coverage:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, Union
 
 from msgspec import Struct
 
-from ra_engine.ir.code import Operand
+from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.tables import Decision
 from ra_engine.ir.target import Location
 from ra_engine.validate.failures import AllocatorError, Failure, Site, WrongRead
@@ -86,9 +86,33 @@ class Mistake(StrEnum):
     MISSING_STORE = auto()
     PLACES_PHI_SOURCE = auto()
     STALE_ENTRY = auto()
+    WRONG_DESTINATION = auto()
+    NOT_STORED = auto()
+    NOT_RELOADED = auto()
+    NOT_COPIED = auto()
+    NOT_REMATERIALIZED = auto()
+    DELETED_MOVE = auto()
+    TOO_NARROW = auto()
+    BREAKS_RULE = auto()
 
 
-What = TypeVar("What", Content, Writer, Fate, Mistake)
+class Change(StrEnum):
+    """What a repair does."""
+
+    USE = auto()
+    RESULT = auto()
+    REASSIGN = auto()  # a result and all its uses
+    STORE = auto()
+    RELOAD = auto()
+    COPY = auto()
+    REMATERIALIZE = auto()
+    RESTORE = auto()
+    WIDEN = auto()
+    CONSTANT = auto()
+    MOVE = auto()
+
+
+What = TypeVar("What", Content, Writer, Fate, Mistake, Change)
 
 
 class Place(Struct, frozen=True, array_like=True):
@@ -107,7 +131,24 @@ class Fact(Struct, Generic[What], frozen=True, omit_defaults=True):
     name: Operand | None = None  # a value or constant besides the expected one
     other: Site | None = None
     other_places: tuple[Place, ...] = ()
-    distance: int = 0  # in instructions
+    count: int = 0  # of instructions
+    is_after: bool = False  # a place in the code: after the instruction, not before it
+    part: tuple[int, int] | None = None  # from and to a byte of the value
+    value: Operand | None = None  # where it is about another failure's right value
+
+
+class Edit(Struct, frozen=True, array_like=True):
+    block: str
+    instruction: int | None  # None is the block's end
+    replacement: tuple[Instruction, ...]
+
+
+class Repair(Struct, frozen=True):
+    """A single change with which the validator finds the failure gone, and no new one."""
+
+    change: Fact[Change]
+    edits: tuple[Edit, ...]
+    cures: int  # failures of the pass
 
 
 class Blame(Struct, frozen=True, omit_defaults=True):
@@ -134,6 +175,7 @@ class Explanation(Struct, frozen=True, omit_defaults=True):
     fate: tuple[Fact[Fate], ...] = ()  # where the right value was put, and which copies of it survive
     mistake: Fact[Mistake] | None = None
     victim: Operand | None = None  # the use, here or of a move on the way, that the mistake deprives
+    repairs: tuple[Repair, ...] | None = None  # the likeliest first; None where none was looked for
     involved: tuple[int, ...] = ()  # ids of the right value's definition and the moves on its way
 
     @property

@@ -7,7 +7,9 @@ from ra_engine.ir.code import Edge, Instruction, Operand, Role, transfers
 from ra_engine.ir.copies import walk_back
 from ra_engine.validate.cells import MARK
 from ra_engine.validate.failures import Site
+from ra_engine.validate.flow import EdgeState
 from ra_engine.validate.machine import Machine, PhiCopy, State
+from ra_engine.validate.reference_state import ReferenceState
 from ra_engine.validate.terms import Terms
 
 
@@ -35,16 +37,29 @@ class Write(NamedTuple):
 class Replayer:
     def __init__(self, machine: Machine, in_reference: bool) -> None:
         self.machine = machine
-        self._in_reference = in_reference
+        self._in_reference = in_reference  # as its sites say, unless the snapshot is its own reference
+        self._is_reference = isinstance(machine, ReferenceState)
         self._blocks: dict[str, list[Event]] = {}
         self._phi_blocks = {
             phi.id: block for (_, block), copies in machine.phi_sources.items() for phi, _ in copies
         }
 
-    def until(self, block: str, instruction: int, inclusive: bool = False) -> list[Event]:
+    def along(
+        self, edges: Sequence[EdgeState], block: str, last: int | None
+    ) -> tuple[list[Event], list[int]]:
+        """A path's events up to an instruction, or to its last block's entry, and when each block starts."""
+        events: list[Event] = []
+        starts = []
+        for state in edges:
+            starts.append(len(events))
+            if edge := state.reference_edge if self._is_reference else state.edge:
+                events += self.through(state.source, edge)
+        return events + ([] if last is None else self.until(block, last)), [*starts, len(events)]
+
+    def until(self, block: str, instruction: int | None, inclusive: bool = False) -> list[Event]:
         events = self._events(block)
         ids = [event.instruction and event.instruction.id for event in events]
-        return events[: ids.index(instruction) + inclusive]
+        return events if instruction is None else events[: ids.index(instruction) + inclusive]
 
     def through(self, block: str, edge: Edge) -> list[Event]:
         events = self._events(block) if edge.after is None else self.until(block, edge.after, inclusive=True)
@@ -115,10 +130,12 @@ class Timeline:
 
     def __init__(self, events: list[Event], start: int, term: int, terms: Terms) -> None:
         self.gains: list[tuple[int, int]] = []  # times and cells
+        self.puts: list[tuple[int, int]] = []  # the gains, and the writes of it to a cell that had it
         self.losses: list[tuple[int, int]] = []
         holders: set[int] = {term, *(other for other, remat in terms.remats.items() if remat[1] == term)}
         if term >= 0:
             self.gains.append((-1, term))
+            self.puts.append((-1, term))
         for time in range(start, len(events)):
             writes = events[time].writes
             if holders.isdisjoint(writes) and holders.isdisjoint(writes.values()):
@@ -126,6 +143,7 @@ class Timeline:
             gained = [cell for cell, source in writes.items() if source in holders and not cell & MARK]
             lost = sorted(holders.intersection(writes).difference(gained))
             self.gains += [(time, cell) for cell in gained if cell not in holders]
+            self.puts += [(time, cell) for cell in gained]
             self.losses += [(time, cell) for cell in lost]
             holders.difference_update(lost)
             holders.update(gained)

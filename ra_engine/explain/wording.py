@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
+from ra_engine.explain.records import Change, Content, Explanation, Fact, Fate, Mistake, Place, Writer
 from ra_engine.ir.code import Edge, Operand, Role
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.write import value_text
+from ra_engine.plurals import counted
 from ra_engine.validate import failures as f
 from ra_engine.validate.failures import Kind, Site
 
@@ -84,12 +85,35 @@ _MISTAKES = {
     Mistake.MISSING_STORE: "No store {of_name}to {place} comes before {at}.",
     Mistake.PLACES_PHI_SOURCE: "{at} puts {name} in {place}.",
     Mistake.STALE_ENTRY: "Instruction {id} was deleted, but not taken out of the table.",
+    Mistake.WRONG_DESTINATION: "{at} puts {value} in {others}, but it is read from {place}.",
+    Mistake.NOT_STORED: "{value} is in {others} {point}, but is not stored to {place}, which {other} reads.",
+    Mistake.NOT_RELOADED: "{value} is in {others} {point}, but is not reloaded into {place}{for_other}.",
+    Mistake.NOT_COPIED: "{value} is in {others} {point}, but is not copied to {place}{for_other}.",
+    Mistake.NOT_REMATERIALIZED: "{value} is not made again in {place} {point}{for_other}.",
+    Mistake.DELETED_MOVE: "{at} took {value} on its way to {place}, but was deleted.",
+    Mistake.TOO_NARROW: "{at} moves only {place}, and leaves out bytes {part} of {value}.",
+    Mistake.BREAKS_RULE: "{at} breaks a rule by itself, on any path.",
 }
+_CHANGES = {
+    Change.USE: "read {others} instead of {place}",
+    Change.RESULT: "write {others} instead of {place}",
+    Change.REASSIGN: "write {others} instead of {place}{and_readers}",
+    Change.STORE: "store {others} to {place} {point}",
+    Change.RELOAD: "reload {place} from {others} {point}",
+    Change.COPY: "copy {others} to {place} {point}",
+    Change.REMATERIALIZE: "rematerialize the value in {place} {point}",
+    Change.RESTORE: "put the reference's {other} back {point}",
+    Change.WIDEN: "move all of {others}, not only {place}{and_moves}",
+    Change.CONSTANT: "make {value} instead of {name}",
+    Change.MOVE: "move it {side} {other}",
+}
+_INSERTIONS = (Change.STORE, Change.RELOAD, Change.COPY, Change.REMATERIALIZE, Change.RESTORE)
 _SENTENCES: dict[type, dict[Any, str]] = {
     Content: _CONTENTS,
     Writer: _WRITERS,
     Fate: _FATES,
     Mistake: _MISTAKES,
+    Change: _CHANGES,
 }
 
 
@@ -108,6 +132,7 @@ class Description(NamedTuple):
     writers: Sequence[Step] = ()  # where the wrong data came from
     fate: Sequence[Step] = ()  # where the right value went
     mistake: Step | None = None
+    repairs: Sequence[Step] = ()  # each a change to make at its site
 
     @property
     def steps(self) -> list[Step]:
@@ -120,7 +145,22 @@ def describe(explanation: Explanation, target: Target) -> Description:
     description = (
         wording.wrong_read(failure) if isinstance(failure, f.WrongRead) else wording.broken_rule(failure)
     )
-    return description._replace(mistake=wording.step(mistake)) if mistake else description
+    return description._replace(
+        mistake=wording.step(mistake) if mistake else description.mistake,
+        repairs=[wording.step(repair.change) for repair in explanation.repairs or ()],
+    )
+
+
+def repair_steps(explanation: Explanation, description: Description) -> list[Step]:
+    """A sentence for each repair, or one that says that there is none."""
+    if explanation.repairs == () and isinstance(explanation.failure, f.WrongRead):
+        return [Step("No single change that radbg tried cures it.")]
+    steps = []
+    for repair, (change, site) in zip(explanation.repairs or (), description.repairs, strict=True):
+        is_insertion = repair.change.what in _INSERTIONS
+        text = f"{change[0].upper()}{change[1:]}" if is_insertion else f"At {site}, {change}"
+        steps.append(Step(f"{text}{f' (cures {repair.cures} failures)' * (repair.cures > 1)}.", site))
+    return steps
 
 
 def operand_name(operand: Operand, target: Target) -> str:
@@ -184,9 +224,16 @@ class _Wording:
         nothing = Site(0, "")
         at, other = fact.site or nothing, fact.other or nothing
         name = self._name(fact.name) if fact.name else ""
+        side = "after" if fact.is_after else "before"
         lines = (at.line or 0) - (other.line or 0) if other.line else 0
         return _SENTENCES[type(fact.what)][fact.what].format(
-            value=self._value,
+            value=self._name(fact.value) if fact.value else self._value,
+            side=side,
+            point=f"{side} {at.opcode} at {at}" if at.opcode else f"in {at.block}",
+            for_other=f" for {other.opcode} at {other}" if other != at else "",
+            and_readers=f", and read it there in its {counted(fact.count, 'reader')}" if fact.count else "",
+            and_moves=f", here and in the {counted(fact.count, 'later move')}" if fact.count else "",
+            part="{}:{}".format(*fact.part) if fact.part else "",
             at=f"{at.opcode} at {at}",
             by=f"at {at}" if at.opcode in tuple(Role) else f"by {at.opcode} at {at}",
             opcode=at.opcode,
@@ -203,7 +250,7 @@ class _Wording:
             name_to=name and f"{name} to ",
             of_name=name and f"of {name} ",
             comes_from=name and f" comes from {name}, which",
-            distance=_count(lines, "line") if lines > 0 else _count(fact.distance, "instruction"),
+            distance=_count(lines, "line") if lines > 0 else _count(fact.count, "instruction"),
         )
 
     def wrong_read(self, failure: f.WrongRead) -> Description:

@@ -25,7 +25,7 @@ from ra_engine.validate.flow import Flow
 
 
 def constraint_failures(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:
-    rules = _Rules(allocated)
+    rules = Constraints(allocated)
     for block in flow.order:
         phi_results: dict[tuple[str, int], Operand] = {}
         for instruction in flow.blocks[block].instructions:
@@ -36,7 +36,7 @@ def constraint_failures(allocated: AllocatedState, flow: Flow) -> Iterator[Failu
                 yield structs.replace(failure, site=Site.of(instruction, block))
 
 
-class _Rules:
+class Constraints:
     def __init__(self, allocated: AllocatedState) -> None:
         self._allocated, self._snapshot = allocated, allocated.snapshot
         self._target = allocated.reference.target

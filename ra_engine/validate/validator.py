@@ -60,8 +60,8 @@ class Validation:
             if block.name in flow.order:
                 flow.connect(block, allocated.run(block), reference.exits.get(block.name, []))
         allocated.checking = False
-        self._phi_reads, self._phi_pairs = phi_reads(allocated, flow)
-        self.obligations = Obligations(allocated, flow, self._phi_pairs)
+        self._phi_reads, self.phi_pairs = phi_reads(allocated, flow)
+        self.obligations = Obligations(allocated, flow, self.phi_pairs)
         self.refutations: dict[tuple[int, int], Refutation] = {}  # by instruction id and operand
         self._gaps = list(unjudged_instructions(snapshot))
         failures = [] if snapshot.given else self._failures()
@@ -124,7 +124,7 @@ class Validation:
 
     def _with_wrong_reads(self, known: list[Failure]) -> list[Failure]:
         allocated, flow, obligations = self.allocated, self.flow, self.obligations
-        reads = self._phi_reads + allocated.reads + commuted_reads(allocated, flow, self._phi_pairs)
+        reads = self._phi_reads + allocated.reads + commuted_reads(allocated, flow, self.phi_pairs)
         obligations.solve(reads)
         self.refutations = refutations(reads, obligations)
         misplaced = {(f.site.instruction, f.operand) for f in known if f.site and f.kind == Kind.PHI_LOCATION}

@@ -35,7 +35,7 @@ def test_a_reload_from_the_wrong_slot_is_the_cause_although_a_path_that_skips_it
     b1:
       -> b2
     b2:
-      use %x
+      use %x, %y
     pass allocate
     b0:
       %x@r0, %y@r1 = input
@@ -47,7 +47,8 @@ def test_a_reload_from_the_wrong_slot_is_the_cause_although_a_path_that_skips_it
       9: @r0 = reload @slot1
       -> b2
     b2:
-      use @r0
+      @r1 = reload @slot1
+      use @r0, @r1
     """
     assert [failure.cause.instruction for failure in failures(program)] == [9]
 
@@ -101,7 +102,7 @@ def test_a_store_that_comes_after_its_reload_is_the_cause_although_the_reload_ov
 @pytest.mark.parametrize(
     ("allocated", "actual", "cause"),
     [
-        ("%x@r0 = one\n %x@r1 = two\n use %x@r0", "an older %x", "but %x is in r1"),
+        ("%x@r0 = one\n %x@r1 = two\n use %x@r0", "an older %x", "puts %x in r1, but it is read from r0"),
         ("%x@r0 = one\n %x@r0 = two\n %x@r1 = mov %x@r0\n use %x@r1", "what mov at line 11 computed", "role"),
         ("%x@r0 = one\n two ; pure\n use %x@r1", "undef", "has no result"),
     ],

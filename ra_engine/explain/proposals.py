@@ -1,0 +1,481 @@
+"""Single changes that would bring the right value to a wrong read, at least on its counterexample's path.
+
+Each reader of the wrong data, the failing use or a move on the way to it, could have been right:
+
+    @r1 = load          ... had this written r2                RESULT
+    @r2 = add           ... or this another register           REASSIGN, or come after the reader: REORDER
+                        ... or a copy stood here               INSERT
+    use @r2             ... or this read r1                    USE
+
+Only locations are looked at, never the names that a listing gives its operands. A proposal's cost says how
+unlikely it is to be what the allocator meant, where several cure the same failures.
+"""
+
+from collections.abc import Hashable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ra_engine.explain.counterexample import Counterexample, ExplainContext, Reader
+from ra_engine.explain.editing import Editor, Point, relocated
+from ra_engine.explain.mistakes import clobber
+from ra_engine.explain.records import Change, Edit, Fact, Mistake, Place
+from ra_engine.explain.replay import Write
+from ra_engine.ir.code import Instruction, Operand, Role
+from ra_engine.ir.target import Location
+from ra_engine.validate.cells import MARK, is_virtual
+from ra_engine.validate.failures import (
+    BrokenTie,
+    EarlyClobber,
+    Failure,
+    MisplacedOperand,
+    MisplacedPhiSource,
+    MissingOperation,
+    OverlappingResults,
+    Site,
+)
+from ra_engine.validate.terms import is_constant, is_result
+
+_READERS_TRIED = 6
+_HOLDERS_TRIED = 6
+_BLOCKS_TRIED = 6
+_GAINS_SEARCHED = 64
+_MISSING = {
+    Role.SPILL: (Change.STORE, Mistake.NOT_STORED),
+    Role.RELOAD: (Change.RELOAD, Mistake.NOT_RELOADED),
+    Role.COPY: (Change.COPY, Mistake.NOT_COPIED),
+}
+
+
+class Proposal(NamedTuple):
+    change: Fact[Change]
+    edits: tuple[Edit, ...]
+    mistake: Fact[Mistake]  # if this is the repair
+    cost: float
+    group: Hashable = None  # of those that differ only in position or in a free register, one is offered
+
+
+class Proposer:
+    def __init__(self, example: Counterexample, editor: Editor) -> None:
+        self._example, self._editor, self._context = example, editor, example.context
+
+    def proposals(self) -> Iterator[Proposal]:
+        example = self._example
+        if example.is_undefined_name:
+            return
+        for depth, reader in enumerate(example.readers[:_READERS_TRIED]):
+            if reader.operand is None or (reader.operand.constant is not None and not reader.operand.address):
+                continue
+            yield from self._late_writers(reader)
+            if example.read.of_marks:
+                return  # any store at all would satisfy it, so a slot that it accepts proves nothing
+            bypasses = list(self._missing_moves(reader, reader.operand))
+            if location := reader.operand.location:
+                bypasses += [
+                    *self._other_sources(reader, location),
+                    *self._other_destinations(reader, location),
+                ]
+                bypasses += [*self._made_again(reader, location), *self._out_of_the_way(reader)]
+            # An allocator writes nothing in vain, so a change that leaves a write unread is unlikely.
+            is_sole_reader = any(self._editor.reader_count(write) == 1 for write in example.chain[depth:][:1])
+            yield from (bypass._replace(cost=bypass.cost + is_sole_reader) for bypass in bypasses)
+            if location:
+                yield from self._wider_moves(reader, location)
+        yield from self._other_constant()
+
+    def _other_constant(self) -> Iterator[Proposal]:
+        example = self._example
+        wanted = example.origin.source if example.origin else example.read.expected
+        for write in example.chain[-1:] if wanted and wanted.constant is not None else ():
+            assert wanted
+            made, maker = write.source, write.instruction
+            if made and made.constant is not None and made.size == wanted.size and maker.role is not Role.PHI:
+                uses = tuple(wanted if use is made else use for use in maker.uses)
+                yield Proposal(
+                    Fact(Change.CONSTANT, write.site, name=made, value=wanted),
+                    (self._editor.replacing(structs.replace(maker, uses=uses, text=None)),),
+                    Fact(Mistake.WRONG_CONSTANT, write.site, name=made),
+                    cost=1.1,
+                )
+
+    def _cell_location(self, cell: int) -> Location:
+        return self._context.allocated.cells.place(cell)
+
+    def _shifted(self, location: Location, cell: int, to: int) -> Location | None:
+        """Where an operand must lie for one of its cells to be another."""
+        ours, theirs = self._cell_location(cell), self._cell_location(to)
+        if is_virtual(theirs) or not location.overlaps(ours):
+            return None
+        return Location(theirs.file, theirs.start - (ours.start - location.start), location.size)
+
+    def _gains(self, reader: Reader) -> list[tuple[int, int]]:
+        """When and where the right value was put before a reader: first, lately, or in vain."""
+        puts = self._example.timeline.puts
+        gains = [
+            (time, cell) for time, cell in puts if time < reader.time and self._could_serve(cell, reader)
+        ]
+        latest = gains[::-1][:_GAINS_SEARCHED]
+        unread = islice(filter(self._is_unread, latest[_HOLDERS_TRIED - 1 :]), _HOLDERS_TRIED)
+        return list(dict.fromkeys([*latest[: _HOLDERS_TRIED - 1], *unread, *gains[:1]]))
+
+    def _is_unread(self, gain: tuple[int, int]) -> bool:
+        return gain[0] >= 0 and self._editor.reader_count(self._example.write_at(*gain)) == 0
+
+    def _could_serve(self, cell: int, reader: Reader) -> bool:
+        """A constant's bytes are alike in many places, so they must at least line up."""
+        ours, theirs = self._cell_location(reader.cell), self._cell_location(cell)
+        if not is_constant(self._example.right_term) or is_virtual(theirs) or reader.operand is None:
+            return cell != reader.cell
+        unit = min(reader.operand.size, self._context.target.files[theirs.file].size)
+        return cell != reader.cell and (theirs.start - ours.start) % unit == 0
+
+    def _other_sources(self, reader: Reader, location: Location) -> Iterator[Proposal]:
+        example, is_memory = self._example, self._context.is_memory
+        holders = example.timeline.holders(reader.time)
+        is_in_place_phi = reader is example.readers[0] and example.read.source
+        for cell in islice(
+            (cell for cell in reversed(holders) if self._could_serve(cell, reader)), _HOLDERS_TRIED
+        ):
+            since = holders[cell]
+            right = self._shifted(location, reader.cell, cell)
+            if right is None or is_in_place_phi or is_memory(cell) != is_memory(reader.cell):
+                continue
+            index = next(index for index, use in enumerate(reader.instruction.uses) if use is reader.operand)
+            if self._editor.precolored(reader.instruction, index) not in (None, right):
+                continue
+            edit = self._editor.replacing(relocated(reader.instruction, uses={index: right}))
+            store = example.write_at(since, cell).site if is_memory(cell) and since >= 0 else None
+            what = Mistake.WRONG_SLOT_RELOADED if store else Mistake.WRONG_REGISTER
+            yield Proposal(
+                Fact(Change.USE, reader.site, Place(location), other_places=(Place(right),)),
+                (edit,),
+                Fact(what, reader.site, Place(location), other=store, other_places=(Place(right),)),
+                cost=1 - self._editor.familiarity(right, reader.instruction),
+            )
+
+    def _other_destinations(self, reader: Reader, read: Location) -> Iterator[Proposal]:
+        example, context = self._example, self._context
+        for time, cell in self._gains(reader):
+            write = example.write_at(time, cell) if time >= 0 else None
+            if write and write.definition and (location := write.definition.location):
+                right = self._shifted(location, cell, reader.cell)
+                yield from self._redirected(write.instruction, _index(write), right, read)
+        # A result that another one of its instruction or block overwrites is in no place at all.
+        for write in example.reference_chain[:_READERS_TRIED]:
+            if write.definition and write.instruction.id in context.positions:
+                instruction = self._editor.instruction(write.instruction.id)
+                yield from self._redirected(instruction, _index(write), self._result_at(write, reader), read)
+
+    def _redirected(
+        self, instruction: Instruction, index: int, right: Location | None, read: Location
+    ) -> Iterator[Proposal]:
+        editor, files = self._editor, self._context.target.files
+        location = instruction.defs[index].location if index < len(instruction.defs) else None
+        if location is None or right is None or location == right or location.size != right.size:
+            return
+        is_slot = files[location.file].is_memory
+        if is_slot == files[right.file].is_memory and editor.precolored(
+            instruction, index, is_result=True
+        ) in (None, right):
+            site, what = (
+                editor.site(instruction),
+                Mistake.WRONG_SLOT_STORED if is_slot else Mistake.WRONG_DESTINATION,
+            )
+            # A slot that gets nothing at all has lost its store; one that is in use is more likely misread.
+            is_taken = is_slot and any(write.definition for write in self._example.chain[-1:])
+            yield Proposal(
+                Fact(Change.RESULT, site, Place(location), other_places=(Place(right),)),
+                (editor.replacing(relocated(instruction, defs={index: right})),),
+                Fact(what, site, Place(read), other_places=(Place(location),)),
+                cost=0.99 - editor.familiarity(right, instruction) + 0.1 * is_taken,
+            )
+
+    def _missing_moves(self, reader: Reader, operand: Operand) -> Iterator[Proposal]:
+        example, editor, is_memory = self._example, self._editor, self._context.is_memory
+        other_legs = self._storing_legs(reader)  # whose stores a new one must not make pointless
+        for time, cell in self._gains(reader):
+            if is_memory(cell) and is_memory(reader.cell):
+                continue
+            role = Role.SPILL if is_memory(reader.cell) else Role.RELOAD if is_memory(cell) else Role.COPY
+            gain = example.write_at(time, cell) if time >= 0 else None
+            losses = (when for when, lost in example.timeline.losses if lost == cell and when > time)
+            until = min(next(losses, reader.time), reader.time)
+            points = self._points(max(time + 1, self._last_overwrite(reader) + 1), until)
+            is_orphan = self._is_unread((time, cell))
+            for result, source in self._move_operands(reader, operand, cell, gain):
+                move = editor.new_move(role, result, source)
+                if move is None:
+                    continue
+                place, others = example.read_place(reader), (self._context.place(source, cell),)
+                place = Place(result.location) if result.location else place
+                # A store belongs right after the definition, and any other move right before its reader.
+                for rank, point in enumerate(points if role is Role.SPILL else points[::-1]):
+                    change, mistake = _MISSING[role]
+                    site = editor.site_near(point)
+                    yield Proposal(
+                        Fact(change, site, place, other_places=others, is_after=editor.is_after(point)),
+                        (editor.inserting(move, point),),
+                        Fact(mistake, site, place, other=reader.site, other_places=others),
+                        cost=(2.0 if role is Role.COPY else 1.8)
+                        - 0.5 * is_orphan
+                        + rank / 1000
+                        + 0.01 * editor.loop_depth(point)
+                        + 0.1 * any(editor.dominates(point, leg) for leg in other_legs),
+                        group=(role, reader.cell),
+                    )
+
+    def _storing_legs(self, reader: Reader) -> set[str]:
+        context, example = self._context, self._example
+        if not (context.is_memory(reader.cell) and example.is_shared_with_a_right_path(reader.time)):
+            return set()
+        return {store.site.block for store in context.writers_of(reader.cell)}.difference(example.path)
+
+    def _last_overwrite(self, reader: Reader) -> int:
+        events = self._example.events
+        return next((time for time in reversed(range(reader.time)) if reader.cell in events[time].writes), -1)
+
+    def _move_operands(
+        self, reader: Reader, operand: Operand, cell: int, gain: Write | None
+    ) -> Iterator[tuple[Operand, Operand]]:
+        """Of the size that is read, and of the size that was written, if that is more."""
+        result = Operand(operand.size, operand.value, operand.location, operand.offset)
+        written = gain.definition if gain else None
+        if written and written.location is None:
+            if written.size == operand.size:
+                yield result, Operand(written.size, written.value, offset=written.offset)
+        elif operand.location and (source := self._shifted(operand.location, reader.cell, cell)):
+            whole = written.location if written else None
+            if whole and whole.size > source.size and (wider := self._shifted(whole, cell, reader.cell)):
+                yield Operand(whole.size, location=wider), Operand(whole.size, location=whole)
+            yield result, Operand(source.size, location=source)
+
+    def _points(self, first: int, last: int) -> list[Point]:
+        """From before one event of the path to before another: both ends, and the ends of blocks."""
+        example, points = self._example, []
+        for block, start, end in example.spans:
+            if start <= last and first <= end and first <= last:
+                times = max(first, start), min(last, end)
+                points += [
+                    self._editor.point(block, example.next_instruction(block, time, end)) for time in times
+                ]
+        points = list(dict.fromkeys(points))
+        return (
+            points if len(points) <= 2 * _BLOCKS_TRIED else points[:_BLOCKS_TRIED] + points[-_BLOCKS_TRIED:]
+        )
+
+    def _out_of_the_way(self, reader: Reader) -> Iterator[Proposal]:
+        """The location had the right value, and lost it."""
+        example, editor = self._example, self._editor
+        loss = example.timeline.last_loss(reader.cell, reader.time)
+        if loss is None:
+            return
+        write = example.write_at(loss, reader.cell)
+        mistake = clobber(example, reader, write)
+        if write.site.block == reader.site.block:
+            yield from self._reordered(write.instruction, reader.instruction, mistake, blames_first=True)
+        wronged = {(other.instruction.id, id(other.operand)) for other in example.readers}
+        if write.definition is None:  # a call: it is the value that must move, with all its uses
+            since = example.timeline.holders(loss)[reader.cell]
+            write, wronged = example.write_at(since, reader.cell) if since >= 0 else write, set()
+        if write.definition:
+            yield from _reassignments(editor, write.instruction, _index(write), mistake, wronged)
+
+    def _late_writers(self, reader: Reader) -> Iterator[Proposal]:
+        """What is read is written only later in the block."""
+        context, cell = self._context, reader.cell & ~MARK
+        for later in self._editor.following(reader.instruction):
+            if any(cell in context.allocated.cells_of(result) for result in later.defs):
+                moved = (use for use in later.uses if use.value and not use.address and later.is_move)
+                mistake = Fact(
+                    Mistake.LATE_STORE if context.is_memory(cell) else Mistake.LATE_DEFINITION,
+                    self._editor.site(later),
+                    self._example.read_place(reader),
+                    next(moved, None),
+                    other=reader.site,
+                    count=context.positions[later.id] - context.positions[reader.instruction.id],
+                )
+                yield from self._reordered(reader.instruction, later, mistake, blames_first=False)
+                return
+
+    def _reordered(
+        self, first: Instruction, second: Instruction, mistake: Fact[Mistake], blames_first: bool
+    ) -> Iterator[Proposal]:
+        editor, positions = self._editor, self._context.positions
+        if positions[first.id] < positions[second.id]:
+            for moved, anchor in ((first, second), (second, first))[:: 1 if blames_first else -1]:
+                if edits := editor.moving(moved, anchor, is_after=moved is first):
+                    blamed = first if blames_first else second
+                    change = Fact(
+                        Change.MOVE, editor.site(moved), other=editor.site(anchor), is_after=moved is first
+                    )
+                    cost = 1.4 if moved is blamed else 1.41
+                    yield Proposal(change, edits, mistake, cost, group=(first.id, second.id))
+
+    def _wider_moves(self, reader: Reader, location: Location) -> Iterator[Proposal]:
+        """Other bytes of the operand came through moves that are too narrow for this one."""
+        example, context = self._example, self._context
+        assert reader.operand
+        missed = self._cell_location(reader.cell)
+        for cell in {*(cells := context.allocated.cells_of(reader.operand))[:1], *cells[-1:]} - {reader.cell}:
+            edits, first = [], None
+            for write in context.replayer.writes_behind(example.events[: reader.time], cell)[:_READERS_TRIED]:
+                result, source = (
+                    operand and operand.location for operand in (write.definition, write.source)
+                )
+                wide = self._shifted(location, cell, write.cell)
+                if not (result and source and wide) or result.size >= wide.size or not wide.contains(result):
+                    break
+                offset = missed.start - location.start
+                if result.overlaps(wide.part(offset, 1)) or len(write.instruction.defs) > 1:
+                    break
+                read = source.part(wide.start - result.start, wide.size)
+                index = next(index for index, use in enumerate(write.instruction.uses) if use is write.source)
+                edits.append(self._editor.replacing(relocated(write.instruction, {0: wide}, {index: read})))
+                first = write.site, result, wide
+            if first:
+                site, narrow, wide = first
+                start, end = (
+                    (narrow.end, wide.end) if narrow.start == wide.start else (wide.start, narrow.start)
+                )
+                left_out = Location(wide.file, start - wide.start, end - start)
+                change = Fact(
+                    Change.WIDEN, site, Place(narrow), other_places=(Place(wide),), count=len(edits) - 1
+                )
+                yield Proposal(
+                    change,
+                    tuple(edits),
+                    Fact(Mistake.TOO_NARROW, site, Place(narrow), part=(left_out.start, left_out.end)),
+                    cost=0.9,
+                )
+
+    def _made_again(self, reader: Reader, location: Location) -> Iterator[Proposal]:
+        """The reference tells how the value is made."""
+        example, editor, origin = self._example, self._editor, self._example.origin
+        constant = origin.source if origin else example.read.expected
+        made = None
+        # The last move of the reference may have built the operand from its parts.
+        collects = [write for write in example.reference_chain if write.instruction.role is Role.COLLECT]
+        for write in filter(None, (*collects[:1], origin)):
+            if write.definition and write.site.in_reference and editor.is_deleted(write.instruction):
+                whole = self._result_at(write, reader)
+                yield from _restorations(write.site, {_index(write): whole}, editor, self._context)
+        if constant and constant.constant is not None:
+            source = Operand(location.size, constant=constant.constant)
+            made = editor.new_move(Role.REMAT, Operand(location.size, location=location), source)
+        elif origin and origin.definition and is_result(example.right_term):
+            made = editor.rematerialized(
+                relocated(origin.instruction, {_index(origin): self._result_at(origin, reader)})
+            )
+        if made and not self._context.is_memory(reader.cell):
+            for rank, point in enumerate(self._points(self._last_overwrite(reader) + 1, reader.time)[::-1]):
+                site, is_after = editor.site_near(point), editor.is_after(point)
+                yield Proposal(
+                    Fact(Change.REMATERIALIZE, site, Place(location), is_after=is_after),
+                    (editor.inserting(made, point),),
+                    Fact(
+                        Mistake.NOT_REMATERIALIZED,
+                        site,
+                        Place(location),
+                        other=reader.site,
+                        is_after=is_after,
+                    ),
+                    cost=1.9 + rank / 1000,
+                    group=(Role.REMAT, reader.cell),
+                )
+
+    def _result_at(self, write: Write, reader: Reader) -> Location:
+        """Where a result of the reference must lie for the reader to find the right piece of it."""
+        assert write.definition
+        piece = self._context.reference.cells_of(write.definition).index(write.cell)
+        return self._cell_location(reader.cell).part(
+            -piece * self._context.allocated.grain, write.definition.size
+        )
+
+
+def _restorations(
+    deleted: Site, results: dict[int, Location], editor: Editor, context: ExplainContext
+) -> Iterator[Proposal]:
+    """An operation of the reference that is gone, on the registers that hold its inputs."""
+    original = context.reference.expectations[deleted.instruction].instruction
+    for rank, point in enumerate(editor.points_of_deleted(original)):
+        if (inputs := context.input_locations(original, point.before)) is not None:
+            restored = relocated(original, results, inputs)
+            change = Fact(
+                Change.RESTORE, editor.site_near(point), other=deleted, is_after=editor.is_after(point)
+            )
+            mistake = Fact(Mistake.DELETED_DEFINITION, deleted)
+            yield Proposal(change, (editor.inserting(restored, point),), mistake, 1.6 + rank / 1000, deleted)
+
+
+def _reassignments(
+    editor: Editor,
+    instruction: Instruction,
+    index: int,
+    mistake: Fact[Mistake],
+    wronged: set[tuple[int, int]],
+) -> Iterator[Proposal]:
+    old = instruction.defs[index].location
+    for edits, free in editor.reassignments(instruction, index, wronged) if old else ():
+        assert old
+        change = Fact(
+            Change.REASSIGN,
+            editor.site(instruction),
+            Place(old),
+            other_places=(Place(free),),
+            count=len(edits) - 1,
+        )
+        yield Proposal(change, edits, mistake, cost=1.5, group=(Change.REASSIGN, instruction.id))
+
+
+def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    """For a failure that takes no path: where an operand must be, else any free register for a result."""
+    if isinstance(failure, MissingOperation) and failure.site:
+        yield from _restorations(failure.site, {}, editor, context)
+    if not (
+        isinstance(
+            failure, MisplacedPhiSource | BrokenTie | EarlyClobber | MisplacedOperand | OverlappingResults
+        )
+        and failure.site
+    ):
+        return
+    instruction, mistake = (
+        editor.instruction(failure.site.instruction),
+        Fact(Mistake.BREAKS_RULE, failure.site),
+    )
+    demanded = [(index, result.fixed) for index, result in enumerate(instruction.defs)]
+    demanded += [(use.tied, use.location) for use in instruction.uses if use.tied is not None]
+    if isinstance(failure, MisplacedPhiSource):
+        demanded.append((0, failure.use.location))
+    for index, right in demanded:
+        if right and (location := instruction.defs[index].location) and location.start != right.start:
+            right = right.part(0, location.size)
+            edit = editor.replacing(relocated(instruction, defs={index: right}))
+            yield Proposal(
+                Fact(Change.RESULT, failure.site, Place(location), other_places=(Place(right),)),
+                (edit,),
+                mistake,
+                1,
+            )
+    for index, use in enumerate(instruction.uses):
+        right = use.fixed or (None if use.tied is None else instruction.defs[use.tied].location)
+        right = (
+            failure.result.location
+            if isinstance(failure, MisplacedPhiSource) and index == failure.operand
+            else right
+        )
+        if right and use.location and use.location.start != right.start:
+            right = right.part(0, use.location.size)
+            edit = editor.replacing(relocated(instruction, uses={index: right}))
+            yield Proposal(
+                Fact(Change.USE, failure.site, Place(use.location), other_places=(Place(right),)),
+                (edit,),
+                mistake,
+                1,
+            )
+    for index in range(len(instruction.defs))[:2]:
+        yield from _reassignments(editor, instruction, index, mistake, set())
+
+
+def _index(write: Write) -> int:
+    return next(index for index, result in enumerate(write.instruction.defs) if result is write.definition)
