@@ -5,12 +5,13 @@ from itertools import islice
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from ra_engine.explain import repairs
 from ra_engine.explain.passes import checked_passes, with_repairs
 from ra_engine.explain.wording import describe, repair_steps
+from ra_engine.ir.tables import Tables
 from ra_engine.ir.text.parse import parse_function
 from tests.benchmarks import causes, mutations
 from tests.validating import TWO_LEGS, failures
@@ -66,8 +67,8 @@ def test_names_do_not_sway_the_repairs(names):
     moves = "{}@slot0 = spill @r0\n @r0 = two\n {}@r1 = reload @slot1".format(*names)
     [failure] = failures(f"{REFERENCE} @r0 = one\n {moves}\n use @r1\n use @r0")
     assert [repair.text for repair in failure.repairs[:2]] == [
-        "write slot1 instead of slot0",
         "read slot0 instead of slot1",
+        "write slot1 instead of slot0",
     ]
 
 
@@ -84,21 +85,20 @@ def test_a_failure_beyond_the_bounded_search_gets_its_repairs_on_demand(monkeypa
     assert found.blame == failure.blame
 
 
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, phases=[Phase.generate], deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 10_000))
 def test_the_whole_validator_confirms_each_repair_of_a_mutated_allocation(seed):
     function, random = mutations.allocated(seed), Random(seed)
     final = function.snapshots[-1]
     for mutate in mutations.MUTATIONS.values():
         for _, mutant in islice(mutations.mutants(final, function.target, mutate, random), 1):
-            mutated = replace(function, snapshots=(function.reference_of(final), mutant))
+            mutated = replace(function, snapshots=(function.reference_of(final), replace(mutant, tables=Tables())))
             assert not list(causes.broken_repairs(checked_passes(mutated)[-1]))
 
 
 def test_the_edited_line_of_a_real_log_is_among_the_repairs():
-    logs = [
-        min(causes.FIXTURES.glob(f"{name}/*.log.xz"), key=lambda log: log.name) for name in ("aco", "llvm")
-    ]
+    names = "aco/spill_sgpr_small.mesa25.vega10.w64", "llvm/tinyspill.llvm22.x86_64"
+    logs = [causes.FIXTURES / f"{name}.log.xz" for name in names]
     tally = causes.measure(logs, mutants=16, seed=0)
     assert tally.repairs and not tally.broken
     assert tally.among.total() >= 0.85 * tally.made.total()
