@@ -10,7 +10,6 @@ from msgspec import structs
 
 from ra_engine.explain.counterexample import ExplainContext
 from ra_engine.explain.records import Edit
-from ra_engine.explain.replay import Write
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import PHI, Instruction, Operand, Role
 from ra_engine.ir.target import Location
@@ -268,10 +267,9 @@ class Editor:
         )
         return (location for location in alike if not any(map(location.overlaps, busy)))
 
-    def reader_count(self, write: Write) -> int | None:
+    def reader_count(self, instruction: Instruction, result: Operand | None) -> int | None:
         """None where that is not known."""
-        location = write.definition and write.definition.location
-        found = self._range(write.instruction, location) if location else None
+        found = self._range(instruction, result.location) if result and result.location else None
         return len(found.readers) if found else None
 
     def _partner_operands(self, instruction: Instruction, is_result: bool) -> Sequence[Operand]:

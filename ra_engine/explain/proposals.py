@@ -78,7 +78,10 @@ class Proposer:
                 ]
                 bypasses += [*self._made_again(reader, location), *self._out_of_the_way(reader)]
             # An allocator writes nothing in vain, so a change that leaves a write unread is unlikely.
-            is_sole_reader = any(self._editor.reader_count(write) == 1 for write in example.chain[depth:][:1])
+            is_sole_reader = any(
+                self._editor.reader_count(write.instruction, write.definition) == 1
+                for write in example.chain[depth:][:1]
+            )
             yield from (bypass._replace(cost=bypass.cost + is_sole_reader) for bypass in bypasses)
             if location:
                 yield from self._wider_moves(reader, location)
@@ -120,7 +123,8 @@ class Proposer:
         return list(dict.fromkeys([*latest[: _HOLDERS_TRIED - 1], *unread, *gains[:1]]))
 
     def _is_unread(self, gain: tuple[int, int]) -> bool:
-        return gain[0] >= 0 and self._editor.reader_count(self._example.write_at(*gain)) == 0
+        write = self._example.write_at(*gain) if gain[0] >= 0 else None
+        return bool(write and self._editor.reader_count(write.instruction, write.definition) == 0)
 
     def _could_serve(self, cell: int, reader: Reader) -> bool:
         """A constant's bytes are alike in many places, so they must at least line up."""
@@ -182,18 +186,22 @@ class Proposer:
                 editor.site(instruction),
                 Mistake.WRONG_SLOT_STORED if is_slot else Mistake.WRONG_DESTINATION,
             )
+            is_read = bool(editor.reader_count(instruction, instruction.defs[index]))  # and then in vain
             # A slot that gets nothing at all has lost its store; one that is in use is more likely misread.
             is_taken = is_slot and any(write.definition for write in self._example.chain[-1:])
             yield Proposal(
                 Fact(Change.RESULT, site, Place(location), other_places=(Place(right),)),
                 (editor.replacing(relocated(instruction, defs={index: right})),),
                 Fact(what, site, Place(read), other_places=(Place(location),)),
-                cost=0.99 - editor.familiarity(right, instruction) + 0.1 * is_taken,
+                cost=0.99 - editor.familiarity(right, instruction) + 0.1 * is_taken + 0.5 * is_read,
             )
 
     def _missing_moves(self, reader: Reader, operand: Operand) -> Iterator[Proposal]:
         example, editor, is_memory = self._example, self._editor, self._context.is_memory
         other_legs = self._storing_legs(reader)  # whose stores a new one must not make pointless
+        # A register is often given up and reloaded, but a slot is not filled twice with one value.
+        loss = example.timeline.last_loss(reader.cell, reader.time) if is_memory(reader.cell) else None
+        overwrite = None if loss is None else clobber(example, reader, example.write_at(loss, reader.cell))
         for time, cell in self._gains(reader):
             if is_memory(cell) and is_memory(reader.cell):
                 continue
@@ -216,7 +224,7 @@ class Proposer:
                     yield Proposal(
                         Fact(change, site, place, other_places=others, is_after=editor.is_after(point)),
                         (editor.inserting(move, point),),
-                        Fact(mistake, site, place, other=reader.site, other_places=others),
+                        overwrite or Fact(mistake, site, place, other=reader.site, other_places=others),
                         cost=(2.0 if role is Role.COPY else 1.8)
                         - 0.5 * is_orphan
                         + rank / 1000

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ra_engine.explain.records import Explanation
-from ra_engine.explain.wording import Step, describe, path_text
+from ra_engine.explain.wording import Step, describe, path_text, repair_steps
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
 from ra_engine.validate.failures import Site
@@ -27,6 +27,7 @@ def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Ex
     yield from aligned(
         [
             *linked("cause", [description.mistake]),
+            *linked("repair", repair_steps(failure, description)),
             *linked("actual", description.writers),
             *linked("expected" if failure.path else "values", description.fate),
             *linked("effect", effect[:1]),

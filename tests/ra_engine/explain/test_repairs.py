@@ -51,8 +51,8 @@ def test_a_store_that_one_leg_lacks_goes_into_that_leg():
 
 
 def test_failures_with_one_repair_have_one_cause():
-    first, second = failures(f"{REFERENCE} @r0 = one\n 7: @r0 = two\n use @r0\n use @r1")
-    assert first.cause.instruction == second.cause.instruction == 7
+    first, second = failures(f"{REFERENCE} @r0 = one\n @r0 = two\n use @r0\n use @r1")
+    assert first.cause.line == second.cause.line == 11
 
 
 def test_two_mistakes_on_one_value_have_no_repair():

@@ -19,7 +19,7 @@ def test_a_failure_names_value_location_cause_path_and_pass(broken):
         "cause",
         "add at line 22 overwrites r1 with %t while %x is still needed there.",
     ]
-    assert [line.split()[0] for line in rest if line[2] != " "] == ["actual", "expected", "pass"]
+    assert [line.split()[0] for line in rest if line[2] != " "] == ["repair", "actual", "expected", "pass"]
     assert "It first fails in pass allocate; the one before, input, is clean." in rest[-1]
 
 
