@@ -39,7 +39,8 @@ def blamed(
 
 
 def _identity(failure: Explanation) -> list[Hashable]:
-    return [("use", failure_key(failure)), *([("cause", failure.cause.instruction)] if failure.cause else ())]
+    causes = filter(None, (failure.cause, failure.suspect and failure.suspect.site))
+    return [("use", failure_key(failure)), *(("cause", site.instruction) for site in causes)]
 
 
 def _resemblance(failure: Explanation) -> list[Hashable]:
@@ -57,8 +58,10 @@ def _inherited(before: Explanation, failure: Explanation) -> Blame:
 def _own_blame(failure: Explanation, snapshots: Sequence[Snapshot], decisions: PassDecisions) -> Blame:
     values = failure.failure.values if isinstance(failure.failure, AllocatorError) else ()
     found = pinning_decision(values, snapshots) if values else None
-    found = found or decisions.join(failure)
-    taken_in, decision = found or (snapshots[-1], decisions.guilty(failure))
+    # A decision is about values that collide, which the path shows, wherever a repair gets round that.
+    on_path = structs.replace(failure, mistake=failure.suspect or failure.mistake)
+    found = found or decisions.join(on_path)
+    taken_in, decision = found or (snapshots[-1], decisions.guilty(on_path) or decisions.guilty(failure))
     blame = Blame(len(snapshots) - 1, decision_pass=taken_in.name if decision else "")
     if decision and decision.contradiction:
         return structs.replace(blame, contradicted=decision)

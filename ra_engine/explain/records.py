@@ -174,6 +174,7 @@ class Explanation(Struct, frozen=True, omit_defaults=True):
     writers: tuple[Fact[Writer], ...] = ()  # back from the read
     fate: tuple[Fact[Fate], ...] = ()  # where the right value was put, and which copies of it survive
     mistake: Fact[Mistake] | None = None
+    suspect: Fact[Mistake] | None = None  # what the path alone shows, where a repair overruled that
     victim: Operand | None = None  # the use, here or of a move on the way, that the mistake deprives
     repairs: tuple[Repair, ...] | None = None  # the likeliest first; None where none was looked for
     involved: tuple[int, ...] = ()  # ids of the right value's definition and the moves on its way

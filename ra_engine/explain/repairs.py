@@ -100,7 +100,9 @@ class RepairSearch:
             return structs.replace(failure, repairs=()) if index in self._searched else failure
         cures = list(best.values())[:MOST_REPAIRS]
         repairs = tuple(Repair(cure.proposal.change, cure.proposal.edits, len(cure.cured)) for cure in cures)
-        return structs.replace(failure, repairs=repairs, mistake=self._mistake(cures[0], index))
+        mistake = self._mistake(cures[0], index)
+        suspect = None if mistake is failure.mistake else failure.mistake
+        return structs.replace(failure, repairs=repairs, mistake=mistake, suspect=suspect)
 
     def _mistake(self, cure: _Cure, index: int) -> Fact[Mistake] | None:
         failure, found = self._failures[index], cure.proposal.mistake
