@@ -1,47 +1,41 @@
-"""Run a command so that its compiler prints its register allocator's log."""
+"""The compilers that can be made to log. To add one, subclass `Compiler` in a file of its own and list it."""
 
-import os
-import subprocess
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import IO, NamedTuple
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
-from radbg.capture import aco, ir3, llvm, nv50
+from radbg.capture.clang import Clang, Lld
+from radbg.capture.compiler import Compiler
+from radbg.capture.llvm import Llc
+from radbg.capture.mesa import DRIVERS
+from radbg.capture.rustc import Rustc
 
-_DRIVERS = {"aco": aco, "ir3": ir3, "nv50": nv50}  # of their VARIABLES, a list is added to the user's own
-COMPILERS = (*llvm.TOOLS, *_DRIVERS)
-_HINT = (
-    "an application must compile a shader on RADV, freedreno, turnip or a debug build of nouveau; "
-    "for LLVM under another name, give --compiler llc or --compiler clang"
-)
-
-
-class Invocation(NamedTuple):
-    command: list[str]
-    variables: dict[str, str]  # to set, beside those that it inherits
-    hint: str  # for when it prints no log
-
-    def run(self, log: IO[bytes], keep_stdout_clean: bool, warn: Callable[[str], None]) -> int:
-        """Ctrl-C is how many applications are ended, so the first one is left to the command."""
-        environment, stdout = os.environ | self.variables, sys.__stderr__ if keep_stdout_clean else None
-        with subprocess.Popen(self.command, env=environment, stdout=stdout, stderr=log) as process:
-            try:
-                return process.wait()
-            except KeyboardInterrupt:
-                warn("waiting for the command to end; Ctrl-C again cancels")
-                return process.wait()
-            finally:
-                process.kill()
+_ALL: list[Compiler] = [
+    Llc(),
+    Clang(),
+    Lld(),
+    Rustc(),
+    *DRIVERS,
+]
+COMPILERS = {compiler.name: compiler for compiler in _ALL}
 
 
-def invocation(command: Sequence[str], compiler: str | None, environment: Mapping[str, str]) -> Invocation:
-    """A command that is neither llc nor clang is an application, for whichever Mesa driver it loads."""
-    compiler = compiler or llvm.tool_of(command)
-    if compiler in llvm.TOOLS:
-        return Invocation(llvm.with_flags(command, compiler), {}, llvm.HINT)
-    variables = {"MESA_SHADER_CACHE_DISABLE": "true"}  # a cached shader is not compiled, and prints nothing
-    for driver in [compiler] if compiler else _DRIVERS:
-        for name, setting in _DRIVERS[driver].VARIABLES.items():
-            words = [environment.get(name), *setting] if isinstance(setting, list) else [setting]
-            variables[name] = ",".join(filter(None, words))
-    return Invocation(list(command), variables, _HINT)
+def compiler_named(name: str) -> Compiler | None:
+    """By its own name, or that of an executable, such as clang++-19."""
+    return COMPILERS.get(name) or _by_program(Path(name).name)
+
+
+def compiler_in(command: Sequence[str]) -> Compiler | None:
+    """It may stand behind a launcher such as ccache, or be what `cc` links to."""
+    for previous, word in zip(["", *command], command, strict=False):
+        program = None if word.startswith("-") or previous == "-o" else shutil.which(word)
+        if program and (
+            found := _by_program(Path(program).name) or _by_program(Path(program).resolve().name)
+        ):
+            return found
+    return None
+
+
+def _by_program(name: str) -> Compiler | None:
+    return next((found for found in _ALL if found.programs and re.fullmatch(found.programs, name)), None)

@@ -1,28 +1,72 @@
-"""llc and clang, which take flags."""
+"""What all of LLVM's tools share, and llc, which takes its flags as they are."""
 
 import re
-import shutil
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from ra_engine.importers.llvm import CAPTURE_FLAGS
+from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
+from radbg.capture.c_driver import compilation_of, expanded, sources_of
+from radbg.capture.compiler import Compilation, Compiler, Invocation, Printed, Request, with_options
 
-TOOLS = {"llc": r"llc(?:-[\d.]+)?", "clang": r"(?:.+-)?clang(?:\+\+)?(?:-[\d.]+)?"}
-HINT = "it must generate machine code, which -E, -emit-llvm and -flto put off"
-
-
-def tool_of(command: Sequence[str]) -> str | None:
-    """It may stand behind a launcher such as ccache, or be what `cc` links to."""
-    programs = [found for word in command if not word.startswith("-") and (found := shutil.which(word))]
-    names = [name for program in programs for name in (Path(program).name, Path(program).resolve().name)]
-    return next((tool for name in names for tool in TOOLS if re.fullmatch(TOOLS[tool], name)), None)
+_LISTS = {"print-before", "print-after"}  # the only flags that may be given twice
+_BANNER = re.compile(rb"(?:[#;] )?\*\*\* IR Dump ")
+_END = b"\n# End machine code for function "
+_LISTED = re.compile(
+    rb"(?m)^(?:\d+B|[ \t]|# |bb\.|Frame Obj|Function Live|Jump Tab|%jump|Constant Pool|$).*\n?"
+)
+_CRASH = re.compile(rb"PLEASE submit a bug|Stack dump:|LLVM ERROR|fatal error")
 
 
-def with_flags(command: Sequence[str], tool: str) -> list[str]:
-    # Only the lists of passes may be given twice.
-    own = {word.lstrip("-").partition("=")[0] for word in command} - {"print-before", "print-after"}
-    flags = [flag for flag in CAPTURE_FLAGS if flag[1:].partition("=")[0] not in own]
-    if tool == "clang":
-        flags = [word for flag in flags for word in ("-mllvm", flag)]
-    end = command.index("--") if "--" in command else len(command)
-    return [*command[:end], *flags, *command[end:]]
+class LlvmTool(Compiler):
+    hint = "it must generate machine code"
+
+    def options(self, request: Request) -> list[str]:
+        return self.spelled(flags_for(request))
+
+    def spelled(self, flags: Sequence[str]) -> list[str]:
+        """As this tool passes them on to LLVM."""
+        return list(flags)
+
+    def invocation(self, command: Sequence[str], request: Request) -> Invocation:
+        words = expanded(command)
+        options = self.spelled(flags_for(request, words))
+        return Invocation(with_options(command, options), changes_outputs=prints_listings(words))
+
+    def own_output(self, printed: Printed) -> Iterator[bytes]:
+        start = 0
+        while (stars := printed.find(b"*** IR Dump ", start)) >= 0:
+            banner = _BANNER.search(printed, max(start, stars - 2))
+            yield printed[start : banner.start() if banner else stars]
+            end = printed.find(_END, stars)
+            if end < 0:
+                yield _after_cut_listing(printed[stars:])
+                return
+            start = printed.find(b"\n", end + 1) + 1 or len(printed)
+            start += printed[start : start + 1] == b"\n"
+        yield printed[start:]
+
+
+class Llc(LlvmTool):
+    name = "llc"
+    programs = r"llc(?:-[\d.]+)?"
+
+    def compilation(self, command: Sequence[str]) -> Compilation | None:
+        words = expanded(command)
+        return compilation_of(words, [*sources_of(words), *(word for word in words if word.endswith(".mir"))])
+
+
+def flags_for(request: Request, words: Sequence[str] = ()) -> list[str]:
+    """Without those that `words` already give."""
+    flags = list(ALLOCATOR_FLAGS if request.allocator_only else CAPTURE_FLAGS)
+    flags += [f"-filter-print-funcs={request.function}"] if request.function else []
+    given = set(re.findall(r"(?:^|[\s,=])--?((?:print|filter)-[\w-]+)", " ".join(words))) - _LISTS
+    return [flag for flag in flags if flag[1:].partition("=")[0] not in given]
+
+
+def prints_listings(words: Sequence[str]) -> bool:
+    return any(re.search("-print-(?:before|after|changed)", word) for word in words)
+
+
+def _after_cut_listing(listing: bytes) -> bytes:
+    """The compiler died as it printed."""
+    crash = _CRASH.search(listing)
+    return listing[crash.start() :] if crash else _LISTED.sub(b"", listing.partition(b"\n")[2])

@@ -5,7 +5,6 @@ import io
 import os
 import signal
 import sys
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -19,6 +18,8 @@ SUBCOMMANDS = {
     "run": "allocate a program with radbg's engine, and record the run",
     "import": "store a compiler's log as a trace",
     "capture": "run a compiler so that it prints its log, and import that",
+    "wrap": "launch a build's compiler, and leave its logs in a folder",
+    "flags": "print what makes a compiler print its log",
     "bisect": "name the pass, decision and instruction behind a failure",
     "reduce": "shrink a failing case",
     "diff": "compare two runs: the first divergence, what moved and what it cost",
@@ -28,6 +29,7 @@ SUBCOMMANDS = {
     "generate": "make a random valid program",
 }
 _MODULES = {"import": "import_"}
+_CARGO_COMPILERS = ("rustc", "clippy-driver")  # RUSTC_WRAPPER is one word, so it has no room for `wrap`
 
 _LISTING = "\n".join(f"  {name:<10}{summary}" for name, summary in SUBCOMMANDS.items())
 _OVERVIEW = f"""\
@@ -76,6 +78,16 @@ def _dispatch(words: list[str]) -> int:
     if words[0] == "--version":
         print("radbg", import_module("importlib.metadata").version("radbg"))
         return exits.OK
+    if os.path.basename(words[0]) in _CARGO_COMPILERS and words[1:]:  # noqa: PTH119 (pathlib is slow to load)
+        words.insert(0, "wrap")
+    if words[0] == "wrap" and words[1:] and not words[1].startswith("-"):
+        return int(import_module("radbg.capture.launcher").launch(words[1:]))
+    return _run_subcommand(words)
+
+
+def _run_subcommand(words: list[str]) -> int:
+    from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter  # `wrap` starts without it
+
     if words[0] in SUBCOMMANDS:
         name = words.pop(0)
         module, program, summary = _MODULES.get(name, name), f"radbg {name}", SUBCOMMANDS[name]

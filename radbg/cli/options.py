@@ -17,3 +17,9 @@ def add_function(parser: ArgumentParser) -> None:
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object for each file")
+
+
+def add_allocator_only(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allocator-only", action="store_true", help="log only the allocator's own passes, which is quicker"
+    )

@@ -1,4 +1,9 @@
-from radbg.capture.compilers import invocation
+from radbg.capture.compiler import Request
+from radbg.capture.compilers import COMPILERS, compiler_in
+
+
+def invocation(command, name=None):
+    return (COMPILERS[name] if name else compiler_in(command)).invocation(command, Request({}))
 
 
 def program(tmp_path, name):
@@ -11,16 +16,16 @@ def test_clang_is_known_behind_a_launcher_or_a_link(tmp_path):
     clang = program(tmp_path, "clang-19")
     (tmp_path / "cc").symlink_to(clang)
     for start in ([clang], [program(tmp_path, "ccache"), clang], [str(tmp_path / "cc")]):
-        command = invocation([*start, "-c", "--", "a.c"], None, {}).command
+        command = invocation([*start, "-c", "--", "a.c"]).command
         assert command[: len(start) + 2] == [*start, "-c", "-mllvm"]
         assert command[-2:] == ["--", "a.c"]
 
 
 def test_a_flag_that_llvm_takes_only_once_is_not_added_again():
-    command = invocation(["mine", "-print-regmask-num-regs=64", "-print-after=isel"], "llc", {}).command
+    command = invocation(["mine", "-print-regmask-num-regs=64", "-print-after=isel"], "llc").command
     assert sum("regmask" in word for word in command) == 1
-    assert any(word.startswith("-print-after=greedy") for word in command)
+    assert any(word.startswith("-print-after=") and "greedy" in word for word in command)
 
 
 def test_naming_a_driver_sets_only_its_variables():
-    assert set(invocation(["app"], "nv50", {}).variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}
+    assert set(invocation(["app"], "nv50").variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}

@@ -1,0 +1,68 @@
+"""What `capture`, `wrap` and `flags` ask of a compiler. `wrap` runs for every file of a build, so this and
+each compiler's file import nothing of the engine's that is slow to load.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from mmap import mmap
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Printed = bytes | mmap
+
+
+class Request(NamedTuple):
+    environment: Mapping[str, str]
+    allocator_only: bool = False
+    function: str | None = None  # the only one to log, where the compiler can narrow its log so
+    scratch: Path | None = None  # an empty folder that lasts for the run; `flags` has none
+    colors: bool = False  # its messages reach a terminal, though it cannot see that
+
+
+class Invocation(NamedTuple):
+    command: list[str]
+    variables: Mapping[str, str] = {}  # to set, beside those that it inherits
+    log: Literal["stderr", "stdout", "files"] = "stderr"  # files: all in `Request.scratch`, in order of name
+    changes_outputs: bool = False  # what was added shows in them, so `wrap` then runs the plain command too
+
+
+class Compilation(NamedTuple):
+    name: str  # for people: the source file's, the crate's or the package's
+    identity: str  # the same when it is rebuilt and else not, as its output's full path is
+
+
+class Compiler:
+    name: str  # for --compiler and `flags`
+    programs: str | None = None  # a pattern for the names of its executables; a driver has none
+    hint: str  # for when it prints no log
+
+    def options(self, request: Request) -> list[str]:
+        return []
+
+    def variables(self, request: Request) -> dict[str, str]:
+        return {}
+
+    def invocation(self, command: Sequence[str], request: Request) -> Invocation:
+        return Invocation(with_options(command, self.options(request)), self.variables(request))
+
+    def compilation(self, command: Sequence[str]) -> Compilation | None:
+        """None for what `wrap` passes straight through: preprocessing, linking and probes."""
+        return None
+
+    def own_output(self, printed: Printed) -> Iterable[bytes] | None:
+        """What it would have printed to the log's stream anyway; None if that cannot be told from the log."""
+        return None
+
+
+def with_options(command: Sequence[str], options: Iterable[str]) -> list[str]:
+    end = command.index("--") if "--" in command else len(command)
+    return [*command[:end], *options, *command[end:]]
+
+
+def option_value(words: Sequence[str], option: str) -> str | None:
+    """The last that is given, as `OPTION VALUE` or `OPTION=VALUE`."""
+    for index in reversed(range(len(words))):
+        if words[index] == option and index + 1 < len(words):
+            return words[index + 1]
+        if words[index].startswith(f"{option}="):
+            return words[index].partition("=")[2]
+    return None
