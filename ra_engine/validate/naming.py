@@ -35,7 +35,7 @@ def misnamed_operands(allocated: AllocatedState) -> Iterator[Failure]:
             result.value.name
             for move in moves
             for result in move.defs
-            if result.value and not _keeps_name(move, result.value.name)
+            if result.value and result.value.name in originals and not _keeps_name(move, result.value.name)
         }
     for read, actual, expected in suspects:
         if actual in originals and expected in originals:
