@@ -3,6 +3,7 @@
 It looks at the snapshot alone, so it shows what the code does, right or wrong.
 """
 
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import takewhile
@@ -12,7 +13,7 @@ from ra_engine.ir.target import RegisterFile, align_up
 from ra_engine.reaching.locations import Key, LocationIndex
 from ra_engine.reaching.segments import IncomingEdge, Segment
 
-_COUNTER_BITS = 48  # the bytes that are live in all files are summed in one integer, a field for each
+_COUNTER_BITS = 64  # the bytes that are live in all files are summed in one integer, a field for each
 
 
 class Liveness:
@@ -113,12 +114,18 @@ class Liveness:
                         live.add(key)
                         total += weights[key]
                 reading[position], writing[position] = total, with_dead
-        pairs = list(zip(reading, writing, strict=True))
-        distinct, mask = set(pairs), (1 << _COUNTER_BITS) - 1
+        reads, writes = (_unpacked(totals, len(self._fields)) for totals in (reading, writing))
         pressure = {}
         for file in self._places.target.files.values():
             if (shift := self._fields.get(file.name)) is not None:
-                live_bytes = {(a, b): max(a >> shift & mask, b >> shift & mask) for a, b in distinct}
-                counts = {pair: align_up(size, file.size) // file.size for pair, size in live_bytes.items()}
-                pressure[file.name] = list(map(counts.__getitem__, pairs))
+                field = slice(shift // _COUNTER_BITS, None, len(self._fields))
+                live_bytes = list(map(max, reads[field], writes[field]))
+                counts = {size: align_up(size, file.size) // file.size for size in set(live_bytes)}
+                pressure[file.name] = list(map(counts.__getitem__, live_bytes))
         return pressure
+
+
+def _unpacked(totals: Sequence[int], fields: int) -> Sequence[int]:
+    """The fields of each total in turn."""
+    packed = b"".join([total.to_bytes(fields * _COUNTER_BITS // 8, "little") for total in totals])
+    return struct.unpack(f"<{len(totals) * fields}Q", packed)

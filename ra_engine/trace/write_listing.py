@@ -1,7 +1,7 @@
 """A snapshot's code in chunks, with its states and the indexes that spare a reader all scanning."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from ra_engine.ir.cfg import ControlFlow
@@ -29,7 +29,7 @@ class ListingWriter:
         self._frames, self._target = frames, target
         self._last_chunks: dict[int, tuple[list[Instruction], Offset]] = {}  # by their first id
 
-    def write(self, code: Code, reference: Reference, validation: Validation) -> Offset:
+    def write(self, code: Code, reference: Reference, validation: Callable[[], Validation]) -> Offset:
         frames, instructions = self._frames, code.instructions
         starts = _chunk_starts(instructions)
         segments = split_into_segments(code.blocks, starts)

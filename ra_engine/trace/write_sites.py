@@ -16,6 +16,7 @@ class SiteIndex:
         self.values: dict[str, _Sites] = defaultdict(lambda: ([], []))
         self.locations: dict[Location, _Sites] = defaultdict(lambda: ([], []))
         self.unplaced: dict[str, Value] = {}  # values that occur with no location
+        self.has_placed_values = False
         self.opcodes: defaultdict[str, list[int]] = defaultdict(list)
         self.renames: defaultdict[str, list[Rename]] = defaultdict(list)
         for position, instruction in enumerate(instructions):
@@ -34,6 +35,8 @@ class SiteIndex:
                 self.values[value.name][side].append(position)
             if location is not None:
                 self.locations[location][side].append(position)
+                if value is not None:
+                    self.has_placed_values = True
             elif value is not None:
                 self.unplaced[value.name] = value
 

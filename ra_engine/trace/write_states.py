@@ -1,7 +1,7 @@
 """The reaching state and the liveness with which a reader enters each chunk of a snapshot."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from ra_engine.ir.code import Instruction, Value
@@ -55,7 +55,7 @@ class States:
         sites: SiteIndex,
         places: LocationIndex,
         reference: Reference,
-        validation: Validation,
+        validation: Callable[[], Validation],
     ) -> None:
         instructions = code.instructions
         self._instructions, self._segments, self._sites, self._places = instructions, segments, sites, places
@@ -146,7 +146,9 @@ class States:
             # In the reference, a register that is its own name holds itself, whoever wrote it.
             for place in self._own_names:
                 yield place, Origin(Held.MERGED, target.describe(place), place.size, block), 0
-        for place, name, physical, holds in self._validation.live_in(block):
+            if not self._sites.has_placed_values:
+                return
+        for place, name, physical, holds in self._validation().live_in(block):
             if holds and name and place.file in target.files:
                 if name.file in target.files:
                     text, size, offset = target.describe(name), name.size, 0

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from typing import IO
 
 from ra_engine.explain.coverage import Coverage, Totals
@@ -120,8 +121,9 @@ class FunctionWriter:
             snapshot, reference, self.checked[-1] if self.checked else None, self._validator
         )
         self.checked.append(checked)
-        frames, validation = self._frames, checked.analyze()
-        snapshot = validation.snapshot
+        # A pass that is its own reference often has a quicker proof, and then needs no full analysis.
+        frames, validation = self._frames, cache(checked.analyze)
+        snapshot = snapshot if snapshot is reference else validation().snapshot
         if self._reference is None or self._reference.snapshot is not reference:
             self._reference = Reference(reference)
         before = None  # the code of the last pass, if this one changed it
@@ -129,7 +131,7 @@ class FunctionWriter:
             before = self._last[0] if self._last else None
             code = Code(snapshot)
             self._last = code, self._listings.write(code, self._reference, validation)
-        (code, listing), verdict = self._last, validation.verdict
+        (code, listing), verdict = self._last, checked.verdict
         failures = _placed(checked.failures, code, reference)
         self._coverage.add(snapshot, verdict)
         body = records.PassBody(
