@@ -60,6 +60,7 @@ class Answer(Struct):
     stack_pointers: list[str]
     frame_pointers: list[str]
     exception: list[str]
+    c_mask: list[str] = []  # what a call of the C convention preserves
     registers: dict[str, Register] = {}
     indexes: dict[str, tuple[int, int]] = {}  # offset and size in bits, or -1
     classes: dict[str, Class] = {}

@@ -149,6 +149,8 @@ int main(int Count, char **Words) {
   Out["exception"] = names(Leaf, [&](Register Reg) {
     return Reg == TLI.getExceptionPointerRegister(nullptr) || Reg == TLI.getExceptionSelectorRegister(nullptr);
   });
+  const uint32_t *Default = Leaf.TRI.getCallPreservedMask(Leaf.MF, CallingConv::C);
+  Out["c_mask"] = names(Leaf, [&](MCRegister Reg) { return Default && !MachineOperand::clobbersPhysReg(Default, Reg); });
   if (Wanted.count("registers"))
     describeRegisters(Leaf, Out);
   if (Wanted.count("opcodes")) {

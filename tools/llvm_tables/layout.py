@@ -3,7 +3,7 @@
 LLVM has a graph of sub-registers and no addresses. Each register is taken apart into pieces: its smallest
 sub-registers, and what it has besides. Pieces are then chained so that most registers are one run:
 
-    ax = al, ah      rax = al, ah, hax, the rest of rax      d0_d1 = d0's pieces, d1's: two runs, within q0 and q1
+    ax = al, ah      rax = al, ah, hax, the rest of rax      d0_d1 = two runs, within q0 and q1
 """
 
 import re
@@ -180,14 +180,14 @@ class Layout:
             yield RegisterFile(name, end // size, size, 0 if bank is rest else None)
 
     def _in_order(self, chains: dict[str, list[str]]) -> list[list[str]]:
-        """By the encoding of each one's first register. Of those that share one, the most used comes first."""
+        """The longest first, and then by encoding. Of those that share one, the most used comes first."""
         seen: Counter[int] = Counter()
         places = {}
         for name in sorted(
             chains, key=lambda name: (-self.size(name), -self._class_counts[name], _natural(name))
         ):
             encoding = self._registers[name].encoding
-            places[name] = seen[encoding], encoding
+            places[name] = -sum(map(self._piece_sizes.__getitem__, chains[name])), seen[encoding], encoding
             seen[encoding] += 1
         return [chains[name] for name in sorted(chains, key=places.__getitem__)]
 

@@ -53,7 +53,9 @@ inline void printMoves(Subtarget &S, const TargetRegisterClass *RC) {
 inline void printMoves(Subtarget &S) {
   BitVector Reserved = S.TRI.getReservedRegs(S.MF);
   for (const TargetRegisterClass *RC : S.TRI.regclasses()) {
-    if (!RC->isAllocatable() || all_of(*RC, [&](MCPhysReg Reg) { return Reserved[Reg]; }))
+    StringRef Name = S.TRI.getRegClassName(RC);
+    bool IsDerived = Name.contains("_with_") || Name.contains("_and_"); // by TableGen, from one that is asked
+    if (IsDerived || !RC->isAllocatable() || all_of(*RC, [&](MCPhysReg Reg) { return Reserved[Reg]; }))
       continue;
     if (pid_t Child = fork()) {
       waitpid(Child, nullptr, 0);

@@ -43,10 +43,12 @@ MACHINES = {
     ],
     "riscv64": [
         Subtarget("riscv64-linux", _RISCV, asks=_ALL),
+        Subtarget("riscv64-linux", "+f"),
         Subtarget("riscv64-linux", "+zdinx,+zhinx"),
     ],
     "riscv32": [
         Subtarget("riscv32-linux", _RISCV, asks=_ALL),
+        Subtarget("riscv32-linux", "+f"),
         Subtarget("riscv32-linux", "+zdinx,+zhinx"),
         Subtarget("riscv32-linux", "+zilsd"),
         Subtarget("riscv32", "+e", since=19),

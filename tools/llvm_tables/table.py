@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec import Raw, Struct, msgpack, structs
 
 from ra_engine.targets.llvm.records import ImmediateMap, RegisterSet, Subregisters
-from ra_engine.targets.llvm.storage import PAGE, Directory, Table
+from ra_engine.targets.llvm.storage import PAGE, Directory, Table, cut_mask
 from tools.llvm_tables.asking import Answer, Class, Llvm, Register
 from tools.llvm_tables.layout import Layout
 from tools.llvm_tables.opcodes import Opcodes
@@ -42,6 +42,7 @@ def table_of(subtargets: list[Subtarget], llvms: list[Llvm]) -> Table:
         classes=pool.directory(machine_classes),
         opcodes=pool.directory(opcodes.merged()),
         masks=pool.directory(masks),
+        c_masks=pool.directory(_c_masks(list(chain(*versions.values())))),
         sets=pool.directory(_sets(list(versions.values()), described)),
         pool=pool.pages(),
     )
@@ -110,6 +111,15 @@ def _union(masks: Iterable[int]) -> int:
     for mask in masks:
         result |= mask
     return result
+
+
+def _c_masks(answers: list[Answer]) -> dict[str, RegisterSet]:
+    alike = defaultdict(set)
+    for answer in answers:
+        for names in (answer.c_mask, *answer.masks.values()):
+            alike[cut_mask(names, len(names))].add(RegisterSet(names))
+    cuts = {cut_mask(answer.c_mask, len(answer.c_mask)) for answer in answers}
+    return {cut: alike[cut].pop() for cut in cuts if len(alike[cut]) == 1}
 
 
 def _sets(versions: list[list[Answer]], described: list[Answer]) -> dict[str, RegisterSet]:

@@ -1,6 +1,7 @@
 """One machine's table, as questions. Names are spelled as in a listing, registers without their `$`."""
 
 import zlib
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import compress
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from msgspec import Raw, msgpack
 
 from ra_engine.ir.target import Location
 from ra_engine.targets.llvm.records import ImmediateMap, MachineClass, Opcode, RegisterSet, Subregisters
-from ra_engine.targets.llvm.storage import PAGE, Directory, Table
+from ra_engine.targets.llvm.storage import PAGE, Directory, Table, cut_mask
 
 _Record = TypeVar("_Record")
 
@@ -65,6 +66,10 @@ class Machine:
     def mask(self, name: str) -> frozenset[str] | None:
         """The registers that a call with this mask preserves, in the newest LLVM that has it."""
         return self._find(self._table.masks, name, RegisterSet)
+
+    def completed_mask(self, shown: Sequence[str], more: int) -> frozenset[str] | None:
+        """A mask that was cut short, if it is the C convention's and no other begins and counts alike."""
+        return self._find(self._table.c_masks, cut_mask(shown, len(shown) + more), RegisterSet)
 
     @cached_property
     def always_reserved(self) -> frozenset[str]:

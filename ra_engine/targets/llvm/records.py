@@ -26,7 +26,7 @@ class Subregisters(dict[str, tuple[ByteRange, ...]]):
 
 
 class ImmediateMap(dict[tuple[int, ...], tuple[int, ...]]):
-    """From an instruction's immediates, those of addresses aside, to what stands for each `?` of a template."""
+    """From an instruction's immediates, those of addresses aside, to what each `?` of a template becomes."""
 
 
 class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -70,7 +70,7 @@ class SlotAccess(Record, frozen=True):
     operands: Template
     size: int  # the bytes of `%0` that it moves
     slot_size: int  # the least that the frame must list
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # but for those that TableGen derives from them
 
 
 class Opcode(Record, frozen=True):

@@ -1,12 +1,14 @@
-"""How a machine's table is stored: MessagePack under gzip, with each record decoded only when it is asked for."""
+"""How a machine's table is stored: MessagePack under gzip, each record decoded only when asked for."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
 from ra_engine.ir.target import RegisterFile
 
+CUT = 32  # the names of a mask that LLVM prints, unless it is told otherwise
 PAGE = 256  # records
 
 
@@ -32,6 +34,7 @@ class Table(Struct):
     classes: Directory
     opcodes: Directory  # each a list of forms, the newest first
     masks: Directory
+    c_masks: Directory  # by `cut_mask`
     sets: Directory
     pool: list[bytes]  # each distinct record once, in pages that are compressed by themselves
 
@@ -41,3 +44,8 @@ class Vocabulary(Struct, array_like=True):
 
     classes: frozenset[str]
     registers: frozenset[str]  # both as stems
+
+
+def cut_mask(names: Sequence[str], count: int) -> str:
+    """All that a listing shows of a long mask."""
+    return ",".join([*names[:CUT], str(count)])
