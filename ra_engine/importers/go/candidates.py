@@ -1,0 +1,45 @@
+"""Which architecture and which releases a function may be from, by what its listings show."""
+
+from ra_engine.importers.go.slots import is_slot
+from ra_engine.importers.go.syntax import Listing, Row
+from ra_engine.importers.go.types import FLOAT, INT, parse_type
+from ra_engine.targets import go
+
+ANY = -1
+_FIRST_ARGUMENT = {"MakeResult": 0, "CALLstatic": 0, "CALLinter": 1, "CALLclosure": 2}
+
+
+def narrowed(candidates: int, evidence: int) -> int:
+    """Evidence that fits none is a fault of the listing, which the check then finds."""
+    return candidates & evidence or candidates
+
+
+def candidates_of(before: Listing, after: Listing, stated: int) -> int:
+    """The allocator's input counts before its output, which is the one that may be wrong."""
+    candidates, allocated = stated, after.rows()
+    for opcode, count in dict.fromkeys([(row.opcode, len(row.operands)) for row in before.rows()]):
+        candidates = narrowed(candidates, go.with_opcode(opcode, count))
+    for location in dict.fromkeys([row.location for row in allocated]):
+        if location and not is_slot(location):
+            for register in location.strip("<>").split(","):
+                candidates = narrowed(candidates, go.with_register(register))
+    rows = {row.name: row for row in allocated}
+    for row in allocated:
+        if row.temporary:
+            candidates = narrowed(candidates, go.with_trait(row.opcode, "needIntTemp"))
+        elif row.opcode in ("ArgIntReg", "ArgFloatReg") and row.location:
+            candidates = narrowed(candidates, go.with_argument(row.location, argument_index(row)))
+        elif row.opcode in _FIRST_ARGUMENT and len(row.operands) > _FIRST_ARGUMENT[row.opcode] + 1:
+            first = rows.get(row.operands[_FIRST_ARGUMENT[row.opcode]])
+            if first and first.location and parse_type(first.type).kind in (INT, FLOAT):
+                candidates = narrowed(candidates, go.with_argument(first.location, 0))
+    return candidates
+
+
+def argument_index(argument: Row) -> int:
+    number = argument.aux.rpartition("[")[2][:-1]
+    return int(number) if number.isdecimal() and len(number) < 4 else 0
+
+
+def of_one_architecture(candidates: int) -> int:
+    return candidates & go.with_architecture(go.members(candidates & -candidates)[0].architecture)

@@ -1,0 +1,1 @@
+"""Generates the table of Go's machines from its toolchains' own sources."""
