@@ -110,6 +110,8 @@ class Constraints:
             return Kind.BOUNDS
         if operand.fixed is not None:
             return None if _start(location) == _start(operand.fixed) else Kind.FIXED
+        if file.is_memory and operand.cls in self._target.members:  # the instruction demands a register
+            return Kind.CLASS if self._target.classes[operand.cls].binding else None
         name = operand.cls or (operand.value and operand.value.cls)
         if not name or file.is_memory or not (operand.cls or self._target.classes[name].binding):
             return None

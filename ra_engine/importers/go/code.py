@@ -1,4 +1,6 @@
-"""The two listings as instructions. Both carry the machine's constraints, each for its own order of operands."""
+"""The two listings as instructions. Each carries the constraints, for its own order of operands."""
+
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -23,6 +25,10 @@ _UNKNOWN = Opcode()
 def _held(operand: Operand, constraint: Constraint, tied: int | None = None, early: bool = False) -> Operand:
     size, value, location, (fixed, cls) = operand.size, operand.value, operand.location, constraint
     return Operand(size, value, location, 0, operand.constant, fixed, tied, False, early, cls=cls)
+
+
+def _signature(row: Row, *unlocated: str) -> tuple[str, ...]:
+    return row.opcode, f"<{row.type}>{row.aux}", *unlocated
 
 
 class Translation:
@@ -123,14 +129,15 @@ class Translation:
             defs = (result,)
         return Instruction(
             int(row.name[1:]), PHI, "Phi", defs, tuple(uses), tuple(block.predecessors),
-            text=row.text, line=row.line, signature=("Phi", f"<{row.type}>{row.aux}"), unchecked=self._doubt(row),
+            text=row.text, line=row.line, signature=_signature(row), unchecked=self._doubt(row),
         )  # fmt: skip
 
     def _constant(self, row: Row) -> Instruction:
         opcode, result = self._side.opcodes[row.opcode], self._operands[row.name]
+        defs = (_held(result, opcode.outputs.get(0, FREE)),)
         source = Operand(result.size, constant=self._side.constants[row.name])
         return Instruction(
-            int(row.name[1:]), Role.REMAT, row.opcode, (_held(result, opcode.outputs.get(0, FREE)),), (source,),
+            int(row.name[1:]), Role.REMAT, row.opcode, defs, (source,),
             clobbers=opcode.clobbers, text=row.text, line=row.line,
         )  # fmt: skip
 
@@ -186,7 +193,7 @@ class Translation:
             raise InputError(f"{row.name} selects no result that has a register", row.line)
         return Instruction(
             int(row.name[1:]), Role.COPY, row.opcode, (result,), (_held(source, FREE, 0),),
-            text=row.text, line=row.line, signature=(row.opcode, f"<{row.type}>{row.aux}", *row.operands),
+            text=row.text, line=row.line, signature=_signature(row, *row.operands),
         )  # fmt: skip
 
     def _keep_alive(self, row: Row) -> Instruction:
@@ -204,14 +211,14 @@ class Translation:
         lost = self._values.register(row.location or "", row)
         return structs.replace(self._plain(row, ()), clobbers=(lost,), effect=False)
 
-    def _plain(self, row: Row, named: "list[str] | tuple[()]") -> Instruction:
+    def _plain(self, row: Row, named: Sequence[str]) -> Instruction:
         return Instruction(
             int(row.name[1:]), OPERATION, row.opcode, effect=self._has_effect(row, row.type == "mem"),
-            text=row.text, line=row.line, signature=(row.opcode, f"<{row.type}>{row.aux}", *named),
+            text=row.text, line=row.line, signature=_signature(row, *named),
         )  # fmt: skip
 
     def _has_effect(self, row: Row, touches_memory: bool) -> bool:
-        """The allocator adds no operation, so a new one fails unless the earlier listing may have left it out."""
+        """The allocator adds no operation, so a new one fails, unless the input may have left it out."""
         if row.name in self._pairing.before.rows:
             return touches_memory
         opcode = self._side.opcodes.get(row.opcode, _UNKNOWN)
@@ -256,7 +263,7 @@ class Translation:
             if row.location and not defs and row.location.strip("<>nil,") != (opcode.fixed_register or ""):
                 signature.append(f": {row.location}")
         if opcode is _UNKNOWN and (partner is None or partner.opcode == row.opcode):
-            unchecked = f"the tables of Go {self._machine.describe_releases()} have no {row.opcode} for {self._machine.name}"
+            unchecked = f"radbg's table of Go's opcodes has no {row.opcode} for {self._machine.name}"
         return Instruction(
             int(row.name[1:]), OPERATION, row.opcode, tuple(defs), tuple(uses), (), clobbers,
             self._has_effect(row, touches_memory), False, (), None, "", row.text, row.line, tuple(signature),

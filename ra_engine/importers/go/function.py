@@ -1,4 +1,4 @@
-"""A function with two passes: `flagalloc`, which is the allocator's input, and `regalloc`, checked against it."""
+"""A function's two passes: `flagalloc`, the allocator's input, and `regalloc`, checked against it."""
 
 from ra_engine.importers.common.listings import excerpt_of
 from ra_engine.importers.go.code import Translation

@@ -24,7 +24,8 @@ _HEADING = re.compile(
     rf"(?P<begin>{BEGIN})|(?P<stage>  pass .* (?:begin|end))|(?P<edge>edge b\d+->)"
     r"|(?P<live>(?:after [a-z ]+: |final: )?live values at end)|(?P<package># )|(?P<version>go version go)"
     r'|(?P<column>(?:</td>|<table><tr>)?<td id=")|(?P<title></head><body>)'
-    rf"|(?P<header>{HEADER})|(?P<shuffle>shuffle )|(?P<post>post shuffle )|(?P<other>before stackalloc|genssa )"
+    rf"|(?P<header>{HEADER})|(?P<shuffle>shuffle )|(?P<post>post shuffle )"
+    r"|(?P<other>before stackalloc|genssa )"
 )
 _CONTROL = f"{PROCESSING}control "
 _DELETED = "delete copied value "
@@ -129,7 +130,7 @@ class _Trace:
 
 
 def _processed(blocks: dict[str, Section], shuffle: Section) -> Listing:
-    """Phis, blocks and edges are still as they were when the shuffle begins. Other values are echoed earlier."""
+    """Phis, blocks and edges are unchanged when the shuffle begins. Other values are echoed earlier."""
     frame = ((at, line) for at, line in shuffle.body() if not line.startswith("    (") or " = Phi <" in line)
     listing = parse_listing(frame, shuffle.line)
     for block in listing.blocks:

@@ -1,4 +1,4 @@
-"""The listings before and after allocation, of which ids pair the values. What ids do not tell is worked out here.
+"""Ids pair the values before and after allocation. What they do not tell is worked out here.
 
 - The allocator drops a constant and clones it before its uses, so constants go by opcode, aux and operands.
 - `flagalloc` recomputes flags but leaves their readers naming the original, so flags go by the same.
@@ -57,7 +57,7 @@ class Pairing:
         return row.opcode in MOVES and row.name not in self.before.rows and len(row.operands) == 1
 
     def original(self, name: str) -> str:
-        """The value or constant of which the allocator means this one to be a copy. No verdict relies on it."""
+        """The value or constant that the allocator means this one to be a copy of, which may be untrue."""
         passed = []
         while name not in self._originals and (row := self.after.rows.get(name)) and self.is_move(row):
             self._originals[name] = name  # which ends a cycle

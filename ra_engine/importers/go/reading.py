@@ -1,4 +1,4 @@
-"""A log's functions. Those of one package share a machine, which the first few may be too small to give away."""
+"""A log's functions. Those of one package share a machine, which the first few may not give away."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 from ra_engine.targets import go
 
-_ADVICE = "build with -gcflags=-d=ssa/regalloc/debug=3, or with GOSSAFUNC=NAME and give the .html file that it writes"
+_ADVICE = "build with -gcflags=-d=ssa/regalloc/debug=3, or check the .html file that GOSSAFUNC=NAME writes"
 _VERSION = re.compile(r"go version go(\d+\.\d+)")
 _MOST_HELD = 32  # functions that wait for a later one to tell their machine
 _FIRST_WITH_STAGES = "1.26"

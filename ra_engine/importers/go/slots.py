@@ -1,10 +1,10 @@
 """Tell apart the stack slots that print alike.
 
-A slot is named after a variable, and shadowing and inlining give several variables one name and type. A listing
-has a `name` line for each variable, and the compiler gives a value the slot of the first that lists it:
+A slot is named after a variable, and shadowing and inlining give several variables one name and type. Each
+has a `name` line in a listing, and the compiler gives a value the slot of the first that lists it:
 
-    name x[int]: [v7 v12]        v30 = StoreReg <int> v12 : x[int]     the parameter's slot only if v12 is its Arg
-    name x[int]: [v12 v15]       v31 = StoreReg <int> v15 : x[int]     the second x
+    name x[int]: [v7 v12]        v30 = StoreReg <int> v12 : x[int]     the second x: v12 is no Arg
+    name x[int]: [v12 v15]       v31 = StoreReg <int> v7 : x[int]      the parameter
 """
 
 from collections import defaultdict

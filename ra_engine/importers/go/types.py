@@ -1,4 +1,4 @@
-"""What a printed type tells: only predeclared types and pointers show their size and their kind of register."""
+"""What a printed type tells. Only predeclared types and pointers show their size and kind of register."""
 
 import re
 from functools import lru_cache

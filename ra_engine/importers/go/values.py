@@ -1,8 +1,8 @@
 """Each value of the two listings as an operand: its size, its class, and after allocation its location.
 
-A spill or reload moves only the bytes of its own type, and a narrowing conversion leaves no instruction, so sizes
-count. They are rounded up to the narrowest move of the function, which cuts nothing finer. A value of a named type
-is taken to be that narrow, and a move of such a type to be as wide as what it moves.
+A spill or reload moves only the bytes of its own type, and a narrowing conversion leaves no instruction, so
+sizes count. They are rounded up to the narrowest move of the function, which cuts nothing finer. A value of a
+named type is taken to be that narrow, and a move of such a type to be as wide as what it moves.
 """
 
 from collections import Counter

@@ -147,7 +147,7 @@ class Machine:
         return Constraint(cls=name)
 
     def _class_name(self, names: set[str]) -> str:
-        """By how it differs from its file's allocatable registers, as in int.SP.no-AX; or by its few members."""
+        """By its few members, or by how it differs from its file's usual ones: int.no-AX.SP."""
         if names == self._allocatable:
             return "register"
         ordered = [name for name in self.registers if name in names]
@@ -169,5 +169,5 @@ class Machine:
 
 @cache
 def machine(candidates: int, is_leaf: bool) -> Machine:
-    """The candidates are of one architecture. A leaf function keeps its return address in the link register."""
+    """Of candidates with one architecture. A leaf function keeps its return address in the link register."""
     return Machine(candidates, is_leaf)
