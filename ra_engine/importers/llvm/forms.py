@@ -27,6 +27,7 @@ from ra_engine.targets.llvm.records import SLOT, SlotAccess, Template
 
 _NO_CODE = ("COPY", "KILL", "IMPLICIT_DEF")  # these may emit nothing, and so zero nothing
 _ORDERED = re.compile(r"store|volatile|monotonic|acquire|acq_rel|seq_cst")
+_NOTED_SLOT = re.compile(r"%stack\.\d+")
 _CUT_MASK = (
     "this register mask is cut short; add -print-regmask-num-regs=-1 (for clang, put -mllvm before it)"
 )
@@ -56,6 +57,7 @@ class Form(Struct, frozen=True, gc=False):
     is_pure: bool = False  # it gives the same result wherever it finds the same inputs
     rematerializable: bool = False  # and LLVM makes use of that
     has_slot: bool = False
+    stale_note: bool = False  # its note on memory names another slot than its operands do
     unchecked: str | None = None
 
 
@@ -91,13 +93,14 @@ class Forms:
             return self._move(text, Role.COPY, opcode, found, found.defs, found.uses)
         if opcode in ("IMPLICIT_DEF", "KILL"):
             return self._move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
-        has_slot = "%stack." in text and any(map(self.is_slot, found.explicit))
-        form = (
-            self._slot_access(text, opcode, found)
-            if has_slot
-            else self._register_move(text, statement, found)
-        )
-        return form or self._operation(text, statement, found, has_slot)
+        if "%stack." not in text or not any(map(self.is_slot, found.words)):
+            return self._register_move(text, statement, found) or self._operation(
+                text, statement, found, False
+            )
+        form = self._slot_access(text, opcode, found) or self._operation(text, statement, found, True)
+        noted = _NOTED_SLOT.findall(statement.memory)
+        is_stale = any(slot not in found.words and self.is_slot(slot) for slot in noted)
+        return structs.replace(form, stale_note=True) if is_stale else form
 
     def _register_move(self, text: str, statement: Statement, found: Operands) -> Form | None:
         opcode, facts = statement.opcode, found.facts
@@ -184,13 +187,14 @@ class Forms:
             defs = _demanding(defs, found.def_classes)
         if len(defs) != 1 or len(uses) != 1:
             defs, uses = _cut_alike(defs, uses)
-        lost: tuple[Location, ...] = ()
+        lost = found.facts.clobbers if role is Role.REMAT else ()
         forgotten: list[Operand] = []
         if found.implicit:
             beside, rest = split_implicit_defs(found)
-            lost = (
-                tuple(result.location for result in beside if result.location) if role is Role.REMAT else ()
-            )
+            if role is Role.REMAT and beside:
+                lost = tuple(
+                    dict.fromkeys([*lost, *(result.location for result in beside if result.location)])
+                )
             if self._zero_extends(opcode, found.defs):
                 extension += [part for part in rest if _lies_just_above(part, found.defs[0])]
             # A register that is also read keeps its other bytes.
@@ -220,11 +224,22 @@ class Forms:
             return self.constants.is_unchanging(memory)
         return not facts.has("load")
 
+    def _slot_read_by(self, found: Operands) -> list[Operand]:
+        """A later round's reference has what an earlier round folded, and nothing to unfold it by."""
+        size, slot = found.facts.folded_size, str(next(filter(self.is_slot, found.explicit)))
+        return [self.storage.slot(slot, 0, size)] if size else []
+
     def _operation(self, text: str, statement: Statement, found: Operands, has_slot: bool) -> Form:
         opcode, facts, memory = statement.opcode, found.facts, statement.memory
         beside, rest = split_implicit_defs(found) if found.implicit else ([], [])
         extension = self._zeroed_by(opcode, found) if self._conventions.zero_extends else []
-        signature = (opcode, *found.words, *statement.flags, *([memory] if memory and not has_slot else ()))
+        slot_uses: list[Operand] = []
+        if has_slot:
+            words = [SLOT if self.is_slot(word) else word for word in found.words]
+            signature = (opcode, *words, *statement.flags)
+            slot_uses = self._slot_read_by(found)
+        else:
+            signature = (opcode, *found.words, *statement.flags, *([memory] if memory else ()))
         key = " ".join(signature)
         effect = (
             facts.has_effect
@@ -237,7 +252,7 @@ class Forms:
         if is_pure and memory and facts.has("foldable-load"):
             self.constants.add_load(opcode, found, None)
         clobbers = lost_in_call(self.storage.machine, found.mask) if found.mask else ()
-        unchecked = _CUT_MASK if clobbers is None else _UNKNOWN_ACCESS if has_slot else None
+        unchecked = _CUT_MASK if clobbers is None else _UNKNOWN_ACCESS if has_slot and not slot_uses else None
         # A rematerialization may run under another mask: each lane that reads it has just computed it.
         ambient = found.ambient_uses if not is_pure or beside else ()
         return Form(
@@ -245,7 +260,7 @@ class Forms:
             Role.OPERATION,
             opcode,
             defs=(*found.defs, *extension, *beside, *rest),
-            uses=(*found.uses, *found.implicit_uses, *ambient),
+            uses=(*found.uses, *found.implicit_uses, *ambient, *slot_uses),
             clobbers=clobbers or (),
             operands=found,
             facts=facts,

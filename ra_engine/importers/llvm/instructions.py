@@ -20,6 +20,8 @@ from ra_engine.ir.code import OPERATION, Instruction, Operand, Role
 
 Side = tuple[Operand, ...]
 
+_STALE_NOTE = "its note on memory names another slot than it accesses, and later passes go by the note"
+
 
 def as_listed(line: Line) -> Instruction:
     """An instruction of a reference. Its physical registers are where they are by right."""
@@ -94,7 +96,8 @@ class Instructions:
     def _move(self, line: Line, hints: Instruction | Form) -> Instruction:
         form = line.form
         defs = tuple(map(self._named_result, form.defs, hints.defs))
-        return _instruction(line, defs, tuple(map(self._named, form.uses, hints.uses)))
+        uses = tuple(map(self._named, form.uses, hints.uses))
+        return _instruction(line, defs, uses, (), _STALE_NOTE if form.stale_note else None)
 
     def _operation(
         self, line: Line, earlier: Instruction | None, block: list[Line], position: int
@@ -102,6 +105,11 @@ class Instructions:
         form, model = line.form, line.model
         if form.key and not form.facts.is_known and (model is None or model.key != form.key):
             raise Unsupported(form.unchecked or "")
+        if model is None and form.key:
+            added = None if form.effect else f"this {form.opcode} stands for nothing in the reference"
+            return structs.replace(
+                _instruction(line, form.defs, form.uses, form.signature, added), branch=False
+            )
         if model is form or model is None or not model.operands or not form.operands:
             return _instruction(
                 line, form.defs, form.uses, form.signature, model.unchecked if model else None
@@ -144,6 +152,8 @@ class Instructions:
         unchecked = model.unchecked
         if signature is not model.signature and form.has_slot and form.opcode.startswith("INLINEASM"):
             unchecked = form.unchecked
+        if form.stale_note:
+            unchecked = _STALE_NOTE
         return _instruction(line, tuple(defs), tuple(uses), signature, unchecked, commutes)
 
     @staticmethod
@@ -206,6 +216,9 @@ def _placed(wanted: Operand, given: Operand, cls: str | None = None) -> Operand:
 
 
 def _extension(upper: Operand, result: Operand) -> Operand:
+    """A write to a slot zeroes nothing, so there the upper bytes are left without a place."""
+    if result.location and result.location.file == STACK:
+        return upper
     if result.location:
         return structs.replace(upper, location=result.location.part(upper.offset, upper.size))
     is_as_wide = result.value and upper.value and result.value.size == upper.value.size
@@ -270,7 +283,9 @@ def _implicit_uses(model: Form, form: Form) -> list[Operand]:
     wanted, given = model.uses[model.explicit_uses :], form.uses[form.explicit_uses :]
     uses = list(wanted)
     for index, use in enumerate(wanted):
-        if use.value:
+        if use.value and use.value.cls == STACK:
+            uses[index] = _placed(use, given[-1]) if given else Operand(use.size, unchecked=True)
+        elif use.value:
             is_there = len(given) >= len(wanted) and given[index].size >= use.size
             uses[index] = _placed(use, given[index]) if is_there else Operand(use.size, unchecked=True)
     return uses

@@ -10,6 +10,7 @@ from ra_engine.importers.llvm.log import Listing
 from ra_engine.importers.llvm.syntax import Unsupported
 
 _BLOCK = re.compile(r"(bb\.\d+)(?:\.([^ :]*))?(?: \((.*)\))?:")
+_ALIGNMENT = re.compile(r", align=\d+")
 _NOT_CODE = ("DBG_", "liveins:", ";", "successors:", "}")
 _SCALABLE_STACKS = ("2", "4")  # the stack ids of vectors and of predicates
 
@@ -51,6 +52,11 @@ def frame_objects(listing: Listing) -> dict[str, FrameObject]:
 
 def constant_pool(listing: Listing) -> dict[str, str]:
     return {f"%const.{found[1]}": found[2] for found in _header(listing, r"\s*cp#(\d+): (.*), align=")}
+
+
+def declarations(listing: Listing) -> list[str]:
+    """What symbols such as %const.0 stand for. Their alignment may rise."""
+    return [_ALIGNMENT.sub("", found[1]) for found in _header(listing, r"\s*((?:fi#|cp#|%jump-table\.).*)")]
 
 
 def _header(listing: Listing, pattern: str) -> list[re.Match[str]]:

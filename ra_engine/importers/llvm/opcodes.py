@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ra_engine.importers.llvm.machines import conventions_of
+from ra_engine.ir.target import Location
 from ra_engine.targets.llvm.machine import Machine
 from ra_engine.targets.llvm.records import SLOT, Opcode, Rewrite, SlotAccess, Template
 
@@ -33,6 +34,8 @@ class Facts(Struct, frozen=True, gc=False):
     reloads: tuple[SlotAccess, ...] = ()
     integer_stores: tuple[Rewrite, ...] = ()  # what instructions that make an integer become
     folded_from: frozenset[str] = frozenset()
+    folded_size: int = 0  # the bytes of a slot that it reads, if that is all it does with it
+    clobbers: tuple[Location, ...] = ()  # of an idiom for an integer, whether the listing says so or not
     has_effect: bool = False
     is_integer: bool = False
     is_plain_load: bool = False
@@ -52,8 +55,10 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
         return NO_FACTS
     conventions, flags = conventions_of(machine), record.flags
     spills, reloads, integer_stores = list(record.spills), list(record.reloads), []
+    sizes = []
     for name in record.folded_from:
         for source in machine.forms(name):
+            sizes += [fold.size for fold in source.folds if fold.opcode == opcode]
             folds = [fold for fold in source.folds if fold.opcode == opcode and fold.immediates is None]
             if re.fullmatch(conventions.integers, name):
                 integer_stores += folds
@@ -76,6 +81,10 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
         reloads=_widest_first(reloads),
         integer_stores=tuple(integer_stores),
         folded_from=frozenset((opcode,) if takes_slots else record.folded_from),
+        folded_size=0 if "store" in flags else record.memory_size or min(sizes, default=0),
+        clobbers=tuple(at for name in record.implicit_defs for at in machine.locate(name))
+        if opcode in conventions.fixed_integers
+        else (),
         has_effect=bool(flags & _EFFECTS) or ("side-effects" in flags and "rematerializable" not in flags),
         is_integer=bool(re.fullmatch(conventions.integers, opcode)),
         is_plain_load="foldable-load" in flags and bool(re.fullmatch(conventions.plain_loads, opcode)),

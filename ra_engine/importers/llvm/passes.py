@@ -10,7 +10,7 @@ from ra_engine.importers.llvm import merges
 from ra_engine.importers.llvm.edges import define_exception_registers, edges_of
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.instructions import Instructions, as_listed
-from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, frame_objects
+from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, declarations, frame_objects
 from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING, Listing
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
 from ra_engine.importers.llvm.pairing.following import follow, keep_ids
@@ -47,6 +47,7 @@ class Passes:
         builder = None
         for listing in round_.results:
             listed = self._read(listing)
+            self._require_same_layout(reference, models, listing, listed)
             if builder is None:
                 renamed = not listing.follows(REWRITER, SLOT_COLORING, FAST_ALLOCATOR)
                 origins = pair_with_reference(models, listed, renamed)
@@ -76,6 +77,20 @@ class Passes:
         return self._forms.storage.slot_extents(
             sizes, [number for number in frame if frame[number].is_scalable]
         )
+
+    def _require_same_layout(
+        self, reference: Listing, models: list[ListedBlock], listing: Listing, blocks: list[ListedBlock]
+    ) -> None:
+        """The model has no place for the order of blocks, nor for what a symbol stands for."""
+        wanted, given = ([block.name for block in side] for side in (models, blocks))
+        if wanted != given and sorted(wanted) == sorted(given):
+            raise Unsupported(
+                "the blocks have changed places, so they fall through to others", listing.first_line
+            )
+        for changed in sorted(set(declarations(reference)).difference(declarations(listing))):
+            name = changed.partition(":")[0]
+            if not re.fullmatch(r"fi#\d+", name) or not self._forms.is_slot(f"%stack.{name[3:]}"):
+                raise Unsupported(f"{name} is not what it was before allocation", listing.first_line)
 
     def _excuse_unlisted_pass(self, blocks: list[ListedBlock]) -> None:
         """Some targets add code between the allocator and the rewriter, which is no fault of either."""

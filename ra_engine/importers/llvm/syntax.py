@@ -11,6 +11,7 @@ _LIST_IN_OPERAND = re.compile(r"\([^(),]*, [^()]*\)")  # target-flags(a, b), blo
 _TRAILER = re.compile(
     r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections|heap-alloc-marker|mmra) .*"
 )
+_LABEL = re.compile(r"p(?:re|ost)-instr-symbol <[^>]*>")
 _REGISTER = re.compile(
     r"((?:[a-z-]+ )*)(%\d+|%[\w$-]+(?=[.\w]*:)|\$[a-z]\w*)"  # flags and name. Unlike %stack.0, %a has a class
     r"(?:\.(\w+))?(?::(\w+))?"  # sub-register and class
@@ -24,7 +25,7 @@ class Unsupported(InputError):
 
 class Statement(Struct, gc=False):
     results: list[str]
-    flags: list[str]  # such as nsw
+    flags: list[str]  # such as nsw, and the labels around it
     opcode: str
     operands: list[str]
     memory: str  # the notes after `::`
@@ -46,13 +47,13 @@ def statement_of(text: str) -> Statement:
     if ";" in text or "{" in text:
         text = text.partition(";")[0].rstrip().removesuffix(" {")
     text, _, memory = text.partition(" :: ")
-    if " !" in text or "debug-" in text or "-symbol " in text or " <0x" in text:
+    flags = _LABEL.findall(text) if "-symbol " in text else []
+    if flags or " !" in text or "debug-" in text or " <0x" in text:
         text = _TRAILER.sub("", text)
     if "s(" in text or "k(" in text:
         text = _LIST_IN_OPERAND.sub(lambda found: found[0].replace(", ", ","), text)
     results, _, operation = text.rpartition(" = ")
     opcode, _, operands = operation.partition(" ")
-    flags = []
     while opcode.islower() and operands[:1].isalpha() and not opcode[-1].isdigit():
         flags.append(opcode)
         opcode, _, operands = operands.partition(" ")

@@ -58,8 +58,8 @@ def _anchor(model: ListedBlock, block: ListedBlock, origins: Origins) -> Iterato
     else:
         matching.pair_balanced(lambda line: None if line.form.rematerializable else line.form.key)
         for _, line, is_moved in matching.matches():
-            if is_moved and line and not (line.form.is_pure or line.form.effect):
-                line.unchecked = "this load has changed places, and the program's memory is not tracked"
+            if is_moved and line and not line.form.is_pure:
+                line.unchecked = "this has changed places, and the program's memory is not tracked"
     for partner, line in matching.pairs():
         _pair(partner, line, origins)
     return (gap for gap in matching.gaps() if gap.right)

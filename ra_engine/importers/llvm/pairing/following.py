@@ -24,17 +24,29 @@ def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None
     by_index = {line.index: line for line in before if line.index}
     found = [by_index.pop(line.index, None) for line in now]
     operations = [(at, line) for at, line in enumerate(now) if line.form.key]
-    if any((earlier := found[at]) is None or earlier.form.key != line.form.key for at, line in operations):
+    earlier_operations = [line for line in before if line.form.key]
+    if len(earlier_operations) != len(operations):
+        _keep_rising(found, [at for at, _ in operations])
+    elif any(
+        found[at] is not earlier for (at, _), earlier in zip(operations, earlier_operations, strict=True)
+    ):
         # Expanding a bundle may renumber the indexes. Then only the operations' order is left to go by.
-        earlier_operations = [line for line in before if line.form.key]
-        if len(earlier_operations) == len(operations):
-            found = [None] * len(now)
-            for (at, _), earlier in zip(operations, earlier_operations, strict=True):
-                found[at] = earlier
+        found = [None] * len(now)
+        for (at, _), earlier in zip(operations, earlier_operations, strict=True):
+            found[at] = earlier
     return [
         earlier if earlier and _is_same_kind(earlier, line) else None
         for earlier, line in zip(found, now, strict=True)
     ]
+
+
+def _keep_rising(found: list[Line | None], positions: list[int]) -> None:
+    """These passes move nothing, so an operation that is out of order is not the one it was."""
+    reached = 0
+    for at in positions:
+        if earlier := found[at]:
+            found[at] = earlier if earlier.number > reached else None
+            reached = max(reached, earlier.number)
 
 
 def _is_same_kind(earlier: Line, line: Line) -> bool:
