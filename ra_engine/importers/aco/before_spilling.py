@@ -24,7 +24,7 @@ from ra_engine.ir.cfg import Flows, reachable
 from ra_engine.ir.code import OPERATION, PHI, Block, Instruction, Operand, Role, Value
 from ra_engine.ir.matching import Matching
 from ra_engine.ir.run import Snapshot
-from ra_engine.ir.target import Target
+from ra_engine.ir.target import Target, align_up
 
 NAME = "Before Spilling"
 # Lowering adds operations on lane masks and on the scratch address, and replaces pseudo-instructions.
@@ -82,7 +82,7 @@ def _operation_key(instruction: Instruction) -> Hashable:
     ):
         return None
     operands = (
-        (use.value.cls == "v", use.size) if use.value else use.constant
+        (use.value.cls == "v", align_up(use.size, 4)) if use.value else use.constant  # GFX7 widens bytes
         for use in instruction.uses
         if use.constant is not None or (use.value and use.value.cls != "lv")
     )
