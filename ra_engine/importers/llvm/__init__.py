@@ -1,14 +1,17 @@
 """LLVM's machine IR listings, as llc and clang print them around register allocation."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ra_engine.importers.llvm.function import function_of
-from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, function_logs
+from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, FunctionLog, function_logs
+from ra_engine.importers.llvm.machines import machine_of
 from ra_engine.importers.llvm.rounds import PBQP_FLAGS
 from ra_engine.importers.llvm.source_terms import with_source_terms
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
+from ra_engine.targets.llvm import machine
 
 __all__ = ["CAPTURE_FLAGS", "PBQP_FLAGS", "read_functions", "recognizes"]
 
@@ -18,17 +21,27 @@ def recognizes(line: str) -> bool:
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
+    return (read() for read in deferred_functions(lines))
+
+
+def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Function]]:
     colors_slots = found = False
-    machine = None
+    previous = None  # the machine of the function before, for one that is too small to tell its own
     for log in function_logs(lines):
         # Other passes list functions too. Only the last one may have been cut off on its way to allocation.
         if log.reaches_allocation or (found and log.is_last and not log.listings[-1].is_allocated):
-            function, machine = function_of(log, machine, colors_slots)
+            first = next((listing for listing in log.listings if listing.is_of_allocation), log.listings[0])
+            own = machine_of(first.lines, previous)
+            yield partial(_function, log, own.name if own else None, colors_slots)
+            previous = own or previous
             colors_slots = any(listing.follows(SLOT_COLORING) for listing in log.listings)
             found = True
-            yield with_source_terms(function)
     if not found:
         raise InputError(
             f"this LLVM log does not list register allocation; add {' '.join(ALLOCATOR_FLAGS)} "
             "(for clang, put -mllvm before each)"
         )
+
+
+def _function(log: FunctionLog, machine_name: str | None, colors_slots: bool) -> Function:
+    return with_source_terms(function_of(log, machine(machine_name) if machine_name else None, colors_slots))

@@ -4,7 +4,7 @@ from ra_engine.importers.llvm.constants import Constants
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import blocks_of, constant_pool, frame_objects
 from ra_engine.importers.llvm.log import REWRITER, SLOT_COLORING, FunctionLog, Listing
-from ra_engine.importers.llvm.machines import machine_of, with_word_size
+from ra_engine.importers.llvm.machines import with_word_size
 from ra_engine.importers.llvm.passes import Passes
 from ra_engine.importers.llvm.rounds import Round, rounds_of, what_is_missing
 from ra_engine.importers.llvm.storage import Storage
@@ -23,16 +23,12 @@ _NO_TARGET = Target("llvm", {"r": RegisterFile("r", 1)}, {"r": RegisterClass("r"
 _NO_COLORING = f"Slot coloring is not listed; add -print-after={SLOT_COLORING} to have it checked."
 
 
-def function_of(
-    log: FunctionLog, previous: Machine | None, colors_slots: bool
-) -> tuple[Function, Machine | None]:
-    """`previous` is the machine of the function before, for one that is too small to tell its own."""
+def function_of(log: FunctionLog, machine: Machine | None, colors_slots: bool) -> Function:
     rounds = rounds_of(log)
     unchecked = what_is_missing(log, rounds, colors_slots)
     listings = [listing for round_ in rounds for listing in (round_.reference, *round_.results) if listing]
     shown = listings or log.listings
     excerpt = log.excerpt(shown[0], log.listings[-1] if unchecked else shown[-1])
-    machine = machine_of(shown[0].lines, previous)
     if machine is None:
         known = ", ".join(MACHINES)
         unchecked = unchecked or f"line {shown[0].first_line}: the target is unknown; radbg reads {known}"
@@ -40,11 +36,11 @@ def function_of(
         try:
             target, snapshots = _allocation(log, rounds, listings, machine)
             notes = (_CANNOT_SHOW, _NO_COLORING) if listings[-1].follows(REWRITER) else (_CANNOT_SHOW,)
-            return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt), machine
+            return Function(log.name, target, snapshots, notes, unchecked, excerpt=excerpt)
         except Unsupported as error:
             unchecked = unchecked or str(error)
     snapshots = tuple(_text_only(listing, number) for number, listing in enumerate(shown, 1))
-    return Function(log.name, _NO_TARGET, snapshots, (), unchecked, excerpt=excerpt), machine or previous
+    return Function(log.name, _NO_TARGET, snapshots, (), unchecked, excerpt=excerpt)
 
 
 def _allocation(
