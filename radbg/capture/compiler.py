@@ -16,6 +16,9 @@ class Request(NamedTuple):
     function: str | None = None  # the only one to log, where the compiler can narrow its log so
     scratch: Path | None = None  # an empty folder that lasts for the run; `flags` has none
     colors: bool = False  # its messages reach a terminal, though it cannot see that
+    check_reloads: bool = (
+        False  # even at the price of other code, where only that shows what a reload expects
+    )
 
 
 class Invocation(NamedTuple):

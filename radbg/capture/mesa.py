@@ -10,7 +10,7 @@ Settings = Mapping[str, str | list[str]]  # a list is added to the user's own
 
 class Drivers(Compiler):
     hint = (
-        "an application must compile a shader on RADV, freedreno, turnip or a debug build of nouveau; "
+        "an application must compile a shader on RADV, radeonsi, freedreno, turnip or a debug build of nouveau; "
         "for a compiler under another name, give --compiler; for make or cargo, use `radbg wrap`"
     )
 
@@ -18,13 +18,13 @@ class Drivers(Compiler):
         self.name, self._drivers = name, drivers
 
     def variables(self, request: Request) -> dict[str, str]:
-        variables = {
-            "MESA_SHADER_CACHE_DISABLE": "true"
-        }  # a cached shader is not compiled, and prints nothing
+        variables = {"MESA_SHADER_CACHE_DISABLE": "true"}  # a cached shader prints nothing
         for driver in self._drivers:
             for name, setting in driver.items():
                 words = [request.environment.get(name), *setting] if isinstance(setting, list) else [setting]
                 variables[name] = ",".join(filter(None, words))
+        if request.check_reloads and aco.VARIABLES in self._drivers:
+            variables["ACO_DEBUG"] += f",{aco.UNOPTIMIZED}"
         return variables
 
 

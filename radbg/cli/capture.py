@@ -23,7 +23,7 @@ from radbg.capture.mesa import ANY_DRIVER
 from radbg.capture.running import mapped, run_logged
 from radbg.cli import exits
 from radbg.cli.debugging import open_screen
-from radbg.cli.options import add_allocator_only, add_function, add_json
+from radbg.cli.options import add_allocator_only, add_check_reloads, add_function, add_json
 from radbg.cli.output import Progress, say, say_all, say_json, warn
 
 _LAST_WORDS = 10  # lines of a failed application's output
@@ -40,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--batch", action="store_true", help="print the verdict, and do not open the debugger"
     )
     add_allocator_only(parser)
+    add_check_reloads(parser)
     add_function(parser)
     add_json(parser)
 
@@ -76,7 +77,9 @@ def _run_command(compiler: Compiler, arguments: Namespace, log: Path) -> int:
     """Its messages go into the log, where nobody would look for them, so they are shown afterwards."""
     with TemporaryDirectory(prefix="radbg-") as scratch, atomic_output(log) as file:
         request = Request(os.environ, arguments.allocator_only, _function_name(arguments), Path(scratch))
-        called = compiler.invocation(arguments.command, request)
+        called = compiler.invocation(
+            arguments.command, request._replace(check_reloads=arguments.check_reloads)
+        )
         # Ctrl-C is how many applications are ended.
         on_interrupt = partial(warn, "waiting for the command to end; Ctrl-C again cancels")
         stdout = sys.__stderr__ if arguments.json else None

@@ -19,6 +19,14 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object for each file")
 
 
+def add_check_reloads(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--check-reloads",
+        action="store_true",
+        help="ACO: turn its optimizer off, which changes the code but shows what each reload should read",
+    )
+
+
 def add_allocator_only(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allocator-only", action="store_true", help="log only the allocator's own passes, which is quicker"

@@ -25,7 +25,7 @@ _TARGET = dataclasses.replace(AMD, classes={**AMD.classes, _UNIFORM.name: _UNIFO
 
 _NAMELESS_RELOADS = (
     "ACO's log does not say what a reload expects, so a spiller that picks the wrong slot goes unseen. "
-    "With RADV_DEBUG=preoptir and ACO_DEBUG=liveinfo,novn,noopt it is seen, in code that is not optimized."
+    "`radbg capture --check-reloads` sees it, in code that is compiled with ACO_DEBUG=novn,noopt."
 )
 _AFTER_ALLOCATION = "Nothing after register allocation is checked, nor the order in which memory is accessed."
 _NO_REFERENCE = (

@@ -87,6 +87,14 @@ def test_an_application_gets_the_variables_and_its_words_as_they_are(tmp_path, m
     assert "printed no register allocator's log" in printed.err
 
 
+@pytest.mark.parametrize(("options", "added"), [([], ""), (["--check-reloads"], ",novn,noopt")])
+def test_acos_optimizer_is_turned_off_only_on_request(options, added, tmp_path, monkeypatch, capfd):
+    monkeypatch.delenv("ACO_DEBUG", raising=False)
+    script = "import os; print(os.environ['ACO_DEBUG'], 'initaco' in os.environ['AMD_DEBUG'])"
+    main(["capture", "-o", str(tmp_path / "t"), *options, "--", sys.executable, "-c", script])
+    assert capfd.readouterr().out == f"liveinfo{added} True\n"
+
+
 def test_the_trace_does_not_replace_a_file_of_the_command(tmp_path, capfd):
     command = printing(tmp_path, "source")
     assert main(["capture", "-o", command[-1], "--", *command]) == 2
