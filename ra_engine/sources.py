@@ -5,25 +5,29 @@ What only one of the three needs is imported when that one is met, for start-up 
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeVar
 
-from ra_engine.files import UNPACKERS, OnProgress, StrPath, open_input
+from ra_engine.files import PACKED_SUFFIXES, OnProgress, StrPath, is_packed, open_input
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Run
 from ra_engine.lines import clean_lines
+from ra_engine.prefixes import find_prefix
 from ra_engine.trace.frames import MAGIC
 
 if TYPE_CHECKING:
     from ra_engine.trace.reader import Trace
     from ra_engine.trace.writer import OnPass
+
+T = TypeVar("T")
 
 _RA_OPENING = re.compile(r'\s*(?:ra\s+\d+|(?:producer|source|target)\s+(?:[\w$.#-]+|".*"))\s*(?:#.*)?')
 _BLANK_OR_COMMENT = re.compile(r"\s*(?:#.*)?")
@@ -47,7 +51,7 @@ def open_run(
     Functions are read as they are asked for, so iterate inside the `with`. InputErrors get the file's name.
     With `recover_tables`, the tables that a log does not print are worked out from its listings.
     """
-    with naming_errors(path), open_input(path, on_progress) as stream:
+    with naming_errors(path), open_input(path, on_progress, MAGIC) as stream:
         if not _is_trace(stream):
             run, is_log = _read_text(stream, path, function)
             yield _with_tables(run) if is_log and recover_tables else run
@@ -67,7 +71,7 @@ def open_trace(
     """Text, of `function` alone if given, and a trace of an earlier version are recorded anew."""
     from ra_engine.trace.reader import Trace
 
-    with naming_errors(path), open_input(path, on_progress) as stream, ExitStack() as stack:
+    with naming_errors(path), open_input(path, on_progress, MAGIC) as stream, ExitStack() as stack:
         stored = stack.enter_context(_stored_trace(stream, path)) if _is_trace(stream) else None
         if stored and not stored.is_outdated:
             yield stored
@@ -97,10 +101,10 @@ def _is_trace(stream: BufferedReader) -> bool:
 
 
 @contextmanager
-def _stored_trace(stream: IO[bytes], path: StrPath) -> Iterator["Trace"]:
+def _stored_trace(stream: BufferedReader, path: StrPath) -> Iterator["Trace"]:
     from ra_engine.trace.reader import Trace
 
-    is_seekable = path != "-" and Path(path).suffix not in UNPACKERS and Path(path).is_file()
+    is_seekable = path != "-" and not is_packed(stream) and Path(path).is_file()
     with Path(path).open("rb") if is_seekable else TemporaryFile() as file:
         if not is_seekable:
             copyfileobj(stream, file)
@@ -120,7 +124,7 @@ def naming_errors(path: StrPath) -> Iterator[None]:
 def content_suffix(path: StrPath) -> str:
     """The suffix of what a file holds: `.log` for `a.log.xz`."""
     path = Path(path)
-    return Path(path.stem).suffix if path.suffix in UNPACKERS else path.suffix
+    return Path(path.stem).suffix if path.suffix in PACKED_SUFFIXES else path.suffix
 
 
 def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> tuple[Run, bool]:
@@ -164,21 +168,47 @@ def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:
     if content_suffix(path) == ".ra" and preamble[0][0] == 1:
         return parse_ra(line for _, line in preamble), False  # which says what is wrong with it
     raise UnknownFormat(
-        "it is not a trace, .ra text, or a log of ACO, LLVM, ir3 or nv50 in UTF-8; "
+        "it is not a trace, .ra text, or a log of ACO, LLVM, ir3 or nv50 in UTF-8, "
+        "or in UTF-16 with a byte-order mark; "
         "`radbg capture` runs a compiler so that it prints its log"
     )
 
 
 def _read_log(lines: Iterator[tuple[int, str]], preamble: deque[tuple[int, str]], name: str) -> Run | None:
-    from ra_engine.importers.registry import IMPORTERS  # slow to load, and only logs need them
+    from ra_engine.importers.registry import producer_of  # slow to load, and only logs need it
 
+    above = ""
     for numbered in lines:
         preamble.append(numbered)
-        for producer, importer in IMPORTERS.items():
-            if importer.recognizes(numbered[1]):
-                functions = importer.read_functions(chain(preamble, lines))
-                return Run(producer, _at_least_one(map(decided, functions)), name)
+        if producer := producer_of(line := numbered[1]):
+            return Run(producer, LogFunctions(producer, chain(preamble, lines)), name)
+        if above and (prefix := find_prefix(line, above, producer_of)):
+            for _, known in prefix.removed([numbered]):
+                if producer := producer_of(known):
+                    return Run(producer, LogFunctions(producer, prefix.removed(chain(preamble, lines))), name)
+        above = line if line.strip() else above
     return None
+
+
+class LogFunctions:
+    """A log's functions. Iterate either it or `deferred`, once."""
+
+    def __init__(self, producer: str, lines: Iterable[tuple[int, str]]) -> None:
+        from ra_engine.importers.registry import IMPORTERS
+
+        self._importer, self._lines = IMPORTERS[producer], lines
+
+    def __iter__(self) -> Iterator[Function]:
+        return _at_least_one(map(decided, self._importer.read_functions(self._lines)))
+
+    def deferred(self) -> Iterator[Callable[[], Function]] | None:
+        """Each function as a call that another process can make; None if the importer cannot give that."""
+        cut = getattr(self._importer, "deferred_functions", None)
+        return _at_least_one(partial(_read_decided, read) for read in cut(self._lines)) if cut else None
+
+
+def _read_decided(read: Callable[[], Function]) -> Function:
+    return decided(read())
 
 
 def decided(function: Function) -> Function:
@@ -198,7 +228,7 @@ def decided(function: Function) -> Function:
     return function if other is function or fails(other) else other
 
 
-def _at_least_one(functions: Iterable[Function]) -> Iterator[Function]:
+def _at_least_one(functions: Iterable[T]) -> Iterator[T]:
     found = False
     for function in functions:
         found = True

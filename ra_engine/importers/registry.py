@@ -8,6 +8,8 @@ from ra_engine.ir.run import Function
 
 
 class Importer(Protocol):
+    """With `deferred_functions(lines)` as well, which yields picklable calls, one log can use all cores."""
+
     def recognizes(self, line: str) -> bool:
         """Whether only this compiler prints such a line."""
 
@@ -16,3 +18,10 @@ class Importer(Protocol):
 
 
 IMPORTERS: dict[str, Importer] = {"aco": aco, "llvm": llvm, "ir3": ir3, "nv50": nv50, "go": go}
+
+
+def producer_of(line: str) -> str | None:
+    for producer, importer in IMPORTERS.items():
+        if importer.recognizes(line):
+            return producer
+    return None

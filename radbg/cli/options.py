@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-FILE_HELP = "a trace, .ra text or a compiler's log, also as .xz, .gz or .bz2; - is standard input"
+FILE_HELP = "a trace, .ra text or a compiler's log, plain or compressed; - is standard input"
 
 
 def add_file(parser: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import lzma
 from pathlib import Path
 
 import pytest
+from xopen import xopen
 
 from ra_engine import InputError, check, files, lines
 from ra_engine.sources import open_run, open_trace
@@ -66,6 +67,60 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(text, tmp_path):
         assert answer(tmp_path / f"packed{suffix}", module.compress(text.encode())) == expected
 
 
+def numbered(form):
+    return lambda text: "".join(
+        f"{form.format(n=n, seconds=n / 7, level='IW'[n % 2])}{line}".rstrip(" ") + "\n"
+        for n, line in enumerate(text.splitlines(), 1)
+    )
+
+
+PREFIXES = [
+    "    ",
+    "\t",
+    "> ",
+    "> > ",
+    "web-1  | ",
+    "#12 {seconds:.3f} ",
+    "2025-03-01T12:00:00.{n:09}Z stderr F ",
+    "build (linux)\tRun make\t2025-03-01T12:00:00.{n:07}Z ",
+    "Mar  1 12:00:00 host app[{n}]: ",
+    "03-01 12:00:00.123 {n:5} {n:5} {level} app     : ",
+    "[regex 1.2.3] ",
+    "3>  ",
+    "{n:6}\t",
+    "{n}:",
+]
+
+
+@pytest.mark.parametrize("compiler", ["aco", "ir3", "llvm", "nv50"])
+def test_a_log_with_something_before_each_line_gives_the_clean_logs_result(compiler, tmp_path):
+    path = min((FIXTURES / compiler).glob("*.log.xz"), key=lambda path: path.stat().st_size)
+    text = lzma.decompress(path.read_bytes()).decode()
+    expected = answer(tmp_path / "plain", text.encode())
+    assert expected["uses"]["checked"]
+    for prefix in PREFIXES:
+        assert answer(tmp_path / "saved", numbered(prefix)(text).encode()) == expected, prefix
+
+
+def test_a_quoted_failure_keeps_its_lines_below_the_mails_own_text(tmp_path):
+    plain = answer(tmp_path / "a", f"\n\n{LOG}".encode())
+    assert answer(tmp_path / "b", f"You wrote:\n\n{numbered('> ')(LOG)}\nThanks.\n".encode()) == plain
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_gives_the_clean_logs_result(encoding, tmp_path):
+    windows = "\ufeff" + LOG.replace("\n", "\r\n")
+    assert answer(tmp_path / "a", windows.encode(encoding)) == answer(tmp_path / "b", LOG.encode())
+
+
+@pytest.mark.parametrize("suffix", ["", ".zst", ".xz"])
+def test_a_name_has_no_bearing_on_how_a_file_is_unpacked(suffix, tmp_path):
+    with xopen(tmp_path / f"true{suffix}", "wt", threads=0) as file:
+        file.write(LOG)
+    packed = (tmp_path / f"true{suffix}").read_bytes()
+    assert answer(tmp_path / "false.gz", packed) == answer(tmp_path / "plain", LOG.encode())
+
+
 def test_other_output_above_a_log_only_shifts_its_lines(tmp_path):
     plain = answer(tmp_path / "a", LOG.encode())
     noisy = answer(tmp_path / "b", b"target is up to date\n\xff\xfe 50%\r100%\n" + LOG.encode())
@@ -103,11 +158,11 @@ def test_functions_are_picked_by_name_or_by_index(kind, tmp_path):
     [
         ("a.log", b"", "a.log: it is empty"),
         ("a.log", b"make: nothing to be done\n", "a.log: it is not a trace"),
-        ("a.log", LOG.encode("utf-16"), "UTF-8"),
+        ("a.log", LOG.encode("utf-16-le"), "UTF-16 with a byte-order mark"),
         ("a.log", LOG.replace("\n", "\r").encode(), "a.log: its lines end in CR alone"),
         ("a.ra", b"\nfunction f\n", "a.ra:2: expected a target"),
         ("a", b"target plain\nfunction f\nb0:\n  %a@q0 = input\n", "a:4: "),
-        ("a.log.xz", LOG.encode(), "a.log.xz: it cannot be unpacked"),
+        ("a.log.xz", lzma.compress(LOG.encode())[:900] + bytes(999), "a.log.xz: it cannot be unpacked"),
         ("a.log.gz", gzip.compress(LOG.encode())[:-9], "a.log.gz: it cannot be unpacked"),
         ("a", b"\n\n" + b"x" * (lines.MAX_LINE_LENGTH + 1), "a:3: this line is over the limit"),
     ],

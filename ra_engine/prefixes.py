@@ -1,0 +1,54 @@
+r"""What a container, a CI job or a mail puts before each line of a log.
+
+No list of such prefixes would be complete. So one is learned from a line that a compiler is known to print,
+and holds if the line above has one of the same shape:
+
+    web-1  | # *** IR Dump Before Greedy ...
+    web-1  | # Machine code for function f: ...      =>  \w+-\w+ +\| and one space
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+_LONGEST = 240  # characters
+_END = re.compile(r"(?<=[ \t>|:\]])")
+_PART = re.compile(r"(\w+)|( +)|(.)")
+
+
+class Prefix:
+    def __init__(self, sample: str) -> None:
+        """Words and numbers vary, and so does the padding between them. The gap before the text does not."""
+        label = sample.rstrip(" ")
+        gap = len(sample) - len(label)
+        parts = (
+            r"\w+" if word else " +" if pad else re.escape(mark)
+            for word, pad, mark in _PART.findall(label.lstrip(" "))
+        )
+        shape = (" *" if label else "") + "".join(parts)
+        self._whole = re.compile(f"{shape} {{{gap}}}")
+        # An empty line may have lost the spaces at its end.
+        self._any = re.compile(f"{shape} {{0,{gap}}}" + (f"|{shape[:-2]}$" if label.endswith("\t") else ""))
+
+    def begins(self, line: str) -> bool:
+        return self._whole.match(line, 0, _LONGEST * 2) is not None
+
+    def removed(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        match = self._any.match
+        for number, line in lines:
+            found = match(line, 0, _LONGEST * 2)
+            yield number, line[found.end() :] if found else line
+
+
+def find_prefix(line: str, above: str, is_known: Callable[[str], object]) -> Prefix | None:
+    """The shortest after which `line` is known. `above` is the nearest line that is not empty."""
+    if "\ufffd" in line or _kind(line) != _kind(above):  # which settles many lines of other files at once
+        return None
+    for end in _END.finditer(line, 1, _LONGEST):
+        if is_known(line[end.start() :]) and (prefix := Prefix(line[: end.start()])).begins(above):
+            return prefix
+    return None
+
+
+def _kind(line: str) -> str:
+    first = line[:1]
+    return " " if first.isdigit() else "a" if first.isalpha() else first
