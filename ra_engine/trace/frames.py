@@ -114,9 +114,9 @@ def _pack(data: bytes) -> bytes:
 class FrameReader:
     FIRST = len(_OPENING)
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._descriptor = file.fileno()
-        self._size = os.fstat(self._descriptor).st_size
+    def __init__(self, file: IO[bytes] | bytes) -> None:
+        self._source = file if isinstance(file, bytes) else file.fileno()
+        self._size = len(file) if isinstance(file, bytes) else os.fstat(file.fileno()).st_size
         opening = self._bytes(0, self.FIRST)
         if not _OPENING.startswith(opening[: len(MAGIC)]):
             raise InputError("it is not a trace")
@@ -188,7 +188,9 @@ class FrameReader:
         return kind, data
 
     def _bytes(self, offset: int, size: int) -> bytes:
-        data = os.pread(self._descriptor, size, offset)
+        if isinstance(self._source, bytes):
+            return self._source[offset : offset + size]
+        data = os.pread(self._source, size, offset)
         if len(data) < min(size, self._size - offset):
             raise InputError("the trace was overwritten while it was open")
         return data

@@ -33,14 +33,20 @@ from ra_engine.trace.records import FunctionEntry, FunctionRecord, Header, Index
 CUT_SHORT = "the trace is cut short, so passes and functions may be missing"
 
 
+class StillReading(InputError):
+    """The answer may lie in the part of the file that is not read yet."""
+
+
 class Trace:
     """`file` must stay open. `name` is what errors call it."""
 
     functions: Sequence[FunctionEntry]
     failing: Sequence[int]  # the sorted indexes of the functions that have a failure,
     unchecked: Sequence[int]  # and of those that cannot be checked
+    unread: float | None = None  # the share of the file that is still to come, if it is being read
+    stopped_by: str | None = None  # the error for which the rest will never come
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
+    def __init__(self, file: IO[bytes] | bytes, name: str) -> None:
         self.name = name
         self._frames = FrameReader(file)
         self.chunks = Chunks(self._frames, name)
@@ -88,15 +94,30 @@ class Trace:
     def function(self, index: int) -> "TracedFunction":
         return self._function(range(len(self.functions))[index])
 
+    def require_whole(self) -> None:
+        """Before an answer that speaks for all functions, such as that none fails."""
+        if self.stopped_by:
+            raise InputError(f"the rest of the file could not be read: {self.stopped_by}")
+        if self.unread is not None:
+            raise StillReading("the file is still being read")
+
+    def is_written(self, index: int) -> bool:
+        """Whether that function opens at once."""
+        return True
+
+    def first_line(self, index: int) -> int:
+        """Of a function in its source, or 0."""
+        function = self.function(index)
+        return function.first_line or (function.passes and function.snapshot(0).line) or 0
+
+    def _named(self, name: str) -> Sequence[int]:
+        if self._by_name is None:
+            return [index for index, entry in enumerate(self.functions) if entry.name == name]
+        return self._by_name.get(name) or ()
+
     def find_functions(self, wanted: str) -> Sequence[int]:
         """The indexes of the functions of that name, else that index. `#3` is always an index."""
-        if self._by_name is None:
-            named: Sequence[int] = [
-                index for index, entry in enumerate(self.functions) if entry.name == wanted
-            ]
-        else:
-            named = self._by_name.get(wanted) or ()
-        number = re.fullmatch(r"(#?)([0-9]{1,18})", wanted)
+        named, number = self._named(wanted), re.fullmatch(r"(#?)([0-9]{1,18})", wanted)
         if number and (number[1] or not named):
             return range(len(self.functions))[int(number[2]) :][:1]
         return named

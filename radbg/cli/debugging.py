@@ -2,9 +2,12 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from ra_engine.ir.errors import InputError, error_text
 from ra_engine.ir.run import Function, Snapshot
@@ -13,36 +16,31 @@ from radbg.cli import exits
 from radbg.cli.output import Progress, say, say_all, warn
 from radbg.debugger.answers import Answer, Job, Row
 from radbg.debugger.commands.dispatch import begin, finished, perform
-from radbg.debugger.session.file import kept_path, read_session, source_of
+from radbg.debugger.reading import Reading, read_text
+from radbg.debugger.session.file import is_text_file, kept_path, read_session, source_of
 from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
 
 PROMPT = "(radbg) "
+_PATIENCE_SECONDS = 2.0  # a file that will be read within this opens whole, and so on its first failure
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
-def open_debugger(path: str, function: str | None = None, command: Sequence[str] = ()) -> Iterator[Debugger]:
-    """It shows its progress while it imports a log. `command` is what `rerun` repeats."""
+def open_debugger(
+    path: str, function: str | None = None, command: Sequence[str] = (), is_early: bool = False
+) -> Iterator[Debugger]:
+    """It shows its progress while it imports a log. `command` is what `rerun` repeats.
+
+    With `is_early`, a long text file opens after its first function, and `debugger.reading` brings the rest.
+    """
     with ExitStack() as stack:
         with Progress(f"reading {Path(path).name}") as progress:
-            read: float | None = None
-
-            def on_progress(share: float) -> None:
-                nonlocal read
-                progress(read := share)
-
-            def on_pass(owner: Function, snapshot: Snapshot) -> None:
-                progress.label = f"checking {owner.name}, {snapshot.name}"
-                progress(read)
-
-            trace = stack.enter_context(open_trace(path, function, on_progress, on_pass))
-            source = source_of(path, function, trace)
-        # Of a text file, only the wanted functions were recorded.
-        is_stored = source is not None and source.digest == trace.digest
-        is_picked = function is not None and (is_stored or len(trace.functions) > 1)
-        debugger = Debugger(
-            trace, source, find_functions(trace, function) if function and is_picked else None
-        )
+            if is_text_file(path):
+                debugger = _open_text(path, function, is_early, stack, progress)
+            else:
+                debugger = _open_whole(path, function, stack, progress)
+        source = debugger.source
         debugger.command = command
         stack.callback(lambda: debugger.reloaded and debugger.reloaded.close())
         if source:
@@ -50,6 +48,46 @@ def open_debugger(path: str, function: str | None = None, command: Sequence[str]
             with suppress(InputError, OSError, RuntimeError):
                 debugger.kept = read_session(kept_path(source))
         yield debugger
+
+
+def _open_text(
+    path: str, function: str | None, is_early: bool, stack: ExitStack, progress: Progress
+) -> Debugger:
+    spool = stack.enter_context(TemporaryFile())  # noqa: SIM115 (the stack closes it)
+    reading, started = Reading(path, function, spool), time.monotonic()
+
+    def show_progress() -> None:
+        progress.label = reading.status.work
+        progress(reading.status.share)
+
+    if is_early:
+        reading.fork()
+        stack.callback(reading.close)
+        import_module("radbg.tui.app")  # meanwhile
+        while not reading.is_over:
+            reading.receive(_POLL_SECONDS)
+            show_progress()
+            if reading.has_code and time.monotonic() - started > _PATIENCE_SECONDS * reading.status.share:
+                break
+    else:
+        read_text(path, function, spool, lambda event: (reading.take(event), show_progress()))
+    debugger = Debugger(reading.trace, reading.source)
+    debugger.reading = None if reading.is_over else reading
+    return debugger
+
+
+def _open_whole(path: str, function: str | None, stack: ExitStack, progress: Progress) -> Debugger:
+    """A stored trace, or whatever comes from a pipe."""
+
+    def on_pass(owner: Function, snapshot: Snapshot) -> None:
+        progress.label = f"checking {owner.name}, {snapshot.name}"
+        progress()
+
+    trace = stack.enter_context(open_trace(path, function, progress, on_pass))
+    source = source_of(path, function, trace)
+    # Of text, only the wanted functions were recorded.
+    is_picked = function is not None and (source is not None or len(trace.functions) > 1)
+    return Debugger(trace, source, find_functions(trace, function) if function and is_picked else None)
 
 
 def has_terminal(reads_stdin: bool = False) -> bool:
@@ -108,5 +146,5 @@ def run_screen(
 
 
 def open_screen(path: str, command: Sequence[str] = ()) -> int:
-    with open_debugger(path, command=command) as debugger:
+    with open_debugger(path, command=command, is_early=True) as debugger:
         return run_screen(debugger)

@@ -44,7 +44,9 @@ def run(arguments: Namespace) -> int:
 
         with Progress(f"running {arguments.writer[0]}"):
             run_writer(arguments.writer, Path(arguments.file))
-    with open_debugger(arguments.file, arguments.function, arguments.writer) as debugger:
+    # Commands that are given in advance start where the whole file opens.
+    is_early = not arguments.batch and not arguments.ex and arguments.file != "-" and has_terminal()
+    with open_debugger(arguments.file, arguments.function, arguments.writer, is_early) as debugger:
         if not arguments.batch and has_terminal(reads_stdin=arguments.file == "-"):
             return run_screen(debugger, arguments.ex)
         debugger.trace.verify()

@@ -42,6 +42,7 @@ def function_named(trace: Trace, word: str) -> int | None:
 
 def function_index(trace: Trace, word: str) -> int:
     if (index := function_named(trace, word)) is None:
+        trace.require_whole()
         raise words.unknown("function", word, (entry.name for entry in trace.functions))
     return index
 
@@ -83,19 +84,17 @@ def _candidates(
     if wanted is not None:
         yield function.index, function.snapshot(wanted)
         return
+    may_come = False
     if function.index == debugger.cursor.function:
         yield from ((function.index, snapshot) for snapshot in debugger.snapshots_nearest_first())
         if not words.is_number(place):
             return
         trace = debugger.trace
-        after = bisect_right(range(len(trace.functions)), int(place), key=lambda at: _first_line(trace, at))
-        function = trace.function(max(0, after - 1))
+        after = bisect_right(range(len(trace.functions)), int(place), key=trace.first_line)
+        function, may_come = trace.function(max(0, after - 1)), after == len(trace.functions)
     yield from ((function.index, function.snapshot(at)) for at in reversed(range(len(function.passes))))
-
-
-def _first_line(trace: Trace, index: int) -> int:
-    function = trace.function(index)
-    return function.first_line or (function.passes and function.snapshot(0).line) or 0
+    if may_come:
+        debugger.trace.require_whole()
 
 
 def _block_start(snapshot: TracedSnapshot, name: str) -> int | None:

@@ -6,7 +6,7 @@ The cursor always stands on an instruction. The state that it shows is that befo
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Protocol
 
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Instruction, Operand
@@ -14,6 +14,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
+from ra_engine.validate.failures import Failure
 
 
 class Cursor(NamedTuple):
@@ -91,6 +92,13 @@ class Session(NamedTuple):
     files: Mapping[str, Path] = {}  # the others that its commands read, by the names that they were given
 
 
+class Arriving(Protocol):
+    source: Source
+    is_over: bool
+
+    def receive(self) -> None: ...
+
+
 class Debugger:
     """`source` is None where the run came from a pipe. `functions` are those to start in; None is any."""
 
@@ -104,6 +112,9 @@ class Debugger:
         self.command: Sequence[str] = ()  # that writes the file, for `rerun`; only the command line gives it
         self.files: dict[str, Path] = {}  # as in `Session`
         self.reloaded: IO[bytes] | None = None  # holds the trace, after a `reload`
+        # By function and pass: failures whose repairs were found only when somebody asked.
+        self.repaired: dict[tuple[int, int], dict[Failure, Explanation]] = {}
+        self.reading: Arriving | None = None  # brings the rest of the file, while that is being read
         self.start = first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
         self.restart()
 

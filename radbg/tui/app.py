@@ -9,24 +9,11 @@ from typing import ClassVar
 from textual.app import App
 from textual.screen import Screen
 
-from radbg.debugger.answers import Answer, Row, sentence
-from radbg.debugger.panes.overview import verdict_answer
+from radbg.debugger.answers import Row
 from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
 from radbg.tui.screen import DebuggerScreen
 from radbg.tui.theme import DARK, LIGHT, initial_theme, textual_theme
-
-
-def _welcome(debugger: Debugger, remarks: Sequence[Row]) -> Answer:
-    advice = sentence(
-        "Step with `j` and `k`, change pass with `h` and `l`, and ask why with `w`.", link="help"
-    )
-    if debugger.trace.failing:
-        advice = sentence("Press `c` to continue to the first failure, then `w` to ask why.", link="continue")
-    elif debugger.trace.unchecked or debugger.trace.totals.unchecked:
-        advice = sentence("Press `u` to go to what could not be checked.", link="unchecked")
-    resume = [sentence("Press `R` to resume your last session on this file.", link="resume")]
-    return verdict_answer(debugger, [*remarks, advice, *(resume if debugger.kept else ())])
 
 
 class RadbgApp(App[None]):
@@ -43,7 +30,7 @@ class RadbgApp(App[None]):
     ) -> None:
         theme = initial_theme()  # before Textual takes NO_COLOR out of the environment
         super().__init__()
-        self._opening = debugger, _welcome(debugger, remarks), commands, replay
+        self._opening = debugger, remarks, commands, replay
         for name in (DARK, LIGHT):
             self.register_theme(textual_theme(name))
         self.theme = theme

@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, Protocol
 
 from ra_engine.ir.errors import InputError, error_text
+from ra_engine.trace.reader import StillReading
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, row, said
 from radbg.debugger.commands.dispatch import begin
 from radbg.debugger.session.file import keep, session_of
 from radbg.debugger.state import Debugger
-from radbg.tui.jobs import RunningJob
+from radbg.tui.jobs import RunningJob, WaitForFile
 from radbg.tui.playback import Playback
 
 _KEEP_SECONDS = 2.0
@@ -20,7 +21,7 @@ _KEEP_SECONDS = 2.0
 
 class Display(Protocol):
     def present(self, answer: Answer, *, is_replayed: bool = False, keeps_answer: bool = False) -> None: ...
-    def show_job(self, job: RunningJob | None) -> None: ...
+    def show_job(self, job: RunningJob | WaitForFile | None) -> None: ...
     def remark(self, text: str) -> None: ...
     def amend(self, answer: Answer, whole: Answer) -> None: ...
 
@@ -32,13 +33,16 @@ def error_answer(error: Exception) -> Answer:
 class Console:
     def __init__(self, debugger: Debugger, display: Display, playback: Playback | None) -> None:
         self.debugger, self.playback, self._display = debugger, playback, display
-        self.job: RunningJob | None = None
+        self.job: RunningJob | WaitForFile | None = None
         self.sequel: RunningJob | None = None  # it holds up no other job
         self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
         self._keeping: asyncio.TimerHandle | None = None
 
     def run(self, line: str, keeps_answer: bool = False) -> None:
         """With `keeps_answer`, a mere move leaves the last answer on the screen."""
+        if isinstance(self.job, WaitForFile):  # it is meant for where the one that waits will arrive
+            self._waiting.append(partial(self.run, line, keeps_answer))
+            return
         recorded = len(self.debugger.history)
 
         def present(answer: Answer) -> None:
@@ -70,10 +74,35 @@ class Console:
                 self._start(outcome, present, explain)
                 return
         except (InputError, OSError) as error:
+            if isinstance(error, StillReading) and not self.job:
+                self.job = WaitForFile(self.debugger.trace, partial(self._attempt, start, present, explain))
+                self._display.show_job(self.job)
+                return
             outcome = explain(error)
         present(outcome)
         if outcome.sequel:
             self._start_sequel(outcome, outcome.sequel)
+
+    def receive(self) -> bool:
+        """Take in what has been read, and try a command that waits for it. True if there is news."""
+        debugger, reading, trace = self.debugger, self.debugger.reading, self.debugger.trace
+        if reading is None:
+            return False
+        count = len(trace.functions)
+        try:
+            reading.receive()
+        except InputError as error:
+            trace.stopped_by = error_text(error)
+        if reading.is_over:
+            debugger.source, debugger.reading = reading.source, None
+        elif count == len(trace.functions):
+            return False
+        if isinstance(waiting := self.job, WaitForFile):
+            self.job = None
+            self._display.show_job(None)
+            waiting.retry()
+            self._go_on()
+        return True
 
     def _start_sequel(self, answer: Answer, job: Job) -> None:
         def on_end(result: Any, error: Exception | None) -> None:

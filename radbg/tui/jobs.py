@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ra_engine.ir.errors import InputError
+from ra_engine.plurals import counted
+from ra_engine.trace.reader import Trace
 from radbg.debugger.answers import Job
 
 if TYPE_CHECKING:
@@ -65,6 +67,19 @@ class RunningJob:
         loop.remove_reader(self._receiver.fileno())
         self._receiver.close()
         loop.call_later(_GRACE_SECONDS, self._process.kill)
+
+
+class WaitForFile:
+    """In a job's place: a command whose answer may lie in what is not read yet."""
+
+    label = "waiting for the file"
+
+    def __init__(self, trace: Trace, retry: Callable[[], None]) -> None:
+        self.retry, self.share = retry, 1 - (trace.unread or 0)
+        self.text = counted(len(trace.functions), "function")
+
+    def cancel(self) -> None:
+        """The reading goes on."""
 
 
 def _work(job: Job, receiver: "Connection", sender: "Connection") -> None:

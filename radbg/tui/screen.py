@@ -12,20 +12,21 @@ from textual.screen import Screen
 from ra_engine.ir.errors import InputError
 from ra_engine.report import printable
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer
+from radbg.debugger.answers import Answer, Row
 from radbg.debugger.commands.registry import complete
 from radbg.debugger.panes.registry import PANES
 from radbg.debugger.queries.here import here, selected
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.session.replay import Replay
-from radbg.debugger.state import Cursor, Debugger
+from radbg.debugger.state import Cursor, Debugger, first_cursor
 from radbg.tui.console import Console, error_answer
-from radbg.tui.jobs import RunningJob
+from radbg.tui.jobs import RunningJob, WaitForFile
 from radbg.tui.keys import BY_NAME, Action, Key, Pressed, help_answer
 from radbg.tui.layout import NARROWEST_WITH_SIDE, SHORT, Needs, regions
 from radbg.tui.playback import Playback
 from radbg.tui.prompt import Prompt
 from radbg.tui.theme import DARK, LIGHT, MONO
+from radbg.tui.welcome import welcome_answer
 from radbg.tui.widgets.answer import AnswerPanel
 from radbg.tui.widgets.code import CodePanel
 from radbg.tui.widgets.footer import CODE_HINTS, FAILURE_HINTS, HELP_HINTS, LIST_HINTS, REPLAY_HINTS, Footer
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 
 
 _NARROWEST = 30  # columns in which a panel can be drawn
+_RECEIVE_SECONDS = 0.25
 _FOCUS_ORDER = ("code", "answer", "side")
 
 
@@ -55,7 +57,7 @@ class DebuggerScreen(Screen[None]):
     DEFAULT_CSS = "DebuggerScreen { overflow: hidden; } DebuggerScreen > Panel { position: absolute; }"
 
     def __init__(
-        self, debugger: Debugger, welcome: Answer, commands: Sequence[str], replay: Replay | None
+        self, debugger: Debugger, remarks: Sequence[Row], commands: Sequence[str], replay: Replay | None
     ) -> None:
         super().__init__()
         self.debugger, self._commands = debugger, commands
@@ -73,7 +75,8 @@ class DebuggerScreen(Screen[None]):
         self._regions: dict[str, Region] = {}
         self._dragged_from: Cursor | None = None
         self._headed = debugger.snapshot
-        self.answer.show(welcome)
+        self._remarks, self._welcome = remarks, welcome_answer(debugger, remarks)
+        self.answer.show(self._welcome)
 
     @property
     def active_list(self) -> RowsPanel | None:
@@ -84,8 +87,32 @@ class DebuggerScreen(Screen[None]):
         yield from self.panels.values()
 
     def on_mount(self) -> None:
+        if self.debugger.reading:
+            self._receiving = self.set_interval(_RECEIVE_SECONDS, self._receive)
         self.console.start_replay()
         self.console.run_all(self._commands)
+
+    def _receive(self) -> None:
+        """Until the user has done something, the screen becomes what the whole file would have opened as."""
+        debugger, trace = self.debugger, self.debugger.trace
+        had_failure, is_untouched = bool(trace.failing), not (debugger.history or self.console.job)
+        if not self.console.receive():
+            return
+        if not debugger.reading:
+            self._receiving.stop()
+        if trace.failing and not had_failure:
+            if is_untouched:
+                debugger.start = first_cursor(trace, trace.failing)
+                debugger.restart()
+            elif debugger.cursor.function < trace.failing[0]:
+                self.remark(f"{trace.functions[trace.failing[0]].name} fails; c goes there.")
+        if self.answer.answer is self._welcome:
+            self._welcome = welcome_answer(debugger, self._remarks)
+            self.answer.show(self._welcome, is_amended=True)
+        elif trace.stopped_by:
+            self.remark(f"The rest could not be read: {trace.stopped_by}")
+        self.header.invalidate()
+        self._follow_cursor()
 
     def on_resize(self) -> None:
         self._arrange()
@@ -220,7 +247,7 @@ class DebuggerScreen(Screen[None]):
             self.answer.show(whole, is_amended=True)
             self._arrange()
 
-    def show_job(self, job: RunningJob | None) -> None:
+    def show_job(self, job: RunningJob | WaitForFile | None) -> None:
         self.footer.job = job
         self.footer.invalidate()
 

@@ -20,6 +20,8 @@ Found = tuple[list[Row], str | None]  # the answer, and the link to land on
 def failing_function(debugger: Debugger) -> int | None:
     """The cursor's if that fails, else the first that does."""
     trace, here = debugger.trace, debugger.cursor.function
+    if not trace.failing:
+        trace.require_whole()
     return here if trace.functions[here].failures else next(iter(trace.failing), None)
 
 

@@ -56,9 +56,14 @@ def _on_value(debugger: Debugger, word: str) -> Breakpoint:
     return Breakpoint("value", value, f"definitions and uses of %{name}", debugger.cursor.function)
 
 
+def _is_alone(debugger: Debugger) -> bool:
+    return len(debugger.trace.functions) == 1 and debugger.trace.unread is None
+
+
 def _on_opcode(debugger: Debugger, opcode: str) -> Breakpoint:
-    is_alone = len(debugger.trace.functions) == 1
-    if is_alone and not any(opcode in snapshot.opcodes for snapshot in debugger.snapshots_nearest_first()):
+    if _is_alone(debugger) and not any(
+        opcode in snapshot.opcodes for snapshot in debugger.snapshots_nearest_first()
+    ):
         raise words.unknown("opcode", opcode, (key for key, _ in debugger.snapshot.opcodes.items()))
     return Breakpoint("opcode", opcode, f"opcode {opcode}")
 
@@ -69,7 +74,7 @@ def decision_kinds(debugger: Debugger) -> list[str]:
 
 
 def _on_decision(debugger: Debugger, kind: str) -> Breakpoint:
-    if len(debugger.trace.functions) == 1 and kind not in (kinds := decision_kinds(debugger)):
+    if _is_alone(debugger) and kind not in (kinds := decision_kinds(debugger)):
         if not kinds:
             raise InputError("no decision is recorded")
         raise words.unknown("kind of decision", kind, kinds)

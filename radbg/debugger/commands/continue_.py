@@ -1,31 +1,57 @@
 """`continue`, forwards and backwards. It asks the trace's indexes for the next stop."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from sys import maxsize
 
 from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.trace.reader import TracedFunction
+from ra_engine.trace.reader import Trace, TracedFunction
 from radbg.debugger import words
-from radbg.debugger.answers import Answer, Row, row, sentence
+from radbg.debugger.answers import Answer, Job, Progress, Row, row, sentence
 from radbg.debugger.commands.cursor import arrive
 from radbg.debugger.queries.breakpoints import decision_stopped_at, stopping_at, stops
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.state import Cursor, Debugger, opening_pass
 
+_Stretch = tuple[TracedFunction, TracedSnapshot, int]  # with the position to search from
 
-def continue_(debugger: Debugger, text: str, backwards: bool = False) -> Answer:
+
+def continue_(debugger: Debugger, text: str, backwards: bool = False) -> Answer | Job:
     words.no_arguments(text)
+    trace, stop = debugger.trace, _first_stop(debugger, _stretches(debugger, backwards), backwards)
+    others = () if stop else _later_functions(debugger, backwards)
+
+    def search(progress: Progress) -> Cursor | None:
+        return stop or _first_stop(debugger, _openings(trace, others, backwards, progress), backwards)
+
+    def finish(found: Cursor | None) -> Answer:
+        if found is None:
+            if not backwards:
+                trace.require_whole()
+            return Answer("continue", _nothing_found(debugger, backwards))
+        answer = arrive(debugger, found)
+        debugger.decision = decision_stopped_at(debugger)
+        return answer._replace(rows=[*_reasons(debugger), *answer.rows])
+
+    # A breakpoint that may hold anywhere takes a search of each function, which may first have to be written.
+    is_everywhere = any(
+        point.function is None and point.kind != "failure" for point in debugger.breakpoints.values()
+    )
+    if is_everywhere and not stop and not backwards:
+        trace.require_whole()
+    if is_everywhere and not all(map(trace.is_written, others)):
+        return Job("searching", search, finish)
+    return finish(search(lambda _share, _text: None))
+
+
+def _first_stop(debugger: Debugger, stretches: Iterable[_Stretch], backwards: bool) -> Cursor | None:
     points = debugger.breakpoints.values()
-    for function, snapshot, start in _stretches(debugger, backwards):
+    for function, snapshot, start in stretches:
         found = (nearest(stops(point, function, snapshot), start, backwards) for point in points)
         if positions := [position for position in found if position is not None]:
-            first = max(positions) if backwards else min(positions)
-            answer = arrive(debugger, Cursor(function.index, snapshot.index, first))
-            debugger.decision = decision_stopped_at(debugger)
-            return answer._replace(rows=[*_reasons(debugger), *answer.rows])
-    return Answer("continue", _nothing_found(debugger, backwards))
+            return Cursor(function.index, snapshot.index, max(positions) if backwards else min(positions))
+    return None
 
 
 def _reasons(debugger: Debugger) -> Iterator[Row]:
@@ -37,9 +63,9 @@ def _reasons(debugger: Debugger) -> Iterator[Row]:
         yield row((f"Breakpoint {number}", "strong"), (f", {text}, in {snapshot.name}.", "faint"))
 
 
-def _stretches(debugger: Debugger, backwards: bool) -> Iterator[tuple[TracedFunction, TracedSnapshot, int]]:
-    """The rest of this pass; where it is clean, the next pass that is not; then the other functions."""
-    trace, function, snapshot = debugger.trace, debugger.function, debugger.snapshot
+def _stretches(debugger: Debugger, backwards: bool) -> Iterator[_Stretch]:
+    """The rest of this pass; where it is clean, the next pass that is not."""
+    function, snapshot = debugger.function, debugger.snapshot
     direction, end = (-1, maxsize) if backwards else (1, 0)
     yield function, snapshot, debugger.position + (0 if debugger.is_at_rest and not backwards else direction)
     points = debugger.breakpoints.values()
@@ -48,12 +74,23 @@ def _stretches(debugger: Debugger, backwards: bool) -> Iterator[tuple[TracedFunc
             if function.passes[index].failures:
                 yield function, function.snapshot(index), end
                 break
-    indexes = _functions_that_may_stop(debugger)
-    before, after = bisect_left(indexes, function.index), bisect_right(indexes, function.index)
-    for at in range(before - 1, -1, -1) if backwards else range(after, len(indexes)):
-        other = trace.function(indexes[at])
-        if (opening := opening_pass(other)) is not None:
-            yield other, other.snapshot(opening), end
+
+
+def _later_functions(debugger: Debugger, backwards: bool) -> Sequence[int]:
+    indexes, here = _functions_that_may_stop(debugger), debugger.cursor.function
+    return (
+        indexes[: bisect_left(indexes, here)][::-1] if backwards else indexes[bisect_right(indexes, here) :]
+    )
+
+
+def _openings(
+    trace: Trace, indexes: Sequence[int], backwards: bool, progress: Progress
+) -> Iterator[_Stretch]:
+    for done, index in enumerate(indexes):
+        function = trace.function(index)
+        progress(done / len(indexes), function.name)
+        if (opening := opening_pass(function)) is not None:
+            yield function, function.snapshot(opening), maxsize if backwards else 0
 
 
 def _functions_that_may_stop(debugger: Debugger) -> Sequence[int]:

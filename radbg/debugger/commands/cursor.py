@@ -69,6 +69,8 @@ def change_function(debugger: Debugger, text: str) -> Answer:
         indexes = range(len(trace.functions))[debugger.cursor.function :: _DIRECTIONS[word]][1:]
         index = next((at for at in indexes if trace.functions[at].instructions), None)
         if index is None:
+            if word == "next":
+                trace.require_whole()
             raise InputError(f"there is no {word} function")
     else:
         index = addresses.function_index(trace, word)

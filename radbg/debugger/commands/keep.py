@@ -7,7 +7,7 @@ from pathlib import Path
 from ra_engine.ir.errors import InputError
 from ra_engine.plurals import counted
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, row, said, sentence
+from radbg.debugger.answers import Answer, Job, row, said, sentence
 from radbg.debugger.commands.why import why
 from radbg.debugger.panes.listing import code_rows
 from radbg.debugger.panes.overview import file_name, run_description
@@ -34,17 +34,21 @@ def note(debugger: Debugger, text: str) -> Answer:
     return Answer("note", [row(("¶ ", "note"), (text, "note"), hang=2)], kind="note")
 
 
-def report(debugger: Debugger, text: str) -> Answer:
-    trace = debugger.trace
-    rows = [
+def report(debugger: Debugger, text: str) -> Answer | Job:
+    """It waits for repairs that are still to be found."""
+    trace, explanation = debugger.trace, why(debugger, text)
+    heading = [
         row(f"{file_name(trace)} ({run_description(trace)})"),
         row(f"function {debugger.function.name}, pass {debugger.snapshot.name}"),
-        row(),
-        *why(debugger, text).rows,
-        row(),
-        *(shown for _, shown in code_rows(debugger, _REPORTED_REACH)),
     ]
-    return Answer("report", rows, view="clipboard")
+    code = [shown for _, shown in code_rows(debugger, _REPORTED_REACH)]
+
+    def around(whole: Answer) -> Answer:
+        return Answer("report", [*heading, row(), *whole.rows, row(), *code], view="clipboard")
+
+    if sequel := explanation.sequel:
+        return sequel._replace(finish=lambda found: around(sequel.finish(found)))
+    return around(explanation)
 
 
 def save(debugger: Debugger, text: str) -> Answer:
@@ -67,4 +71,5 @@ def resume(debugger: Debugger, text: str) -> Session:
     words.no_arguments(text)
     if debugger.kept is None:
         raise InputError("no earlier session on this file was kept")
+    debugger.trace.require_whole()
     return debugger.kept

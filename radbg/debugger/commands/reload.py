@@ -10,15 +10,14 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 from ra_engine.plurals import counted
 from ra_engine.report import Finding
-from ra_engine.sources import find_functions, naming_errors, open_run
-from ra_engine.trace.frames import MAGIC
+from ra_engine.sources import find_functions, naming_errors
 from ra_engine.trace.reader import Trace
-from ra_engine.trace.writer import write_run
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Job, Progress, Row, Tone, prose, row, sentence
 from radbg.debugger.panes.overview import file_name, run_verdict
+from radbg.debugger.reading import Event, Reading, Status, read_text
 from radbg.debugger.session.carry import carry_over, function_map
-from radbg.debugger.session.file import source_of
+from radbg.debugger.session.file import is_text_file, source_of
 from radbg.debugger.state import Debugger, Source
 from radbg.diff.failures import FailureChanges, compare_failures, findings
 
@@ -36,20 +35,32 @@ def reload(debugger: Debugger, text: str) -> Job:
     old, source = debugger.trace, debugger.source
     if source is None:
         raise InputError("this run came from a pipe, which cannot be read again")
+    if not old.stopped_by:
+        old.require_whole()
     # The job fills it and the debugger reads it, so that nothing can change the run between the two.
     file = TemporaryFile()  # noqa: SIM115 (it lives as long as its trace)
 
-    def work(progress: Progress) -> tuple[Source | None, list[_Fate]]:
-        _record(source, file, progress)
+    def opened(events: list[Event]) -> tuple[Trace, Source | None]:
+        if not events:
+            trace = Trace(file, old.name)
+            return trace, source_of(str(source.path), source.function, trace)
+        reading = Reading(old.name, source.function, file)
+        for event in events:
+            reading.take(event)
+        return reading.trace, reading.source
+
+    def work(progress: Progress) -> tuple[list[Event], list[_Fate]]:
+        events = _read(source, file, progress)
         with naming_errors(old.name):
-            new = Trace(file, old.name)
+            new, _ = opened(events)
             new.verify()
         progress(None, "comparing")
-        return source_of(str(source.path), source.function, new), _fates(old, new)
+        return events, _fates(old, new)
 
-    def finish(result: tuple[Source | None, list[_Fate]]) -> Answer:
-        (now, fates), new = result, Trace(file, old.name)
-        is_picked = source.function is not None and now is not None and now.digest == new.digest
+    def finish(result: tuple[list[Event], list[_Fate]]) -> Answer:
+        events, fates = result
+        new, now = opened(events)
+        is_picked = source.function is not None and not events
         losses = carry_over(debugger, new, find_functions(new, source.function or "") if is_picked else None)
         if debugger.reloaded:
             debugger.reloaded.close()
@@ -66,15 +77,23 @@ def reload(debugger: Debugger, text: str) -> Job:
     return Job("reloading", work, finish)
 
 
-def _record(source: Source, file: IO[bytes], progress: Progress) -> None:
-    with open_input(source.path) as stream:
-        is_trace = stream.peek(len(MAGIC)).startswith(MAGIC)
-        if is_trace:
+def _read(source: Source, file: IO[bytes], progress: Progress) -> list[Event]:
+    """A trace is copied to the file, and gives no events. For text the file is the spool."""
+    events: list[Event] = []
+
+    def tell(event: Event) -> None:
+        if isinstance(event, Status):
+            progress(*event)
+        else:
+            events.append(event)
+
+    if is_text_file(str(source.path)):
+        read_text(str(source.path), source.function, file, tell)
+    else:
+        with open_input(source.path) as stream:
             copyfileobj(stream, file)
-    if not is_trace:
-        with open_run(source.path, source.function, lambda share: progress(share, source.path.name)) as run:
-            write_run(run, file)
-    file.flush()
+        file.flush()
+    return events
 
 
 def _fates(old: Trace, new: Trace) -> list[_Fate]:

@@ -16,6 +16,8 @@ def unchecked(debugger: Debugger, text: str) -> Answer:
     if text not in ("", "next", "previous"):
         raise words.unknown("direction", text, ("next", "previous"))
     trace, cursor = debugger.trace, next(_places(debugger, text == "previous"), None)
+    if cursor is None:
+        trace.require_whole()
     if cursor is None and trace.unchecked:
         entry = trace.functions[trace.unchecked[0]]
         raise InputError(f"no one instruction is unchecked, but {entry.name} is: {entry.unchecked}")

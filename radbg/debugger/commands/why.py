@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Role
-from ra_engine.plurals import counted
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, Labelled, Row, aligned, row, sentence
+from radbg.debugger.answers import Answer, Labelled, Row, aligned, sentence
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
 from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.queries.provenance import writes_behind
-from radbg.debugger.queries.why_failure import failure_rows
+from radbg.debugger.queries.why_failure import failures_answer
 from radbg.debugger.queries.why_held import (
     explain_location,
     explain_result,
@@ -22,7 +21,6 @@ from radbg.debugger.queries.why_held import (
 from radbg.debugger.queries.why_spilled import spill_story
 from radbg.debugger.state import Debugger, Subject
 
-_FAILURES_SHOWN = 3
 _DECISIONS_SHOWN = 3
 _OPERANDS_SHOWN = 6
 
@@ -35,7 +33,7 @@ def why(debugger: Debugger, text: str) -> Answer:
     failures = debugger.failures_here
     concerned = [failure for failure in failures if about is None or _is_about(debugger, failure, about)]
     if concerned or (failures and not text):
-        return Answer("why", list(_failures(debugger, concerned or failures)))
+        return failures_answer(debugger, concerned or failures)
     return Answer("why", _instruction(debugger) if about is None else _subject(debugger, about))
 
 
@@ -45,17 +43,6 @@ def _is_about(debugger: Debugger, failure: Explanation, about: Subject) -> bool:
     if about.location and failure.location and about.location.overlaps(failure.location):
         return True
     return any(map(about.is_in, failing_uses(debugger.instruction, failure)))
-
-
-def _failures(debugger: Debugger, failures: list[Explanation]) -> Iterator[Row]:
-    for index, failure in enumerate(failures[:_FAILURES_SHOWN]):
-        if index:
-            yield row()
-        yield from failure_rows(debugger.function, debugger.snapshot, failure)
-    if rest := failures[_FAILURES_SHOWN:]:
-        yield sentence(
-            f"This instruction has {counted(len(rest), 'more failure')}.", "faint", "info failures"
-        )
 
 
 def _instruction(debugger: Debugger) -> list[Row]:

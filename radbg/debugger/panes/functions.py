@@ -37,7 +37,7 @@ def functions_pane(debugger: Debugger) -> Answer:
 
     if not (wanted := filter_of(debugger, "functions")).text:
         return Answer("functions", LazyRows(len(trace.functions), make), current)
-    shown = _named(trace, wanted.text.lower())
+    shown = _named(trace, len(trace.functions), wanted.text.lower())
     return Answer(
         "functions",
         chained([wanted.summary("functions", len(shown), len(trace.functions))], lazy_rows(shown, make)),
@@ -45,5 +45,6 @@ def functions_pane(debugger: Debugger) -> Answer:
 
 
 @lru_cache(1)
-def _named(trace: Trace, fragment: str) -> list[int]:
-    return [index for index, entry in enumerate(trace.functions) if fragment in entry.name.lower()]
+def _named(trace: Trace, count: int, fragment: str) -> list[int]:
+    """Among the first `count`, for a trace may still grow."""
+    return [index for index in range(count) if fragment in trace.functions[index].name.lower()]

@@ -25,6 +25,13 @@ def pass_mark(function: TracedFunction, entry: PassEntry) -> Span:
 def run_verdict(trace: Trace) -> Span:
     """With `check`'s counts."""
     totals = trace.totals
+    if trace.unread is not None:
+        found = counted(totals.failures, "failure") if trace.failing else "no failure"
+        read = (
+            f"{min(0.99, 1 - trace.unread):.0%} {'that could be read' if trace.stopped_by else 'read so far'}"
+        )
+        mark: Span = ("✗", "bad") if trace.failing else ("?" if trace.stopped_by else "…", "warning")
+        return f"{mark[0]} {found} in the {read}", mark[1]
     if trace.failing:
         spread = f" in {len(trace.failing):,} of {len(trace.functions):,} functions" * (
             len(trace.failing) > 1
@@ -60,7 +67,9 @@ def verdict_answer(debugger: Debugger, advice: Sequence[Row] = ()) -> Answer:
     if len(trace.unchecked) > _UNCHECKED_SHOWN:
         more = f"  and so are {len(trace.unchecked) - _UNCHECKED_SHOWN:,} more"
         rows.append(row((more, "warning"), link="info functions"))
-    if not trace.failing and not trace.unchecked:
+    if trace.stopped_by:
+        rows.append(row((f"  The rest could not be read: {trace.stopped_by}", "warning"), hang=2))
+    if not trace.failing and not trace.unchecked and trace.unread is None:
         rows.append(
             row(
                 f"  {trace.totals.proof(bool(function.notes))}",

@@ -1,21 +1,62 @@
 """`why` on a failure: its explanation as rows, with links, and where to find what it names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ra_engine.explain.records import Explanation
 from ra_engine.explain.wording import Step, describe, path_text, repair_steps
+from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import TracedFunction
-from ra_engine.validate.failures import Site
+from ra_engine.validate.failures import Site, WrongRead
 from radbg.debugger import addresses
-from radbg.debugger.answers import Labelled, Row, aligned, prose, row
+from radbg.debugger.answers import Answer, Job, Labelled, Progress, Row, aligned, prose, row, sentence
 from radbg.debugger.queries.decisions import Taken
 from radbg.debugger.queries.provenance import path_from_entry
+from radbg.debugger.state import Debugger
 
+_FAILURES_SHOWN = 3
 _FAILURES_SEARCHED = 64
+_SEARCHING = Step("Looking for one…")
 
 
-def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Explanation) -> Iterator[Row]:
+def failures_answer(debugger: Debugger, failures: Sequence[Explanation]) -> Answer:
+    """Repairs that were not searched for when the pass was checked come as its sequel."""
+    function, snapshot = debugger.function, debugger.snapshot
+    repaired = debugger.repaired.setdefault((function.index, snapshot.index), {})
+    shown = [repaired.get(failure.failure, failure) for failure in failures[:_FAILURES_SHOWN]]
+    pending = [failure for failure in shown if _awaits_repairs(failure) and failure.failure not in repaired]
+
+    def answer(explanations: Iterable[Explanation], is_searching: bool) -> Answer:
+        rows: list[Row] = []
+        for failure in explanations:
+            rows += [row()] * bool(rows) + list(failure_rows(function, snapshot, failure, is_searching))
+        if rest := failures[_FAILURES_SHOWN:]:
+            more = f"This instruction has {counted(len(rest), 'more failure')}."
+            rows.append(sentence(more, "faint", "info failures"))
+        return Answer("why", rows)
+
+    def search(_progress: Progress) -> list[Explanation]:
+        from ra_engine.explain.passes import with_repairs  # a stored trace opens without the validator
+
+        model, reference = snapshot.load(), function.reference_of(snapshot)
+        original = model if reference is snapshot else reference.load()
+        return [with_repairs(model, original, function.target, failure) for failure in pending]
+
+    def finish(found: list[Explanation]) -> Answer:
+        repaired.update((old.failure, new) for old, new in zip(pending, found, strict=True))
+        return answer([repaired.get(failure.failure, failure) for failure in shown], False)
+
+    sequel = Job("looking for repairs", search, finish) if pending else None
+    return answer(shown, bool(pending))._replace(sequel=sequel)
+
+
+def _awaits_repairs(failure: Explanation) -> bool:
+    return failure.repairs is None and isinstance(failure.failure, WrongRead)
+
+
+def failure_rows(
+    function: TracedFunction, snapshot: TracedSnapshot, failure: Explanation, is_searching: bool = False
+) -> Iterator[Row]:
     def linked(label: str, steps: Iterable[Step | None]) -> Iterator[Labelled]:
         for index, step in enumerate(filter(None, steps)):
             yield "" if index else label, step.text, addresses.site_link(function, snapshot, step.site)
@@ -28,6 +69,7 @@ def failure_rows(function: TracedFunction, snapshot: TracedSnapshot, failure: Ex
         [
             *linked("cause", [description.mistake]),
             *linked("repair", repair_steps(failure, description)),
+            *linked("repair", [_SEARCHING] if is_searching and _awaits_repairs(failure) else []),
             *linked("actual", description.writers),
             *linked("expected" if failure.path else "values", description.fate),
             *linked("effect", effect[:1]),

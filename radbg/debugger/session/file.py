@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 from ra_engine.files import atomic_output, open_input
@@ -19,19 +20,34 @@ from radbg.debugger.state import Debugger, Entry, Session, Source
 FORMAT_VERSION = 2
 OPENING = "radbg session"
 MAX_COMMANDS = 1_000_000
+_LINES_HASHED_AT_ONCE = 1024
 _STOP, _BREAKPOINT = "=>", "@"
 
 
+def is_text_file(path: str) -> bool:
+    if path == "-" or not Path(path).is_file():
+        return False
+    with naming_errors(path), open_input(path) as stream:
+        return not MAGIC.startswith(stream.peek(len(MAGIC))[: len(MAGIC)])
+
+
 def source_of(path: str, function: str | None, trace: Trace) -> Source | None:
-    """A text file's digest is that of its clean lines, so neither line ends nor radbg's version change it."""
     if path == "-" or not Path(path).is_file():
         return None
+    return (
+        text_source(path, function)
+        if is_text_file(path)
+        else Source(Path(path).absolute(), trace.digest, function)
+    )
+
+
+def text_source(path: str, function: str | None) -> Source:
+    """Its digest is that of its clean lines, so neither line ends nor radbg's version change it."""
+    digest = sha256()
     with open_input(path) as stream:
-        if stream.peek(len(MAGIC)).startswith(MAGIC):
-            return Source(Path(path).absolute(), trace.digest, function)
-        digest = sha256()
-        for line in clean_lines(stream):
-            digest.update(f"{line}\n".encode())
+        lines = clean_lines(stream)
+        while batch := list(islice(lines, _LINES_HASHED_AT_ONCE)):
+            digest.update("\n".join([*batch, ""]).encode())
     return Source(Path(path).absolute(), digest.hexdigest(), function)
 
 

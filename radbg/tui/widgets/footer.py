@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from radbg.debugger.answers import Span, Spans
 from radbg.debugger.panes.registry import PANE_KEYS
-from radbg.tui.jobs import RunningJob
+from radbg.tui.jobs import RunningJob, WaitForFile
 from radbg.tui.prompt import Prompt
 from radbg.tui.widgets.panel import Line, Panel
 
@@ -23,7 +23,7 @@ class Footer(Panel):
     def __init__(self, prompt: Prompt) -> None:
         super().__init__()
         self._prompt = prompt
-        self.job: RunningJob | None = None
+        self.job: RunningJob | WaitForFile | None = None
         self.hints = self.remark = ""
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
@@ -51,7 +51,7 @@ def hint_spans(text: str, width: int) -> Spans:
     return tuple(spans)
 
 
-def _progress(job: RunningJob) -> Spans:
+def _progress(job: RunningJob | WaitForFile) -> Spans:
     done = round(max(0.0, min(job.share or 0.0, 1.0)) * _BAR_WIDTH)
     bar: Spans = (
         ("━" * done, "link"),
