@@ -16,7 +16,7 @@ from radbg.cli import exits
 from radbg.cli.output import Progress, say, say_all, warn
 from radbg.debugger.answers import Answer, Job, Row
 from radbg.debugger.commands.dispatch import begin, finished, perform
-from radbg.debugger.reading import Reading, read_text
+from radbg.debugger.reading import Event, Reading, read_text
 from radbg.debugger.session.file import is_text_file, kept_path, read_session, source_of
 from radbg.debugger.session.replay import Replay
 from radbg.debugger.state import Debugger
@@ -60,6 +60,10 @@ def _open_text(
         progress.label = reading.status.work
         progress(reading.status.share)
 
+    def take(event: Event) -> None:
+        reading.take(event)
+        show_progress()
+
     if is_early:
         reading.fork()
         stack.callback(reading.close)
@@ -70,7 +74,7 @@ def _open_text(
             if reading.has_code and time.monotonic() - started > _PATIENCE_SECONDS * reading.status.share:
                 break
     else:
-        read_text(path, function, spool, lambda event: (reading.take(event), show_progress()))
+        read_text(path, function, spool, take)
     debugger = Debugger(reading.trace, reading.source)
     debugger.reading = None if reading.is_over else reading
     return debugger

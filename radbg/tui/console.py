@@ -83,11 +83,11 @@ class Console:
         if outcome.sequel:
             self._start_sequel(outcome, outcome.sequel)
 
-    def receive(self) -> bool:
-        """Take in what has been read, and try a command that waits for it. True if there is news."""
+    def receive(self) -> None:
+        """Take in what has been read, and try a command that waits for it."""
         debugger, reading, trace = self.debugger, self.debugger.reading, self.debugger.trace
         if reading is None:
-            return False
+            return
         count = len(trace.functions)
         try:
             reading.receive()
@@ -96,13 +96,12 @@ class Console:
         if reading.is_over:
             debugger.source, debugger.reading = reading.source, None
         elif count == len(trace.functions):
-            return False
+            return
         if isinstance(waiting := self.job, WaitForFile):
             self.job = None
             self._display.show_job(None)
             waiting.retry()
             self._go_on()
-        return True
 
     def _start_sequel(self, answer: Answer, job: Job) -> None:
         def on_end(result: Any, error: Exception | None) -> None:

@@ -14,6 +14,7 @@ from ra_engine.report import printable
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Answer, Row
 from radbg.debugger.commands.registry import complete
+from radbg.debugger.panes.overview import run_verdict
 from radbg.debugger.panes.registry import PANES
 from radbg.debugger.queries.here import here, selected
 from radbg.debugger.queries.pressure import tightest_files
@@ -96,7 +97,9 @@ class DebuggerScreen(Screen[None]):
         """Until the user has done something, the screen becomes what the whole file would have opened as."""
         debugger, trace = self.debugger, self.debugger.trace
         had_failure, is_untouched = bool(trace.failing), not (debugger.history or self.console.job)
-        if not self.console.receive():
+        before = run_verdict(trace)
+        self.console.receive()
+        if run_verdict(trace) == before and debugger.reading:
             return
         if not debugger.reading:
             self._receiving.stop()
