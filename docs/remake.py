@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from radbg.cli.debugging import open_debugger
-from radbg.cli.demo import demo_folder
+from radbg.cli.subcommands.demo import demo_folder
 from radbg.debugger.commands.registry import ALIASES, COMMANDS
 from radbg.tui.app import RadbgApp
 from radbg.tui.keys import KEYS

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from radbg.cli import exits
 
-# Each is a module of this package, with `add_arguments(parser)` and `run(arguments) -> int`.
+# Each is a module of `subcommands`, with `add_arguments(parser)` and `run(arguments) -> int`.
 # `arguments.words` are its arguments as they were typed.
 SUBCOMMANDS = {
     "demo": "open a shipped example",
@@ -95,7 +95,7 @@ def _run_subcommand(words: list[str]) -> int:
         module, program, summary = "open", "radbg", "open a run in the debugger"
     description = f"{summary[0].upper()}{summary[1:]}."
     parser = ArgumentParser(program, description=description, formatter_class=RawDescriptionHelpFormatter)
-    subcommand = import_module(f"radbg.cli.{module}")
+    subcommand = import_module(f"radbg.cli.subcommands.{module}")
     subcommand.add_arguments(parser)
     if module == "open":
         return int(subcommand.run(subcommand.parse(parser, words)))

@@ -92,7 +92,9 @@ def test_the_whole_validator_confirms_each_repair_of_a_mutated_allocation(seed):
     final = function.snapshots[-1]
     for mutate in mutations.MUTATIONS.values():
         for _, mutant in islice(mutations.mutants(final, function.target, mutate, random), 1):
-            mutated = replace(function, snapshots=(function.reference_of(final), replace(mutant, tables=Tables())))
+            mutated = replace(
+                function, snapshots=(function.reference_of(final), replace(mutant, tables=Tables()))
+            )
             assert not list(causes.broken_repairs(checked_passes(mutated)[-1]))
 
 

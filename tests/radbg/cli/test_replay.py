@@ -2,8 +2,8 @@ import pytest
 
 from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
-from radbg.cli.demo import SESSIONS
 from radbg.cli.main import main
+from radbg.cli.subcommands.demo import SESSIONS
 from radbg.debugger.session.file import keep, read_session, session_of
 from tests.debugging import BROKEN, CLEAN, FIXTURES, ask, written
 

@@ -1,7 +1,7 @@
 import pytest
 
 from radbg.cli.debugging import open_debugger
-from radbg.cli.demo import SESSIONS, demo_folder
+from radbg.cli.subcommands.demo import SESSIONS, demo_folder
 from radbg.debugger.commands.dispatch import finished, replay_of
 from radbg.debugger.session.file import read_session
 from radbg.tui.app import RadbgApp

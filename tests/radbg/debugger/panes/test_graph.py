@@ -4,7 +4,7 @@ import pytest
 
 from ra_engine.ir.errors import InputError
 from radbg.cli.debugging import open_debugger
-from radbg.cli.demo import demo_folder
+from radbg.cli.subcommands.demo import demo_folder
 from radbg.debugger.commands.dispatch import perform
 from tests.debugging import CLEAN, ask, debugging
 

@@ -12,7 +12,7 @@ from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
 from radbg.cli.debugging import has_terminal, open_debugger, run_screen
 from radbg.cli.output import say, say_all
-from radbg.cli.replay import replay_file
+from radbg.cli.subcommands.replay import replay_file
 from radbg.debugger.answers import sentence
 from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.session.file import state_folder

@@ -20,7 +20,7 @@ from ra_engine.trace.writer import write_trace
 from radbg.cli import exits
 from radbg.cli.options import add_file, add_json
 from radbg.cli.output import Progress, say, say_json
-from radbg.cli.stats import summary
+from radbg.cli.subcommands.stats import summary
 
 _FUNCTIONS_SHOWN = 10
 

@@ -121,7 +121,7 @@ def _conclude(
             say("")
         say_all(bisection_lines(result))
     if arguments.save and isinstance(result, Bisection):
-        from radbg.cli.bisect_session import save_session  # the whole debugger comes with it
+        from radbg.cli.subcommands.bisect_session import save_session  # the whole debugger comes with it
 
         save_session(result, file, arguments.function, Path(arguments.save))
         if not arguments.json:
