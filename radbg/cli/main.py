@@ -25,6 +25,7 @@ SUBCOMMANDS = {
     "diff": "compare two runs: the first divergence, what moved and what it cost",
     "replay": "replay a saved session",
     "stats": "give the final allocation's figures",
+    "spills": "rank the loops that pay for spills, and say why",
     "dump": "print a run as .ra text",
     "generate": "make a random valid program",
 }

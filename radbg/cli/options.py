@@ -1,6 +1,8 @@
 """Arguments that several subcommands take, so that they read the same in all."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
+from math import inf
 
 FILE_HELP = "a trace, .ra text or a compiler's log, plain or compressed; - is standard input"
 
@@ -31,3 +33,10 @@ def add_allocator_only(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allocator-only", action="store_true", help="log only the allocator's own passes, which is quicker"
     )
+
+
+def at_least_zero(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < inf:
+            return float(text)
+    raise ArgumentTypeError(f"takes a number from 0 up, not {text!r}")

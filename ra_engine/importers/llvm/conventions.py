@@ -11,6 +11,8 @@ class Conventions:
     zeros: frozenset[str] = frozenset()  # read as 0, whatever is written to them
     ambient: frozenset[str] = frozenset()  # an instruction that reads only these still makes a constant
     frame_pointer: str = ""  # reserved in any function that has an object of variable size
+    # Registers that only a wider mode of the machine has, and those of them that no function reserves.
+    wide_mode: tuple[str, str] | None = None
     zero_extends: bool = False  # writing the first 4 or more bytes of a register zeroes the rest
     shares_undefined: bool = False  # an undefined input may lie in an early-clobber result
 

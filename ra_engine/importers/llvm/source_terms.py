@@ -16,11 +16,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ra_engine.importers.common.frequencies import block_frequencies
+from ra_engine.importers.llvm.unreserved import unreserved_registers
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.run import Excerpt, Function, Snapshot
 from ra_engine.ir.source import SourceLine, SourceMap
 from ra_engine.ir.target import Location, Target
+from ra_engine.targets.llvm.machine import Machine
 
 _ALLOCATORS = ("before-greedy", "before-regalloc")
 _REWRITERS = ("virtregrewriter", "regallocfast")
@@ -49,22 +51,24 @@ _Place = tuple[str, int]  # a file and a first byte, which $eax and $rax share
 _Mark = tuple[int, str, _Variable]  # just after this line of the log, this register or slot holds it
 
 
-def with_source_terms(function: Function) -> Function:
+def with_source_terms(function: Function, machine: Machine | None) -> Function:
     if function.excerpt is None:
         return function
-    return replace(function, read_source=partial(_read, function, function.excerpt))
+    return replace(function, read_source=partial(_read, function, function.excerpt, machine))
 
 
-def _read(function: Function, excerpt: Excerpt) -> SourceMap:
+def _read(function: Function, excerpt: Excerpt, machine: Machine | None) -> SourceMap:
     references = [snapshot for snapshot in function.snapshots if snapshot.name.startswith(_ALLOCATORS)]
     rewritten = [snapshot for snapshot in function.snapshots if snapshot.name.startswith(_REWRITERS)]
     frequencies = _frequencies(references[-1], excerpt) if references else {}
+    registers = unreserved_registers(machine, function.target) if machine else ()
     if not any("debug-location" in line for line in excerpt.lines):
-        return SourceMap(frequencies=frequencies)
+        return SourceMap(frequencies=frequencies, registers=registers)
     return SourceMap(
         lines=_lines(function.snapshots, excerpt),
         variables=_variables([*references, *rewritten], excerpt, function.target),
         frequencies=frequencies,
+        registers=registers,
     )
 
 

@@ -1,0 +1,1 @@
+"""What each loop pays for spills, for which values, and why. `loops.py` is the way in."""

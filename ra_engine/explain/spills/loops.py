@@ -1,0 +1,159 @@
+"""A function's spills and reloads by loop and by value, each value with its reason.
+
+The reasons are tried in this order: a register that was free all along; the worst shortage within the loop,
+then anywhere in the value's range; a call whose preserved registers are each taken somewhere in that range.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from ra_engine.explain.spills.avoidable import avoidable_spills
+from ra_engine.explain.spills.ranges import Access, Allocation, SpillRange, allocation_of
+from ra_engine.explain.spills.records import Cause, FunctionSpills, Loop, Reason, SpilledValue, Term
+from ra_engine.explain.spills.shortages import FileScan, Shortage
+from ra_engine.explain.spills.terms import Terms
+from ra_engine.explain.spills.units import bits
+from ra_engine.ir.run import Function
+from ra_engine.ir.source import SourceLine
+from ra_engine.ir.target import Location
+from ra_engine.validate.failures import Site
+
+_SYMBOL = re.compile(r'[@&]"?([^\s",]+)')
+
+
+def spills_of(function: Function, with_reasons: bool = True) -> FunctionSpills:
+    snapshot = allocation_of(function)
+    if snapshot is None:
+        return FunctionSpills(
+            function.name, "", skipped=function.unchecked or "its allocation is not finished"
+        )
+    allocation = Allocation(function, snapshot)
+    if not allocation.has_spills:
+        return FunctionSpills(function.name, snapshot.name)
+    return SpillAnalysis(allocation, with_reasons).spills
+
+
+class SpillAnalysis:
+    def __init__(self, allocation: Allocation, with_reasons: bool = True) -> None:
+        self.allocation, self._source = allocation, allocation.function.source
+        files = {spill.file for spill in allocation.ranges.values() if spill.file and with_reasons}
+        self.scans = {file: FileScan(allocation, file) for file in sorted(files)}
+        self._avoidable = avoidable_spills(allocation, self.scans)
+        self._terms = Terms(allocation)
+        self._reason_of = cache(self._shortage_reason)
+
+    @cached_property
+    def spills(self) -> FunctionSpills:
+        allocation = self.allocation
+        paid: dict[str | None, dict[SpillRange, list[Access]]] = defaultdict(lambda: defaultdict(list))
+        for spill in allocation.ranges.values():
+            # An instruction may name one slot in several operands: its halves, or one value twice.
+            distinct = {(a.instruction.id, a.block, a.is_store): a for a in spill.accesses if not a.is_free}
+            for access in distinct.values():
+                paid[allocation.loop_of(access.block)][spill].append(access)
+        loops = sorted((self._loop(*item) for item in paid.items()), key=lambda loop: -loop.cost)
+        has_frequencies = bool(self._source.frequencies)
+        return FunctionSpills(
+            allocation.function.name,
+            allocation.snapshot.name,
+            tuple(loops),
+            has_frequencies,
+            tuple(line.line for line in map(self._line_of, sorted(allocation.flow.headers)) if line),
+        )
+
+    def _loop(self, header: str | None, paid: dict[SpillRange, list[Access]]) -> Loop:
+        alike: dict[tuple[Term, Cause, tuple[str, ...]], list[tuple[Reason, list[Access]]]] = defaultdict(
+            list
+        )
+        for spill, accesses in paid.items():
+            reason = self._reason(spill, header)
+            alike[self._terms.of_range(spill), reason.cause, reason.registers].append((reason, accesses))
+        values = sorted((self._value(key[0], ranges) for key, ranges in alike.items()), key=lambda v: -v.cost)
+        flow = self.allocation.flow
+        if header is None:
+            return Loop(flow.reachable[0], 0, None, 1.0, tuple(values))
+        frequency = self.allocation.frequency(header)
+        return Loop(header, flow.depth[header], self._line_of(header), frequency, tuple(values))
+
+    def _value(self, term: Term, ranges: list[tuple[Reason, list[Access]]]) -> SpilledValue:
+        def frequency(access: Access) -> float:
+            return self.allocation.frequency(access.block)
+
+        reason, _ = max(ranges, key=lambda found: sum(map(frequency, found[1])))
+        accesses = sorted((access for _, some in ranges for access in some), key=frequency, reverse=True)
+        stores = sum(access.is_store for access in accesses)
+        sites = tuple(dict.fromkeys(Site.of(access.instruction, access.block) for access in accesses))
+        return SpilledValue(
+            term, reason, stores, len(accesses) - stores, sum(map(frequency, accesses)), sites
+        )
+
+    def _line_of(self, header: str) -> SourceLine | None:
+        """The branch that closes a loop has the line of its statement."""
+        flow, lines = self.allocation.flow, self._source.lines
+        latches = [name for name in flow.predecessors[header] if flow.is_back_edge(name, header)]
+        closing = [code for name in latches for code in flow.blocks[name].instructions if code.branch]
+        found = [lines[code.id] for code in closing if code.id in lines]
+        if lines and not found:
+            own = (name for name in flow.reachable if self.allocation.loop_of(name) == header)
+            found = [lines[c.id] for name in own for c in flow.blocks[name].instructions if c.id in lines]
+        return min(found, key=lambda line: (sum(1 for _ in _callers(line)), line.line), default=None)
+
+    def _reason(self, spill: SpillRange, loop: str | None) -> Reason:
+        if register := self._avoidable.get(spill):
+            return Reason(Cause.AVOIDABLE, file=spill.file, registers=(self._register_name(register),))
+        if (scan := self.scans.get(spill.file)) is None:
+            return Reason(Cause.UNKNOWN)
+
+        def rank(item: tuple[str | None, Shortage]) -> tuple[bool, bool, float, int]:
+            is_short, weight, excess = item[1].rank
+            return is_short, self.allocation.is_within(item[0], loop), weight, excess
+
+        where, worst = max(scan.worst[spill].items(), key=rank, default=(None, None))
+        if worst is None or (worst.need <= worst.limit and scan.free_throughout(spill)):
+            return Reason(Cause.UNKNOWN, file=spill.file)
+        return self._reason_of(worst, spill.file, not self.allocation.is_within(where, loop))
+
+    def _register_name(self, register: Location) -> str:
+        """A compiler has a name for the whole register, even if this function mentions only a part."""
+        target = self.allocation.target
+        names = (
+            name for name, at in target.names.items() if at.start == register.start and at.overlaps(register)
+        )
+        return (
+            target.describe(register)
+            if register in target.names.values()
+            else next(names, target.describe(register))
+        )
+
+    def _shortage_reason(self, found: Shortage, file: str, is_outside: bool) -> Reason:
+        instruction, units = found.instruction, self.allocation.units
+        taken = self.scans[file].usable & ~found.available if found.cause is Cause.CONSTRAINT else 0
+        symbols = (symbol[1] for part in instruction.signature[1:] if (symbol := _SYMBOL.search(part)))
+        return Reason(
+            found.cause,
+            Site.of(instruction, found.block),
+            self._line_near(found),
+            file,
+            found.need,
+            found.limit,
+            self._terms.of_values(found.holders),
+            self._terms.of_values(found.losers),
+            tuple(self._register_name(units.locations[unit]) for unit in bits(taken)),
+            next(symbols, None) if found.cause is Cause.CALL else None,
+            is_outside,
+            file in self.allocation.files_with_tuples,
+        )
+
+    def _line_near(self, found: Shortage) -> SourceLine | None:
+        """Spill code has no line, so it takes that of the next instruction with one, or else the last."""
+        code, lines = self.allocation.flow.blocks[found.block].instructions, self._source.lines
+        at = code.index(found.instruction) if lines else len(code)
+        near = (*code[at:], *reversed(code[:at])) if lines else ()
+        return next((lines[other.id] for other in near if other.id in lines), None)
+
+
+def _callers(line: SourceLine) -> Iterator[SourceLine]:
+    while line.inlined_at:
+        yield (line := line.inlined_at)

@@ -1,0 +1,172 @@
+"""Spills in words, for a programmer who has never read machine IR."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from ra_engine.explain.spills.records import Cause, Loop, Reason, SpilledValue, Term
+from ra_engine.explain.wording import listed
+from ra_engine.ir.source import SourceLine
+from ra_engine.plurals import counted
+
+_MOST_VARIABLES = 16
+_MOST_INPUTS = 8
+_MOST_NAMELESS = 6
+
+
+class Group(NamedTuple):
+    """Values of one loop that have the same reason."""
+
+    reason: Reason
+    values: list[SpilledValue]
+
+    @property
+    def cost(self) -> float:
+        return sum(value.cost for value in self.values)
+
+    @property
+    def subject(self) -> str:
+        return terms_text([value.term for value in self.values])
+
+
+def groups_of(loop: Loop) -> list[Group]:
+    """The most expensive first. Those that are avoidable make one, each with its own register."""
+    alike: dict[object, list[SpilledValue]] = defaultdict(list)
+    for value in loop.values:
+        reason = value.reason
+        is_short = reason.need > reason.limit
+        alike[reason.cause, reason.line or reason.site, reason.callee, reason.limit, is_short].append(value)
+    return sorted(
+        (Group(values[0].reason, values) for values in alike.values()), key=lambda group: -group.cost
+    )
+
+
+def number(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}" if cost >= 0.01 or not cost else "<0.01"
+
+
+def traffic(spills: int, reloads: int) -> str:
+    return " and ".join(
+        counted(count, noun) for count, noun in ((spills, "spill"), (reloads, "reload")) if count
+    )
+
+
+def line_text(line: SourceLine, home: SourceLine | None = None) -> str:
+    """`f.c:3`, or `line 3` within the file of `home`. Inlined code names the outermost call too."""
+    text = (
+        f"line {line.line}" if home and home.file == line.file else f"{PurePath(line.file).name}:{line.line}"
+    )
+    caller = line
+    while caller.inlined_at:
+        caller = caller.inlined_at
+    is_told = caller is line or (home is not None and home.inlined_at == line.inlined_at)
+    return text if is_told else f"{text}, inlined at {line_text(caller, line)}"
+
+
+def loop_name(loop: Loop) -> str:
+    if not loop.depth:
+        return "outside loops"
+    return f"loop at {line_text(loop.source)}" if loop.source else f"loop {loop.header}"
+
+
+def loop_figures(loop: Loop) -> str:
+    trips = f", about {number(loop.frequency)} trips in all" if loop.depth else ""
+    return f"cost {number(loop.cost)} ({traffic(loop.spills, loop.reloads)}{trips})"
+
+
+def terms_text(terms: Sequence[Term]) -> str:
+    """Variables by name. Temporaries are counted, with what they come from."""
+    variables = list(dict.fromkeys(term.variable for term in terms if term.variable))
+    repeated = sum(bool(term.variable) for term in terms) - len(variables)
+    temporaries = [term for term in terms if not term.variable]
+    inputs = [name for name, _ in Counter(name for term in temporaries for name in term.inputs).most_common()]
+    parts = variables[: _MOST_VARIABLES - 1] if len(variables) > _MOST_VARIABLES else variables
+    if len(parts) < len(variables):
+        parts.append(f"{len(variables) - len(parts)} more variables")
+    if repeated:
+        parts.append(f"{counted(repeated, 'more value')} of {'it' if len(variables) == 1 else 'these'}")
+    if not temporaries:
+        return listed(parts, len(parts))
+    if not (variables or inputs or any(term.line for term in temporaries)):
+        return listed([term.name for term in temporaries], _MOST_NAMELESS, "more")
+    text = "a temporary" if len(temporaries) == 1 else f"{len(temporaries)} temporaries"
+    if inputs:
+        text += f" (computed from {listed(inputs, _MOST_INPUTS, 'more')})"
+    elif lines := sorted({term.line.line for term in temporaries if term.line}):
+        text += f" (of line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)), rest='more')})"
+    return listed([*parts, text], len(parts) + 1)
+
+
+def reason_text(group: Group, loop: Loop) -> str:
+    reason, is_one = group.reason, len(group.values) == 1
+    they, their, s = ("It", "its", "s") if is_one else ("They", "their", "")
+    at = _place(reason, loop)
+    holders = terms_text(reason.holders)
+    match reason.cause:
+        case Cause.AVOIDABLE:
+            registers = list(dict.fromkeys(value.reason.registers[0] for value in group.values))
+            free = (
+                f"{registers[0]} is free"
+                if len(registers) == 1
+                else f"A register is free ({listed(registers, rest='more')})"
+            )
+            whose = "its" if is_one else "each one's"
+            return f"{free} over {whose} whole range. The validator accepts the code with it, and without the spill."
+        case Cause.CALL:
+            call = f"the call{f' to {reason.callee}' if reason.callee else ''} {at}"
+            start = f"{they} live{s} across {call}"
+            if not reason.limit:
+                return f"{start}, and no register for such a value survives a call."
+            preserved = f"{counted(reason.limit, 'register')} that calls preserve"
+            if reason.need <= reason.limit:
+                here = f"; here by {holders}" if holders else ""
+                return f"{start}. Each of the {preserved} is taken somewhere in {their} range{here}."
+            held = f" Those are taken by {holders}." if holders else ""
+            return f"{start}, where {_need(reason)} for the {preserved}.{held}"
+        case Cause.PRESSURE:
+            held = f" The registers hold {holders}." if holders else ""
+            return f"{at[0].upper()}{at[1:]}, {_need(reason)} for {counted(reason.limit, 'register')}.{held}"
+        case Cause.CONSTRAINT:
+            opcode, taken = (
+                reason.site and reason.site.opcode,
+                listed(reason.registers, _MOST_NAMELESS, "more"),
+            )
+            left = f"which leaves {counted(reason.limit, 'register')} where {_need(reason)}"
+            return f"The instruction {opcode} {at} needs {taken} for itself, {left}."
+    return f"radbg finds no place in {their} range that lacks a register, and cannot prove one free over all of it."
+
+
+def advice_text(group: Group, loop: Loop) -> str | None:
+    """What a programmer can change. Nothing where that would gain nothing, or is the allocator's business."""
+    reason = group.reason
+    excess = reason.need - reason.limit
+    fewer = f"{excess} fewer value{'s' * (excess > 1)}" if excess > 0 else "fewer values"
+    if not loop.depth or reason.cause in (Cause.AVOIDABLE, Cause.UNKNOWN):
+        return None
+    if reason.is_outside:
+        return (
+            "Move the loop into a function of its own that is not inlined, so that it gets all the registers."
+        )
+    if reason.cause is Cause.CALL:
+        return f"Move the call to a loop of its own, let it be inlined, or keep {fewer} alive across it."
+    if reason.cause is Cause.CONSTRAINT:
+        return f"Take that operation out of the loop, or keep {fewer} alive across it."
+    parts = -(-reason.need // max(1, reason.limit))
+    return f"Keep {fewer} alive at once: split the loop into {parts} or more, each with a part of the work."
+
+
+def _need(reason: Reason) -> str:
+    if reason.has_tuples:
+        return f"the live values need {reason.need} registers, and compete"
+    return f"{reason.need} value{'s are' if reason.need > 1 else ' is'} live"
+
+
+def _place(reason: Reason, loop: Loop) -> str:
+    site = reason.site
+    if reason.line:
+        text = line_text(reason.line, loop.source)
+        text = f"on {text}" if text.startswith("line") else f"at {text}"
+    else:
+        text = f"at line {site.line} of the log" if site and site.line else f"at {site}"
+    return f"{text} (outside this loop)" if reason.is_outside else text

@@ -1,0 +1,1 @@
+"""Rank what spills cost in whole files, and compare two builds."""
