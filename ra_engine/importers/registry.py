@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from ra_engine.importers import aco, go, ir3, llvm, nv50
+from ra_engine.importers import aco, gcc, go, ir3, llvm, nv50
 from ra_engine.ir.run import Function
 
 
@@ -17,7 +17,7 @@ class Importer(Protocol):
         """The log's functions, one at a time, from its clean and numbered lines."""
 
 
-IMPORTERS: dict[str, Importer] = {"aco": aco, "llvm": llvm, "ir3": ir3, "nv50": nv50, "go": go}
+IMPORTERS: dict[str, Importer] = {"aco": aco, "llvm": llvm, "ir3": ir3, "nv50": nv50, "gcc": gcc, "go": go}
 
 
 def producer_of(line: str) -> str | None:

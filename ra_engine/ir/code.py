@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from ra_engine.ir.target import Location
 
+ANY_CONSTANT = "?"  # the source of a move that loads some constant which the log does not show
+
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True):
     """A name for data. A spill id is a value whose class lies in spill memory."""
@@ -39,6 +41,10 @@ class Operand(Struct, frozen=True, omit_defaults=True, gc=False):
     cls: str | None = None  # the class that the instruction demands here, in place of the value's own
     preserved: bool = False  # a use at a return: a callee-saved register, which must be as it was on entry
     followed: bool = False  # a reload's slot that has no name: an earlier pass checks what it delivers
+
+
+# As an instruction's last use: it depends on something that the log does not show, and counts as unchecked.
+UNPROVEN = Operand(64, address=True, unchecked=True)
 
 
 class Role(StrEnum):

@@ -5,7 +5,7 @@ from itertools import permutations
 
 from msgspec import Struct
 
-from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand, Role
+from ra_engine.ir.code import OPERATION, PHI, UNPROVEN, Edge, Instruction, Operand, Role
 from ra_engine.ir.run import Snapshot
 from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, Cells, Survey, is_virtual
 from ra_engine.validate.failures import Site
@@ -143,6 +143,10 @@ class AllocatedState(Machine):
         partner = self.partner(instruction, block)
         if partner and self.checking and (role is OPERATION or not self.is_chained):
             self._check(instruction, partner, state)
+        uses = instruction.uses
+        if uses and uses[-1].unchecked and uses[-1] == UNPROVEN and self.checking:
+            is_added = partner is None or len(uses) > len(partner.reads)
+            self.unchecked += [Site.of(instruction, block)] * is_added
         if role is not OPERATION and instruction.origin is None:
             if self.checking and len(instruction.uses) > len(instruction.defs):
                 self._check_known_addresses(instruction, block, state)

@@ -13,7 +13,15 @@ from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import PHYSICAL, is_virtual
 from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.machine import State
-from ra_engine.validate.terms import FIRST_REMAT, GARBAGE, UNDEFINED, is_constant, is_remat, is_result
+from ra_engine.validate.terms import (
+    FIRST_REMAT,
+    GARBAGE,
+    SOME_CONSTANT,
+    UNDEFINED,
+    is_constant,
+    is_remat,
+    is_result,
+)
 
 Pair = tuple[int, int]  # a name's term and a place's
 
@@ -47,10 +55,13 @@ class Obligations:
             # What this block computes is newer than any name from before it, even in a loop.
             return [(name, GARBAGE if place <= FIRST_REMAT and self._is_local(place) else place)]
         if is_constant(name):
-            return [(name, place)] if place >= 0 else None
-        if not is_remat(place) or self._terms.remats[place][1] != name:
+            return [(name, place)] if place >= 0 else [] if place == SOME_CONSTANT else None
+        if not is_remat(place):
             return None
-        origin, _, inputs = self._terms.remats[place]
+        origin, result, inputs = self._terms.remats[place]
+        repeated, origin = self._terms.alike.get(name, (name, origin))
+        if repeated != result:
+            return None
         wanted = [term for read in self._reference.expectations[origin].reads for term in read]
         needs = [self.reduce(*pair) for pair in zip(wanted, inputs, strict=True)]
         return None if None in needs else [pair for need in needs if need for pair in need]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ra_engine.ir.code import PHI, Edge, Instruction, Operand
+from ra_engine.ir.code import OPERATION, PHI, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.validate.cells import PHYSICAL, Cells, Survey
@@ -34,6 +34,21 @@ class ReferenceState(Machine):
             self.cells.of_location(location)
         self.has_nameless_slots = any(target.files[at.file].is_memory for at in nameless if at)
         self.exits = {block.name: self.run(block) for block in reference.blocks}
+        for repeat in (each for each in survey.instructions if each.origin is not None):
+            self._note_repeat(repeat)
+
+    def _note_repeat(self, repeat: Instruction) -> None:
+        """An operation that computes what its origin does may be rematerialized in that one's name."""
+        origin = None if repeat.origin is None else self.expectations.get(repeat.origin)
+        own = self.expectations[repeat.id]
+        if origin is None or repeat.role is not OPERATION or repeat.effect:
+            return
+        is_alike = repeat.signature == origin.instruction.signature != ()
+        if is_alike and list(map(len, own.reads)) == list(map(len, origin.reads)):
+            for ours, theirs in zip(own.results, origin.results, strict=False):
+                self.terms.alike |= {
+                    one: (other, repeat.id) for one, other in zip(ours, theirs, strict=False)
+                }
 
     def cells_of(self, operand: Operand) -> Sequence[int]:
         if (value := operand.value) is not None:

@@ -6,8 +6,11 @@ are, going down: two markers, constants, rematerializations, and results of oper
 
 from collections.abc import Hashable
 
+from ra_engine.ir.code import ANY_CONSTANT
+
 UNDEFINED = -1  # of a name: it agrees with anything
 GARBAGE = -2  # of a place: it agrees with no defined name
+SOME_CONSTANT = -3  # of a place: it agrees with any constant, and its load counts as unchecked
 FIRST_REMAT = -(1 << 27)
 FIRST_RESULT = -(1 << 28)
 
@@ -38,6 +41,9 @@ class Terms:
         self._remat_terms: dict[tuple[int, int, tuple[int, ...]], int] = {}
         self._marks: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
+        self.alike: dict[
+            int, tuple[int, int]
+        ] = {}  # a result: the origin's that it repeats, and its own maker
         self.remats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
 
     def results(self, size: int) -> range:
@@ -48,6 +54,8 @@ class Terms:
     def constant(self, constant: int | str, count: int) -> list[int]:
         terms = self._spelled.get((constant, count))
         if terms is None:
+            if constant == ANY_CONSTANT:
+                return [SOME_CONSTANT] * count
             bits = 8 * self.grain
             terms = self._spelled[constant, count] = [
                 self._intern(constant >> bits * piece & (1 << bits) - 1)
@@ -64,7 +72,7 @@ class Terms:
         return self._marks[count]
 
     def _intern(self, key: Hashable) -> int:
-        return self._constants.setdefault(key, GARBAGE - 1 - len(self._constants))
+        return self._constants.setdefault(key, SOME_CONSTANT - 1 - len(self._constants))
 
     def remat(self, origin: int, result: int, inputs: tuple[int, ...]) -> int:
         """That result of the operation `origin`, provided that these were its inputs."""
