@@ -6,6 +6,17 @@ encoded, or the listing and the mutant read the same values when they are run (l
     python -m tests.benchmarks.text_mutations [--mutants N] [--seed N] [--only COMPILER] [FOLDER]...
 
 A log's compiler is the name of a folder above it. The default is the tests' own fixtures.
+
+To add a compiler, write a module in logs/ and list it in COMPILERS. It shares no code with the importer:
+
+    programs(lines)                    the lines of each function, as a log that radbg can check alone
+    listings(lines)                    the ranges of one function's lines that may be edited
+    instruction(line)                  where its text starts and what tells it in later listings, or None
+    TOKENS                             a pattern with a named group for each kind of token
+    BRANCH                             a pattern: on such a line, an opcode or immediate counts as a branch
+    NOTES                              the kinds that are not encoded, each with the reason
+    family(kind, text, lines)          equal for tokens that can stand for each other
+    program(original, lines, listing)  one listing of `lines` as an execution.Program
 """
 
 import lzma
@@ -19,6 +30,7 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from ra_engine.checking import check
 from ra_engine.ir.errors import InputError
@@ -28,11 +40,14 @@ from tests.benchmarks.logs.execution import behaves_alike
 COMPILERS = {"llvm": llvm, "aco": aco, "ir3": ir3, "nv50": nv50}
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 WANTED_SHARE = 0.97  # of changed immediates, offsets and branches
+NOTICED = ("fails", "unchecked", "error", "listed")  # listed: clean, but for a use or pass that it now names
+PROBLEMS = ("unexplained", "crash")
+OUTCOMES = (*NOTICED, "harmless", *PROBLEMS)
 
 _DRESSING = re.compile(r"\x1b\[[0-9;]*m|MESA: info: ")
 _NUMBER = re.compile(r"-?(?:0x[0-9a-f]+|\d+)")
-_BRANCH = re.compile(r"%bb\.|\bBB:?\d|\t(?:br\w*|jump|ball|bany)\b")
 _REMOVABLE = ("flag", "liveness_flag", "assumption", "modifier")
+_SAME_CODE = "it is the same operation on the same registers, spelled otherwise"
 _SAME_VALUES = "every operation reads the same values as before, on random paths through it"
 
 
@@ -85,9 +100,8 @@ def logs_in(folders, name, max_lines):
     compiler = COMPILERS[name]
     for path in sorted(path for folder in folders for path in folder.rglob("*.log.xz") if name in path.parts):
         lines = _DRESSING.sub("", lzma.decompress(path.read_bytes()).decode(errors="replace")).splitlines()
-        for program in compiler.programs(lines):
-            if len(program) <= max_lines and (log := Log(path, compiler, tuple(program))).instructions:
-                yield log
+        programs = (program for program in compiler.programs(lines) if len(program) <= max_lines)
+        yield from (Log(path, compiler, tuple(program)) for program in programs)
 
 
 def other_number(text, random):
@@ -134,7 +148,7 @@ def mutate(log, random):
         same = [other for other in log.tokens(place) if other.lastgroup == kind][rank : rank + 1]
         if same and same[0][0] == token[0] != new:
             edits[place] = log.lines[place][: same[0].start()] + new + log.lines[place][same[0].end() :]
-    is_branch = kind in ("opcode", "immediate") and _BRANCH.search(log.lines[number])
+    is_branch = kind in ("opcode", "immediate") and log.compiler.BRANCH.search(log.lines[number])
     return Mutant(log, "branch" if is_branch else kind, edits) if edits else None
 
 
@@ -142,26 +156,34 @@ def why_harmless(mutant, random):
     log, lines = mutant.log, mutant.lines
     if mutant.kind in log.compiler.NOTES:
         return log.compiler.NOTES[mutant.kind]
+    reason = _SAME_CODE
     for listing in (listing for listing in log.listings if any(number in listing for number in mutant.edits)):
         original, changed = (log.compiler.program(log.lines, text, listing) for text in (log.lines, lines))
         if not behaves_alike(original, changed, random):
             return None
-    return _SAME_VALUES
+        reason = reason if original.blocks == changed.blocks else _SAME_VALUES
+    return reason
 
 
-def verdict_of(lines, path):
+class Answer(NamedTuple):
+    verdict: str
+    left_open: int = 0  # uses and passes that a clean verdict lists as not checked
+
+
+def answer_for(lines, path):
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     try:
-        return check(path).verdict
+        report = check(path)
     except InputError:
-        return "error"
+        return Answer("error")
+    return Answer(report.verdict, report.totals.unchecked + sum(map(len, report.passes_not_checked.values())))
 
 
 @dataclass
 class Tally:
     outcomes: Counter = field(default_factory=Counter)  # by compiler, kind and outcome
     reasons: Counter = field(default_factory=Counter)
-    problems: list = field(default_factory=list)
+    mutants: list = field(default_factory=list)  # each with its outcome and description
 
     def count(self, compilers=COMPILERS, kinds=None, outcomes=None):
         return sum(
@@ -170,47 +192,48 @@ class Tally:
             if compiler in compilers and kind in (kinds or [kind]) and outcome in (outcomes or [outcome])
         )
 
-    def add(self, name, mutant, scratch):
+    def add(self, name, mutant, original, scratch):
         detail = ""
         try:
-            outcome = verdict_of(mutant.lines, scratch)
+            outcome, left_open = answer_for(mutant.lines, scratch)
         except Exception:
             outcome, detail = "crash", f"\n{traceback.format_exc(-2)}"
         if outcome == "clean":
             reason = why_harmless(mutant, Random(0))
-            outcome = "harmless" if reason else "unexplained"
+            outcome = "harmless" if reason else "listed" if left_open > original.left_open else "unexplained"
             self.reasons.update([reason] if reason else [])
         self.outcomes[name, mutant.kind, outcome] += 1
-        if outcome in ("crash", "unexplained"):
-            self.problems.append((f"{outcome}: {mutant}{detail}", mutant))
+        self.mutants.append((outcome, f"{outcome}: {mutant}{detail}", mutant))
+
+    def those(self, *outcomes):
+        return [(text, mutant) for outcome, text, mutant in self.mutants if outcome in outcomes]
 
 
 def measure(folders, names, mutants, seed, max_lines):
-    """Each compiler gets as many mutants, spread over the instructions of its logs that are clean."""
+    """Each compiler gets as many mutants, spread evenly over those of its functions that are clean."""
     tally = Tally()
     with TemporaryDirectory() as folder:
         scratch = Path(folder) / "mutant.log"
         for name in names:
-            random, is_clean = Random(seed), {}
+            random, originals = Random(seed), {}
             logs = list(logs_in(folders, name, max_lines))
             while logs and tally.count([name]) < mutants // len(names):
-                (log,) = random.choices(logs, [len(log.instructions) for log in logs])
-                if log not in is_clean:
-                    is_clean[log] = verdict_of(log.lines, scratch) == "clean"
-                if not is_clean[log]:
+                log = random.choice(logs)
+                if log not in originals:
+                    originals[log] = answer_for(log.lines, scratch) if log.instructions else Answer("empty")
+                if originals[log].verdict != "clean":
                     logs.remove(log)
                 elif mutant := mutate(log, random):
-                    tally.add(name, mutant, scratch)
+                    tally.add(name, mutant, originals[log], scratch)
     return tally
 
 
 def print_table(tally, names):
-    outcomes = ("fails", "unchecked", "error", "harmless", "unexplained", "crash")
     rows = [(name, [name], None) for name in names]
     rows += [(kind, names, [kind]) for kind in sorted({kind for _, kind, _ in tally.outcomes})]
-    print(f"{'':<15}{'mutants':>8}" + "".join(f"{outcome:>12}" for outcome in outcomes))
+    print(f"{'':<15}{'mutants':>8}" + "".join(f"{outcome:>12}" for outcome in OUTCOMES))
     for label, compilers, kinds in rows:
-        counts = "".join(f"{tally.count(compilers, kinds, [outcome]):>12}" for outcome in outcomes)
+        counts = "".join(f"{tally.count(compilers, kinds, [outcome]):>12}" for outcome in OUTCOMES)
         print(f"{label:<15}{tally.count(compilers, kinds):>8}{counts}")
     for reason, count in tally.reasons.most_common():
         print(f"{count:>6} harmless: {reason}")
@@ -223,23 +246,21 @@ def main(argv=()):
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=COMPILERS, action="append")
     parser.add_argument("--max-lines", type=int, default=30_000, help="leave out longer functions")
-    parser.add_argument("--keep", type=Path, help="write the unexplained mutants into this folder")
+    parser.add_argument("--show", choices=OUTCOMES, action="append", help="print these mutants as well")
+    parser.add_argument("--keep", type=Path, help="write the printed mutants into this folder")
     arguments = parser.parse_args(argv)
     names = arguments.only or list(COMPILERS)
     tally = measure(arguments.folders, names, arguments.mutants, arguments.seed, arguments.max_lines)
-    for number, (problem, mutant) in enumerate(tally.problems):
+    for number, (problem, mutant) in enumerate(tally.those(*PROBLEMS, *arguments.show or ())):
         print(f"{number}. {problem}")
         if arguments.keep:
             arguments.keep.mkdir(parents=True, exist_ok=True)
             (arguments.keep / f"{number}.log").write_text("\n".join(mutant.lines) + "\n", encoding="utf-8")
     print_table(tally, names)
     kinds = ("immediate", "branch")
-    made, noticed = (
-        tally.count(kinds=kinds),
-        tally.count(kinds=kinds, outcomes=("fails", "unchecked", "error")),
-    )
-    print(f"Of {made} changed immediates, offsets and branches, {noticed} were noticed.")
-    if tally.problems or noticed < WANTED_SHARE * made:
+    made, noticed, failed = (tally.count(kinds=kinds, outcomes=those) for those in (None, NOTICED, ["fails"]))
+    print(f"Of {made} changed immediates, offsets and branches, {noticed} were noticed and {failed} fail.")
+    if tally.those(*PROBLEMS) or noticed < WANTED_SHARE * made:
         sys.exit(1)
 
 

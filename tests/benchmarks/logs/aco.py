@@ -17,6 +17,7 @@ TOKENS = re.compile(
     |(?P<modifier>\ ?\b[a-z]\w+:?|[-|])""",
     re.VERBOSE,
 )
+BRANCH = re.compile(r"p_c?branch")
 NOTES = {"assumption": "a fact that the optimizer may assume, which is not encoded"}
 
 _OPERAND = re.compile(rf"(?:(\w+): (?:\(\w+\))*)?(%\d+):({_PLACE})")

@@ -16,6 +16,7 @@ TOKENS = re.compile(
     |(?P<opcode>(?<=[\t)])[_a-z][\w.:]*(?=[ (]|$))""",
     re.VERBOSE,
 )
+BRANCH = re.compile(r"[\t)](?:br\w*|jump|ball|bany|get(?:one|last)|shps)\b")
 NOTES = {
     "liveness_flag": "a claim about liveness, which is not encoded",
     "scheduling": "a hint to the scheduler, which is not encoded",

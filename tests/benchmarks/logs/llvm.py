@@ -25,6 +25,7 @@ TOKENS = re.compile(
     |(?P<immediate>(?<![\w.])-?\d+\b)""",
     re.VERBOSE,
 )
+BRANCH = re.compile(r"%bb\.")
 NOTES = {
     "comment": "a source position, which is no part of the code",
     "memory_note": "a note on what memory is meant; the opcode and operands alone are encoded",

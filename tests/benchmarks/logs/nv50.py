@@ -18,6 +18,7 @@ TOKENS = re.compile(
     |(?P<modifier>\b[a-z]\w*\ ?)""",
     re.VERBOSE,
 )
+BRANCH = re.compile(r"\bBB:\d")
 NOTES = {"encoding": "the size of an encoding that is not chosen yet"}
 
 _VALUE = re.compile(r"([%$][rpca]\d+)([sdtq]?)")
