@@ -26,6 +26,7 @@ class Invocation(NamedTuple):
     variables: Mapping[str, str] = {}  # to set, beside those that it inherits
     log: Literal["stderr", "stdout", "files"] = "stderr"  # files: all in `Request.scratch`, in order of name
     changes_outputs: bool = False  # what was added shows in them, so `wrap` then runs the plain command too
+    heading: str = ""  # lines to put above the log, for what the compiler does not print itself
 
 
 class Compilation(NamedTuple):

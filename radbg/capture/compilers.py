@@ -7,6 +7,7 @@ from pathlib import Path
 
 from radbg.capture.clang import Clang, Lld
 from radbg.capture.compiler import Compiler
+from radbg.capture.go import Go
 from radbg.capture.llvm import Llc
 from radbg.capture.mesa import DRIVERS
 from radbg.capture.rustc import Rustc
@@ -16,6 +17,7 @@ _ALL: list[Compiler] = [
     Clang(),
     Lld(),
     Rustc(),
+    Go(),
     *DRIVERS,
 ]
 COMPILERS = {compiler.name: compiler for compiler in _ALL}

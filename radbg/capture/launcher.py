@@ -54,7 +54,7 @@ def _compile(compiler: Compiler, command: Sequence[str], request: Request, path:
             return status
         with mapped(file) as printed:
             own = b"" if called.log == "files" else b"".join(compiler.own_output(printed) or ())
-            if len(own) < len(printed):
+            if len(own) + len(called.heading) < len(printed):
                 _store(printed, path)
     if called.log == "files" and not called.changes_outputs:
         return status

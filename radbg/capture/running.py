@@ -21,6 +21,8 @@ def run_logged(
     on_interrupt: Callable[[], None] | None = None,
 ) -> int:
     """Its status, negative for a signal. With `on_interrupt`, the first Ctrl-C is left to the command."""
+    log.write(called.heading.encode())
+    log.flush()
     with subprocess.Popen(
         called.command,
         env={**environment, **called.variables},
