@@ -1,22 +1,36 @@
 """Validate a file afresh, whatever verdicts it may hold."""
 
 import os
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from ra_engine.explain.passes import checked_passes
 from ra_engine.files import OnProgress, StrPath
+from ra_engine.ir.run import Function
 from ra_engine.report import Report
 from ra_engine.sources import open_run
+from ra_engine.spreading import map_functions
 
 if TYPE_CHECKING:
     from ra_engine.recorder import Recorder
 
 
-def check_into(report: Report, function: str | None = None, on_progress: OnProgress | None = None) -> None:
+def check_into(
+    report: Report, function: str | None = None, on_progress: OnProgress | None = None, cores: int = 1
+) -> None:
     """Add all of `report.file` to it. What was read before an error stays in the report."""
-    with open_run(report.file, function, on_progress, recover_tables=False) as run:
-        for found in run.functions:
-            report.add(found, checked_passes(found))
+    with (
+        open_run(report.file, function, on_progress, recover_tables=False) as run,
+        closing(map_functions(_report_on, run.functions, cores)) as parts,
+    ):
+        for part in parts:
+            report.merge(part)
+
+
+def _report_on(function: Function) -> Report:
+    report = Report("")
+    report.add(function, checked_passes(function))
+    return report
 
 
 def check(path: StrPath) -> Report:

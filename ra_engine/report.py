@@ -71,6 +71,16 @@ class Report:
         if (reason := coverage.gap if function.unchecked is None else function.unchecked) is not None:
             self.unchecked_functions.append((function.name, reason))
 
+    def merge(self, other: "Report") -> None:
+        """Add the functions of another."""
+        self.totals += other.totals
+        self.unchecked_lines += other.unchecked_lines
+        self.findings += other.findings
+        self.notes |= other.notes
+        for name, reasons in other.passes_not_checked.items():
+            self.passes_not_checked.setdefault(name, []).extend(reasons)
+        self.unchecked_functions += other.unchecked_functions
+
     def as_json(self) -> dict[str, object]:
         return {
             "file": self.file,
@@ -95,13 +105,13 @@ class Report:
         if self.error is not None:
             lines.append(f"  {self.error}")
         if notes and self.verdict == "clean":
-            lines.append(f"  {self.totals.proof(bool(self.notes))}")
-            lines += [
-                f"  not checked: {name}, in {counted(len(reasons), 'function')}; {reasons[0]}"
-                for name, reasons in self.passes_not_checked.items()
-            ]
-            lines += [f"  note: {note}" for note in self.notes]
+            lines += [f"  {line}" for line in (self.totals.proof(bool(self.notes)), *self.caveats())]
         return [printable(line) for line in lines]
+
+    def caveats(self) -> Iterator[str]:
+        for name, reasons in self.passes_not_checked.items():
+            yield f"not checked: {name}, in {counted(len(reasons), 'function')}; {reasons[0]}"
+        yield from (f"note: {note}" for note in self.notes)
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

@@ -4,7 +4,7 @@ import os
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -26,6 +26,7 @@ class Job:
     file: str
     function: str | None
     may_be_other: bool = False  # it merely lies in a folder, and its name does not say that it is for us
+    cores: int = 1  # over which its functions may be spread
 
     def is_for_others(self, error: Exception) -> bool:
         return self.may_be_other and isinstance(error, UnknownFormat)
@@ -57,40 +58,66 @@ def files_label(jobs: Sequence[Job]) -> str:
     return jobs[0].file if len(jobs) == 1 else counted(len(jobs), "file")
 
 
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def results_of(
     jobs: Sequence[Job],
     work: Callable[[Job, OnProgress | None], Result],
     lost: Callable[[Job], Result],
     progress: Progress,
+    cores: int | None = None,
+    on_result: Callable[[Result], object] | None = None,
 ) -> Generator[Result, None, None]:
-    """In the order of `jobs`. `lost` makes the result of one whose process was killed."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if cores == 1 or len(jobs) <= 1:
-        for done, job in enumerate(jobs):
-            yield work(job, partial(_show_share, progress, done, len(jobs)))
-        return
-    from radbg.cli.workers import Workers  # slower to import than a small file is to check
-
-    # The largest go first, or one of them would be left running alone at the end.
-    files = sorted((job for job in dict.fromkeys(jobs) if job.file != "-"), key=_size, reverse=True)
-    with closing(Workers(partial(_quietly, work), lost, files, min(cores, len(jobs)))) as workers:
+    """In the order of `jobs`; `on_result` has each as soon as it is known. `lost` is for a killed process."""
+    results: dict[Job, Result] = {}
+    with closing(_completed(list(dict.fromkeys(jobs)), work, lost, progress, cores)) as completed:
         for job in jobs:
-            while job.file != "-" and job not in workers.results:
-                workers.advance(0.1)
-                progress(len(workers.results) / len(files))
-            yield work(job, None) if job.file == "-" else workers.results[job]
+            while job not in results:
+                done, result = next(completed)
+                results[done] = result
+                if on_result:
+                    on_result(result)
+            yield results[job]
+
+
+def _completed(
+    jobs: list[Job],
+    work: Callable[[Job, OnProgress | None], Result],
+    lost: Callable[[Job], Result],
+    progress: Progress,
+    cores: int | None,
+) -> Generator[tuple[Job, Result], None, None]:
+    cores = cores or available_cores()
+    sizes = {job: _size(job) for job in jobs}
+    total, done = sum(sizes.values()), 0
+
+    def show(size: int = 0, share: float = 0.0) -> None:
+        progress((done + size * share) / total)
+
+    # A file that is more than a core's share gets all cores in its turn. Standard input stays with us.
+    own = dict.fromkeys(job for job in jobs if cores == 1 or job.file == "-" or sizes[job] * cores > total)
+    # The largest go first, or one of them would be left running alone at the end.
+    others = sorted((job for job in jobs if job not in own), key=sizes.__getitem__, reverse=True)
+    if others:
+        from ra_engine.workers import Lost, as_completed  # slower to import than a small file is to check
+
+        with closing(as_completed(partial(_quietly, work), others, cores, show)) as completed:
+            for _, job, result in completed:
+                done += sizes[job]
+                yield job, lost(job) if isinstance(result, Lost) else result
+    for job in own:
+        yield job, work(replace(job, cores=cores), partial(show, sizes[job]))
+        done += sizes[job]
 
 
 def _quietly(work: Callable[[Job, OnProgress | None], Result], job: Job) -> Result:
     return work(job, None)
 
 
-def _show_share(progress: Progress, done: int, files: int, share: float) -> None:
-    progress((done + share) / files)
-
-
 def _size(job: Job) -> int:
     try:
-        return Path(job.file).stat().st_size
+        return Path(job.file).stat().st_size or 1
     except OSError:
-        return 0
+        return 1

@@ -1,5 +1,6 @@
 """Arguments that several subcommands take, so that they read the same in all."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import suppress
 from math import inf
@@ -15,6 +16,16 @@ def add_file(parser: ArgumentParser) -> None:
 
 def add_function(parser: ArgumentParser) -> None:
     parser.add_argument("--function", metavar="NAME|INDEX", help="only this function; indexes count from 0")
+
+
+def add_jobs(parser: ArgumentParser) -> None:
+    parser.add_argument("-j", "--jobs", type=_above_zero, metavar="N", help="use N cores (default: all)")
+
+
+def _above_zero(text: str) -> int:
+    if re.fullmatch("[1-9][0-9]{0,3}", text):
+        return int(text)
+    raise ArgumentTypeError(f"takes a number from 1 to 9999, not {text!r}")
 
 
 def add_json(parser: ArgumentParser) -> None:

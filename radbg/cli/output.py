@@ -5,11 +5,13 @@ import os
 import sys
 import time
 from collections.abc import Iterable
+from math import inf
 from typing import Self
 
 from ra_engine.report import Report, printable
 
 _REDRAW_SECONDS = 0.1
+_LOG_SECONDS = 30
 _BAR_WIDTH = 20
 _ERASE_LINE = "\r\x1b[K"
 
@@ -46,8 +48,10 @@ class Progress:
 
     _is_drawn = False
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, is_logged: bool = False) -> None:
+        """With `is_logged`, a file or a pipe gets a line now and then: CI ends a job that is long silent."""
         self.label = label
+        self._logged_at = time.monotonic() if is_logged else inf
         self._is_wanted = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._drawn_at = 0.0
 
@@ -59,6 +63,9 @@ class Progress:
         self.erase()
 
     def __call__(self, share: float | None = None) -> None:
+        if not self._is_wanted and time.monotonic() > self._logged_at + _LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            warn(self.label if share is None else f"{share:.0%}, {self.label}")
         if not self._is_wanted or (
             Progress._is_drawn and time.monotonic() < self._drawn_at + _REDRAW_SECONDS
         ):

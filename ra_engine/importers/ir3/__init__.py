@@ -1,6 +1,7 @@
 """Logs of ir3, Mesa's compiler for Adreno GPUs. docs/compilers/ir3.md says how to get one."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ra_engine.importers.ir3.function import FLAG_ADVICE, function_of, halves_are_separate
 from ra_engine.importers.ir3.log import PREFIX, read_programs
@@ -22,6 +23,10 @@ def recognizes(line: str) -> bool:
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
+    return (read() for read in deferred_functions(lines))
+
+
+def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Function]]:
     separate_halves = None  # one log is one GPU's, so what a program shows holds for those after it
     has_listings = False
     for number, program in enumerate(read_programs(lines), 1):
@@ -29,6 +34,6 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
         if has_listings:
             if separate_halves is None:
                 separate_halves = halves_are_separate(program)
-            yield function_of(program, program.name or f"program {number}", separate_halves)
+            yield partial(function_of, program, program.name or f"program {number}", separate_halves)
     if not has_listings:
         raise InputError(f"this ir3 log has no listings: {FLAG_ADVICE}")

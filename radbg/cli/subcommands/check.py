@@ -1,9 +1,11 @@
-"""`radbg check`: validate every pass afresh, one file on each core."""
+"""`radbg check`: validate every pass afresh, on all cores."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+
+from msgspec import structs
 
 from ra_engine.checking import check_into
 from ra_engine.files import OnProgress
@@ -11,13 +13,22 @@ from ra_engine.plurals import counted
 from ra_engine.report import Report
 from radbg.cli import exits
 from radbg.cli.jobs import Job, files_label, jobs_in, results_of
-from radbg.cli.options import FILE_HELP, add_function, add_json
-from radbg.cli.output import Progress, say, say_all, say_report
+from radbg.cli.options import FILE_HELP, add_function, add_jobs, add_json
+from radbg.cli.output import Progress, say_all, say_report, warn
+
+_VERDICTS = {
+    "fails": "failing",
+    "error": "unreadable",
+    "unchecked": "unchecked",
+    "clean": "clean",
+}  # in order
+_CLEAN_SHOWN = 20  # more would push the failures off the screen
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", metavar="FILE", nargs="+", help=f"{FILE_HELP}; or a folder of them")
     add_function(parser)
+    add_jobs(parser)
     add_json(parser)
     parser.epilog = (
         "Exits with 0 if all is clean, 1 for a failure, else 125 if something could not be checked."
@@ -26,55 +37,73 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     jobs = [job for name in arguments.files for job in jobs_in(name, arguments.function)]
-    verdicts: Counter[str] = Counter()
-    clean = Report("")  # all such files together
-    is_alone = len(jobs) <= 1
-    label = f"checking {files_label(jobs)}"
-    skipped: list[Job] = []
-    with Progress(label) as progress, closing(results_of(jobs, _check, _lost, progress)) as reports:
-        for report in _answers(arguments.files, zip(jobs, reports, strict=True), skipped):
-            verdicts[report.verdict] += 1
-            if arguments.json or is_alone:
+    is_streamed = arguments.json or len(jobs) <= 1
+    finished: list[Report | None] = []  # in the order in which they ended; None for a file of another kind
+    reports = []
+    try:
+        for report in _reports(arguments, jobs, finished):
+            reports.append(report)
+            if is_streamed:
                 say_report(report, arguments.json)
-            else:
-                say_all(report.lines(notes=False))
-                if report.verdict == "clean":
-                    clean.notes |= report.notes
-                    clean.totals += report.totals
-    if not arguments.json and not is_alone:
-        proof = [clean.totals.proof(bool(clean.notes))] if verdicts.keys() == {"clean"} else []
-        say("", *proof, *(f"note: {note}" for note in clean.notes), _totals(verdicts, len(skipped)))
-    if verdicts["fails"]:
-        return exits.FAILS
-    return exits.SKIP if verdicts["unchecked"] or verdicts["error"] else exits.OK
+    except KeyboardInterrupt:
+        if finished and not is_streamed:
+            say_all(_summary(sorted(filter(None, finished), key=lambda report: report.file), 0, False))
+            warn(f"interrupted, with {counted(len(jobs) - len(finished), 'file')} still to check")
+        raise
+    if not is_streamed:
+        say_all(_summary(reports, finished.count(None)))
+    verdicts = {report.verdict for report in reports}
+    return exits.FAILS if "fails" in verdicts else exits.OK if verdicts == {"clean"} else exits.SKIP
 
 
-def _answers(
-    names: list[str], done: Iterable[tuple[Job, Report | None]], skipped: list[Job]
-) -> Iterator[Report]:
-    """The reports, and an error for each folder that gave none: a job that lost its logs must not pass."""
-    unanswered = dict.fromkeys(names)
-    for job, report in done:
-        if report is None:
-            skipped.append(job)
-        else:
-            unanswered.pop(job.argument, None)
-            yield report
+def _reports(arguments: Namespace, jobs: list[Job], finished: list[Report | None]) -> Iterator[Report]:
+    """With an error for each folder that gave none: a job that lost its logs must not pass."""
+    unanswered, failing = dict.fromkeys(arguments.files), 0
+
+    def count(report: Report | None) -> None:
+        nonlocal failing
+        finished.append(report)
+        failing += bool(report and report.findings)
+        progress.label = f"checked {len(finished):,} of {files_label(jobs)}"
+        progress.label += f", {failing:,} failing" if failing else ""
+
+    with (
+        Progress(f"checking {files_label(jobs)}", is_logged=len(jobs) > 1) as progress,
+        closing(results_of(jobs, _check, _lost, progress, arguments.jobs, count)) as reports,
+    ):
+        for job, report in zip(jobs, reports, strict=True):
+            if report:
+                unanswered.pop(job.argument, None)
+                yield report
     yield from (Report(name, error=f"{name}: it holds no trace, .ra text or log") for name in unanswered)
 
 
-def _totals(verdicts: Counter[str], skipped: int) -> str:
-    words = {"clean": "clean", "fails": "failing", "unchecked": "unchecked", "error": "unreadable"}
-    parts = [f"{verdicts[verdict]:,} {word}" for verdict, word in words.items() if verdicts[verdict]]
-    if skipped:
-        parts.append(f"{skipped:,} of other kinds skipped")
-    return f"{counted(verdicts.total() + skipped, 'file')}: {', '.join(parts)}"
+def _summary(reports: Sequence[Report], skipped: int, is_whole: bool = True) -> Iterator[str]:
+    verdicts: Counter[str] = Counter(report.verdict for report in reports)
+    for verdict in _VERDICTS:
+        if verdict != "clean" or verdicts[verdict] <= _CLEAN_SHOWN:
+            for report in reports:
+                yield from report.lines(notes=False) if report.verdict == verdict else ()
+    clean = Report("")
+    for report in reports:
+        if report.verdict == "clean":
+            clean.merge(report)
+    if verdicts["clean"] > _CLEAN_SHOWN:
+        yield f"✓ {counted(verdicts['clean'], 'file')}: clean ({clean.totals.sizes})"
+    yield ""
+    if is_whole and verdicts.keys() == {"clean"}:
+        # A line's number says nothing without its file.
+        yield structs.replace(clean.totals, first_unchecked_lines=()).proof(bool(clean.notes))
+    yield from clean.caveats()
+    parts = [f"{verdicts[verdict]:,} {word}" for verdict, word in _VERDICTS.items() if verdicts[verdict]]
+    parts += [f"{skipped:,} of other kinds skipped"] if skipped else []
+    yield f"{counted(len(reports) + skipped, 'file')}: {', '.join(parts)}"
 
 
 def _check(job: Job, on_progress: OnProgress | None = None) -> Report | None:
     report = Report(job.file)
     try:
-        check_into(report, job.function, on_progress)
+        check_into(report, job.function, on_progress, job.cores)
     except Exception as error:  # it must neither stop the other files nor exit as if the allocation failed
         if job.is_for_others(error):
             return None

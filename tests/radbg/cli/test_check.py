@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from ra_engine.checking import check_into
 from radbg.cli.main import SUBCOMMANDS, main
 
 MISCOMPILE = (
@@ -101,8 +102,31 @@ def test_a_folder_is_checked_in_order_past_bad_files_and_files_of_other_kinds(ra
         ("deeper/no-suffix", "clean"),
     ]
     assert (
-        "6 files: 2 clean, 1 failing, 1 unchecked, 1 unreadable, 1 of other kinds" in radbg("check", ".")[1]
+        "6 files: 1 failing, 1 unreadable, 1 unchecked, 2 clean, 1 of other kinds" in radbg("check", ".")[1]
     )
+
+
+def test_a_summary_has_the_failures_first_and_many_clean_files_in_one_line(radbg):
+    for number in range(25):
+        Path(f"a{number}.ra").write_text(CLEAN)
+    lines = radbg("check", "-j1", ".")[1].splitlines()
+    assert [line.partition(":")[0] for line in lines if line[:1] in set("✗!?✓")] == [
+        "✗ failing.ra",
+        "! bad.log",
+        "? unchecked.ra",
+        "✓ 26 files",
+    ]
+
+
+def test_an_interrupted_check_shows_the_failures_so_far(radbg, monkeypatch):
+    def check_until_clean(report, *arguments):
+        if report.file == "clean.ra":
+            raise KeyboardInterrupt
+        check_into(report, *arguments)
+
+    monkeypatch.setattr("radbg.cli.subcommands.check.check_into", check_until_clean)
+    code, output = radbg("check", "-j1", "failing.ra", "clean.ra")
+    assert code == 130 and "✗ failing.ra" in output and "1 file still to check" in output
 
 
 def test_an_empty_folder_is_not_clean_even_beside_a_clean_file(radbg):
