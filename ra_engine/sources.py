@@ -175,14 +175,15 @@ def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:
 
 
 def _read_log(lines: Iterator[tuple[int, str]], preamble: deque[tuple[int, str]], name: str) -> Run | None:
-    from ra_engine.importers.registry import producer_of  # slow to load, and only logs need it
+    from ra_engine.importers.registry import ANY_SIGN, producer_of  # slow to load, and only logs need it
 
     above = ""
     for numbered in lines:
         preamble.append(numbered)
-        if producer := producer_of(line := numbered[1]):
+        has_sign = ANY_SIGN.search(line := numbered[1])
+        if has_sign and (producer := producer_of(line)):
             return Run(producer, LogFunctions(producer, chain(preamble, lines)), name)
-        if above and (prefix := find_prefix(line, above, producer_of)):
+        if has_sign and above and (prefix := find_prefix(line, above, producer_of)):
             for _, known in prefix.removed([numbered]):
                 if producer := producer_of(known):
                     return Run(producer, LogFunctions(producer, prefix.removed(chain(preamble, lines))), name)

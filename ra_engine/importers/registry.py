@@ -1,5 +1,6 @@
 """The compilers whose logs can be read. To add one, write its package and list it here."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
@@ -10,6 +11,10 @@ from ra_engine.ir.run import Function
 class Importer(Protocol):
     """With `deferred_functions(lines)` as well, which yields picklable calls, one log can use all cores."""
 
+    @property
+    def SIGNS(self) -> tuple[str, ...]:
+        """Each line that it recognizes holds one of these, so that the others are passed over quickly."""
+
     def recognizes(self, line: str) -> bool:
         """Whether only this compiler prints such a line."""
 
@@ -18,6 +23,7 @@ class Importer(Protocol):
 
 
 IMPORTERS: dict[str, Importer] = {"aco": aco, "llvm": llvm, "ir3": ir3, "nv50": nv50, "gcc": gcc, "go": go}
+ANY_SIGN = re.compile("|".join(re.escape(sign) for importer in IMPORTERS.values() for sign in importer.SIGNS))
 
 
 def producer_of(line: str) -> str | None:

@@ -7,6 +7,8 @@ from ra_engine.importers.aco.log import HEADINGS, read_programs
 from ra_engine.importers.aco.program import to_function
 from ra_engine.ir.run import Function
 
+SIGNS = ("ACO shader stage:", *HEADINGS)
+
 
 def recognizes(line: str) -> bool:
     return line.startswith("ACO shader stage:") or line.rstrip() in HEADINGS

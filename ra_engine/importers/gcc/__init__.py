@@ -7,6 +7,8 @@ from ra_engine.ir.run import Function
 
 __all__ = ["read_functions", "recognizes"]
 
+SIGNS = (";; Function ",)
+
 
 def recognizes(line: str) -> bool:
     return line.startswith(";; Function ") and "funcdef_no=" in line

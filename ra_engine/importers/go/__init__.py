@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ra_engine.ir.run import Function
 
+SIGNS = ("Begin processing block b", ") v", "</head><body><h1>", "dumped SSA ")
 _TELLING = re.compile(
     r"Begin processing block b\d|    \([-+\d?]+\) v\d+ = \w+ <|</head><body><h1>|dumped SSA (?:for .* )?to "
 )

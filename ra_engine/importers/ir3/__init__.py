@@ -8,7 +8,7 @@ from ra_engine.importers.ir3.log import PREFIX, read_programs
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 
-_SIGNS = (
+SIGNS = (
     "AFTER: nir->ir3:",
     "AFTER: ir3_",
     "AFTER: create_parallel_copies:",
@@ -19,7 +19,7 @@ _SIGNS = (
 
 
 def recognizes(line: str) -> bool:
-    return line.removeprefix(PREFIX).startswith(_SIGNS)
+    return line.removeprefix(PREFIX).startswith(SIGNS)
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:

@@ -15,6 +15,8 @@ from ra_engine.targets.llvm import machine
 
 __all__ = ["CAPTURE_FLAGS", "PBQP_FLAGS", "read_functions", "recognizes"]
 
+SIGNS = (START, "*** IR Dump ")
+
 
 def recognizes(line: str) -> bool:
     return line.startswith((START, BANNER, "*** IR Dump ", "; *** IR Dump "))

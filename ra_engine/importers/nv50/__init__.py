@@ -8,9 +8,11 @@ from ra_engine.importers.nv50.log import PROGRAM_START, read_programs
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 
+SIGNS = (PROGRAM_START, "MAIN:-1 (", "nv50_ir_generate_code: ret")
+
 
 def recognizes(line: str) -> bool:
-    return line.startswith((PROGRAM_START, "MAIN:-1 (", "nv50_ir_generate_code: ret"))
+    return line.startswith(SIGNS)
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
