@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Printed = bytes | mmap
+PIPE = "log"  # its name in `Request.scratch`
 
 
 class Request(NamedTuple):
@@ -19,14 +20,21 @@ class Request(NamedTuple):
     check_reloads: bool = (
         False  # even at the price of other code, where only that shows what a reload expects
     )
+    program: str | None = None  # for `flags`, which has no command: the executable that it was asked about
 
 
 class Invocation(NamedTuple):
     command: list[str]
     variables: Mapping[str, str] = {}  # to set, beside those that it inherits
-    log: Literal["stderr", "stdout", "files"] = "stderr"  # files: all in `Request.scratch`, in order of name
+    # files: all in `Request.scratch`, in order of name. pipe: all that is written to PIPE
+    log: Literal["stderr", "stdout", "files", "pipe"] = "stderr"
     changes_outputs: bool = False  # what was added shows in them, so `wrap` then runs the plain command too
     heading: str = ""  # lines to put above the log, for what the compiler does not print itself
+
+    @property
+    def logs_apart(self) -> bool:
+        """Whether its own output and messages go where they always do."""
+        return self.log in ("files", "pipe")
 
 
 class Compilation(NamedTuple):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from radbg.capture.clang import Clang, Lld
 from radbg.capture.compiler import Compiler
+from radbg.capture.gcc import Gcc
 from radbg.capture.go import Go
 from radbg.capture.llvm import Llc
 from radbg.capture.mesa import DRIVERS
@@ -17,6 +18,7 @@ _ALL: list[Compiler] = [
     Clang(),
     Lld(),
     Rustc(),
+    Gcc(),
     Go(),
     *DRIVERS,
 ]

@@ -53,10 +53,10 @@ def _compile(compiler: Compiler, command: Sequence[str], request: Request, path:
         if -status in _STOPS:
             return status
         with mapped(file) as printed:
-            own = b"" if called.log == "files" else b"".join(compiler.own_output(printed) or ())
+            own = b"" if called.logs_apart else b"".join(compiler.own_output(printed) or ())
             if len(own) + len(called.heading) < len(printed):
                 _store(printed, path)
-    if called.log == "files" and not called.changes_outputs:
+    if called.logs_apart and not called.changes_outputs:
         return status
     if not status and not called.changes_outputs:
         with open(1 if called.log == "stdout" else 2, "wb", closefd=False) as stream:

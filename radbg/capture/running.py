@@ -4,12 +4,13 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from threading import Thread
 from typing import IO
 
-from radbg.capture.compiler import Invocation, Printed
+from radbg.capture.compiler import PIPE, Invocation, Printed
 
 
 def run_logged(
@@ -23,13 +24,17 @@ def run_logged(
     """Its status, negative for a signal. With `on_interrupt`, the first Ctrl-C is left to the command."""
     log.write(called.heading.encode())
     log.flush()
-    with subprocess.Popen(
-        called.command,
-        env={**environment, **called.variables},
-        stdout=log if called.log == "stdout" else stdout,
-        stderr=log if called.log == "stderr" else None,
-        close_fds=False,  # those of make's jobserver
-    ) as process:
+    draining = _drained(scratch / PIPE, log) if called.log == "pipe" else nullcontext()
+    with (
+        draining,
+        subprocess.Popen(
+            called.command,
+            env={**environment, **called.variables},
+            stdout=log if called.log == "stdout" else stdout,
+            stderr=log if called.log == "stderr" else None,
+            close_fds=False,  # those of make's jobserver
+        ) as process,
+    ):
         try:
             status = process.wait()
         except KeyboardInterrupt:
@@ -49,6 +54,30 @@ def run_logged(
                 shutil.copyfileobj(part, log)
         log.flush()
     return status
+
+
+@contextmanager
+def _drained(path: Path, log: IO[bytes]) -> Iterator[None]:
+    """A named pipe that empties into the log. We hold it open, since the compiler closes it often."""
+    os.mkfifo(path)
+    errors: list[OSError] = []
+
+    def drain() -> None:
+        with path.open("rb") as pipe:
+            while chunk := pipe.read(1 << 20):
+                try:
+                    log.write(b"" if errors else chunk)
+                except OSError as error:  # read on, or the compiler would wait for ever
+                    errors.append(error)
+
+    reader = Thread(target=drain, daemon=True)
+    reader.start()
+    with path.open("wb"):
+        yield
+    reader.join()
+    if errors:
+        raise errors[0]
+    log.flush()
 
 
 @contextmanager

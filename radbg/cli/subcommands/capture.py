@@ -86,7 +86,7 @@ def _run_command(compiler: Compiler, arguments: Namespace, log: Path) -> int:
         status = run_logged(called, os.environ, Path(scratch), file, stdout, on_interrupt)
     with log.open("rb") as file:
         with mapped(file) as printed:
-            own = () if called.log == "files" else compiler.own_output(printed)
+            own = () if called.logs_apart else compiler.own_output(printed)
             for line in clean_lines(io.BytesIO(b"".join(own or ()))):
                 print(printable(line), file=sys.stderr)
         if status:

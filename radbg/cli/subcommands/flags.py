@@ -33,6 +33,7 @@ def run(arguments: Namespace) -> int:
     request = Request(
         os.environ, arguments.allocator_only, arguments.function, check_reloads=arguments.check_reloads
     )
+    request = request._replace(program=arguments.compiler)
     variables = [f"{name}={value}" for name, value in compiler.variables(request).items()]
     say(shlex.join([*variables, *compiler.options(request)]))
     return exits.OK
