@@ -17,7 +17,18 @@ from operator import ne
 from ra_engine.ir.target import Location, RegisterFile
 from ra_engine.reaching.locations import Key, LocationIndex
 from ra_engine.reaching.segments import IncomingEdge, Segment, reverse_postorder
-from ra_engine.reaching.state import Contents, Effect, Held, Origin, Pieces, apply, cut, overlay
+from ra_engine.reaching.state import (
+    Contents,
+    Effect,
+    Held,
+    Origin,
+    Piece,
+    Pieces,
+    apply,
+    cut,
+    overlay,
+    with_aliases,
+)
 
 _EXACT_SWEEPS = 5
 
@@ -161,12 +172,11 @@ class Flow:
             contents[register] = new if is_whole else overlay(contents[register], low, high, new)
 
     def _named_pieces(self, block: str) -> dict[int, Pieces]:
-        named: dict[int, Pieces] = {}
+        named: dict[int, list[Piece]] = {}
         for location, origin, offset in self._named_at(block):
             for register, low, high, within in self._places.spans(location):
-                new = ((low, high, origin, offset + within),)
-                named[register] = overlay(named[register], low, high, new) if register in named else new
-        return named
+                named.setdefault(register, []).append((low, high, origin, offset + within))
+        return {register: with_aliases(pieces) for register, pieces in named.items()}
 
     def _join_back_edges(self, header: int) -> bool:
         conflicts, entry = self._loop_conflicts[header], self._entries[header]

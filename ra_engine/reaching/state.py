@@ -11,8 +11,9 @@ one origin; bytes in no piece are undef.
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
+from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ra_engine.ir.code import Instruction, Operand, Transfer, Value, transfers
 from ra_engine.ir.target import Location
@@ -30,6 +31,14 @@ class Held(StrEnum):
     OVERDEFINED = "overdefined"
 
 
+class Alias(Struct, frozen=True, array_like=True, gc=False):
+    """A further name of the bytes of an origin."""
+
+    name: str
+    size: int
+    shift: int  # from an offset in the origin to that in this name
+
+
 class Origin(Struct, frozen=True, array_like=True, gc=False):
     """Where bytes came from: an instruction, or for MERGED and OVERDEFINED the block where paths met."""
 
@@ -41,6 +50,7 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     opcode: str | None = None
     line: int | None = None
     linear_in: str | None = None  # the file whose kind of edges it does not follow
+    aliases: tuple[Alias, ...] = ()  # MERGED: phis can share a register, where they agree or are undefined
 
     @classmethod
     def at(cls, by: Instruction, block: str, name: str, size: int, linear_in: str | None = None) -> "Origin":
@@ -99,6 +109,24 @@ def joined(pieces: Sequence[Piece]) -> Pieces:
                 continue
         whole.append(piece)
     return tuple(whole)
+
+
+def with_aliases(pieces: Sequence[Piece]) -> Pieces:
+    """Where these overlap, the last gives the origin and the others its aliases."""
+    if len(pieces) == 1:
+        return tuple(pieces)
+    parts: list[Piece] = []
+    for low, high in pairwise(sorted({bound for piece in pieces for bound in piece[:2]})):
+        names = {
+            (origin.name, offset + low - start): origin
+            for start, end, origin, offset in pieces
+            if start <= low < end
+        }
+        if names:
+            (_, offset), origin = names.popitem()
+            aliases = [Alias(name, other.size, at - offset) for (name, at), other in names.items()]
+            parts.append((low, high, structs.replace(origin, aliases=tuple(aliases)), offset))
+    return joined(parts)
 
 
 def value_origin(value: Value, instruction: Instruction, block: str) -> Origin:

@@ -31,9 +31,17 @@ class Content(NamedTuple):
         origin = self.origin
         if origin.kind not in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT):
             return origin.kind.value
-        name = origin.name or f"({origin.opcode})"
-        is_whole = not self.offset and self.location.size >= origin.size
-        return name if is_whole else f"{name}[{self.offset}:{self.offset + self.location.size}]"
+        labels = [self._part_of(origin.name or f"({origin.opcode})", origin.size, self.offset)]
+        labels += [self._part_of(a.name, a.size, self.offset + a.shift) for a in origin.aliases]
+        return " = ".join(labels)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.origin.name, *(alias.name for alias in self.origin.aliases)]
+
+    def _part_of(self, name: str, size: int, offset: int) -> str:
+        is_whole = not offset and self.location.size >= size
+        return name if is_whole else f"{name}[{offset}:{offset + self.location.size}]"
 
 
 class Arrival(NamedTuple):

@@ -65,7 +65,7 @@ def _fits(wanted: Filter, target: Target, content: Content) -> bool:
     origin = content.origin
     text = f"{content.label} {origin.opcode or ''}"
     return wanted.wants_dead in (None, not content.live) and wanted.fits(
-        target, [origin.name.removeprefix("%")], [content.location], text
+        target, [name.removeprefix("%") for name in content.names], [content.location], text
     )
 
 

@@ -96,9 +96,14 @@ def _operand(snapshot: TracedSnapshot, operand: Operand, state: State) -> list[S
     name = operand_name(operand, snapshot.target)
     if operand.location is None:
         return [(name, "value")]
-    held = contents_text(state.read(operand.location))
+    contents = state.read(operand.location)
+    held = contents_text(contents)
     spans: list[Span] = [(snapshot.target.describe(operand.location), "location"), (" = ", "faint")]
-    if operand.value and name != held:
+    if (
+        operand.value
+        and name != held
+        and not (len(contents) == 1 and contents[0].origin.aliases and name in contents[0].names)
+    ):
         return [*spans, (name, "value"), (" = ", "faint"), (held, "value")]
     return [*spans, (held, "value")]
 

@@ -190,7 +190,7 @@ def _holders(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) ->
                     wanted += snapshot.state_after(at).read(result.location)
     holders = []
     for held in all_contents(snapshot, position):
-        if held.origin.name.removeprefix("%") in names:
+        if any(name.removeprefix("%") in names for name in held.names):
             holders.append(held.location)
             continue
         for content in wanted:
