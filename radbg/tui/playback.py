@@ -1,4 +1,4 @@
-"""A replay in steps. Each plays a command, or a run of the same command, with the notes that follow it."""
+"""A replay in steps. Each plays a command or a run of one, with the pane and the notes that follow it."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from radbg.debugger.commands.dispatch import parse
 from radbg.debugger.session.replay import Replay
 
 _SECONDS_PER_STEP, _SECONDS_PER_CHARACTER = 0.8, 0.055
+_MOVES = ("goto", "pass")  # they find nothing out, so a pane that follows hides no answer
 
 
 class Playback:
@@ -17,10 +18,16 @@ class Playback:
         self._timer: asyncio.TimerHandle | None = None
         parsed = [parse(entry.command) for entry in replay.entries]
         self._notes = [text if command.name == "note" else None for command, text in parsed]
+
+        def goes_with_previous(index: int) -> bool:
+            previous, (command, _) = parsed[index - 1][0], parsed[index]
+            is_its_pane = command.name == "info" and previous.name in _MOVES
+            return is_its_pane or parsed[index] == parsed[index - 1]
+
         starts = [
             index
             for index, note in enumerate(self._notes)
-            if note is None and (not index or parsed[index] != parsed[index - 1])
+            if note is None and not (index and goes_with_previous(index))
         ]
         self.stops = [*starts, len(parsed)]  # how many commands are played before each step, and in the end
 

@@ -99,16 +99,30 @@ def wrapped(row: Row, width: int) -> tuple[Spans, ...]:
     hang = row.hang if row.hang < width // 2 else 2
     lines: list[list[Span]] = [[]]
     used = 0
-    for raw, tone in row.spans:
-        for word in _WORDS.findall(_shown((raw, tone))[0]):
-            for start in range(0, len(word), max(1, width - hang)):
-                piece = word[start : start + max(1, width - hang)]
-                size = _shown((piece, tone))[1]
-                if used + size > width and len(lines) < row.most_lines:
-                    if piece.isspace():
-                        continue
-                    lines.append([(" " * hang, "plain")])
-                    used = hang
-                lines[-1].append((piece, tone))
-                used += size
+    for word in _words(row.spans, max(1, width - hang)):
+        size = width_of(word)
+        if used + size > width and len(lines) < row.most_lines:
+            if word[0][0].isspace():
+                continue
+            lines.append([(" " * hang, "plain")])
+            used = hang
+        lines[-1] += word
+        used += size
     return tuple(map(tuple, lines))
+
+
+def _words(spans: Spans, longest: int) -> list[Spans]:
+    """And the spaces between them. A word may have several tones, as `(%x),` has."""
+    words: list[Spans] = []
+    room = 0  # that the last word has left
+    for raw, tone in spans:
+        for text in _WORDS.findall(_shown((raw, tone))[0]):
+            for start in range(0, len(text), longest):
+                piece = text[start : start + longest]
+                if not piece.isspace() and len(piece) <= room:
+                    words[-1] += ((piece, tone),)
+                    room -= len(piece)
+                else:
+                    words.append(((piece, tone),))
+                    room = 0 if piece.isspace() else longest - len(piece)
+    return words

@@ -10,6 +10,7 @@ from ra_engine.trace.read_snapshot import Table, TracedSnapshot
 from ra_engine.validate.failures import Site
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, LazyRows, Row, Span, chained, row, sentence
+from radbg.debugger.queries.decisions import numbered
 from radbg.debugger.queries.positions import last_key, value_names
 from radbg.debugger.state import Debugger
 
@@ -74,9 +75,11 @@ def recorded(
 
 
 def about_cursor(debugger: Debugger) -> tuple[list[str], list[int]]:
-    """The selected value and the cursor's operands, and the id of its instruction."""
+    """The selected value, its decision's and the cursor's operands; and the id of its instruction."""
     instruction, selection = debugger.instruction, debugger.selection
     names = value_names((*instruction.defs, *instruction.uses)[:_OPERANDS_ASKED])
+    if debugger.decision and (found := numbered(debugger.function, debugger.decision)):
+        names = [*found[1].values[:1], *names]
     return [selection.value, *names] if selection and selection.value else names, [instruction.id]
 
 

@@ -140,3 +140,25 @@ def test_each_note_of_a_shipped_session_fits_the_smallest_screen(name):
         replay = replay_of(debugger, session)
         drive(RadbgApp(debugger, replay=replay), user, (80, 24))
     assert not replay.losses
+
+
+def test_the_failed_round_shows_its_whole_story_on_the_smallest_screen():
+    session, screens = read_session(demo_folder() / "failed-round.session"), []
+
+    async def watch(pilot):
+        while pilot.app.main.playback.replay.upcoming:
+            await pilot.press("space")
+            screens.append(" ".join(shown(pilot.app).split()))
+
+    with open_debugger(str(session.source.path)) as debugger:
+        drive(RadbgApp(debugger, replay=replay_of(debugger, session)), watch, size=(80, 24))
+    story = [
+        "5 on the stack %at %low %high %sum %word",
+        "pop: no register is free for %sum",
+        "Choose %sum and the 2 joined to it for spilling",
+        "purged %sum",
+        "%at rolled back",
+        "pop: r2 for %sum.3",
+    ]
+    steps = [next(step for step, screen in enumerate(screens) if part in screen) for part in story]
+    assert steps == sorted(set(steps))
