@@ -1,6 +1,6 @@
 """From a failure to its record: what is there, who wrote it, where the right value went, and the cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import structs
@@ -41,12 +41,13 @@ class Explainer:
             lambda index: Counterexample(self._context, self._refutation(index))
         )
 
-    def explanations(self) -> list[Explanation]:
+    def explanations(self, earlier: Iterable[Explanation] = ()) -> list[Explanation]:
+        """`earlier` are the failures of the pass before."""
         first = [self._explained(index) for index in range(len(self._failures))[:MAX_EXPLAINED]]
         listed = [self._listed(index) for index in range(len(self._failures))[MAX_EXPLAINED:]]
         if self._context.allocated.is_own_reference:  # to change it would be to change the program
             return first + listed
-        search = RepairSearch(self._context, first, self._example)
+        search = RepairSearch(self._context, first, self._example, earlier)
         search.search_first()
         return [*map(search.repaired, range(len(first))), *listed]
 

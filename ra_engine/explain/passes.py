@@ -53,7 +53,8 @@ class CheckedPass:
         )
         for checked in reversed(list(waiting)):
             assert checked._unexplained
-            checked._failures = tuple(checked._blamed(Explainer(checked._unexplained).explanations()))
+            earlier = checked.previous.failures if checked.previous else ()
+            checked._failures = tuple(checked._blamed(Explainer(checked._unexplained).explanations(earlier)))
             checked._unexplained = None
         return self._failures
 

@@ -151,12 +151,33 @@ class Proposer:
             edit = self._editor.replacing(relocated(reader.instruction, uses={index: right}))
             store = example.write_at(since, cell).site if is_memory(cell) and since >= 0 else None
             what = Mistake.WRONG_SLOT_RELOADED if store else Mistake.WRONG_REGISTER
-            yield Proposal(
+            proposal = Proposal(
                 Fact(Change.USE, reader.site, Place(location), other_places=(Place(right),)),
                 (edit,),
                 Fact(what, reader.site, Place(location), other=store, other_places=(Place(right),)),
                 cost=1 - self._editor.familiarity(right, reader.instruction),
             )
+            yield proposal
+            yield from self._exchanges(proposal, reader.instruction, index, right, is_result=False)
+
+    def _exchanges(
+        self, proposal: Proposal, instruction: Instruction, index: int, right: Location, is_result: bool
+    ) -> Iterator[Proposal]:
+        """Another operand of the same instruction lies where this one should: the two may be mixed up."""
+        operands = instruction.defs if is_result else instruction.uses
+        for other, operand in enumerate(operands):
+            if operand.location == right and (location := operands[index].location):
+                places = {index: right, other: location}
+                changed = relocated(instruction, places) if is_result else relocated(instruction, uses=places)
+                what = Change.EXCHANGE_RESULTS if is_result else Change.EXCHANGE_USES
+                yield Proposal(
+                    structs.replace(proposal.change, what=what),
+                    (self._editor.replacing(changed),),
+                    proposal.mistake,
+                    proposal.cost + 0.2,
+                    group=(instruction.id, frozenset(places)),
+                )
+                return
 
     def _other_destinations(self, reader: Reader, read: Location) -> Iterator[Proposal]:
         example, context = self._example, self._context
@@ -189,12 +210,14 @@ class Proposer:
             is_read = bool(editor.reader_count(instruction, instruction.defs[index]))  # and then in vain
             # A slot that gets nothing at all has lost its store; one that is in use is more likely misread.
             is_taken = is_slot and any(write.definition for write in self._example.chain[-1:])
-            yield Proposal(
+            proposal = Proposal(
                 Fact(Change.RESULT, site, Place(location), other_places=(Place(right),)),
                 (editor.replacing(relocated(instruction, defs={index: right})),),
                 Fact(what, site, Place(read), other_places=(Place(location),)),
                 cost=0.99 - editor.familiarity(right, instruction) + 0.1 * is_taken + 0.5 * is_read,
             )
+            yield proposal
+            yield from self._exchanges(proposal, instruction, index, right, is_result=True)
 
     def _missing_moves(self, reader: Reader, operand: Operand) -> Iterator[Proposal]:
         example, editor, is_memory = self._example, self._editor, self._context.is_memory

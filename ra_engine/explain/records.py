@@ -110,6 +110,8 @@ class Change(StrEnum):
     WIDEN = auto()
     CONSTANT = auto()
     MOVE = auto()
+    EXCHANGE_USES = auto()
+    EXCHANGE_RESULTS = auto()
 
 
 What = TypeVar("What", Content, Writer, Fate, Mistake, Change)

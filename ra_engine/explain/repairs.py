@@ -17,6 +17,7 @@ from msgspec import structs
 
 from ra_engine.explain.counterexample import Counterexample, ExplainContext
 from ra_engine.explain.editing import NO_INSTRUCTION, Editor
+from ra_engine.explain.identity import failure_key
 from ra_engine.explain.proposals import Proposal, Proposer, rule_proposals
 from ra_engine.explain.records import Change, Edit, Explanation, Fact, Mistake, Repair
 from ra_engine.explain.trials import Trials
@@ -28,6 +29,7 @@ _ALWAYS_SEARCHED = 6  # failures; a later one only while nothing cures it
 _MOST_SEARCHED = 24
 _WORK_PER_INSTRUCTION, _LEAST_WORK = 4, 50_000
 _BONUS = 0.25  # for a repair at the instruction that the counterexample alone would blame
+_INHERITED_BONUS = 1.0  # for one at the cause that the same failure had in the pass before
 _AVOIDING = (Change.REASSIGN, Change.MOVE)
 # Only a repair tells these from a wrong operand at the same instruction.
 _OMISSIONS = (Mistake.TOO_NARROW, Mistake.NOT_RELOADED, Mistake.NOT_COPIED, Mistake.NOT_REMATERIALIZED)
@@ -47,7 +49,9 @@ class RepairSearch:
         context: ExplainContext,
         failures: Sequence[Explanation],
         example_of: Callable[[int], Counterexample],
+        earlier: Iterable[Explanation] = (),
     ) -> None:
+        self._earlier_causes = {failure_key(failure): failure.cause for failure in earlier}
         self._failures, self._example_of = failures, example_of
         self._trials = Trials(context.validation, [failure.failure for failure in failures])
         self._context, self._editor = context, Editor(context)
@@ -85,12 +89,15 @@ class RepairSearch:
     def repaired(self, index: int) -> Explanation:
         """With its repairs, and the first of them as its cause. As it was if the search did not get to it."""
         failure = self._failures[index]
+        earlier = self._earlier_causes.get(failure_key(failure))
 
         def rank(cure: _Cure) -> tuple[int, float, bool]:
             suspect = self._failures[cure.found_for].cause
             bonus = _BONUS * (
                 cure.proposal.mistake.site == suspect and cure.proposal.change.what in _AVOIDING
             )
+            site = cure.proposal.mistake.site
+            bonus += _INHERITED_BONUS * bool(earlier and site and site.instruction == earlier.instruction)
             return -len(cure.cured), cure.proposal.cost - bonus, cure.found_for != index
 
         best: dict[Hashable, _Cure] = {}

@@ -106,6 +106,8 @@ _CHANGES = {
     Change.WIDEN: "move all of {others}, not only {place}{and_moves}",
     Change.CONSTANT: "make {value} instead of {name}",
     Change.MOVE: "move it {side} {other}",
+    Change.EXCHANGE_USES: "exchange the sources {place} and {others}",
+    Change.EXCHANGE_RESULTS: "exchange the results {place} and {others}",
 }
 _INSERTIONS = (Change.STORE, Change.RELOAD, Change.COPY, Change.REMATERIALIZE, Change.RESTORE)
 _SENTENCES: dict[type, dict[Any, str]] = {

@@ -50,6 +50,28 @@ def test_a_store_that_one_leg_lacks_goes_into_that_leg():
     assert sentences(failure)[0] == "Store r0 to slot0 in b2."
 
 
+def test_two_results_that_are_mixed_up_are_exchanged():
+    moves = "@r0 = one\n @r1 = two\n @r3, @r2 = parallel-copy @r0, @r1\n @r0 = copy @r4\n @r1 = copy @r4"
+    found = failures(f"{REFERENCE} {moves}\n use @r2\n use @r3")
+    assert [failure.cause.line for failure in found] == [12, 12]
+    assert "exchange" in sentences(found[0])[0] and "cures 2 failures" in sentences(found[0])[0]
+
+
+def test_a_failure_that_the_pass_before_had_keeps_its_cause():
+    """Reading the other register would cure it too, but registers were not yet given when it went wrong."""
+    listing = (
+        "1: %a{0} = one\n 2: %b{1} = two\n 5: @slot0 = spill %a{0}\n 6: @slot1 = spill %b{1}\n"
+        " 7: %c{2} = reload @slot1\n 3: use %c{2}\n 8: %d{3} = copy %c{2}\n 4: use %b{1}\n"
+    )
+    function = parse_function(
+        "target plain\nfunction f\nb0:\n 1: %a = one\n 2: %b = two\n 3: use %a\n 4: use %b\n"
+        f"pass spill\nb0:\n {listing.format('', '', '', '')}"
+        f"pass color\nb0:\n {listing.format('@r0', '@r1', '@r2', '@r3')}"
+    )
+    _, spilled, colored = checked_passes(function)
+    assert spilled.failures[0].cause.instruction == colored.failures[0].cause.instruction == 7
+
+
 def test_failures_with_one_repair_have_one_cause():
     first, second = failures(f"{REFERENCE} @r0 = one\n @r0 = two\n use @r0\n use @r1")
     assert first.cause.line == second.cause.line == 11
