@@ -9,8 +9,10 @@ from ra_engine.explain.coverage import Totals
 from ra_engine.explain.identity import failure_keys
 from ra_engine.explain.passes import CheckedPass, coverage_of
 from ra_engine.explain.records import Explanation
+from ra_engine.explain.source_terms import expected_variable, failure_in_source, line_at, line_json
 from ra_engine.explain.wording import Description, describe, repair_steps
 from ra_engine.ir.run import Function
+from ra_engine.ir.source import SourceLine
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
@@ -37,6 +39,9 @@ class Finding:
     instruction: str | None  # the text of the failure's site,
     cause: str | None  # of its cause,
     repairs: tuple[str | None, ...] = ()  # and of the site of each repair
+    line: SourceLine | None = None  # with -g: that of its site,
+    variable: str | None = None  # the one that it should read,
+    in_source: str | None = None  # and both in a sentence
 
 
 @dataclass
@@ -143,6 +148,9 @@ def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Findi
             instruction=_text_at(failure.site, checked),
             cause=_text_at(failure.cause, checked),
             repairs=tuple(_text_at(repair.change.site, checked) for repair in failure.repairs or ()),
+            line=line_at(failure.site, function.source),
+            variable=expected_variable(failure, function.source),
+            in_source=failure_in_source(failure, function.source),
         )
         for key, (checked, failure) in latest.items()
     ]
@@ -169,6 +177,8 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "pass": finding.first_pass,
         "kind": failure.kind,
         **site_json(failure.site, finding.instruction),
+        "source": line_json(finding.line),
+        "variable": finding.variable,
         "location": description.where,
         "expected": description.expected,
         "actual": description.actual,
@@ -207,6 +217,8 @@ def _explanation(finding: Finding) -> Iterator[str]:
     if finding.instruction:
         yield f"    | {finding.instruction}"
     yield f"    {description.message}"
+    if finding.in_source:
+        yield f"    {finding.in_source}"
     width = max((len(str(step.site)) for step in description.steps if step.site), default=0)
     for step in description.steps:
         yield f"      {step.site or ''!s:<{width}}  {step.text}"

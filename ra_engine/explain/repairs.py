@@ -29,7 +29,7 @@ _ALWAYS_SEARCHED = 6  # failures; a later one only while nothing cures it
 _MOST_SEARCHED = 24
 _WORK_PER_INSTRUCTION, _LEAST_WORK = 4, 50_000
 _BONUS = 0.25  # for a repair at the instruction that the counterexample alone would blame
-_INHERITED_BONUS = 1.0  # for one at the cause that the same failure had in the pass before
+_INHERITED_BONUS = 2.0  # for one at the cause that the same failure had in the pass before
 _AVOIDING = (Change.REASSIGN, Change.MOVE)
 # Only a repair tells these from a wrong operand at the same instruction.
 _OMISSIONS = (Mistake.TOO_NARROW, Mistake.NOT_RELOADED, Mistake.NOT_COPIED, Mistake.NOT_REMATERIALIZED)

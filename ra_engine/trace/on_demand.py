@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 
 from ra_engine.explain.coverage import Totals
 from ra_engine.ir.run import Function, Run, Snapshot
+from ra_engine.ir.source import SourceMap
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.trace.records import FunctionEntry
 
@@ -122,11 +123,20 @@ class OnDemandTrace(Trace):
     def _named(self, name: str) -> list[int]:
         return self._indexes.get(name, [])
 
+    def model(self, index: int) -> Function:
+        if self.is_written(index):
+            return super().model(index)
+        function: Function = pickle.loads(zlib.decompress(self._bytes(index)))
+        return function
+
+    def source_of(self, index: int) -> SourceMap:
+        return super().source_of(index) if self.is_written(index) else self.model(index).source
+
+    def _bytes(self, index: int) -> bytes:
+        return os.pread(self._spool.fileno(), self._spooled[index].size, self._spooled[index].start)
+
     def _opened(self, index: int) -> TracedFunction:
-        spooled = self._spooled[index]
-        data = os.pread(self._spool.fileno(), spooled.size, spooled.start)
-        if not spooled.is_written:
-            data = _as_trace(pickle.loads(zlib.decompress(data)))
+        data = self._bytes(index) if self.is_written(index) else _as_trace(self.model(index))
         function = Trace(data, self.name).function(0)
         function.index = index
         return function

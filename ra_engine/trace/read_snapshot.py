@@ -4,7 +4,7 @@ Positions count the instructions in listing order, from 0. Lists of positions ar
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, Generic, TypeVar
@@ -13,6 +13,7 @@ from ra_engine.explain.coverage import UNCHECKED_USE, gap_text
 from ra_engine.explain.records import Explanation
 from ra_engine.ir.code import Block, Instruction
 from ra_engine.ir.run import Join, Snapshot
+from ra_engine.ir.source import SourceMap
 from ra_engine.ir.tables import AffinityGroup, Decision, Interval, MergedGroup, Slot, Tables, Variable
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.well_formed import require_well_formed
@@ -58,8 +59,15 @@ class Pressure(Rows[int]):
 
 
 class TracedSnapshot:
-    def __init__(self, chunks: Chunks, target: Target, entry: PassEntry, index: int) -> None:
-        self._chunks = chunks
+    def __init__(
+        self,
+        chunks: Chunks,
+        target: Target,
+        entry: PassEntry,
+        index: int,
+        read_source: Callable[[], SourceMap],
+    ) -> None:
+        self._chunks, self._read_source = chunks, read_source
         self._body = body = chunks.get(entry.body, PassBody)
         self._listing = listing = chunks.get(body.listing, Listing)
         self.target, self.index, self.name, self.reference = target, index, entry.name, entry.reference
@@ -95,6 +103,11 @@ class TracedSnapshot:
         self.joins = self._table("joins", tuple[str, Join])
         self.decisions = self._table("decisions", Decision)
         self.recovered = body.recovered
+
+    @cached_property
+    def source(self) -> SourceMap:
+        """That of its function."""
+        return self._read_source()
 
     def _table(self, name: TableName, row: type[T]) -> Table[T] | None:
         record = self._body.tables.get(name)

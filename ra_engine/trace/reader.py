@@ -94,6 +94,13 @@ class Trace:
     def function(self, index: int) -> "TracedFunction":
         return self._function(range(len(self.functions))[index])
 
+    def model(self, index: int) -> Function:
+        """One function as the model. Like `source_of`, it does not wait for the function to be written."""
+        return self.function(index).load()
+
+    def source_of(self, index: int) -> SourceMap:
+        return self.function(index).source
+
     def require_whole(self) -> None:
         """Before an answer that speaks for all functions, such as that none fails."""
         if self.stopped_by:
@@ -178,7 +185,7 @@ class TracedFunction:
         self.first_line = record.first_line  # in the log, of `excerpt[0]`; None where there is no excerpt
         self.excerpt = Rows(trace.chunks, record.excerpt, str)
         self._snapshot = lru_cache(32)(
-            lambda at: TracedSnapshot(self._chunks, self.target, self.passes[at], at)
+            lambda at: TracedSnapshot(self._chunks, self.target, self.passes[at], at, lambda: self.source)
         )
 
     @cached_property

@@ -1,7 +1,7 @@
 """Places in a trace as users type them and as links spell them: PLACE [in PASS] [of FUNCTION]."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from ra_engine.ir.errors import InputError
@@ -9,6 +9,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.validate.failures import Site
 from radbg.debugger import words
+from radbg.debugger.queries.source import file_line, function_lines, line_starts, no_code_text
 from radbg.debugger.state import Cursor, Debugger
 
 _NEIGHBOURS_TRIED = 200
@@ -63,11 +64,26 @@ def resolve(debugger: Debugger, text: str) -> Cursor:
     if kind == "bookmark" or (place in debugger.bookmarks and words.split(text) == [place]):
         return debugger.bookmarks[place]
     for index, snapshot in _candidates(debugger, function, wanted, place):
+        if kind != "block" and (line := file_line(place, snapshot)) and function.source.lines:
+            if starts := line_starts(function, snapshot, line):
+                return Cursor(
+                    index, snapshot.index, _next_of(starts, debugger, Cursor(index, snapshot.index, 0))
+                )
+            if not line.ids_in(function_lines(function)):
+                raise InputError(no_code_text(function, line))
+            continue
         position = _block_start(snapshot, place) if kind == "block" else _position(snapshot, place)
         if snapshot.instructions and position is not None:
             return Cursor(index, snapshot.index, min(position, len(snapshot.instructions) - 1))
     where = function.name if wanted is None else f"pass {function.passes[wanted].name} of {function.name}"
     raise InputError(f"{where} has no {f'block {place!r}' if kind == 'block' else _described(place)}")
+
+
+def _next_of(positions: Sequence[int], debugger: Debugger, start: Cursor) -> int:
+    """The first; but from one of them, the next, so that repeating a `goto` visits all."""
+    if debugger.cursor[:2] != start[:2] or debugger.position not in positions:
+        return positions[0]
+    return positions[(positions.index(debugger.position) + 1) % len(positions)]
 
 
 def _described(place: str) -> str:

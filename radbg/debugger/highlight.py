@@ -1,7 +1,7 @@
 """An instruction's text in tones, whichever compiler printed it.
 
 The operands tell which word is what. Where the text has only one of an operand's value and location,
-the other is put beside it:
+the other is put beside it, and so is the source's variable:
 
     add.f r3.y, r2.z        =>        add.f r3.y‹%ssa_32›, r2.z‹%ssa_27›
 """
@@ -11,7 +11,9 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
+from ra_engine.explain.source_terms import variable_of
 from ra_engine.ir.code import Instruction, Role
+from ra_engine.ir.source import SourceMap
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -45,10 +47,12 @@ def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
         if value:
             cut = len(value) + word.startswith("%")
             spans += [(word[:cut], "value"), (word[cut:], "faint")]
+            if variable := variable_of(value, snapshot.source):
+                spans += [("‹", "faint"), (variable, "note"), ("›", "faint")]
             if value in unplaced:
                 spans += [("@", "faint"), (target.describe(unplaced[value]), "location")]
         elif location:
-            spans += [(word, "location"), *_claim(unnamed, location)]
+            spans += [(word, "location"), *_claim(unnamed, location, snapshot.source)]
         else:
             spans.append((word, _tone(word, instruction)))
         spans.append((gap, "faint"))
@@ -85,11 +89,12 @@ def _location(word: str, target: Target) -> Location | None:
     return None
 
 
-def _claim(unnamed: list[tuple[str, Location]], location: Location) -> list[Span]:
+def _claim(unnamed: list[tuple[str, Location]], location: Location, source: SourceMap) -> list[Span]:
     for name, home in unnamed:
         if home.overlaps(location):
             unnamed.remove((name, home))
-            return [("‹", "faint"), (f"%{name}", "name"), ("›", "faint")]
+            variable = f" {variable_of(name, source) or ''}".rstrip()
+            return [("‹", "faint"), (f"%{name}", "name"), (variable, "note"), ("›", "faint")]
     return []
 
 

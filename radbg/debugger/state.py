@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from ra_engine.explain.records import Explanation
+from ra_engine.explain.spills.records import FunctionSpills
 from ra_engine.ir.code import Instruction, Operand
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
@@ -114,6 +115,7 @@ class Debugger:
         self.reloaded: IO[bytes] | None = None  # holds the trace, after a `reload`
         # By function and pass: failures whose repairs were found only when somebody asked.
         self.repaired: dict[tuple[int, int], dict[Failure, Explanation]] = {}
+        self.spills: dict[int, FunctionSpills] = {}  # of the functions that somebody asked about
         self.reading: Arriving | None = None  # brings the rest of the file, while that is being read
         self.start = first_cursor(trace, range(len(trace.functions)) if functions is None else functions)
         self.restart()

@@ -11,6 +11,7 @@ from ra_engine.ir.errors import InputError
 from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.parse_target import location_from_text
+from radbg.debugger.queries.source import values_of
 from radbg.debugger.state import Debugger, Subject
 
 _NAMES_SHOWN = 20
@@ -95,14 +96,17 @@ def location_named(word: str, target: Target) -> Location | None:
 
 
 def subject(debugger: Debugger, word: str) -> Subject:
-    """A value of any pass of this function, or a register or slot."""
+    """A value of any pass of this function, a register or slot, or a variable of the source."""
+    if values := values_of(debugger, word):
+        return Subject(value=values[0])
     location = location_named(word, debugger.target)
     if location and location.size <= MAX_OPERAND_BYTES:
         return Subject(location=location)
     name = word.removeprefix("%")
     if any(name in snapshot.values for snapshot in debugger.snapshots_nearest_first()):
         return Subject(value=name)
-    noun = "value" if word.startswith("%") else "value, register or slot"
+    variable = "variable, " * bool(debugger.function.source.variables)
+    noun = "value" if word.startswith("%") else f"value, {variable}register or slot"
     raise InputError(f"{debugger.function.name} has no {noun} {word}")
 
 

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import PurePath
 
+from ra_engine.explain.source_terms import line_json
 from ra_engine.explain.spills.records import FunctionSpills, Loop
 from ra_engine.explain.spills.wording import loop_name, number, traffic
-from radbg.spills.report import gap_lines, loop_json, reason_lines, rounded, source_json
+from radbg.spills.report import gap_lines, loop_json, reason_lines, rounded
 from radbg.spills.survey import FileSpills
 
 _NOISE = 1e-9  # relative: what summing in another order changes
@@ -161,7 +162,7 @@ def comparison_json(comparison: Comparison, file: str, baseline: str) -> dict[st
         "changes": [
             {
                 "function": change.function,
-                "source": source_json(change.loop.source),
+                "source": line_json(change.loop.source),
                 "cost": rounded(_cost(change.new)),
                 "baseline_cost": rounded(_cost(change.old)),
                 "loops": list(map(loop_json, change.new)),

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
+from ra_engine.explain.source_terms import line_json
 from ra_engine.explain.spills.records import FunctionSpills, Loop, SpilledValue
 from ra_engine.explain.spills.wording import (
     Group,
@@ -14,7 +15,6 @@ from ra_engine.explain.spills.wording import (
     number,
     reason_text,
 )
-from ra_engine.ir.source import SourceLine
 from ra_engine.plurals import counted
 from radbg.spills.survey import FileSpills
 
@@ -106,10 +106,6 @@ def rounded(cost: float) -> float:
     return round(cost, 6)
 
 
-def source_json(line: SourceLine | None) -> dict[str, object] | None:
-    return {"file": line.file, "line": line.line} if line else None
-
-
 def _function_json(function: FunctionSpills) -> dict[str, object]:
     outside = next((loop for loop in function.loops if not loop.depth), None)
     return {
@@ -126,7 +122,7 @@ def loop_json(loop: Loop) -> dict[str, object]:
     return {
         "header": loop.header,
         "depth": loop.depth,
-        "source": source_json(loop.source),
+        "source": line_json(loop.source),
         "spills": loop.spills,
         "reloads": loop.reloads,
         "cost": rounded(loop.cost),

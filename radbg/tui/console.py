@@ -11,6 +11,7 @@ from ra_engine.trace.reader import StillReading
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, row, said
 from radbg.debugger.commands.dispatch import begin
+from radbg.debugger.panes.registry import PANES
 from radbg.debugger.session.file import keep, session_of
 from radbg.debugger.state import Debugger
 from radbg.tui.jobs import RunningJob, WaitForFile
@@ -35,6 +36,7 @@ class Console:
         self.debugger, self.playback, self._display = debugger, playback, display
         self.job: RunningJob | WaitForFile | None = None
         self.sequel: RunningJob | None = None  # it holds up no other job
+        self.filling: RunningJob | None = None  # nor does the sequel of a pane
         self._waiting: deque[Callable[[], None]] = deque()  # for the job to end
         self._keeping: asyncio.TimerHandle | None = None
 
@@ -80,7 +82,7 @@ class Console:
                 return
             outcome = explain(error)
         present(outcome)
-        if outcome.sequel:
+        if outcome.sequel and outcome.view not in PANES:  # a pane asks for its own
             self._start_sequel(outcome, outcome.sequel)
 
     def receive(self) -> None:
@@ -115,6 +117,17 @@ class Console:
 
         self.drop_sequel()
         self.sequel = RunningJob(job, lambda: None, on_end)
+
+    def fill_pane(self, job: Job, redraw: Callable[[], None]) -> None:
+        def on_end(result: Any, error: Exception | None) -> None:
+            self.filling = None
+            if error:
+                self._display.remark(error_text(error))
+            else:
+                job.finish(result)
+                redraw()
+
+        self.filling = self.filling or RunningJob(job, lambda: None, on_end)
 
     def drop_sequel(self) -> None:
         if self.sequel:

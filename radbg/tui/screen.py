@@ -123,6 +123,8 @@ class DebuggerScreen(Screen[None]):
     def on_unmount(self) -> None:
         if self.console.job:
             self.console.job.cancel()
+        if self.console.filling:
+            self.console.filling.cancel()
         self.console.drop_sequel()
         self.console.keep()
 
@@ -180,6 +182,9 @@ class DebuggerScreen(Screen[None]):
 
     def on_issued(self, message: Issued) -> None:
         self.console.run(message.line, keeps_answer=message.sender is self.answer)
+
+    def on_side_panel_incomplete(self, message: SidePanel.Incomplete) -> None:
+        self.console.fill_pane(message.job, lambda: self.side.show(self.side.pane))
 
     def _follow_row(self, link: str | None) -> None:
         if link:

@@ -6,12 +6,12 @@ then anywhere in the value's range; a call whose preserved registers are each ta
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache, cached_property
 
+from ra_engine.explain.source_terms import callers
 from ra_engine.explain.spills.avoidable import avoidable_spills
 from ra_engine.explain.spills.ranges import Access, Allocation, SpillRange, allocation_of
-from ra_engine.explain.spills.records import Cause, FunctionSpills, Loop, Reason, SpilledValue, Term
+from ra_engine.explain.spills.records import Cause, FunctionSpills, Loop, Pressure, Reason, SpilledValue, Term
 from ra_engine.explain.spills.shortages import FileScan, Shortage
 from ra_engine.explain.spills.terms import Terms
 from ra_engine.explain.spills.units import bits
@@ -23,7 +23,7 @@ from ra_engine.validate.failures import Site
 _SYMBOL = re.compile(r'[@&]"?([^\s",]+)')
 
 
-def spills_of(function: Function, with_reasons: bool = True) -> FunctionSpills:
+def spills_of(function: Function, with_reasons: bool = True, with_pressure: bool = False) -> FunctionSpills:
     snapshot = allocation_of(function)
     if snapshot is None:
         return FunctionSpills(
@@ -32,11 +32,12 @@ def spills_of(function: Function, with_reasons: bool = True) -> FunctionSpills:
     allocation = Allocation(function, snapshot)
     if not allocation.has_spills:
         return FunctionSpills(function.name, snapshot.name)
-    return SpillAnalysis(allocation, with_reasons).spills
+    return SpillAnalysis(allocation, with_reasons, with_pressure).spills
 
 
 class SpillAnalysis:
-    def __init__(self, allocation: Allocation, with_reasons: bool = True) -> None:
+    def __init__(self, allocation: Allocation, with_reasons: bool, with_pressure: bool) -> None:
+        self._with_pressure = with_pressure
         self.allocation, self._source = allocation, allocation.function.source
         files = {spill.file for spill in allocation.ranges.values() if spill.file and with_reasons}
         self.scans = {file: FileScan(allocation, file) for file in sorted(files)}
@@ -72,10 +73,23 @@ class SpillAnalysis:
             alike[self._terms.of_range(spill), reason.cause, reason.registers].append((reason, accesses))
         values = sorted((self._value(key[0], ranges) for key, ranges in alike.items()), key=lambda v: -v.cost)
         flow = self.allocation.flow
+        files = {value.reason.file for value in values if self._with_pressure} & self.scans.keys()
+        pressure = {file: self._pressure(header, self.scans[file]) for file in files}
         if header is None:
-            return Loop(flow.reachable[0], 0, None, 1.0, tuple(values))
+            return Loop(flow.reachable[0], 0, None, 1.0, tuple(values), pressure)
         frequency = self.allocation.frequency(header)
-        return Loop(header, flow.depth[header], self._line_of(header), frequency, tuple(values))
+        return Loop(header, flow.depth[header], self._line_of(header), frequency, tuple(values), pressure)
+
+    def _pressure(self, header: str | None, scan: FileScan) -> Pressure:
+        allocation = self.allocation
+        blocks = [
+            block
+            for block in allocation.snapshot.blocks
+            if block.name in scan.pressure and allocation.is_within(allocation.loop_of(block.name), header)
+        ]
+        needs, limits = zip(*(point for block in blocks for point in scan.pressure[block.name]), strict=True)
+        ids = tuple(instruction.id for block in blocks for instruction in block.instructions)
+        return Pressure(ids, needs, limits, scan.usable.bit_count())
 
     def _value(self, term: Term, ranges: list[tuple[Reason, list[Access]]]) -> SpilledValue:
         def frequency(access: Access) -> float:
@@ -98,7 +112,7 @@ class SpillAnalysis:
         if lines and not found:
             own = (name for name in flow.reachable if self.allocation.loop_of(name) == header)
             found = [lines[c.id] for name in own for c in flow.blocks[name].instructions if c.id in lines]
-        return min(found, key=lambda line: (sum(1 for _ in _callers(line)), line.line), default=None)
+        return min(found, key=lambda line: (sum(1 for _ in callers(line)), line.line), default=None)
 
     def _reason(self, spill: SpillRange, loop: str | None) -> Reason:
         if register := self._avoidable.get(spill):
@@ -152,8 +166,3 @@ class SpillAnalysis:
         at = code.index(found.instruction) if lines else len(code)
         near = (*code[at:], *reversed(code[:at])) if lines else ()
         return next((lines[other.id] for other in near if other.id in lines), None)
-
-
-def _callers(line: SourceLine) -> Iterator[SourceLine]:
-    while line.inlined_at:
-        yield (line := line.inlined_at)

@@ -49,6 +49,15 @@ class SpilledValue(Struct, frozen=True):
     accesses: tuple[Site, ...]  # the most frequent first
 
 
+class Pressure(Struct, frozen=True):
+    """Of one register file, at each instruction of a loop and its inner loops."""
+
+    ids: tuple[int, ...]
+    needs: tuple[int, ...]  # registers that the live values would take,
+    limits: tuple[int, ...]  # and that they may have: fewer across a call
+    registers: int  # the limit elsewhere
+
+
 class Loop(Struct, frozen=True):
     """Its own blocks, without those of inner loops. The code outside all loops is one of depth 0."""
 
@@ -57,6 +66,7 @@ class Loop(Struct, frozen=True):
     source: SourceLine | None
     frequency: float  # of its header
     values: tuple[SpilledValue, ...]  # the most expensive first
+    pressure: dict[str, Pressure] = {}  # by file, where it was asked for
 
     @property
     def spills(self) -> int:

@@ -49,7 +49,7 @@ class FileScan:
         self._live_at_stores: dict[SpillRange, int] = defaultdict(int)
         self._ranges_at_stores: dict[SpillRange, int] = defaultdict(int)
         self.worst: dict[SpillRange, dict[str | None, Shortage]] = defaultdict(dict)  # by innermost loop
-        self.pressure: dict[str, list[int]] = {}  # by block, after each instruction
+        self.pressure: dict[str, list[tuple[int, int]]] = {}  # by block, each instruction's need and limit
         self._registers: dict[int, int] = {}  # the value in each that is live
         self._slots: dict[int, int] = {}
         self._owners: dict[int, SpillRange] = {}  # of the live units of slots
@@ -95,20 +95,20 @@ class FileScan:
             self._put(unit, node)
             live |= 1 << unit
         pressure = self.pressure[block] = []
-        highest, passed = 0, set[int]()
+        highest, passed, limit = 0, set[int](), self.usable.bit_count()
         for step in self._flow.steps[block]:
             written = sum(1 << unit for unit in step.writes)
             self._drop(live & ~step.live | written)
             fixed = self._fixed(step.instruction) if self._slots else 0
-            if fixed:
-                self._note_fixed(block, step.instruction, fixed)
+            across = self._note_fixed(block, step.instruction, fixed) if fixed else None
             for unit, node in step.writes.items():
                 self._put(unit, node)
             if self._slots:
                 self._note_interference(step)
             losers = self._losers()
-            pressure.append(need := len(self._registers) + len(losers))
-            if need > self.usable.bit_count() and not fixed and (need > highest or not losers <= passed):
+            need = len(self._registers) + len(losers)
+            pressure.append(across or (need, limit))
+            if need > limit and not fixed and (need > highest or not losers <= passed):
                 highest, passed = max(highest, need), passed | losers
                 self._note(Cause.PRESSURE, block, step.instruction, self.usable)
             self._drop(written & ~step.live)
@@ -127,8 +127,8 @@ class FileScan:
                 taken |= self._units.mask(original.fixed or original.location)
         return taken & self.usable
 
-    def _note_fixed(self, block: str, instruction: Instruction, fixed: int) -> None:
-        """The state is that of the values which outlive the instruction."""
+    def _note_fixed(self, block: str, instruction: Instruction, fixed: int) -> tuple[int, int] | None:
+        """The state is that of the values which outlive the instruction. Gives a shortage's need and limit."""
         clobbers, count = instruction.clobbers, self.usable.bit_count()
         if clobbers:
             self._clobbers[id(clobbers)] = instruction
@@ -136,15 +136,19 @@ class FileScan:
         lost = self._units.lost_to(clobbers, self._register_size) & self.usable if clobbers else 0
         need = len(self._registers) + len(self._losers())
         if lost.bit_count() >= _CALL_CLOBBERS * count and "asm" not in instruction.opcode.lower():
-            for size in {self._size(spill) for spill in self._owners.values()}:
+            for size in sorted({self._size(spill) for spill in self._owners.values()}):
                 preserved = self.usable & ~self._units.lost_to(clobbers, size)
                 for result in instruction.defs:  # a link register
                     preserved &= ~self._units.mask(result.location)
                 self._note(Cause.CALL, block, instruction, preserved, size)
-        elif need > count:
-            self._note(Cause.PRESSURE, block, instruction, self.usable)
-        elif need > count - fixed.bit_count():
-            self._note(Cause.CONSTRAINT, block, instruction, self.usable & ~fixed)
+            return need, preserved.bit_count()
+        if need <= count - fixed.bit_count():
+            return None
+        cause, left = (
+            (Cause.PRESSURE, self.usable) if need > count else (Cause.CONSTRAINT, self.usable & ~fixed)
+        )
+        self._note(cause, block, instruction, left)
+        return need, left.bit_count()
 
     def _note(
         self, cause: Cause, block: str, instruction: Instruction, available: int, size: int = 0

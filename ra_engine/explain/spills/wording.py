@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import NamedTuple
 
-from ra_engine.explain.spills.records import Cause, Loop, Reason, SpilledValue, Term
+from ra_engine.explain.source_terms import line_text
+from ra_engine.explain.spills.records import Cause, Loop, Pressure, Reason, SpilledValue, Term
 from ra_engine.explain.wording import listed
-from ra_engine.ir.source import SourceLine
 from ra_engine.plurals import counted
 
 _MOST_VARIABLES = 16
@@ -52,18 +51,6 @@ def traffic(spills: int, reloads: int) -> str:
     )
 
 
-def line_text(line: SourceLine, home: SourceLine | None = None) -> str:
-    """`f.c:3`, or `line 3` within the file of `home`. Inlined code names the outermost call too."""
-    text = (
-        f"line {line.line}" if home and home.file == line.file else f"{PurePath(line.file).name}:{line.line}"
-    )
-    caller = line
-    while caller.inlined_at:
-        caller = caller.inlined_at
-    is_told = caller is line or (home is not None and home.inlined_at == line.inlined_at)
-    return text if is_told else f"{text}, inlined at {line_text(caller, line)}"
-
-
 def loop_name(loop: Loop) -> str:
     if not loop.depth:
         return "outside loops"
@@ -96,6 +83,19 @@ def terms_text(terms: Sequence[Term]) -> str:
     elif lines := sorted({term.line.line for term in temporaries if term.line}):
         text += f" (of line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)), rest='more')})"
     return listed([*parts, text], len(parts) + 1)
+
+
+def spilled_text(term: Term) -> str:
+    if term.variable:
+        return f"The variable {term.variable} ({term.name}) is spilled."
+    about = f", {terms_text([term])}," if term.inputs or term.line else ""
+    return f"{term.name}{about} is spilled."
+
+
+def limit_text(pressure: Pressure) -> str:
+    least = min(pressure.limits)
+    fewer = f", in places {least}" if least < pressure.registers else ""
+    return f"limit {pressure.registers}{fewer}"
 
 
 def reason_text(group: Group, loop: Loop) -> str:

@@ -10,11 +10,14 @@ from radbg.debugger.answers import Answer, said
 from radbg.debugger.queries.breakpoints import on_instruction, stop_count, stops
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.queries.renames import named
+from radbg.debugger.queries.source import FileLine, file_line, function_lines, no_code_text
 from radbg.debugger.state import Breakpoint, Debugger
 
 
 def set_breakpoint(debugger: Debugger, text: str) -> Answer:
     kind, _, rest = text.partition(" ")
+    if place := file_line(words.phrase(rest if kind == "line" else text), debugger.snapshot):
+        return _add(debugger, _on_source_line(debugger, place))
     if kind not in KINDS:
         kind, rest = _guessed_kind(debugger, words.phrase(text)), text
     if not kind:
@@ -36,6 +39,14 @@ def _guessed_kind(debugger: Debugger, name: str) -> str:
 def _at(debugger: Debugger, place: str) -> Breakpoint:
     """On the instruction, so that it holds in every pass although each has lines of its own."""
     return on_instruction(debugger.trace, addresses.resolve(debugger, place))
+
+
+def _on_source_line(debugger: Debugger, place: FileLine) -> Breakpoint:
+    """In every function, since the line may be inlined into any."""
+    lines = function_lines(debugger.function)
+    if not place.ids_in(lines) and (_is_alone(debugger) or not lines):
+        raise InputError(no_code_text(debugger.function, place))
+    return Breakpoint("source", place, str(place))
 
 
 def _on_failure(_: Debugger, kind: str) -> Breakpoint:

@@ -51,6 +51,7 @@ def _subjects(debugger: Debugger, text: str) -> Iterator[str]:
         yield words.subject_name(about, target)
         if about.location:
             yield target.describe(about.location)
+    yield from sorted({name for names in snapshot.source.variables.values() for name in names})
     registers = map(target.describe, snapshot.registers if text else ())
     yield from islice((name for name in registers if name.startswith(text)), _MOST)
 

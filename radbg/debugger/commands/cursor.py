@@ -2,12 +2,13 @@
 
 from ra_engine.ir.errors import InputError
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, Row, aligned, row, sentence
+from radbg.debugger.answers import Answer, Job, Progress, Row, aligned, row, sentence
 from radbg.debugger.panes.functions import functions_pane
 from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import here
 from radbg.debugger.queries.renames import family, named
+from radbg.debugger.queries.source import FileLine, file_line, function_lines, lines_of, no_code_text
 from radbg.debugger.state import Cursor, Debugger, Subject, first_cursor
 
 _DIRECTIONS = {"next": 1, "previous": -1}
@@ -100,9 +101,12 @@ def arrive(debugger: Debugger, cursor: Cursor, *remarks: Row) -> Answer:
     return here(debugger, *remarks, *([_whereabouts(debugger)] if is_far else []))
 
 
-def goto(debugger: Debugger, text: str) -> Answer:
+def goto(debugger: Debugger, text: str) -> Answer | Job:
     if not text:
         raise InputError("goto needs a line, a block, BLOCK:ID, a %value, a bookmark, start or end")
+    place = file_line(words.phrase(text), debugger.snapshot)
+    if place and text not in debugger.bookmarks and not place.ids_in(function_lines(debugger.function)):
+        return _goto_other_function(debugger, place)
     first, _, rest = text.partition(" ")
     if first != "decision" or not rest:
         remarks = []
@@ -111,6 +115,26 @@ def goto(debugger: Debugger, text: str) -> Answer:
             remarks.append(sentence(f"This is the bookmark; `{block}` goes to the block.", "faint", block))
         return arrive(debugger, addresses.resolve(debugger, text), *remarks)
     return _goto_decision(debugger, rest.strip())
+
+
+def _goto_other_function(debugger: Debugger, place: FileLine) -> Answer | Job:
+    trace = debugger.trace
+    others = [index for index in range(len(trace.functions)) if index != debugger.cursor.function]
+
+    def search(progress: Progress) -> int | None:
+        for index in others:
+            progress(index / len(trace.functions), trace.functions[index].name)
+            if place.ids_in(lines_of(trace.source_of(index))):
+                return index
+        return None
+
+    def finish(index: int | None) -> Answer:
+        if index is None:
+            raise InputError(no_code_text(debugger.function, place))
+        return arrive(debugger, addresses.resolve(debugger, f"{words.quote(str(place))} of #{index}"))
+
+    trace.require_whole()
+    return Job("searching", search, finish) if others else finish(None)
 
 
 def _adjacent_decision(debugger: Debugger, direction: int) -> int:

@@ -106,7 +106,7 @@ COMMANDS = (
     ),
     Command(
         "goto PLACE",
-        "Jump to a line, block, value, decision or bookmark. PLACE is 1167, b6, b6:31, :31, %x, start, end, "
+        "Jump to a line, block, value, decision or bookmark. PLACE is 1167, f.c:12, b6, b6:31, :31, %x, start, end, "
         "50%, a bookmark or `decision N|next|previous`; `block NAME` and `bookmark NAME` tell those two "
         "apart. `in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
@@ -120,7 +120,11 @@ COMMANDS = (
         "`next` and `previous` go through the operands. With no argument, the selection follows the cursor.",
         values.select,
     ),
-    Command("print [WHAT]", "Show a location, or follow a value through all passes.", values.print_subject),
+    Command(
+        "print [WHAT]",
+        "Show a location, or follow a value or variable through all passes.",
+        values.print_subject,
+    ),
     Command(
         "why [WHAT]",
         "Explain a failure, instruction, operand, register or slot. "
@@ -147,7 +151,7 @@ COMMANDS = (
     ),
     Command(
         "break [WHERE]",
-        "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `block NAME`, `value %x`, `opcode NAME`, "
+        "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `f.c:12`, `block NAME`, `value %x`, `opcode NAME`, "
         "`decision KIND` or `pressure [FILE] N`. With no argument, on the cursor's instruction.",
         breakpoints.set_breakpoint,
     ),

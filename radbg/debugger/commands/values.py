@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from ra_engine.explain.wording import listed
 from ra_engine.ir.errors import InputError
 from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger import addresses, words
-from radbg.debugger.answers import Answer, Labelled, aligned, chained, lazy_rows, row, sentence
+from radbg.debugger.answers import Answer, Labelled, Row, aligned, chained, lazy_rows, row, sentence
 from radbg.debugger.panes.registers import content_row
 from radbg.debugger.queries.here import here, instruction_row, selected, subjects
 from radbg.debugger.queries.positions import value_positions
 from radbg.debugger.queries.renames import family, named
+from radbg.debugger.queries.source import holders_of, values_of
 from radbg.debugger.queries.why_held import explain_value
 from radbg.debugger.state import Debugger
 
@@ -46,11 +48,24 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
     name = about.value or ""
     positions = value_positions(debugger.function, snapshot, named(debugger, name))
     head = [
+        *_variable_rows(debugger, words.phrase(text)),
         sentence(explain_value(debugger, name)[0], "strong"),
         *aligned(_through_passes(debugger, name)),
         row((f"{counted(len(positions), 'instruction')} of {snapshot.name} define or use it", "heading")),
     ]
     return Answer(title, chained(head, lazy_rows(positions, lambda at: instruction_row(snapshot, at, "  "))))
+
+
+def _variable_rows(debugger: Debugger, variable: str) -> Iterator[Row]:
+    if not (values := values_of(debugger, variable)):
+        return
+    held = holders_of(debugger.snapshot, debugger.position, values)
+    places = [f"%{name} in {debugger.target.describe(content.location)}" for name, content in held]
+    where = f"is {listed(places, _NAMES_SHOWN)}" if places else "is live in no register or slot"
+    yield sentence(f"Here, the variable {variable} {where}.", "strong")
+    for other in values[1:_NAMES_SHOWN]:
+        if other not in dict(held):
+            yield sentence(f"  Elsewhere it is %{other}.", "faint", f"print {words.quote(f'%{other}')}")
 
 
 def _through_passes(debugger: Debugger, name: str) -> Iterator[Labelled]:

@@ -10,6 +10,8 @@ from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
 from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.queries.provenance import writes_behind
+from radbg.debugger.queries.source import source_steps, values_of, variable_behind
+from radbg.debugger.queries.spills import is_spill_code, with_spill_reasons
 from radbg.debugger.queries.why_failure import failures_answer
 from radbg.debugger.queries.why_held import (
     explain_location,
@@ -34,7 +36,12 @@ def why(debugger: Debugger, text: str) -> Answer:
     concerned = [failure for failure in failures if about is None or _is_about(debugger, failure, about)]
     if concerned or (failures and not text):
         return failures_answer(debugger, concerned or failures)
-    return Answer("why", _instruction(debugger) if about is None else _subject(debugger, about))
+    head, steps = _instruction(debugger) if about is None else _subject(debugger, about)
+    if values_of(debugger, variable := words.phrase(text)):
+        return with_spill_reasons(debugger, head, steps, variable)
+    if not text and is_spill_code(instruction, debugger.target):
+        return with_spill_reasons(debugger, head, steps)
+    return Answer("why", [head, *aligned(steps)])
 
 
 def _is_about(debugger: Debugger, failure: Explanation, about: Subject) -> bool:
@@ -45,11 +52,12 @@ def _is_about(debugger: Debugger, failure: Explanation, about: Subject) -> bool:
     return any(map(about.is_in, failing_uses(debugger.instruction, failure)))
 
 
-def _instruction(debugger: Debugger) -> list[Row]:
+def _instruction(debugger: Debugger) -> tuple[Row, list[Labelled]]:
     function, snapshot, instruction = debugger.function, debugger.snapshot, debugger.instruction
     taken = decisions.behind(function, snapshot.index, instruction)
     story = spill_story(function, snapshot.index, value_names(instruction.defs), taken)
     steps = [
+        *source_steps(snapshot, instruction),
         *_birth(debugger, bool(taken)),
         *(story or [found.labelled for found in taken[:_DECISIONS_SHOWN]]),
     ]
@@ -59,7 +67,7 @@ def _instruction(debugger: Debugger) -> list[Row]:
     if instruction.role is not Role.OPERATION:
         for result in instruction.defs[:2]:
             steps += explain_result(debugger, result)[1]
-    return [instruction_row(snapshot, debugger.position), *aligned(steps)]
+    return instruction_row(snapshot, debugger.position), steps
 
 
 def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Labelled]:
@@ -77,7 +85,7 @@ def _birth(debugger: Debugger, is_decided: bool) -> Iterator[Labelled]:
     yield "pass", text, addresses.link(first, instruction.id)
 
 
-def _subject(debugger: Debugger, about: Subject) -> list[Row]:
+def _subject(debugger: Debugger, about: Subject) -> tuple[Row, list[Labelled]]:
     instruction = debugger.instruction
     uses = () if instruction.role is Role.PHI else instruction.uses
     use = next((use for use in uses if about in (Subject.of(use), Subject(Subject.of(use).value))), None)
@@ -95,7 +103,9 @@ def _subject(debugger: Debugger, about: Subject) -> list[Row]:
     taken = decisions.on_values(debugger.function, debugger.snapshot.index, names)
     story = spill_story(debugger.function, debugger.snapshot.index, names, taken)
     steps = [*steps, *(story or [found.labelled for found in taken[-_DECISIONS_SHOWN:]])]
-    return [sentence(headline, "strong"), *aligned(steps)]
+    if variable := next(filter(None, (variable_behind(debugger.snapshot, name) for name in names)), None):
+        steps.insert(0, ("source", f"That is the variable {variable}.", None))
+    return sentence(headline, "strong"), steps
 
 
 def _names_in(debugger: Debugger, about: Subject) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
+from ra_engine.explain.source_terms import expected_variable, line_at, short_line_text
 from ra_engine.explain.wording import describe
 from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -47,12 +48,15 @@ def failures_pane(debugger: Debugger) -> Answer:
     def member(index: int) -> Row:
         failure, position = snapshot.failures[index], snapshot.failure_positions[index]
         _, where, expected, actual, *_ = describe(failure, function.target)
+        line = line_at(failure.site, function.source)
+        in_source = expected_variable(failure, function.source), line and f"at {short_line_text(line)}"
         return row(
             ("    ✗ ", "bad"),
             (f"{failure.site or addresses.site_at(snapshot, position)} ", "link"),
             (failure.kind, "bad"),
             (f" in {where}" if where else "", "location"),
             (f"  expected {expected}, actual {actual}" if actual else "", "faint"),
+            (f"  {' '.join(filter(None, in_source))}".rstrip(), "note"),
             link=addresses.link_at(snapshot, position),
             hang=6,
         )

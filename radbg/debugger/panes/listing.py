@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from ra_engine.explain.source_terms import short_line_text
 from ra_engine.ir.code import Edge, Instruction, Role
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.reaching.segments import IncomingEdge
@@ -34,7 +35,7 @@ class CodeRow(NamedTuple):
     number: str  # the line, else :ID
     change: Span
     spans: Spans
-    tag: str = ""  # the slot that a spill or reload does not name in its text
+    tag: str = ""  # the slot that a spill or reload does not name in its text, and a new source line
     link: str | None = None
 
 
@@ -53,7 +54,8 @@ def rows_at(function: TracedFunction, snapshot: TracedSnapshot, position: int) -
     spans = highlighted(snapshot, position)
     change = _CHANGES.get(snapshot.changes.get(position), _BLANK)
     number = str(instruction.line or f":{instruction.id}")
-    own = CodeRow(position, True, number, change, spans, _tag(snapshot, instruction, spans))
+    tags = _tag(snapshot, instruction, spans), _source_tag(snapshot, position, bool(blocks))
+    own = CodeRow(position, True, number, change, spans, " ".join(filter(None, tags)))
     is_last = position == len(snapshot.instructions) - 1
     after = [code for _, code in _removed(function, snapshot, position + 1)] if is_last else []
     return (*rows, own, *(code._replace(position=position) for code in after))
@@ -68,6 +70,14 @@ def _tag(snapshot: TracedSnapshot, instruction: Instruction, spans: Spans) -> st
             if not any(slot in text for text, _ in spans):
                 return f"{'→' if instruction.role is Role.SPILL else '←'} {slot}"
     return ""
+
+
+def _source_tag(snapshot: TracedSnapshot, position: int, starts_block: bool) -> str:
+    lines = snapshot.source.lines
+    if (line := lines.get(snapshot.instructions[position].id)) is None:
+        return ""
+    before = None if starts_block else lines.get(snapshot.instructions[position - 1].id)
+    return "" if before and (before.file, before.line) == (line.file, line.line) else short_line_text(line)
 
 
 def _removed(

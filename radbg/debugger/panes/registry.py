@@ -16,6 +16,8 @@ from radbg.debugger.panes.merged import merged_pane
 from radbg.debugger.panes.overview import passes_answer, pressure_answer, verdict_answer
 from radbg.debugger.panes.registers import registers_pane
 from radbg.debugger.panes.slots import slots_pane
+from radbg.debugger.panes.source import source_pane
+from radbg.debugger.panes.spills import spills_pane
 from radbg.debugger.state import Debugger
 
 PANES: dict[str, Callable[[Debugger], Answer]] = {
@@ -28,8 +30,10 @@ PANES: dict[str, Callable[[Debugger], Answer]] = {
     "breakpoints": breakpoints_pane,
     "functions": functions_pane,
     "graph": graph_pane,
+    "spills": spills_pane,
+    "source": source_pane,
 }
-PANE_KEYS = dict(zip(PANES, "1234567890", strict=False))
+PANE_KEYS = dict(zip(PANES, "1234567890s", strict=False))
 # With the other parts of the screen.
 TOPICS = PANES | {
     "code": code_answer,
@@ -39,13 +43,14 @@ TOPICS = PANES | {
     "verdict": verdict_answer,
 }
 FILTERED = ("registers", "slots", "merged", "affinities", "decisions", "functions")
+_SHORTENINGS = {"s": "slots"}  # which scripts may use, although later panes start so too
 
 
 def info(debugger: Debugger, text: str) -> Answer:
     start, _, wanted = text.partition(" ")
     if not start:
         raise InputError(f"info needs one of {', '.join(TOPICS)}")
-    names = [name for name in TOPICS if name.startswith(start)]
+    names = [name for name in TOPICS if name.startswith(_SHORTENINGS.get(start, start))]
     if len(names) != 1:
         raise words.unknown("pane", start, names or TOPICS)
     if words.split(wanted) and names[0] not in FILTERED:

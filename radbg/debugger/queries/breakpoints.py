@@ -10,6 +10,7 @@ from ra_engine.trace.reader import Trace, TracedFunction
 from radbg.debugger import addresses
 from radbg.debugger.queries.decisions import decision_positions
 from radbg.debugger.queries.positions import nearest, value_positions
+from radbg.debugger.queries.source import line_starts
 from radbg.debugger.state import Breakpoint, Cursor, Debugger
 
 
@@ -53,6 +54,7 @@ def _rises(_: TracedFunction, snapshot: TracedSnapshot, what: tuple[str, int]) -
 _FINDERS: dict[str, Callable[[TracedFunction, TracedSnapshot, Any], Sequence[int]]] = {
     "failure": _failures,
     "instruction": lambda _, snapshot, id: () if (at := snapshot.ids.get(id)) is None else (at,),
+    "source": line_starts,
     "block": _block,
     "value": value_positions,
     "opcode": lambda _, snapshot, opcode: snapshot.opcodes.get(opcode) or (),

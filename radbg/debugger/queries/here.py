@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ra_engine.explain.records import Explanation
+from ra_engine.explain.source_terms import failure_in_source
 from ra_engine.explain.wording import describe, operand_name
 from ra_engine.ir.code import Operand, Role
 from ra_engine.reaching.state import Held
@@ -48,6 +49,8 @@ def instruction_row(snapshot: TracedSnapshot, position: int, indent: str = "") -
 def _failure_rows(snapshot: TracedSnapshot, failure: Explanation) -> Iterator[Row]:
     description = describe(failure, snapshot.target)
     yield row((f"✗ {failure.kind}: ", "bad"), *prose(description.message), link="why", hang=2)
+    if in_source := failure_in_source(failure, snapshot.source):
+        yield row("  ", *prose(in_source), link="info source", hang=2)
     if description.expected and description.actual:
         yield row(
             ("  expected ", "faint"),

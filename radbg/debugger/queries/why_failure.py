@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ra_engine.explain.records import Explanation
+from ra_engine.explain.source_terms import failure_in_source
 from ra_engine.explain.wording import Step, describe, path_text, repair_steps
 from ra_engine.plurals import counted
 from ra_engine.trace.read_snapshot import TracedSnapshot
@@ -64,12 +65,14 @@ def failure_rows(
     description, blame = describe(failure, function.target), failure.blame
     link = addresses.site_link(function, snapshot, failure.site)
     yield row(("✗ ", "bad"), *prose(description.message, "strong"), link=link, hang=2)
+    in_source = failure_in_source(failure, function.source)
     effect = [] if description.mistake else _effect(snapshot)
     yield from aligned(
         [
             *linked("cause", [description.mistake]),
             *linked("repair", repair_steps(failure, description)),
             *linked("repair", [_SEARCHING] if is_searching and _awaits_repairs(failure) else []),
+            *([("source", in_source, "info source")] if in_source else []),
             *linked("actual", description.writers),
             *linked("expected" if failure.path else "values", description.fate),
             *linked("effect", effect[:1]),

@@ -67,7 +67,7 @@ def carry_over(debugger: Debugger, new: Trace, functions: Sequence[int] | None) 
     trail = [carried(place, None) for place in debugger.trail[-_TRAIL_KEPT:]]
 
     debugger.trace, debugger.start = new, start or opening
-    debugger.repaired = {}
+    debugger.repaired, debugger.spills = {}, {}
     debugger.breakpoints = {number: point for number, point in points.items() if point}
     debugger.bookmarks = {name: place for name, place in bookmarks.items() if place}
     debugger.notes = [note._replace(cursor=place) for note, place in notes if place]

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from radbg.debugger.answers import Span, Spans
-from radbg.debugger.panes.registry import PANE_KEYS
 from radbg.tui.jobs import RunningJob, WaitForFile
 from radbg.tui.prompt import Prompt
 from radbg.tui.widgets.panel import Line, Panel
 
 _BAR_WIDTH = 20
 # Keys, each with what it does, as the footer shows them.
-_PANES = f"{min(PANE_KEYS.values())}-{max(PANE_KEYS.values())} panes"
+_PANES = "0-9 panes"
 _OTHERS = ": command  tab links  / find  b break  ,/. operand  r raw log  y copy  ? help  q quit"
 CODE_HINTS = f"j/k step  h/l pass  c/C continue  w why  {_PANES}  {_OTHERS}"
 FAILURE_HINTS = f"w why  {{/}} path  c/C continue  {_PANES}  B bisect  j/k step  h/l pass  {_OTHERS}"

@@ -1,12 +1,14 @@
 """The panes, under their tabs. Only the one in front is worked out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
 from textual import events
+from textual.message import Message
 
-from radbg.debugger.answers import Span, Spans
+from radbg.debugger.answers import Job, Span, Spans
 from radbg.debugger.panes.registry import PANE_KEYS, PANES
 from radbg.debugger.state import Debugger
 from radbg.tui.text import span_at, width_of
@@ -24,6 +26,12 @@ _SHORT_NAMES = {
 
 
 class SidePanel(RowsPanel):
+    @dataclass
+    class Incomplete(Message):
+        """The pane in front has more to show once this is done."""
+
+        job: Job
+
     def __init__(self, debugger: Debugger) -> None:
         super().__init__()
         self._debugger, self._views = debugger, {name: RowsView() for name in PANES}
@@ -45,6 +53,8 @@ class SidePanel(RowsPanel):
             # Following a row's link leaves the pick on that row, unless the rows have shifted.
             view.show(answer.rows, None if self.is_active and answer.focus == self._focus else answer.focus)
             self._focus = answer.focus
+            if answer.sequel:
+                self.post_message(self.Incomplete(answer.sequel))
             self._is_stale = False
         return view
 
