@@ -47,4 +47,4 @@ def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Fun
 
 def _function(log: FunctionLog, machine_name: str | None, colors_slots: bool) -> Function:
     own = machine(machine_name) if machine_name else None
-    return with_source_terms(function_of(log, own, colors_slots), own)
+    return with_source_terms(function_of(log, own, colors_slots), machine_name)

@@ -22,7 +22,7 @@ from ra_engine.ir.code import Instruction
 from ra_engine.ir.run import Excerpt, Function, Snapshot
 from ra_engine.ir.source import SourceLine, SourceMap
 from ra_engine.ir.target import Location, Target
-from ra_engine.targets.llvm.machine import Machine
+from ra_engine.targets.llvm import machine
 
 _ALLOCATORS = ("before-greedy", "before-regalloc")
 _REWRITERS = ("virtregrewriter", "regallocfast")
@@ -51,17 +51,18 @@ _Place = tuple[str, int]  # a file and a first byte, which $eax and $rax share
 _Mark = tuple[int, str, _Variable]  # just after this line of the log, this register or slot holds it
 
 
-def with_source_terms(function: Function, machine: Machine | None) -> Function:
+def with_source_terms(function: Function, machine_name: str | None) -> Function:
+    """The machine goes by its name, since the function may be pickled before its source is read."""
     if function.excerpt is None:
         return function
-    return replace(function, read_source=partial(_read, function, function.excerpt, machine))
+    return replace(function, read_source=partial(_read, function, function.excerpt, machine_name))
 
 
-def _read(function: Function, excerpt: Excerpt, machine: Machine | None) -> SourceMap:
+def _read(function: Function, excerpt: Excerpt, machine_name: str | None) -> SourceMap:
     references = [snapshot for snapshot in function.snapshots if snapshot.name.startswith(_ALLOCATORS)]
     rewritten = [snapshot for snapshot in function.snapshots if snapshot.name.startswith(_REWRITERS)]
     frequencies = _frequencies(references[-1], excerpt) if references else {}
-    registers = unreserved_registers(machine, function.target) if machine else ()
+    registers = unreserved_registers(machine(machine_name), function.target) if machine_name else ()
     if not any("debug-location" in line for line in excerpt.lines):
         return SourceMap(frequencies=frequencies, registers=registers)
     return SourceMap(

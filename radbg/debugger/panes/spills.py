@@ -36,7 +36,7 @@ def spills_pane(debugger: Debugger) -> Answer:
 
 @lru_cache(1)
 def _ranking(debugger: Debugger, _trace: Trace, done: int, count: int) -> tuple[list[int], list[int], Row]:
-    """The functions that pay, the row that each starts on, and their sum. The counts tell when it is stale."""
+    """The functions that pay, the row that each starts on, and their sum. The counts key the cache."""
     known = debugger.spills
     ranking = sorted((index for index in known if known[index].loops), key=lambda at: (-known[at].cost, at))
     sizes = (1 + sum(1 + len(groups_of(loop)) for loop in known[index].loops) for index in ranking)

@@ -1,4 +1,4 @@
-"""Source lines and variables, found in a pass. An instruction has one line, and those of its inlined calls."""
+"""Source lines and variables, found in a pass. An instruction also has the lines of inlined calls."""
 
 import re
 from collections import defaultdict
