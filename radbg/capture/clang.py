@@ -44,7 +44,9 @@ class Clang(LlvmTool):
             options.append("-fcolor-diagnostics")
         is_recorded = any(map(_RECORDS_COMMAND.fullmatch, words))
         return Invocation(
-            with_options(command, options), changes_outputs=is_recorded or prints_listings(words)
+            with_options(command, options),
+            trickles=True,
+            changes_outputs=is_recorded or prints_listings(words),
         )
 
     def compilation(self, command: Sequence[str]) -> Compilation | None:

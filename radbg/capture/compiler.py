@@ -29,6 +29,7 @@ class Invocation(NamedTuple):
     # files: all in `Request.scratch`, in order of name. pipe: all that is written to PIPE
     log: Literal["stderr", "stdout", "files", "pipe"] = "stderr"
     changes_outputs: bool = False  # what was added shows in them, so `wrap` then runs the plain command too
+    trickles: bool = False  # it writes its log a few bytes at a time, which is quicker through a pipe
     heading: str = ""  # lines to put above the log, for what the compiler does not print itself
 
     @property

@@ -29,7 +29,9 @@ class LlvmTool(Compiler):
     def invocation(self, command: Sequence[str], request: Request) -> Invocation:
         words = expanded(command)
         options = self.spelled(flags_for(request, words))
-        return Invocation(with_options(command, options), changes_outputs=prints_listings(words))
+        return Invocation(
+            with_options(command, options), trickles=True, changes_outputs=prints_listings(words)
+        )
 
     def own_output(self, printed: Printed) -> Iterator[bytes]:
         start = 0

@@ -35,7 +35,9 @@ class Rustc(LlvmTool):
             # that has no tokens, which leaves it the one thread that every process may run.
             os.mkfifo(request.scratch / "jobserver")
             variables["CARGO_MAKEFLAGS"] = f"-j --jobserver-auth=fifo:{request.scratch / 'jobserver'}"
-        return Invocation(with_options(command, options), variables, changes_outputs=prints_listings(words))
+        return Invocation(
+            with_options(command, options), variables, trickles=True, changes_outputs=prints_listings(words)
+        )
 
     def compilation(self, command: Sequence[str]) -> Compilation | None:
         words = _expanded(command)
