@@ -8,7 +8,7 @@ from radbg.capture.c_driver import compilation_of, expanded, sources_of
 from radbg.capture.compiler import Compilation, Compiler, Invocation, Printed, Request, with_options
 
 _LISTS = {"print-before", "print-after"}  # the only flags that may be given twice
-_BANNER = re.compile(rb"(?:[#;] )?\*\*\* IR Dump ")
+_BANNER = re.compile(rb"\*\*\* IR Dump (?:.*\*\*\*:?\n|.*\Z)")  # a warning may quote its first words
 _END = b"\n# End machine code for function "
 _LISTED = re.compile(
     rb"(?m)^(?:\d+B|[ \t]|# |bb\.|Frame Obj|Function Live|Jump Tab|%jump|Constant Pool|$).*\n?"
@@ -35,9 +35,9 @@ class LlvmTool(Compiler):
 
     def own_output(self, printed: Printed) -> Iterator[bytes]:
         start = 0
-        while (stars := printed.find(b"*** IR Dump ", start)) >= 0:
-            banner = _BANNER.search(printed, max(start, stars - 2))
-            yield printed[start : banner.start() if banner else stars]
+        while banner := _BANNER.search(printed, start):
+            stars = banner.start()
+            yield printed[start:stars].removesuffix(b"# ").removesuffix(b"; ")
             end = printed.find(_END, stars)
             if end < 0:
                 yield _after_cut_listing(printed[stars:])

@@ -10,8 +10,8 @@ Settings = Mapping[str, str | list[str]]  # a list is added to the user's own
 
 class Drivers(Compiler):
     hint = (
-        "an application must compile a shader on RADV, radeonsi, freedreno, turnip or a debug build of nouveau; "
-        "for a compiler under another name, give --compiler; for make or cargo, use `radbg wrap`"
+        "an application must compile a shader on RADV, radeonsi, freedreno, turnip or a debug build of "
+        "nouveau; for a compiler under another name, give --compiler; for make or cargo, use `radbg wrap`"
     )
 
     def __init__(self, name: str, *drivers: Settings) -> None:
