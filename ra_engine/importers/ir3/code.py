@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 from msgspec import structs
 
@@ -39,6 +40,7 @@ class Translation:
         self._files = {name: cls.file for name, cls in target.classes.items()}
         self._earlier_code: Mapping[int, Instruction] = earlier._code if earlier else {}
         self._code: dict[int, Instruction] = {}
+        self._input: Mapping[int, Instruction] = earlier._input if earlier else self._code
 
     def instruction(self, paired: Paired, predecessors: tuple[str, ...]) -> Instruction:
         statement, tokens = paired.printed.statement, self.naming.tokens[paired.id]
@@ -52,6 +54,14 @@ class Translation:
             raise InputError(f"{opcode} cannot have modifiers", paired.printed.line)
         commutes = _commutes(opcode, tokens, earlier)
         is_added = earlier is None and bool(self._earlier_code)  # the allocator adds only moves
+        signature = (
+            _signature(statement, tokens, bool(commutes))
+            if is_operation
+            else _move_signature(role, statement, tokens)
+        )
+        unchecked = None if is_operation else _why_misshapen(role, statement, tokens)
+        if earlier and paired.id not in self._input and signature != earlier.signature:
+            unchecked = f"it is not the instruction that was added on line {earlier.line}"
         self._code[paired.id] = instruction = Instruction(
             paired.id,
             role,
@@ -65,8 +75,8 @@ class Translation:
             attributes=", ".join(statement.settings) if is_operation else "",
             text=statement.text,
             line=paired.printed.line,
-            signature=_signature(statement, tokens, bool(commutes)) if is_operation else (),
-            unchecked=None if statement.mnemonic in _KNOWN else why_unknown(opcode),
+            signature=signature,
+            unchecked=unchecked if statement.mnemonic in _KNOWN else why_unknown(opcode),
         )
         return instruction
 
@@ -161,6 +171,37 @@ def _signature(statement: Statement, tokens: tuple[Token, ...], commutes: bool) 
     if commutes:  # a negation may go with its factor or stay behind
         shapes[1:3] = sorted(shapes[1:3])
     return statement.opcode, ", ".join(shapes) or "no operands", *statement.settings
+
+
+def _move_signature(role: Role, statement: Statement, tokens: tuple[Token, ...]) -> tuple[str, ...]:
+    """Sources may become immediates, and a parallel copy may get other entries: those are followed."""
+    if role is Role.PARALLEL_COPY:
+        return (statement.opcode,)
+    shaped = tokens if role is Role.SPLIT else tokens[1:2] if role is Role.SPILL else tokens[:1]
+    return statement.opcode, ", ".join(map(_shape, shaped)), *statement.settings
+
+
+def _why_misshapen(role: Role, statement: Statement, tokens: tuple[Token, ...]) -> str | None:
+    """The allocator's own moves have no partner, so their sizes can only be held against each other."""
+    if len(statement.settings) != (role in (Role.SPLIT, Role.SPILL)):
+        return f"{statement.opcode} cannot have {', '.join(statement.settings)}"
+    if role is Role.COLLECT:
+        result, *sources = tokens
+        given = sum(1 << index for index, source in enumerate(sources) if source.kind is not Kind.UNDEFINED)
+        fits = result.array_offset is not None or not (given & ~result.mask or result.mask >> len(sources))
+    elif role is Role.SPILL:
+        fits = tokens[2].constant == tokens[1].elements
+    elif role is Role.RELOAD:
+        fits = tokens[3].constant == tokens[0].elements
+    elif role in (Role.PHI, Role.PARALLEL_COPY):
+        results = tokens[:1] if role is Role.PHI else tokens[: len(tokens) // 2]
+        moved = zip(cycle(results), tokens[len(results) :])
+        fits = all(
+            source.kind is not Kind.STORED or source.elements == result.elements for result, source in moved
+        )
+    else:
+        fits = True
+    return None if fits else f"the operands of {statement.opcode} disagree about its size"
 
 
 def _shape(token: Token) -> str:

@@ -35,7 +35,7 @@ _OPERAND = re.compile(
     (?: imm\[(?P<real>[^,]*),(?P<decimal>[^,]*),0x(?P<immediate>[0-9a-f]{1,8})\]
       | (?P<constant>c\d+\.[xyzw] | c<a0\.x\ \+\ -?\d+> | rt\d+\.[xyzw])
       | (?P<bare>[rp]\d{1,4}\.[xyzw] | a[01]\.x)
-      | r<a0\.x\ \+\ (?P<relative>-?\d{1,5})> (?:\ \((?P<extent>\d{1,5})\))?
+      | r<a0\.x\ \+\ (?P<relative>-?\d{1,5})> \ \((?P<extent>\d{1,5})\)
       | (?: (?P<name>ssa_(?P<serial>\d{1,9})(?::\d+)?) | (?P<undef>undef) | (?=arr) )
         (?: :?arr\[id=\d+,\ offset=(?P<offset>-?\d{1,5}),\ size=(?P<size>\d{1,5})\] )?
         (?: \((?P<register>[rp]\d{1,5}\.[xyzw] | a[01]\.x)\) )?

@@ -10,15 +10,17 @@ TOKENS = re.compile(
     |(?P<flag>\((?:tied|early_clobber)\))
     |(?P<register>\bs?h?(?:r|pp)\d+\.[xyzw]|(?<=\()p\d\.[xyzw])
     |(?P<name>ssa_\d+(?::\d+)?)
+    |(?P<array_label>(?<=\[id=)\d+)
     |(?P<symbol>(?<![a-z])h?c\d+\.[xyzw])
     |(?P<immediate>(?<=imm\[)[^]]*|(?<![\w.])-?(?:0x[0-9a-f]+|\d+)\b)
     |(?P<modifier>\(\w+\)|!)
-    |(?P<opcode>(?<=[\t)])[_a-z][\w.:]*(?=[ (]|$))""",
+    |(?P<opcode>(?<=[\t)])(?![shp]*(?:ssa_|r\d|r<|p\d|c\d))[_a-z][\w.:]*(?=[ (]|$))""",
     re.VERBOSE,
 )
 BRANCH = re.compile(r"[\t)](?:br\w*|jump|ball|bany|get(?:one|last)|shps)\b")
 NOTES = {
     "liveness_flag": "a claim about liveness, which is not encoded",
+    "array_label": "an array's label, where its value's name or its register alone is encoded",
     "scheduling": "a hint to the scheduler, which is not encoded",
 }
 

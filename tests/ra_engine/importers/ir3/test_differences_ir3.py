@@ -119,3 +119,23 @@ def test_a_printed_decision_that_the_listing_contradicts_says_so(name, expected)
     assert [
         (decision.text, decision.contradiction) for decision in decisions if decision.contradiction
     ] == expected
+
+
+@pytest.mark.parametrize(
+    ("collect", "split", "expected"),
+    [
+        ("r1.x (wrmask=0x3), r0.x, r0.x", "r0.y, r1.x (wrmask=0x3), off=0", "clean"),
+        ("r1.x (wrmask=0x7), r0.x, r0.x", "r0.y, r1.x (wrmask=0x3), off=0", "unchecked"),
+        ("r1.x (wrmask=0x2), r0.x, r0.x", "r0.y, r1.x (wrmask=0x3), off=0", "unchecked"),
+        ("r1.x (wrmask=0x3), r0.x, r0.x", "r0.y, r1.x (wrmask=0x7), off=0", ALTERED),
+        ("r1.x (wrmask=0x3), r0.x, r0.x", "r0.y, r1.x (wrmask=0x3), off=1", ALTERED),
+    ],
+)
+def test_a_move_keeps_its_shape_even_where_the_right_value_arrives(collect, split, expected):
+    vector = "ssa_2:2 (wrmask=0x3)"
+    before = f"2 _meta:collect {vector}, ssa_1:1, ssa_1:1; 3 _meta:split ssa_3:3, {vector}, off=0"
+    before += "; 4 end ssa_3:3 (0)"
+    assert (
+        outcome("ir3", log(before, f"2 _meta:collect {collect}; 3 _meta:split {split}; 4 end r0.y (0)"))
+        == expected
+    )
