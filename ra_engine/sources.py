@@ -224,7 +224,7 @@ def decided(function: Function) -> Function:
     if not isinstance(function, Undecided):
         return function
     if not fails(function):
-        return function.if_clean or function
+        return decided(function.if_clean) if function.if_clean else function
     other = function.if_wrong() if function.if_wrong else function
     return function if other is function or fails(other) else other
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from ra_engine.explain.records import Place
@@ -11,7 +12,7 @@ from ra_engine.ir.target import Location
 from ra_engine.validate.cells import MARK, PHYSICAL, is_virtual
 from ra_engine.validate.failures import Site
 from ra_engine.validate.flow import EdgeState
-from ra_engine.validate.terms import is_result
+from ra_engine.validate.terms import GARBAGE, is_result
 from ra_engine.validate.validator import Validation
 from ra_engine.validate.wrong_reads import Refutation
 
@@ -66,6 +67,16 @@ class ExplainContext:
         """Those of an operand's value, if its name tells which data is meant."""
         value = operand.value if operand else None
         return [] if value is None or value.mutable else self.definitions_by_name[value.name]
+
+    def added_move_to(self, use: Operand) -> Definition | None:
+        """The move of the allocator's own that alone defines a use's value, where the use has it."""
+        maker, *others = self.definitions_of(use) or [None]
+        if not maker or others or maker.operand.location != use.location or not maker.instruction.is_move:
+            return None
+        is_constant = maker.instruction.role is Role.REMAT
+        return (
+            maker if is_constant or not self.allocated.partner(maker.instruction, maker.site.block) else None
+        )
 
     def place(self, operand: Operand | None, cell: int) -> Place:
         """The operand's whole location if the cell is in it, else the cell's own."""
@@ -200,6 +211,21 @@ class Counterexample:
         is_read = any(name >= 0 and context.reference.cells.place(name) == place for name, _ in wanted)
         is_register = not is_virtual(place) and not context.is_memory(last.cell)
         return self.read_place(last) if is_read and is_register else None
+
+    @cached_property
+    def truncating_moves(self) -> list[Write]:
+        """If the low bytes come right, but through moves that have no more: those, back from the read."""
+        cells = self.context.allocated.cells_of(self.operand)
+        last = self.chain[-1] if self.chain and self.cell in cells[1:] else None
+        if not (last and last.term == GARBAGE and last.instruction.is_move and last.source):
+            return []
+        offset = cells.index(self.cell) * self.context.allocated.grain
+        low = self.context.replayer.writes_behind(self.events, cells[0])
+        behind = dropwhile(lambda write: write.time > last.time, low)
+        moves = takewhile(
+            lambda write: write.source and write.source.size <= offset and write.term >= 0, behind
+        )
+        return [move for move in moves if move.instruction.role is not Role.PHI]
 
     def is_shared_with_a_right_path(self, time: int) -> bool:
         """Whether a path that brings the right value has joined this one by that time."""

@@ -10,11 +10,12 @@ from ra_engine.explain.mistakes import Diagnosis
 from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
 from ra_engine.explain.repairs import RepairSearch
 from ra_engine.explain.replay import Write
-from ra_engine.ir.code import Operand, Role
+from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.copies import place_of
 from ra_engine.validate.failures import (
     Failure,
     Kind,
+    MisplacedOperand,
     MisplacedPhiSource,
     Site,
     StaleMergedDefinition,
@@ -92,6 +93,22 @@ def _rule_mistake(failure: Failure, context: ExplainContext) -> Fact[Mistake] | 
             for maker in reversed(context.definitions_by_name[use.value.name]):
                 if maker.operand.location == use.location:
                     return Fact(Mistake.PLACES_PHI_SOURCE, maker.site, Place(use.location), use)
+        case MisplacedOperand(kind=Kind.FIXED, actual=use) if failure.operand is not None:
+            if (maker := context.added_move_to(use)) and use.location:
+                return Fact(Mistake.PLACES_OPERAND, maker.site, Place(use.location), use)
+        case MisplacedOperand(kind=Kind.BOUNDS, operand=None, site=Site() as site):
+            return _in_wider_file(
+                context.allocated.survey.instructions[context.positions[site.instruction]], context
+            )
+    return None
+
+
+def _in_wider_file(store: Instruction, context: ExplainContext) -> Fact[Mistake] | None:
+    """A spill that overruns its slot because its value is in another file than its class has."""
+    for use in store.uses[:1] if store.role is Role.SPILL else ():
+        if use.value and use.location and context.target.classes[use.value.cls].file != use.location.file:
+            for maker in context.definitions_of(use):
+                return Fact(Mistake.PLACES_IN_WIDER_FILE, maker.site, Place(use.location), use)
     return None
 
 
@@ -131,6 +148,8 @@ def _actual(example: Counterexample) -> Fact[Content]:
     """What the place holds, looking through moves as far as the last phi or operation."""
     if not example.chain or example.chain[-1].term >= 0:
         return Fact(Content.ENTRY_VALUE, place=example.argument) if example.argument else Fact(Content.UNDEF)
+    if moves := example.truncating_moves:
+        return Fact(Content.LOW_PART, part=(0, min(move.source.size for move in moves if move.source)))
     phis = (write for write in example.chain if write.instruction.role is Role.PHI)
     others = (phi for phi in phis if phi.instruction is not example.read.instruction)
     paired = (phi for phi in others if example.context.allocated.partner(phi.instruction, phi.site.block))
@@ -160,8 +179,10 @@ def _is_same_name(one: Operand, other: Operand) -> bool:
 
 def _writers(example: Counterexample) -> Iterator[Fact[Writer]]:
     """Back from the read through the moves that brought the wrong data."""
-    for depth, write in enumerate(example.chain):
-        if _LONGEST_CHAIN <= depth < len(example.chain) - 1:
+    moves = example.truncating_moves
+    chain = [*example.chain[:-1], *moves] if moves else example.chain
+    for depth, write in enumerate(chain):
+        if _LONGEST_CHAIN <= depth < len(chain) - 1:
             continue
         place = example.written_place(write)
         if write.term >= 0:

@@ -10,6 +10,7 @@ The name beside a register counts for nothing here, as it counts for nothing in 
 from ra_engine.explain.counterexample import Counterexample, Definition, Reader
 from ra_engine.explain.records import Fact, Mistake
 from ra_engine.explain.replay import Write
+from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import Operand, Role
 from ra_engine.validate.cells import MARK
 from ra_engine.validate.failures import Site
@@ -39,6 +40,8 @@ class Diagnosis:
             return Fact(Mistake.CHANGED_OPERAND, example.site)
         if example.read.of_marks:
             return self._bad_store()
+        if example.truncating_moves:
+            return _truncation(example)
         if example.origin and is_result(example.right_term) and not example.timeline.gains:
             return self._never_computed(example.origin)
         reader = self.victim
@@ -107,8 +110,20 @@ class Diagnosis:
         for known in reference.expectations.values():
             if any(result.value and result.value.name == value.name for result in known.instruction.defs):
                 site = Site.of(known.instruction, known.block, not self._context.allocated.is_own_reference)
+                if reader := self._hoisted_above(site):
+                    return Fact(Mistake.ABOVE_DEFINITION, reader, name=Operand(value.size, value), other=site)
                 return Fact(Mistake.DEFINITION_OFF_PATH, site, name=Operand(value.size, value))
         return Fact(Mistake.NO_DEFINITION, self._example.site, name=Operand(value.size, value))
+
+    def _hoisted_above(self, definition: Site) -> Site | None:
+        """The reader in the reference, if every path to the definition's block has passed it."""
+        reference = self._context.reference
+        known = reference.expectations[self._example.read.instruction.id]
+        if known.instruction.role is not Role.OPERATION or known.block == definition.block:
+            return None
+        flow = ControlFlow(reference.snapshot.blocks)
+        is_above = definition.block in flow.reachable and flow.dominates(known.block, definition.block)
+        return Site.of(known.instruction, known.block, definition.in_reference) if is_above else None
 
     def _never_computed(self, origin: Write) -> Fact[Mistake]:
         number, context = origin.instruction.id, self._context
@@ -206,6 +221,18 @@ class Diagnosis:
         if example.origin and len(stores) < len(every_store):
             return Fact(Mistake.STORE_BEFORE_DEFINITION, reader.site, place, value, other=example.origin.site)
         return Fact(Mistake.MISSING_STORE, reader.site, place, value)
+
+
+def _truncation(example: Counterexample) -> Fact[Mistake]:
+    """The last move whose result is that narrow. An earlier one may have served a narrower reader."""
+    moves = example.truncating_moves
+    kept = min(move.source.size for move in moves if move.source)
+    narrow = [move for move in moves if move.definition and move.definition.size <= kept] or moves
+    move, part = narrow[0], (0, kept)
+    for earlier in narrow[1:2]:
+        place = example.written_place(earlier)
+        return Fact(Mistake.NARROW_SOURCE, move.site, place, other=earlier.site, part=part)
+    return Fact(Mistake.TRUNCATES, move.site, example.written_place(move), part=part)
 
 
 def clobber(example: Counterexample, reader: Reader, write: Write) -> Fact[Mistake]:

@@ -29,6 +29,7 @@ from ra_engine.validate.failures import (
     BrokenTie,
     EarlyClobber,
     Failure,
+    Kind,
     MisplacedOperand,
     MisplacedPhiSource,
     MissingOperation,
@@ -86,6 +87,34 @@ class Proposer:
             if location:
                 yield from self._wider_moves(reader, location)
         yield from self._other_constant()
+        yield from self._whole_moves()
+
+    def _whole_moves(self) -> Iterator[Proposal]:
+        """Their locations have room for all that is read."""
+        size, edits = self._example.operand.size, []
+        for move in (moves := self._example.truncating_moves):
+            result, source = (operand and operand.location for operand in (move.definition, move.source))
+            if not (result and source) or min(result.size, source.size) < size:
+                return
+            defs, uses = (Operand(size, location=result),), (Operand(size, location=source),)
+            edits.append(
+                self._editor.replacing(structs.replace(move.instruction, defs=defs, uses=uses, text=None))
+            )
+        for first in moves[-1:]:
+            assert first.source and first.source.location
+            whole, kept = first.source.location, first.source.size
+            yield Proposal(
+                Fact(
+                    Change.WIDEN,
+                    first.site,
+                    Place(whole.part(0, kept)),
+                    other_places=(Place(whole),),
+                    count=len(edits) - 1,
+                ),
+                tuple(edits),
+                Fact(Mistake.TRUNCATES, first.site, self._example.written_place(first), part=(0, kept)),
+                cost=0.9,
+            )
 
     def _other_constant(self) -> Iterator[Proposal]:
         example = self._example
@@ -470,6 +499,10 @@ def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) ->
         and failure.site
     ):
         return
+    if isinstance(failure, MisplacedOperand) and failure.kind == Kind.BOUNDS and failure.location:
+        is_slot = context.target.files[failure.location.file].is_memory
+        if is_slot and failure.location.size > failure.actual.size:
+            return  # the access is too wide for its value, wherever it goes
     instruction, mistake = (
         editor.instruction(failure.site.instruction),
         Fact(Mistake.BREAKS_RULE, failure.site),
@@ -504,6 +537,20 @@ def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) ->
                 mistake,
                 1,
             )
+            if maker := context.added_move_to(use):
+                whole = right.part(0, use.location.size)
+                yield Proposal(
+                    Fact(
+                        Change.REASSIGN,
+                        maker.site,
+                        Place(use.location),
+                        other_places=(Place(whole),),
+                        count=1,
+                    ),
+                    (editor.replacing(relocated(maker.instruction, defs={0: whole})), edit),
+                    Fact(Mistake.PLACES_OPERAND, maker.site, Place(use.location), use),
+                    1.2,
+                )
     for index in range(len(instruction.defs))[:2]:
         yield from _reassignments(editor, instruction, index, mistake, set())
 

@@ -27,6 +27,7 @@ class Content(StrEnum):
     EARLIER_ITERATION = auto()
     OLDER_DEFINITION = auto()
     OTHER_PART = auto()
+    LOW_PART = auto()
 
 
 class Writer(StrEnum):
@@ -67,6 +68,7 @@ class Mistake(StrEnum):
     LATE_DEFINITION = auto()
     DELETED_DEFINITION = auto()
     DEFINITION_OFF_PATH = auto()
+    ABOVE_DEFINITION = auto()
     NO_DEFINITION = auto()
     UNPLACED_DEFINITION = auto()
     UNPLACED_USE = auto()
@@ -93,6 +95,10 @@ class Mistake(StrEnum):
     NOT_REMATERIALIZED = auto()
     DELETED_MOVE = auto()
     TOO_NARROW = auto()
+    TRUNCATES = auto()  # a move that leaves the rest of its destination undefined
+    NARROW_SOURCE = auto()
+    PLACES_OPERAND = auto()
+    PLACES_IN_WIDER_FILE = auto()
     BREAKS_RULE = auto()
 
 

@@ -25,6 +25,7 @@ _CONTENTS = {
     Content.UNPAIRED_RESULT: "what {at} computed",
     Content.EARLIER_ITERATION: "an earlier iteration's {name}",
     Content.OLDER_DEFINITION: "an older {name}",
+    Content.LOW_PART: "only its bytes {part}",
     Content.OTHER_PART: "another part of {name}",
 }
 _WRITERS = {
@@ -62,6 +63,7 @@ _MISTAKES = {
     Mistake.LATE_DEFINITION: "{at} computes {value} only after it is read.",
     Mistake.DELETED_DEFINITION: "{at} of the reference computes {value}, but was deleted.",
     Mistake.DEFINITION_OFF_PATH: "{name} is defined at {site}, which this path has not passed by then.",
+    Mistake.ABOVE_DEFINITION: "{at} stands above the definition of {name}, which is at {other_site}.",
     Mistake.NO_DEFINITION: "Nothing defines {name}.",
     Mistake.UNPLACED_DEFINITION: "{at} gives {value} no location, but it is read from {place}.",
     Mistake.UNPLACED_USE: "{at} gives no location for {value}.",
@@ -92,6 +94,10 @@ _MISTAKES = {
     Mistake.NOT_REMATERIALIZED: "{value} is not made again in {place} {point}{for_other}.",
     Mistake.DELETED_MOVE: "{at} took {value} on its way to {place}, but was deleted.",
     Mistake.TOO_NARROW: "{at} moves only {place}, and leaves out bytes {part} of {value}.",
+    Mistake.TRUNCATES: "{at} moves only bytes {part} of {value} to {place}.",
+    Mistake.NARROW_SOURCE: "{at} takes {value} from {place}, where {other} put only its bytes {part}.",
+    Mistake.PLACES_OPERAND: "{at} puts {name} in {place}.",
+    Mistake.PLACES_IN_WIDER_FILE: "{at} puts {name} in {place}, whose file has no store that narrow.",
     Mistake.BREAKS_RULE: "{at} breaks a rule by itself, on any path.",
 }
 _CHANGES = {
@@ -370,6 +376,12 @@ class _Wording:
     def _broken_constraint(self, failure: f.Failure) -> str:
         name, at = self._name, self._location
         match failure:
+            case f.MisplacedOperand(kind=Kind.BOUNDS, location=Location() as location) if (
+                slot := self._slot_under(location)
+            ):
+                does = "writes {} to" if failure.operand is None else "reads {} from"
+                sizes = f"{does.format(counted(location.size, 'byte'))} {at(slot)}, which has {slot.size}"
+                return f"{sizes}, and so reaches what lies beside it"
             case f.MisplacedOperand(actual=operand, location=Location() as location):
                 has = (
                     f"{name(operand)} in {at(location)}" if operand.value else f"the operand {name(operand)}"
@@ -392,6 +404,14 @@ class _Wording:
                 must = f"the source must be in {at(result.location) or 'the place of its result'}"
                 return f"takes {name(use)}{there} from {failure.predecessor}, but emits no copy: {must}"
         return f"breaks the rule {failure.kind}"
+
+    def _slot_under(self, access: Location) -> Location | None:
+        """The named slot that starts where a wider access does."""
+        slots = self._target.names.values() if self._target.files[access.file].is_memory else ()
+        return next(
+            (slot for slot in slots if slot != access == slot.part(0, access.size) and access.contains(slot)),
+            None,
+        )
 
     def _misplacement(self, kind: str, operand: Operand, location: Location) -> str:
         if kind == Kind.FIXED and operand.fixed:

@@ -1,6 +1,6 @@
 """An allocator's run: functions, each with the snapshot that every pass left."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,7 +40,7 @@ class Snapshot:
     phi_copies: bool = False  # phis are still to become copies, even those that have locations
     joins: Mapping[str, Join] | None = None  # once coalesced: values with no location live in these
     tables: Tables = field(default_factory=Tables)
-    decisions: tuple[Decision, ...] | None = None  # None where they were not recorded
+    decisions: Sequence[Decision] | None = None  # None where they were not recorded
     errors: tuple[PassError, ...] = ()
     line: int | None = None
     own_rules: bool = False  # its operations keep none of the reference's constraints

@@ -58,7 +58,7 @@ class _Scan:
         self.uses = 0
 
     def add(self, block: Block, entering: list[tuple[str, Edge]]) -> bool:
-        """False for anything but single, whole definitions of values that have no location."""
+        """False for anything but whole definitions of values with no location, one each unless mutable."""
         defined = self.defined[block.name] = set()
         exposed = self.exposed[block.name] = set()
         needed = {source for source, edge in entering if edge.logical}
@@ -80,8 +80,8 @@ class _Scan:
                 if is_phi and not (needed_by_wave if is_physical else needed).issubset(instruction.sources):
                     return False
                 if value is not None:
-                    is_single = not value.mutable and value.name not in self.seen
-                    if definition.location or not is_single or definition.size < value.size:
+                    is_allowed = value.mutable or value.name not in self.seen
+                    if definition.location or not is_allowed or definition.size < value.size:
                         return False
                     self.seen.add(value.name)
                     defined.add(value.name)

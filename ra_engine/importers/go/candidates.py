@@ -1,12 +1,33 @@
 """Which architecture and which releases a function may be from, by what its listings show."""
 
+from typing import NamedTuple
+
 from ra_engine.importers.go.slots import is_slot
 from ra_engine.importers.go.syntax import Listing, Row
 from ra_engine.importers.go.types import FLOAT, INT, parse_type
 from ra_engine.targets import go
 
-ANY = -1
 _FIRST_ARGUMENT = {"MakeResult": 0, "CALLstatic": 0, "CALLinter": 1, "CALLclosure": 2}
+_FIRST_WITH_STAGES = "1.26"
+
+
+class Build(NamedTuple):
+    """What lines of `go version` and `go env` say, above the log."""
+
+    release: str | None = None
+    architecture: str | None = None
+
+    def candidates(self) -> int:
+        of_release = narrowed(go.all_candidates(), go.with_release(self.release))
+        return narrowed(of_release, go.with_architecture(self.architecture))
+
+    def why_unknown(self) -> str | None:
+        if self.release and not go.with_release(self.release):
+            releases = [machine.release for machine in go.table().machines]
+            return f"radbg's tables are for Go {min(releases)} to {max(releases)}, and this is {self.release}"
+        if self.architecture and not go.with_architecture(self.architecture):
+            return f"radbg has no table for GOARCH={self.architecture}"
+        return None
 
 
 def narrowed(candidates: int, evidence: int) -> int:
@@ -14,11 +35,16 @@ def narrowed(candidates: int, evidence: int) -> int:
     return candidates & evidence or candidates
 
 
-def candidates_of(before: Listing, after: Listing, stated: int) -> int:
-    """The allocator's input counts before its output, which is the one that may be wrong."""
-    candidates, allocated = stated, after.rows()
+def candidates_of(before: Listing, after: Listing, stated: Build, names_stages: bool | None) -> int:
+    """The allocator's input counts first, for `go env` may be another build's, and its output last."""
+    candidates, allocated = go.all_candidates(), after.rows()
     for opcode, count in dict.fromkeys([(row.opcode, len(row.operands)) for row in before.rows()]):
         candidates = narrowed(candidates, go.with_opcode(opcode, count))
+    if names_stages is not None:
+        recent = go.since_release(_FIRST_WITH_STAGES)
+        candidates = narrowed(candidates, recent if names_stages else ~recent)
+    candidates = narrowed(candidates, go.with_release(stated.release))
+    candidates = narrowed(candidates, go.with_architecture(stated.architecture))
     for location in dict.fromkeys([row.location for row in allocated]):
         if location and not is_slot(location):
             for register in location.strip("<>").split(","):
@@ -33,6 +59,8 @@ def candidates_of(before: Listing, after: Listing, stated: int) -> int:
             first = rows.get(row.operands[_FIRST_ARGUMENT[row.opcode]])
             if first and first.location and parse_type(first.type).kind in (INT, FLOAT):
                 candidates = narrowed(candidates, go.with_argument(first.location, 0))
+    for opcode in dict.fromkeys([row.opcode for row in allocated if not row.temporary]):
+        candidates = narrowed(candidates, ~go.with_trait(opcode, "needIntTemp"))
     return candidates
 
 

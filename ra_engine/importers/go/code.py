@@ -1,5 +1,6 @@
 """The two listings as instructions. Each carries the constraints, for its own order of operands."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -19,6 +20,7 @@ _AT_ENTRY = (*ARGUMENTS, "LoweredGetClosurePtr")
 _MOVE_ROLES = {"Copy": Role.COPY, "StoreReg": Role.SPILL, "LoadReg": Role.RELOAD}
 _KEEPS_NOTHING = {"Copy", "VarLive"}  # what KeepAlive becomes if its operand is in no slot
 _IN_SLOT = Constraint(cls=STACK)
+_CALLEE = re.compile(r" \{AuxCall\{(?!nil\})(.+?)\}\}")
 _UNKNOWN = Opcode()
 
 
@@ -151,10 +153,12 @@ class Translation:
             source = structs.replace(source, size=result.size)
         source_file = source.location.file if source.location else None
         if role is Role.RELOAD:
-            source = _held(source, _IN_SLOT)
+            source = _held(self._values.accessed(row, source, result), _IN_SLOT)
         elif source_file in (STACK, FLAGS):
             source = _held(source, register)
-        defs = (_held(result, _IN_SLOT if role is Role.SPILL else register),)
+        if role is Role.SPILL:
+            result, register = self._values.accessed(row, result, source), _IN_SLOT
+        defs = (_held(result, register),)
         return Instruction(
             int(row.name[1:]), role, row.opcode, defs, (source,),
             text=row.text, line=row.line, unchecked=self._doubt(row),
@@ -243,6 +247,8 @@ class Translation:
             else:
                 uses.append(use)
         touches_memory = len(signature) > 2 or row.type == "mem"
+        if "call" in traits and (callee := _CALLEE.match(row.aux)):
+            signature.append(f"@{callee[1]}")
         defs = self._results(row, opcode)
         if not defs and uses and uses[0].tied is not None:
             uses[0] = structs.replace(uses[0], tied=None)

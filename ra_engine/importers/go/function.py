@@ -1,15 +1,24 @@
 """A function's two passes: `flagalloc`, the allocator's input, and `regalloc`, checked against it."""
 
+from dataclasses import replace
+from functools import partial
+
+from ra_engine.importers.common.deferred import Deferred
 from ra_engine.importers.common.listings import excerpt_of
+from ra_engine.importers.common.readings import Undecided
+from ra_engine.importers.go.candidates import Build, candidates_of, narrowed, of_one_architecture
 from ra_engine.importers.go.code import Translation
+from ra_engine.importers.go.decisions import decisions_in
 from ra_engine.importers.go.log import Dump
 from ra_engine.importers.go.pairing import Pairing
+from ra_engine.importers.go.source_terms import source_map
 from ra_engine.importers.go.syntax import Listing
 from ra_engine.importers.go.values import Values
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.targets.go import with_trait
+from ra_engine.targets.go.machine import Machine
 from ra_engine.targets.go.machine import machine as machine_of
 
 INPUT, OUTPUT = "flagalloc", "regalloc"
@@ -19,18 +28,42 @@ _LIMITS = (
 )
 
 
-def unchecked_function(dump: Dump, error: InputError) -> Function:
-    excerpt = excerpt_of(dump.sections) if dump.sections else None
-    return Function(dump.name, Target("go", {}, {}), (), unchecked=str(error), excerpt=excerpt)
+def read_function(dump: Dump, stated: Build, shared: int) -> Function:
+    """`shared` are the candidates that its package's first functions leave."""
+    try:
+        before, after = dump.listings
+        _require_same_predecessors(before, after)
+        own = candidates_of(before, after, stated, dump.names_liveness_stages)
+        function = _for_candidates(dump, of_one_architecture(narrowed(own, shared)))
+    except InputError as error:
+        excerpt = excerpt_of(dump.sections) if dump.sections else None
+        reason = stated.why_unknown() or str(error)
+        return Function(dump.name, Target("go", {}, {}), (), unchecked=reason, excerpt=excerpt)
+    return replace(function, unchecked=unknown) if (unknown := stated.why_unknown()) else function
 
 
-def function_of(dump: Dump, before: Listing, after: Listing, candidates: int) -> Function:
-    _require_same_predecessors(before, after)
-    opcodes = {row.opcode for block in before.blocks for row in block.rows}
+def _for_candidates(dump: Dump, candidates: int) -> Function:
+    """Where releases differ on what an opcode overwrites, it fails only on all, and is clean only on all."""
+    opcodes = {row.opcode for row in dump.listings[0].rows()}
     is_leaf = not any(
         with_trait(name, "call") & ~with_trait(name, "tailCall") & candidates for name in opcodes
     )
     machine = machine_of(candidates, is_leaf)
+    lenient = _function(dump, machine)
+    disputed = sorted(name for name in opcodes if (opcode := machine.opcode(name)) and opcode.is_disputed)
+    if not disputed:
+        return lenient
+    doubt = (
+        f"it is right for only some of Go {machine.describe_releases()}, which differ on what "
+        f"{', '.join(disputed)} may overwrite; put the output of `go version` above the log"
+    )
+    strict = _function(dump, machine_of(candidates, is_leaf, is_strict=True))
+    if_wrong = partial(replace, lenient, unchecked=doubt)
+    return Undecided(**vars(lenient), if_clean=Undecided(**vars(strict), if_wrong=if_wrong))
+
+
+def _function(dump: Dump, machine: Machine) -> Function:
+    before, after = dump.listings
     pairing = Pairing(before, after, machine, dump.omits_unused)
     values = Values(pairing, machine)
     first_end = max((int(name[1:]) for name in pairing.before.rows | pairing.after.rows), default=0)
@@ -38,25 +71,23 @@ def function_of(dump: Dump, before: Listing, after: Listing, candidates: int) ->
         Translation(side, pairing, values, machine, first_end).blocks()
         for side in (pairing.before, pairing.after)
     )
-    used = pairing.before.opcodes | pairing.after.opcodes
-    notes = [_LIMITS]
-    if disputed := sorted(name for name, opcode in used.items() if opcode.is_disputed):
-        notes.append(
-            f"The log does not name its release, and Go {machine.describe_releases()} differ on what "
-            f"{', '.join(disputed)} may overwrite; only what they agree on is checked. "
-            "A line from `go version` above the log settles it."
-        )
+    decisions = Deferred(partial(decisions_in, dump.sections, pairing, machine.registers))
+    output = Snapshot(
+        OUTPUT,
+        allocated,
+        INPUT,
+        decisions=decisions if dump.is_traced else None,
+        line=after.line,
+        own_rules=True,
+        spill_slots=values.spill_slots,
+    )
     return Function(
         dump.name,
-        machine.target(used.values(), values.slot_names),
-        (
-            Snapshot(INPUT, reference, line=before.line),
-            Snapshot(
-                OUTPUT, allocated, INPUT, line=after.line, own_rules=True, spill_slots=values.spill_slots
-            ),
-        ),
-        notes=tuple(notes),
+        machine.target((pairing.before.opcodes | pairing.after.opcodes).values(), values.slot_names),
+        (Snapshot(INPUT, reference, line=before.line), output),
+        notes=(_LIMITS,),
         excerpt=excerpt_of(dump.sections) if dump.sections else None,
+        read_source=partial(source_map, pairing, dump.file, machine.allocatable),
     )
 
 

@@ -8,6 +8,7 @@ from ra_engine.importers.common.listings import Line
 
 _COLUMN = re.compile(r'<td id="([^"]*)-exp" class="hash-')
 _TITLE = re.compile(r"<h1>(.*?)(?:,\d)?</h1>")  # a function is named with its ABI
+_FILE = re.compile(r"<strong>([^<]*)</strong>")
 _MARKUP = re.compile(r"<button.*?</button>|<[^>]*>")
 _POSITION = r"\((?:[+-]?\d+|\?)\)"
 _VALUE = re.compile(rf"(v\d+) ({_POSITION}) (= .*)")
@@ -18,6 +19,12 @@ _TRAILING_POSITION = re.compile(rf" {_POSITION}$")
 
 def title(line: str) -> str | None:
     found = _TITLE.search(line)
+    return unescape(found[1]) if found else None
+
+
+def source_file(line: str) -> str | None:
+    """The first column shows the function's source, and then that of what it inlines."""
+    found = _FILE.search(line) if 'id="sources-exp"' in line[:256] else None
     return unescape(found[1]) if found else None
 
 

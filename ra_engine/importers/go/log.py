@@ -9,6 +9,7 @@ dumps    -d=ssa/PASS/dump=F          the first listing that has locations, and t
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import chain
 
 from msgspec import structs
@@ -22,7 +23,8 @@ BEGIN = "Begin processing block "
 HEADER = r"[^\s\[{]++(?: ?[\[{].*)? (?:func|method)\("
 _HEADING = re.compile(
     rf"(?P<begin>{BEGIN})|(?P<stage>  pass .* (?:begin|end))|(?P<edge>edge b\d+->)"
-    r"|(?P<live>(?:after [a-z ]+: |final: )?live values at end)|(?P<package># )|(?P<version>go version go)"
+    r"|(?P<live>(?:after [a-z ]+: |final: )?live values at end)"
+    r"|(?P<boundary># |go version |GO(?:ARCH|VERSION)=)"
     r'|(?P<column>(?:</td>|<table><tr>)?<td id=")|(?P<title></head><body>)'
     rf"|(?P<header>{HEADER})|(?P<shuffle>shuffle )|(?P<post>post shuffle )"
     r"|(?P<other>before stackalloc|genssa )"
@@ -30,6 +32,7 @@ _HEADING = re.compile(
 _CONTROL = f"{PROCESSING}control "
 _DELETED = "delete copied value "
 _LOCATED = re.compile(r"    \(\S+\) v\d+ = \w+ <[^\"]* : [^ \"]").match
+_RELOADED = ": load spill for "
 _CRASH = "internal compiler error: "
 
 
@@ -39,18 +42,29 @@ class Dump:
 
     name: str
     line: int
-    read: Callable[[], tuple[Listing, Listing]]  # raises InputError if the log lacks one
+    read: Callable[[], tuple[Listing, Listing]]
     sections: list[Section] = field(default_factory=list)
     is_traced: bool = False
     names_liveness_stages: bool | None = None  # which releases do from 1.26 on
     omits_unused: bool = False
+    file: str | None = None
+    output: Section | None = None  # of a trace
+    messages: list[str] = field(default_factory=list)  # which follow a package's last function
+
+    @cached_property
+    def listings(self) -> tuple[Listing, Listing]:
+        """Before and after allocation. Raises InputError if the log lacks one."""
+        return self.read()
+
+    def spill_lines(self) -> Iterator[str]:
+        return (line for line in (self.output.lines if self.output else ()) if "StoreReg" in line)
 
 
 @dataclass
 class Boundary:
-    """What follows may be from another compiler. `go version` tells which."""
+    """What follows may be from another compiler. The line names a package, a file, a release or a target."""
 
-    version: str | None
+    text: str
 
 
 def read_dumps(lines: Iterable[Line]) -> Iterator[Dump | Boundary]:
@@ -58,9 +72,9 @@ def read_dumps(lines: Iterable[Line]) -> Iterator[Dump | Boundary]:
     for section in split_sections(lines, _HEADING.match):
         found = _HEADING.match(section.lines[0])
         kind = found.lastgroup if found else None
-        if kind in ("package", "version"):
+        if kind == "boundary":
             yield from chain.from_iterable(reader.finish() for reader in readers)
-            yield Boundary(section.heading if kind == "version" else None)
+            yield Boundary(section.heading)
         elif kind in ("column", "title"):
             yield from page.add(section)
         elif kind == "stage" or (kind == "header" and not trace.awaits_listing):
@@ -72,10 +86,11 @@ def read_dumps(lines: Iterable[Line]) -> Iterator[Dump | Boundary]:
 
 
 def _lacking(message: str, line: int) -> Callable[[], tuple[Listing, Listing]]:
-    def read() -> tuple[Listing, Listing]:
-        raise InputError(message, line)
+    return partial(_refuse, message, line)
 
-    return read
+
+def _refuse(message: str, line: int) -> tuple[Listing, Listing]:
+    raise InputError(message, line)
 
 
 class _Trace:
@@ -117,8 +132,9 @@ class _Trace:
             return
         line, named = sections[0].line, shuffle or post
         name = named.heading.partition("shuffle ")[2] if named else (liveness or "").partition("block: ")[2]
+        read: Callable[[], tuple[Listing, Listing]]
         if shuffle and post:
-            read = lambda: (_processed(blocks, shuffle), _after_deletions(post))  # noqa: E731
+            read = partial(_traced_listings, blocks, shuffle, post)
         else:
             crash = next(((at, text) for at, text in sections[-1].body() if _CRASH in text), None)
             last = sections[-1].line + len(sections[-1].lines) - 1
@@ -126,7 +142,13 @@ class _Trace:
                 _lacking(*crash[::-1]) if crash else _lacking("the trace of this function is cut short", last)
             )
         has_stages = not liveness.startswith("live") if liveness else None
-        yield Dump(name or f"function at line {line}", line, read, sections, True, has_stages)
+        messages = [text for text in post.lines if _RELOADED in text] if post else []
+        name = name or f"function at line {line}"
+        yield Dump(name, line, read, sections, True, has_stages, output=post, messages=messages)
+
+
+def _traced_listings(blocks: dict[str, Section], shuffle: Section, post: Section) -> tuple[Listing, Listing]:
+    return _processed(blocks, shuffle), _after_deletions(post)
 
 
 def _processed(blocks: dict[str, Section], shuffle: Section) -> Listing:
@@ -196,10 +218,7 @@ class _Listings:
     def _dump(self, sections: list[Section], omits_unused: bool) -> Dump:
         sections = sections[-2:] if omits_unused else sections
         before, after = sections[0], sections[-1]
-
-        def read() -> tuple[Listing, Listing]:
-            return parse_listing(before.body(), before.line), parse_listing(after.body(), after.line)
-
+        read = partial(_text_listings, before, after)
         return Dump(_name(after), before.line, read, sections, omits_unused=omits_unused)
 
     def finish(self) -> Iterator[Dump]:
@@ -211,6 +230,10 @@ class _Listings:
             yield Dump(_name(waiting[0]), waiting[0].line, _lacking(message, waiting[0].line))
 
 
+def _text_listings(before: Section, after: Section) -> tuple[Listing, Listing]:
+    return parse_listing(before.body(), before.line), parse_listing(after.body(), after.line)
+
+
 def _name(listing: Section) -> str:
     return re.split(r" (?:func|method)\((?![^\[]*\]\S* (?:func|method)\()", listing.heading, maxsplit=1)[0]
 
@@ -219,11 +242,14 @@ class _Page:
     def __init__(self) -> None:
         self._title: tuple[str, int] | None = None
         self._column: Section | None = None
+        self._file: str | None = None
 
     def add(self, section: Section) -> Iterator[Dump]:
         if name := html.title(section.lines[0][:4096]):
             yield from self.finish()
             self._title = name, section.line
+        elif file := html.source_file(section.lines[0]):
+            self._file = file
         elif passes := html.passes_of(section.lines[0]):
             before, self._column = self._column, section
             if "regalloc" in passes and before:
@@ -231,12 +257,16 @@ class _Page:
                     self._title[0] if self._title else f"function at line {section.line}",
                     None,
                 )
-                yield Dump(name, before.line, lambda: (_column(before), _column(section)))
+                yield Dump(name, before.line, partial(_columns, before, section), file=self._file)
 
     def finish(self) -> Iterator[Dump]:
-        title, self._title, self._column = self._title, None, None
+        title, self._title, self._column, self._file = self._title, None, None, None
         if title:
             yield Dump(*title, _lacking("this page has no column for regalloc", title[1]))
+
+
+def _columns(before: Section, after: Section) -> tuple[Listing, Listing]:
+    return _column(before), _column(after)
 
 
 def _column(section: Section) -> Listing:

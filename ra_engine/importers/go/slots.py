@@ -14,7 +14,7 @@ from ra_engine.importers.go.syntax import Listing, Row
 from ra_engine.importers.go.types import split_slot
 
 ARGUMENTS = ("Arg", "ArgIntReg", "ArgFloatReg")
-_TEMPORARY = ".autotmp_"
+TEMPORARY = ".autotmp_"
 
 
 class SlotKey(NamedTuple):
@@ -71,7 +71,7 @@ class _Variables:
 
     def slot_of(self, row: Row, text: str) -> SlotKey:
         name = split_slot(text)[0]
-        if row.opcode == "Arg" or name.startswith(_TEMPORARY):
+        if row.opcode == "Arg" or name.startswith(TEMPORARY):
             return SlotKey(name)
         owner = row.operands[0] if row.opcode == "StoreReg" and row.operands else row.name
         if home := self._homes.get((text, owner)):

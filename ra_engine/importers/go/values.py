@@ -8,6 +8,8 @@ named type is taken to be that narrow, and a move of such a type to be as wide a
 from collections import Counter
 from math import gcd
 
+from msgspec import structs
+
 from ra_engine.importers.go.pairing import SELECTS, Pairing, Side
 from ra_engine.importers.go.slots import SlotKey, identify_slots
 from ra_engine.importers.go.syntax import Row
@@ -162,12 +164,14 @@ class Values:
         if row.name not in self.slots:
             return self.register(row.location or "", row)
         extent = self._extents[self.slots[row.name]]
-        source = self._pairing.after.rows.get(row.operands[0]) if row.operands else None
-        if row.opcode == "StoreReg" and size < _NARROWEST_FLOAT_MOVE and source:
-            register = self._machine.registers.get(source.location or "")
-            is_narrow = self.known_size(row.type) is not None
-            size = FLOAT_BYTES if is_narrow and register and register.file == FLOAT else size
         return extent if size <= extent.size else extent.part(0, size)
+
+    def accessed(self, move: Row, slot: Operand, register: Operand) -> Operand:
+        """What a spill or reload touches. No float register has one of less than four bytes."""
+        is_narrow = (self.known_size(move.type) or FLOAT_BYTES) < _NARROWEST_FLOAT_MOVE
+        if is_narrow and slot.location and register.location and register.location.file == FLOAT:
+            return structs.replace(slot, location=slot.location.part(0, FLOAT_BYTES))
+        return slot
 
     def _widen_named_move(self, move: Row) -> None:
         result, source = self.after.get(move.name), self.after.get(move.operands[0])

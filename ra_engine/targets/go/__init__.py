@@ -45,7 +45,22 @@ def _having(architecture: str, releases: tuple[str, ...]) -> int:
 
 
 @cache
-def with_architecture(name: str) -> int:
+def all_candidates() -> int:
+    return (1 << len(table().machines)) - 1
+
+
+@cache
+def with_release(release: str | None) -> int:
+    return candidates_where(lambda machine: machine.release == release)
+
+
+@cache
+def since_release(release: str) -> int:
+    return candidates_where(lambda machine: machine.release >= release)
+
+
+@cache
+def with_architecture(name: str | None) -> int:
     return candidates_where(lambda machine: machine.architecture == name)
 
 

@@ -1,4 +1,4 @@
-"""One architecture, with the demands on which all releases that a log may be from agree."""
+"""One architecture, as the releases that a log may be from have it."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -14,6 +14,7 @@ INT, FLOAT, SPECIAL, FLAGS, STACK = "int", "float", "special", "flags", "stack" 
 FLOAT_BYTES = 8  # vectors are followed by their low eight bytes
 _NARROW = ("386", "arm", "mips")
 _FREEDOMS = frozenset({"commutative", "rematerializeable"})
+_DEMANDS = frozenset({"resultInArg0", "resultNotInArgs", "clobberFlags", "clobbersArg0", "clobbersArg1"})
 
 
 class Constraint(NamedTuple):
@@ -35,8 +36,8 @@ class Opcode(Struct, frozen=True):
 
 
 class Machine:
-    def __init__(self, candidates: int, is_leaf: bool) -> None:
-        self._candidates, described = candidates, members(candidates)
+    def __init__(self, candidates: int, is_leaf: bool, is_strict: bool) -> None:
+        self._candidates, self._is_strict, described = candidates, is_strict, members(candidates)
         newest = described[-1]
         self.name, self.releases = newest.architecture, [machine.release for machine in described]
         self.word = 4 if self.name in _NARROW else 8
@@ -53,6 +54,7 @@ class Machine:
                 self.registers |= {name: Location(file, at * size, size) for at, name in enumerate(names)}
         allocatable = {name for machine in described for name in machine.allocatable.split()}
         self._allocatable = allocatable - {newest.link} if is_leaf else allocatable
+        self.allocatable = tuple(sorted(self.registers[name] for name in self._allocatable))
         self._classes = {
             file: RegisterClass(file, file, size, 1, allowed=self._numbers(file), spill=STACK, binding=False)
             for file, size in ((file.name, file.size) for file in self._files.values())
@@ -123,9 +125,10 @@ class Machine:
         if "fixedReg" in known[0].traits:
             return Opcode(fixed_register="ZERO")
         traits = frozenset.intersection(*(frozenset(form.traits) for form in known))
-        traits |= _FREEDOMS & {trait for form in known for trait in form.traits}
+        of_any = {trait for form in known for trait in form.traits}
+        traits |= of_any & (_FREEDOMS | _DEMANDS if self._is_strict else _FREEDOMS)
         clobber_sets = [set(sets[form.clobbers].split()) for form in known]
-        lost = set.intersection(*clobber_sets)
+        lost = set.union(*clobber_sets) if self._is_strict else set.intersection(*clobber_sets)
         clobbers = [location for name, location in self.registers.items() if name in lost]
         is_variadic = any(form.operands == VARIADIC for form in known)
         return Opcode(
@@ -135,7 +138,7 @@ class Machine:
             traits,
             follows_convention="call" in traits and is_variadic,
             is_disputed=any(names & self._allocatable - lost for names in clobber_sets)
-            or not all(traits.issuperset(form.traits) for form in known),
+            or not traits.issuperset(of_any & _DEMANDS),
         )
 
     def _constraint(self, names: set[str]) -> Constraint:
@@ -168,6 +171,9 @@ class Machine:
 
 
 @cache
-def machine(candidates: int, is_leaf: bool) -> Machine:
-    """Of candidates with one architecture. A leaf function keeps its return address in the link register."""
-    return Machine(candidates, is_leaf)
+def machine(candidates: int, is_leaf: bool, is_strict: bool = False) -> Machine:
+    """Of candidates with one architecture. A leaf function keeps its return address in the link register.
+
+    An opcode overwrites what it does in all of their releases, or with `is_strict`, in any.
+    """
+    return Machine(candidates, is_leaf, is_strict)
