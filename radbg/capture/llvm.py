@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
+from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS, PBQP_FLAGS
 from radbg.capture.c_driver import compilation_of, expanded, sources_of
 from radbg.capture.compiler import Compilation, Compiler, Invocation, Printed, Request, with_options
 
@@ -59,6 +59,7 @@ class Llc(LlvmTool):
 def flags_for(request: Request, words: Sequence[str] = ()) -> list[str]:
     """Without those that `words` already give."""
     flags = list(ALLOCATOR_FLAGS if request.allocator_only else CAPTURE_FLAGS)
+    flags += PBQP_FLAGS if any("-regalloc=pbqp" in word for word in words) else ()
     flags += [f"-filter-print-funcs={request.function}"] if request.function else []
     given = set(re.findall(r"(?:^|[\s,=])--?((?:print|filter)-[\w-]+)", " ".join(words))) - _LISTS
     return [flag for flag in flags if flag[1:].partition("=")[0] not in given]

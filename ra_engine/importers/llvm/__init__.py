@@ -6,14 +6,13 @@ from functools import partial
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, FunctionLog, function_logs
 from ra_engine.importers.llvm.machines import machine_of
-from ra_engine.importers.llvm.rounds import PBQP_FLAGS
 from ra_engine.importers.llvm.source_terms import with_source_terms
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
 from ra_engine.targets.llvm import machine
 
-__all__ = ["CAPTURE_FLAGS", "PBQP_FLAGS", "read_functions", "recognizes"]
+__all__ = ["CAPTURE_FLAGS", "read_functions", "recognizes"]
 
 SIGNS = (START, "*** IR Dump ")
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from ra_engine.targets.llvm.records import Rewrite
+
 
 @dataclass(frozen=True, eq=False)
 class Conventions:
@@ -20,6 +22,11 @@ class Conventions:
     fixed_integers: Mapping[str, int] = field(default_factory=dict)  # those that need none,
     unsigned_integers: Mapping[str, int] = field(default_factory=dict)  # and the bits of an unsigned one
     false_copies: str = ""  # LLVM calls them copies, but they change the value
+    spills_like: Mapping[str, str] = field(
+        default_factory=dict
+    )  # opcodes that spill or reload as another does
+    # By opcode, the folds that LLVM makes only under conditions which the tables' generator does not set up.
+    folds: Mapping[str, Rewrite] = field(default_factory=dict)
     plain_loads: str = ""  # foldable loads whose result starts with the bytes of memory, as they are
     # A constant's operands, given the pool, without what differs between its rematerializations.
     constant_operands: Callable[[str, list[str], Mapping[str, str]], list[str]] | None = None

@@ -62,7 +62,7 @@ def _filled(fold: Rewrite, model: Operands) -> list[str] | None:
 
 
 def _is_zero(token: Token) -> bool:
-    return not isinstance(token, str) and token.pieces[0].constant == 0
+    return token == "$noreg" if isinstance(token, str) else token.pieces[0].constant == 0
 
 
 def _match(

@@ -283,10 +283,9 @@ class Forms:
 def _reads_no_more(found: Operands) -> bool:
     """The rewriter lets a copy read and write the registers that its own operands are parts of."""
     return all(
-        any(overlap(piece, own) for own in found.defs + found.uses)
+        any(overlap(piece, own) for piece in register.pieces for own in found.defs + found.uses)
         for register in found.implicit
-        for piece in register.pieces
-        if piece not in found.ambient_uses
+        if any(piece not in found.ambient_uses for piece in register.pieces)
     )
 
 

@@ -9,7 +9,10 @@ from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.log import Listing
 from ra_engine.importers.llvm.syntax import Unsupported
 
-_BLOCK = re.compile(r"(bb\.\d+)(?:\.([^ :]*))?(?: \((.*)\))?:")
+_ATTRIBUTE = (
+    r"%ir-block|[a-z-]*address-taken|landing-pad|inlineasm-br|eh[a-z]+-entry|align|bb[a-z_]+|call-frame"
+)
+_BLOCK = re.compile(rf"(bb\.\d+)(?:\.(.*?))?(?: \(((?:{_ATTRIBUTE}).*)\))?:")  # a name may hold anything
 _ALIGNMENT = re.compile(r", align=\d+")
 _NOT_CODE = ("DBG_", "liveins:", ";", "successors:", "}")
 _SCALABLE_STACKS = ("2", "4")  # the stack ids of vectors and of predicates

@@ -6,21 +6,13 @@ from dataclasses import dataclass, field
 
 from ra_engine.importers.common.listings import Section, excerpt_of, split_sections
 from ra_engine.ir.run import Excerpt
+from ra_engine.llvm_passes import BEFORE_UNNAMED_ALLOCATOR
 
-FAST_ALLOCATOR = "regallocfast"  # writes registers itself, so no rewriter follows it
+FAST_ALLOCATOR = "regallocfast"  # writes registers itself, and needs no rewriter
 ALLOCATORS = ("greedy", "regallocbasic", FAST_ALLOCATOR)
 REWRITER = "virtregrewriter"
 SLOT_COLORING = "stack-slot-coloring"
 COALESCERS = ("register-coalescer", "simple-register-coalescing")
-# PBQP has no pass name and is never listed. Its input is what the last of these leaves.
-BEFORE_UNNAMED_ALLOCATOR = (
-    "machine-scheduler",
-    "aarch64-post-coalescer-pass",
-    "aarch64-post-coalescer",
-    "ppc-vsx-fma-mutate",
-    "riscv-insert-vsetvli",
-    "riscv-dead-defs",
-)
 
 BANNER = "# *** IR Dump "
 START = "# Machine code for function "

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ra_engine.importers.llvm.machines import conventions_of
 from ra_engine.ir.target import Location
@@ -54,6 +54,7 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
     if record is None:
         return NO_FACTS
     conventions, flags = conventions_of(machine), record.flags
+    record = _completed(machine, opcode, record)
     spills, reloads, integer_stores = list(record.spills), list(record.reloads), []
     sizes = []
     for name in record.folded_from:
@@ -90,6 +91,17 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
         is_plain_load="foldable-load" in flags and bool(re.fullmatch(conventions.plain_loads, opcode)),
         takes_slots=takes_slots,
     )
+
+
+def _completed(machine: Machine, opcode: str, record: Opcode) -> Opcode:
+    """With what the conventions add to the tables."""
+    conventions = conventions_of(machine)
+    if model := machine.opcode(conventions.spills_like.get(opcode, ""), len(record.operands)):
+        record = structs.replace(record, spills=model.spills, reloads=model.reloads)
+    if opcode in conventions.folds:
+        record = structs.replace(record, folds=(*record.folds, conventions.folds[opcode]))
+    sources = [name for name, fold in conventions.folds.items() if fold.opcode == opcode]
+    return structs.replace(record, folded_from=(*record.folded_from, *sources)) if sources else record
 
 
 def _copies(machine: Machine, opcode: str, record: Opcode) -> tuple[Copy, ...]:

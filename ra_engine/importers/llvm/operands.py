@@ -110,7 +110,7 @@ class OperandParser:
                 found.ambient_uses += register.pieces
             else:
                 found.implicit_uses += register.pieces
-                found.has_inputs |= register.is_input
+                found.has_inputs |= register.is_input and not _only_keeps_the_rest(register, found)
 
     def _asm_classes(self, explicit: list[Token]) -> tuple[str, ...]:
         """A word such as `$1:[reguse:GR32]` names the class of the registers after it."""
@@ -122,6 +122,19 @@ class OperandParser:
             classes.append(current)
         self._storage.demanded.update(classes)
         return tuple(classes)
+
+
+def _only_keeps_the_rest(read: RegisterOperand, found: Operands) -> bool:
+    """The rewriter lets a write to a part of a register read and write all of it.
+
+    %4.qsub0 = MOVIv2d_ns 255    =>    $q2 = MOVIv2d_ns 255, implicit $q2_q3, implicit-def $q2_q3
+    """
+    return (
+        read.name[0] == "$"
+        and read.name[1:] not in found.facts.record.implicit_uses
+        and any(other.is_def and other.name == read.name for other in found.implicit)
+        and any(overlap(piece, result) for piece in read.pieces for result in found.defs)
+    )
 
 
 def _token(storage: Storage, is_result: bool, text: str) -> Token:

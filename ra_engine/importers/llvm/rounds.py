@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from ra_engine.importers.llvm.log import (
     ALLOCATORS,
-    BEFORE_UNNAMED_ALLOCATOR,
     COALESCERS,
     FAST_ALLOCATOR,
     REWRITER,
@@ -18,8 +17,7 @@ from ra_engine.importers.llvm.log import (
     Listing,
 )
 from ra_engine.llvm_passes import ALLOCATOR_FLAGS as FLAGS
-
-PBQP_FLAGS = (f"-print-after={','.join(BEFORE_UNNAMED_ALLOCATOR)}", f"-print-before={REWRITER}")
+from ra_engine.llvm_passes import BEFORE_UNNAMED_ALLOCATOR, PBQP_FLAGS
 
 _UNNAMED_ALLOCATOR = "regalloc"
 _GAVE_UP = re.compile(
@@ -74,7 +72,9 @@ def rounds_of(function: FunctionLog) -> list[Round]:
         elif listing.pass_name == REWRITER and unnamed_input and not is_open:
             rounds.append(Round(_UNNAMED_ALLOCATOR, unnamed_input, [listing]))
         elif listing.follows(REWRITER, SLOT_COLORING):
-            if not rounds or (not is_open and listing.pass_name == REWRITER):
+            # Outside -O0, the rewriter runs after the fast allocator too.
+            is_awaited = is_open or (previous is not None and previous.follows(FAST_ALLOCATOR))
+            if not rounds or (not is_awaited and listing.pass_name == REWRITER):
                 rounds.append(Round(ALLOCATORS[0], None, []))
             rounds[-1].results.append(listing)
         previous, unnamed_input = listing, None if listing.is_of_allocation else unnamed_input

@@ -5,7 +5,7 @@ A log names neither its LLVM nor its CPU, so each machine's table is the union o
 
 import gzip
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -28,10 +28,16 @@ def machine(name: str) -> Machine:
     return Machine(name, msgpack.decode(_read(name), type=Table))
 
 
-def identify(opcodes: Collection[str], registers: Iterable[str], classes: Iterable[str]) -> Machine | None:
-    """The machine that a listing with these names is for: the first to know all its opcodes, or else most.
+def identify(
+    opcodes: Collection[str],
+    registers: Collection[str],
+    classes: Collection[str],
+    misfits: Callable[[Machine], int] = lambda _: 0,
+) -> Machine | None:
+    """The machine that a listing with these names is for: the first to know them all, or else most.
 
-    A later LLVM may have names that no table has, so a machine need only know more than half.
+    A later LLVM may have names that no table has, so a machine need only know more than half of the opcodes.
+    `misfits` counts what else in the listing speaks against a machine.
     """
     class_stems, register_stems = stems(classes), stems(registers) - {"noreg"}
     scores = {
@@ -41,14 +47,13 @@ def identify(opcodes: Collection[str], registers: Iterable[str], classes: Iterab
     top = max(scores.values())
     if top * 2 < len(class_stems) + len(register_stems):
         return None
-    best, most = None, len(opcodes) // 2
+    doubts: dict[Machine, int] = {}
     for candidate in (machine(name) for name in MACHINES if scores[name] == top):
-        count = sum(map(candidate.has_opcode, opcodes))
-        if count == len(opcodes):
-            return candidate
-        if count > most:
-            best, most = candidate, count
-    return best
+        if sum(map(candidate.has_opcode, opcodes)) * 2 > len(opcodes) or not opcodes:
+            doubts[candidate] = candidate.count_unknown(opcodes, registers, classes) + misfits(candidate)
+            if not doubts[candidate]:
+                break
+    return min(doubts, key=doubts.__getitem__, default=None)
 
 
 def stems(names: Iterable[str]) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """One machine's table, as questions. Names are spelled as in a listing, registers without their `$`."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from itertools import compress
 from typing import Any, TypeVar
@@ -53,6 +53,11 @@ class Machine:
 
     def has_opcode(self, name: str) -> bool:
         return self._table.opcodes.find(name) is not None
+
+    def count_unknown(self, opcodes: Iterable[str], registers: Iterable[str], classes: Iterable[str]) -> int:
+        table = self._table
+        asked = (table.opcodes, opcodes), (table.registers, registers), (table.classes, classes)
+        return sum(directory.find(name) is None for directory, names in asked for name in names)
 
     def forms(self, opcode: str) -> tuple[Opcode, ...]:
         """One for each number of operands that the opcode has had, the newest first."""

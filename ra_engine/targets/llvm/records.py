@@ -60,7 +60,7 @@ class Rewrite(Record, frozen=True):
     immediates: ImmediateMap | None = None  # None if any will do; else they must be among its keys
     size: int = 0  # a fold: the bytes of the register that memory stands for
     load: str = ""  # a fold of this load only, such as a broadcast, and of no slot
-    zero: int | None = None  # the position of an operand that must be the zero register
+    zero: int | None = None  # the position of an operand that must be the zero register, or none
     swaps_comparison: bool = False  # not the same alone: LLVM reverses the conditions of its readers too
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 
 from ra_engine.importers.llvm.conventions import Conventions
 from ra_engine.importers.llvm.machines.aarch64 import AARCH64
@@ -33,9 +34,11 @@ _WORD_SIZES = (("riscv64", "riscv32"), ("loongarch64", "loongarch32"))
 
 _SAMPLE = 24  # lines from each end of a listing
 _OPCODE = re.compile(r"^(?:\d+B)?\s+(?:[^=\n\"]* = )?(?:[a-z-]+ )*([a-z]?\d?[A-Z]\w*)(?: |$)", re.MULTILINE)
-_MASK = re.compile(r"<regmask[^>]*>|\"[^\"\n]*\"| :: .*|[@&]\S+|\$noreg")
+_MASK = re.compile(r"<regmask[^>]*>|[@&]?\"[^\"\n]*\"| :: .*|[@&]\S+|\$noreg")
 _REGISTER = re.compile(r"\$([a-z]\w*)")
 _CLASS = re.compile(r"%[\w.]+:([a-z]\w*)")
+_BARE = re.compile(r"^(?:\d+B)?\s+([A-Z]\w*)(?: implicit|$)", re.MULTILINE)  # with no explicit operand
+_SUBREGISTER = re.compile(r"%\w+\.(\w+):([a-z]\w*)")
 _SLOT = re.compile(r"%stack\.(\d+)")
 
 
@@ -48,14 +51,19 @@ def machine_of(lines: list[str], previous: Machine | None) -> Machine | None:
     sample = lines[:_SAMPLE] + lines[_SAMPLE:][-_SAMPLE:]
     text = _MASK.sub("", "\n".join(line for line in sample if line[:1].isspace() or line[:1].isdigit()))
     opcodes, registers, classes = (set(names.findall(text)) for names in (_OPCODE, _REGISTER, _CLASS))
-    if (
-        previous
-        and all(map(previous.has_opcode, opcodes))
-        and all(map(previous.locate, registers))
-        and all(map(previous.register_class, classes))
-    ):
+    misfits = partial(_misfits, set(_BARE.findall(text)), set(_SUBREGISTER.findall(text)))
+    if previous and not previous.count_unknown(opcodes, registers, classes) and not misfits(previous):
         return previous
-    return identify(opcodes, registers, classes)
+    return identify(opcodes, registers, classes, misfits)
+
+
+def _misfits(bare_opcodes: set[str], subregisters: set[tuple[str, str]], target: Machine) -> int:
+    """Small machines share most names with large ones, but x86's RET has an operand and theirs has none."""
+    forms = filter(None, map(target.forms, bare_opcodes))
+    classes = ((index, target.register_class(name)) for index, name in subregisters)
+    return sum(all(form.operands for form in found) for found in forms) + sum(
+        cls is not None and index not in cls.subregisters for index, cls in classes
+    )
 
 
 def with_word_size(target: Machine, lines: list[str], program_objects: Collection[str]) -> Machine:

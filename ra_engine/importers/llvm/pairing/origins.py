@@ -83,6 +83,8 @@ class Origins:
             if wanted.value is None:
                 if (wanted.location, wanted.constant) != (given.location, given.constant):
                     return RULED_OUT
+            elif _are_other_parts(wanted, given):
+                return RULED_OUT
             elif (
                 given.value
                 and not given.location
@@ -92,6 +94,12 @@ class Origins:
                     return RULED_OUT
                 cost += RESULT_MISMATCH if position < len(model.defs) else 2 * RESULT_MISMATCH
         return cost
+
+
+def _are_other_parts(wanted: Operand, given: Operand) -> bool:
+    """Splitting renames a register, but keeps the sub-register that each operand takes of it."""
+    old, new = wanted.value, given.value
+    return bool(old and new and old.size == new.size and not given.location and wanted.offset != given.offset)
 
 
 def _side_by_side(model: Form, form: Form) -> Iterable[tuple[Operand, Operand]]:
