@@ -55,10 +55,16 @@ def _without_locations(block: Block) -> Block:
         replace(instruction, defs=stripped(instruction.defs), uses=stripped(instruction.uses), text=None)
         if any(operand.value and operand.location for operand in instruction.defs + instruction.uses)
         else instruction
-        for instruction in block.instructions
+        for instruction in map(_free_to_lower, block.instructions)
     )
     edges = tuple(replace(edge, copies_before=None) for edge in block.successors)
     return replace(block, instructions=instructions, successors=edges)
+
+
+def _free_to_lower(instruction: Instruction) -> Instruction:
+    """A compiler's listings keep the lane mask's phis, but the engine turns every phi into copies."""
+    is_pinned = instruction.role is Role.PHI and instruction.effect
+    return replace(instruction, effect=False) if is_pinned else instruction
 
 
 class _Unspiller:
