@@ -1,6 +1,7 @@
 """One wrong read, replayed on a path that shows it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
@@ -77,6 +78,23 @@ class ExplainContext:
         return (
             maker if is_constant or not self.allocated.partner(maker.instruction, maker.site.block) else None
         )
+
+    def partner_operands(self, instruction: Instruction, block: str, is_result: bool) -> Sequence[Operand]:
+        partner = self.allocated.partner(instruction, block)
+        return () if partner is None else partner.instruction.defs if is_result else partner.instruction.uses
+
+    def precolored(
+        self, instruction: Instruction, block: str, index: int, is_result: bool
+    ) -> Location | None:
+        """The bare register that the reference itself has there, which was not the allocator's to choose."""
+        for operand in self.partner_operands(instruction, block, is_result)[index:][:1]:
+            if (
+                operand.location
+                and not operand.value
+                and not self.target.files[operand.location.file].is_memory
+            ):
+                return operand.location
+        return None
 
     def place(self, operand: Operand | None, cell: int) -> Place:
         """The operand's whole location if the cell is in it, else the cell's own."""

@@ -128,7 +128,7 @@ class Editor:
         """A log calls any operand in a special register fixed. Only the reference's word on that stays."""
 
         def unpinned(operands: Sequence[Operand], is_result: bool) -> Iterator[Operand]:
-            originals = self._partner_operands(instruction, is_result)
+            originals = self._context.partner_operands(instruction, self._block_of[instruction.id], is_result)
             for index, operand in enumerate(operands):
                 is_demanded = any(original.fixed for original in originals[index:][:1])
                 has_left = operand.fixed and operand.location and not operand.fixed.overlaps(operand.location)
@@ -182,7 +182,11 @@ class Editor:
         return structs.replace(original, id=self._new_id, role=Role.REMAT, origin=original.id)
 
     def _range(
-        self, instruction: Instruction, location: Location, through_calls: bool = False
+        self,
+        instruction: Instruction,
+        location: Location,
+        through_calls: bool = False,
+        beyond: int | None = None,
     ) -> _Range | None:
         """None if it is too long to follow."""
         found, seen, passed = _Range([], set()), set[str](), 0
@@ -198,7 +202,7 @@ class Editor:
                 written = [result.location for result in later.defs if result.location]
                 if passed >= _LONGEST_RANGE or len(found.readers) > _MOST_READERS:
                     return None
-                if any(
+                if later.id != beyond and any(
                     lost.contains(location) for lost in (*written, *(() if through_calls else later.clobbers))
                 ):
                     break
@@ -210,19 +214,25 @@ class Editor:
         return found
 
     @cached_property
-    def _results(self) -> list[Location]:
-        """The registers and slots that the allocator hands out, the commonest first."""
-        counts = Counter(
+    def _result_counts(self) -> Counter[Location | None]:
+        return Counter(
             result.location for instruction in self._code for result in instruction.defs if not result.fixed
         )
-        return [location for location, _ in counts.most_common() if location]
+
+    @cached_property
+    def _results(self) -> list[Location]:
+        """The registers and slots that the allocator hands out, the commonest first."""
+        return [location for location, _ in self._result_counts.most_common() if location]
 
     def reassignments(
-        self, instruction: Instruction, index: int, wronged: set[tuple[int, int]]
+        self, instruction: Instruction, index: int, wronged: set[tuple[int, int]], beyond: int | None = None
     ) -> Iterator[tuple[tuple[Edit, ...], Location]]:
-        """A result and its uses, in locations that may be free. Uses that want what it overwrote stay."""
+        """A result and its uses, in locations that may be free. Uses that want what it overwrote stay.
+
+        `beyond` is the id of an instruction that overwrites it too early.
+        """
         old = instruction.defs[index].location
-        found = self._range(instruction, old, through_calls=not wronged) if old else None
+        found = self._range(instruction, old, not wronged, beyond) if old else None
         if (
             old is None
             or found is None
@@ -267,25 +277,16 @@ class Editor:
         )
         return (location for location in alike if not any(map(location.overlaps, busy)))
 
+    def writer_count(self, location: Location) -> int:
+        return self._result_counts[location]
+
     def reader_count(self, instruction: Instruction, result: Operand | None) -> int | None:
         """None where that is not known."""
         found = self._range(instruction, result.location) if result and result.location else None
         return len(found.readers) if found else None
 
-    def _partner_operands(self, instruction: Instruction, is_result: bool) -> Sequence[Operand]:
-        partner = self._context.allocated.partner(instruction, self._block_of[instruction.id])
-        return () if partner is None else partner.instruction.defs if is_result else partner.instruction.uses
-
     def precolored(self, instruction: Instruction, index: int, is_result: bool = False) -> Location | None:
-        """The bare register that the reference itself has there, which was not the allocator's to choose."""
-        for operand in self._partner_operands(instruction, is_result)[index:][:1]:
-            if (
-                operand.location
-                and not operand.value
-                and not self._context.target.files[operand.location.file].is_memory
-            ):
-                return operand.location
-        return None
+        return self._context.precolored(instruction, self._block_of[instruction.id], index, is_result)
 
     def familiarity(self, location: Location, near: Instruction) -> float:
         """From 0 to nearly 1: an allocator comes back to the same few registers."""

@@ -1,11 +1,13 @@
 """From a failure to its record: what is there, who wrote it, where the right value went, and the cause."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from msgspec import structs
 
 from ra_engine.explain.counterexample import Counterexample, ExplainContext
+from ra_engine.explain.identity import failure_key
 from ra_engine.explain.mistakes import Diagnosis
 from ra_engine.explain.records import Content, Explanation, Fact, Fate, Mistake, Place, Writer
 from ra_engine.explain.repairs import RepairSearch
@@ -22,7 +24,7 @@ from ra_engine.validate.failures import (
     WrongRead,
 )
 from ra_engine.validate.terms import GARBAGE
-from ra_engine.validate.validator import Validation
+from ra_engine.validate.validator import Validation, Validator
 from ra_engine.validate.wrong_reads import Refutation
 
 # Each explanation replays a path, which may be as long as the function. Later wrong reads are only listed.
@@ -46,8 +48,10 @@ class Explainer:
         """`earlier` are the failures of the pass before."""
         first = [self._explained(index) for index in range(len(self._failures))[:MAX_EXPLAINED]]
         listed = [self._listed(index) for index in range(len(self._failures))[MAX_EXPLAINED:]]
-        if self._context.allocated.is_own_reference:  # to change it would be to change the program
-            return first + listed
+        if self._context.allocated.is_own_reference:
+            twin = self._twin(first)
+            repaired = {failure_key(found): found for found in twin.explanations()} if twin else {}
+            return [*(_with_repairs_of(repaired.get(failure_key(own)), own) for own in first), *listed]
         search = RepairSearch(self._context, first, self._example, earlier)
         search.search_first()
         return [*map(search.repaired, range(len(first))), *listed]
@@ -57,10 +61,22 @@ class Explainer:
         indexes = list(dict.fromkeys([index, *range(len(self._failures))[:MAX_EXPLAINED]]))
         failures = [self._explained(index), *map(self._listed, indexes[1:])]
         if self._context.allocated.is_own_reference:
-            return failures[0]
+            twin = self._twin(failures[:1])
+            keys = list(map(failure_key, twin._failures if twin else ()))
+            key = failure_key(failures[0])
+            return _with_repairs_of(
+                twin.in_full(keys.index(key)) if twin and key in keys else None, failures[0]
+            )
         search = RepairSearch(self._context, failures, lambda _: self._example(index))
         search.search(0)
         return search.repaired(0)
+
+    def _twin(self, failures: Iterable[Explanation]) -> "Explainer | None":
+        """To edit a listing that is its own reference would change the program, so a copy of it is edited."""
+        if not any(isinstance(found.failure, WrongRead) and found.location for found in failures):
+            return None
+        snapshot = self._context.allocated.reference.snapshot
+        return Explainer(Validator(self._context.target).analyze(replace(snapshot), snapshot))
 
     def _refutation(self, index: int) -> Refutation:
         failure = self._failures[index]
@@ -81,6 +97,14 @@ class Explainer:
     def _explained(self, index: int) -> Explanation:
         listed = self._listed(index)
         return _on_path(listed, self._example(index)) if isinstance(listed.failure, WrongRead) else listed
+
+
+def _with_repairs_of(twin: Explanation | None, failure: Explanation) -> Explanation:
+    if twin is None or not isinstance(failure.failure, WrongRead):
+        return failure
+    if twin.suspect is None:
+        return structs.replace(failure, repairs=twin.repairs)
+    return structs.replace(failure, repairs=twin.repairs, mistake=twin.mistake, suspect=failure.mistake)
 
 
 def _rule_mistake(failure: Failure, context: ExplainContext) -> Fact[Mistake] | None:

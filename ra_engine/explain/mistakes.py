@@ -235,18 +235,27 @@ def _truncation(example: Counterexample) -> Fact[Mistake]:
     return Fact(Mistake.TRUNCATES, move.site, example.written_place(move), part=part)
 
 
+def is_unavoidable(example: Counterexample, write: Write) -> bool:
+    """A call clobbers what it must, and an argument goes where the reference has it."""
+    if write.definition is None:
+        return write.instruction.effect
+    index = next(index for index, result in enumerate(write.instruction.defs) if result is write.definition)
+    demanded = example.context.precolored(write.instruction, write.site.block, index, is_result=True)
+    return demanded is not None and demanded == write.definition.location
+
+
 def clobber(example: Counterexample, reader: Reader, write: Write) -> Fact[Mistake]:
     place, written, name = (
         example.read_place(reader),
         example.written_place(write),
         example.written_name(write),
     )
+    if is_unavoidable(example, write):
+        since = example.timeline.holders(write.time).get(write.cell, -1)
+        placed = example.write_at(since, write.cell) if since >= 0 else None
+        if placed and not (write.definition and is_unavoidable(example, placed)):
+            return Fact(Mistake.LIVE_ACROSS_CALL, placed.site, place, other=write.site)
     if write.definition is None:
-        since = example.timeline.holders(write.time)[write.cell]
-        if write.instruction.effect and since >= 0:  # a call clobbers what it must
-            return Fact(
-                Mistake.LIVE_ACROSS_CALL, example.write_at(since, write.cell).site, place, other=write.site
-            )
         return Fact(Mistake.CLOBBERS, write.site, place)
     if write.definition.location and written != place:
         return Fact(Mistake.OVERLAPS, write.site, place, name, other_places=(written,))

@@ -19,13 +19,14 @@ from msgspec import structs
 
 from ra_engine.explain.counterexample import Counterexample, ExplainContext, Reader
 from ra_engine.explain.editing import Editor, Point, relocated
-from ra_engine.explain.mistakes import clobber
+from ra_engine.explain.mistakes import clobber, is_unavoidable
 from ra_engine.explain.records import Change, Edit, Fact, Mistake, Place
 from ra_engine.explain.replay import Write
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location
 from ra_engine.validate.cells import MARK, is_virtual
 from ra_engine.validate.failures import (
+    AlteredOperation,
     BrokenTie,
     EarlyClobber,
     Failure,
@@ -88,6 +89,7 @@ class Proposer:
                 yield from self._wider_moves(reader, location)
         yield from self._other_constant()
         yield from self._whole_moves()
+        yield from self._register_for_constant()
 
     def _whole_moves(self) -> Iterator[Proposal]:
         """Their locations have room for all that is read."""
@@ -113,8 +115,26 @@ class Proposer:
                 ),
                 tuple(edits),
                 Fact(Mistake.TRUNCATES, first.site, self._example.written_place(first), part=(0, kept)),
-                cost=0.9,
+                cost=0.89,
+                group=(Change.WIDEN, first.site),
             )
+
+    def _register_for_constant(self) -> Iterator[Proposal]:
+        """The use has become a constant, as it does in a register that always holds zero."""
+        example = self._example
+        use, instruction = example.operand, example.read.instruction
+        if example.cell is not None or use.constant is None or example.read.source:
+            return
+        for cell in list(reversed(example.timeline.holders(len(example.events))))[:_HOLDERS_TRIED]:
+            if not is_virtual(place := self._cell_location(cell)) and not self._context.is_memory(cell):
+                right = Operand(use.size, location=place.part(0, use.size))
+                uses = tuple(right if other is use else other for other in instruction.uses)
+                yield Proposal(
+                    Fact(Change.USE, example.site, name=use, other_places=(Place(place.part(0, use.size)),)),
+                    (self._editor.replacing(structs.replace(instruction, uses=uses, text=None)),),
+                    Fact(Mistake.CHANGED_OPERAND, example.site),
+                    cost=1,
+                )
 
     def _other_constant(self) -> Iterator[Proposal]:
         example = self._example
@@ -172,22 +192,41 @@ class Proposer:
         ):
             since = holders[cell]
             right = self._shifted(location, reader.cell, cell)
-            if right is None or is_in_place_phi or is_memory(cell) != is_memory(reader.cell):
+            crosses = is_memory(cell) != is_memory(reader.cell)
+            if (
+                right is None
+                or is_in_place_phi
+                or (crosses and not self._fills_a_register(reader.instruction))
+            ):
                 continue
             index = next(index for index, use in enumerate(reader.instruction.uses) if use is reader.operand)
             if self._editor.precolored(reader.instruction, index) not in (None, right):
                 continue
-            edit = self._editor.replacing(relocated(reader.instruction, uses={index: right}))
+            changed = relocated(reader.instruction, uses={index: right})
+            if crosses:  # a copy in a reload's place, or the reverse
+                role, source = (
+                    Role.RELOAD if is_memory(cell) else Role.COPY,
+                    Operand(right.size, location=right),
+                )
+                changed = Instruction(
+                    changed.id, role, role.value, changed.defs, (source,), line=changed.line
+                )
+            edit = self._editor.replacing(changed)
             store = example.write_at(since, cell).site if is_memory(cell) and since >= 0 else None
             what = Mistake.WRONG_SLOT_RELOADED if store else Mistake.WRONG_REGISTER
             proposal = Proposal(
                 Fact(Change.USE, reader.site, Place(location), other_places=(Place(right),)),
                 (edit,),
                 Fact(what, reader.site, Place(location), other=store, other_places=(Place(right),)),
-                cost=1 - self._editor.familiarity(right, reader.instruction),
+                cost=1 - self._editor.familiarity(right, reader.instruction) + 0.25 * crosses,
             )
             yield proposal
             yield from self._exchanges(proposal, reader.instruction, index, right, is_result=False)
+
+    def _fills_a_register(self, move: Instruction) -> bool:
+        """And does nothing else. Only the allocator's own moves may change their kind."""
+        is_inserted = move.id not in self._context.reference.expectations
+        return is_inserted and move.role in (Role.COPY, Role.RELOAD) and len(move.defs) == 1
 
     def _exchanges(
         self, proposal: Proposal, instruction: Instruction, index: int, right: Location, is_result: bool
@@ -239,11 +278,16 @@ class Proposer:
             is_read = bool(editor.reader_count(instruction, instruction.defs[index]))  # and then in vain
             # A slot that gets nothing at all has lost its store; one that is in use is more likely misread.
             is_taken = is_slot and any(write.definition for write in self._example.chain[-1:])
+            # Slots are handed out from the lowest, so a store is seldom alone below the slot that was meant.
+            leaves_hole = is_slot and right.start > location.start and editor.writer_count(location) == 1
             proposal = Proposal(
                 Fact(Change.RESULT, site, Place(location), other_places=(Place(right),)),
                 (editor.replacing(relocated(instruction, defs={index: right})),),
                 Fact(what, site, Place(read), other_places=(Place(location),)),
-                cost=0.99 - editor.familiarity(right, instruction) + 0.1 * is_taken + 0.5 * is_read,
+                cost=0.99
+                - editor.familiarity(right, instruction)
+                + 0.1 * (is_taken or leaves_hole)
+                + 0.5 * is_read,
             )
             yield proposal
             yield from self._exchanges(proposal, instruction, index, right, is_result=True)
@@ -298,7 +342,7 @@ class Proposer:
     def _move_operands(
         self, reader: Reader, operand: Operand, cell: int, gain: Write | None
     ) -> Iterator[tuple[Operand, Operand]]:
-        """Of the size that is read, and of the size that was written, if that is more."""
+        """Of the size that is read, and of the size that was written."""
         result = Operand(operand.size, operand.value, operand.location, operand.offset)
         written = gain.definition if gain else None
         if written and written.location is None:
@@ -309,6 +353,10 @@ class Proposer:
             if whole and whole.size > source.size and (wider := self._shifted(whole, cell, reader.cell)):
                 yield Operand(whole.size, location=wider), Operand(whole.size, location=whole)
             yield result, Operand(source.size, location=source)
+            if (
+                whole and whole.size < source.size and whole.start == source.start
+            ):  # a scalar in a vector register
+                yield result, Operand(whole.size, location=whole)
 
     def _points(self, first: int, last: int) -> list[Point]:
         """From before one event of the path to before another: both ends, and the ends of blocks."""
@@ -335,11 +383,14 @@ class Proposer:
         if write.site.block == reader.site.block:
             yield from self._reordered(write.instruction, reader.instruction, mistake, blames_first=True)
         wronged = {(other.instruction.id, id(other.operand)) for other in example.readers}
-        if write.definition is None:  # a call: it is the value that must move, with all its uses
-            since = example.timeline.holders(loss)[reader.cell]
+        beyond = None
+        if write.definition is None or is_unavoidable(
+            example, write
+        ):  # so the value must move, with its uses
+            beyond, since = write.instruction.id, example.timeline.holders(loss)[reader.cell]
             write, wronged = example.write_at(since, reader.cell) if since >= 0 else write, set()
         if write.definition:
-            yield from _reassignments(editor, write.instruction, _index(write), mistake, wronged)
+            yield from _reassignments(editor, write.instruction, _index(write), mistake, wronged, beyond)
 
     def _late_writers(self, reader: Reader) -> Iterator[Proposal]:
         """What is read is written only later in the block."""
@@ -373,41 +424,45 @@ class Proposer:
                     yield Proposal(change, edits, mistake, cost, group=(first.id, second.id))
 
     def _wider_moves(self, reader: Reader, location: Location) -> Iterator[Proposal]:
-        """Other bytes of the operand came through moves that are too narrow for this one."""
-        example, context = self._example, self._context
+        """Other bytes of the operand, or of this register of it, came through moves that are too narrow."""
         assert reader.operand
-        missed = self._cell_location(reader.cell)
-        for cell in {*(cells := context.allocated.cells_of(reader.operand))[:1], *cells[-1:]} - {reader.cell}:
-            edits, first = [], None
-            for write in context.replayer.writes_behind(example.events[: reader.time], cell)[:_READERS_TRIED]:
-                result, source = (
-                    operand and operand.location for operand in (write.definition, write.source)
-                )
-                wide = self._shifted(location, cell, write.cell)
-                if not (result and source and wide) or result.size >= wide.size or not wide.contains(result):
-                    break
-                offset = missed.start - location.start
-                if result.overlaps(wide.part(offset, 1)) or len(write.instruction.defs) > 1:
-                    break
-                read = source.part(wide.start - result.start, wide.size)
-                index = next(index for index, use in enumerate(write.instruction.uses) if use is write.source)
-                edits.append(self._editor.replacing(relocated(write.instruction, {0: wide}, {index: read})))
-                first = write.site, result, wide
-            if first:
-                site, narrow, wide = first
-                start, end = (
-                    (narrow.end, wide.end) if narrow.start == wide.start else (wide.start, narrow.start)
-                )
-                left_out = Location(wide.file, start - wide.start, end - start)
-                change = Fact(
-                    Change.WIDEN, site, Place(narrow), other_places=(Place(wide),), count=len(edits) - 1
-                )
-                yield Proposal(
-                    change,
-                    tuple(edits),
-                    Fact(Mistake.TOO_NARROW, site, Place(narrow), part=(left_out.start, left_out.end)),
-                    cost=0.9,
-                )
+        own, missed = self._context.allocated.cells_of(reader.operand), self._cell_location(reader.cell)
+        unit = self._context.target.files[location.file].size
+        register = Location(location.file, missed.start - missed.start % unit, unit)
+        for wanted in dict.fromkeys((location, register if location.contains(register) else location)):
+            cells = [cell for cell in own if wanted.contains(self._cell_location(cell))]
+            for cell in sorted({*cells[:1], *cells[-1:]} - {reader.cell}):
+                yield from self._widened(reader, wanted, cell, missed.start - wanted.start)
+
+    def _widened(self, reader: Reader, location: Location, cell: int, missed: int) -> Iterator[Proposal]:
+        """The moves behind one cell. `missed` is the offset of a byte that they leave out."""
+        edits, first = [], None
+        events = self._example.events[: reader.time]
+        for write in self._context.replayer.writes_behind(events, cell)[:_READERS_TRIED]:
+            move, result, source = write.instruction, write.definition, write.source
+            wide = self._shifted(location, cell, write.cell)
+            if not (wide and result and result.location and source and source.location) or len(move.defs) > 1:
+                break
+            narrow = result.location.part(0, min(result.location.size, result.size, source.size))
+            if not wide.contains(narrow) or narrow.overlaps(wide.part(missed, 1)):
+                break
+            read = Operand(wide.size, location=source.location.part(wide.start - narrow.start, wide.size))
+            uses = tuple(read if use is source else use for use in move.uses)
+            defs = (Operand(wide.size, location=wide),)
+            edits.append(self._editor.replacing(structs.replace(move, defs=defs, uses=uses, text=None)))
+            first = write.site, narrow, wide
+        if first:
+            site, narrow, wide = first
+            start, end = (narrow.end, wide.end) if narrow.start == wide.start else (wide.start, narrow.start)
+            assert reader.operand and reader.operand.location
+            shift = location.start - reader.operand.location.start - wide.start
+            yield Proposal(
+                Fact(Change.WIDEN, site, Place(narrow), other_places=(Place(wide),), count=len(edits) - 1),
+                tuple(edits),
+                Fact(Mistake.TOO_NARROW, site, Place(narrow), part=(start + shift, end + shift)),
+                cost=0.9,
+                group=(Change.WIDEN, site),
+            )
 
     def _made_again(self, reader: Reader, location: Location) -> Iterator[Proposal]:
         """The reference tells how the value is made."""
@@ -474,9 +529,10 @@ def _reassignments(
     index: int,
     mistake: Fact[Mistake],
     wronged: set[tuple[int, int]],
+    beyond: int | None = None,
 ) -> Iterator[Proposal]:
     old = instruction.defs[index].location
-    for edits, free in editor.reassignments(instruction, index, wronged) if old else ():
+    for edits, free in editor.reassignments(instruction, index, wronged, beyond) if old else ():
         assert old
         change = Fact(
             Change.REASSIGN,
@@ -488,10 +544,27 @@ def _reassignments(
         yield Proposal(change, edits, mistake, cost=1.5, group=(Change.REASSIGN, instruction.id))
 
 
+def _as_in_reference(altered: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    """All that was not the allocator's to choose goes back: the signature, constants and bare registers."""
+    known = context.reference.expectations[altered.id if altered.origin is None else altered.origin]
+    original, site = known.instruction, editor.site(altered)
+
+    def restored(ours: tuple[Operand, ...], theirs: tuple[Operand, ...]) -> tuple[Operand, ...]:
+        return tuple(own if other.value else other for own, other in zip(ours, theirs, strict=True))
+
+    if (len(altered.defs), len(altered.uses)) == (len(original.defs), len(original.uses)):
+        defs, uses = restored(altered.defs, original.defs), restored(altered.uses, original.uses)
+        changed = structs.replace(altered, signature=original.signature, defs=defs, uses=uses, text=None)
+        change = Fact(Change.AS_IN_REFERENCE, site, other=Site.of(original, known.block, True))
+        yield Proposal(change, (editor.replacing(changed),), Fact(Mistake.BREAKS_RULE, site), cost=1)
+
+
 def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
     """For a failure that takes no path: where an operand must be, else any free register for a result."""
     if isinstance(failure, MissingOperation) and failure.site:
         yield from _restorations(failure.site, {}, editor, context)
+    if isinstance(failure, AlteredOperation) and failure.site:
+        yield from _as_in_reference(editor.instruction(failure.site.instruction), editor, context)
     if not (
         isinstance(
             failure, MisplacedPhiSource | BrokenTie | EarlyClobber | MisplacedOperand | OverlappingResults

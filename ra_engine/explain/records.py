@@ -116,6 +116,7 @@ class Change(StrEnum):
     WIDEN = auto()
     CONSTANT = auto()
     MOVE = auto()
+    AS_IN_REFERENCE = auto()
     EXCHANGE_USES = auto()
     EXCHANGE_RESULTS = auto()
 

@@ -16,7 +16,8 @@ def callers(line: SourceLine) -> Iterator[SourceLine]:
 
 
 def short_line_text(line: SourceLine) -> str:
-    return f"{PurePath(line.file).name}:{line.line}"
+    """A log may give a line without its file."""
+    return f"{PurePath(line.file).name}:{line.line}" if line.file else f"line {line.line}"
 
 
 def line_text(line: SourceLine, home: SourceLine | None = None) -> str:

@@ -16,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from heapq import heappop, heappush
 from itertools import chain
 from typing import NamedTuple
@@ -30,8 +31,9 @@ from ra_engine.ir.target import Location
 from ra_engine.validate.allocated_state import Read
 from ra_engine.validate.cells import PHYSICAL
 from ra_engine.validate.constraints import Constraints
-from ra_engine.validate.failures import Failure, MissingOperation, Site, WrongRead
+from ra_engine.validate.failures import AlteredOperation, Failure, MissingOperation, Site, WrongRead
 from ra_engine.validate.flow import EdgeState
+from ra_engine.validate.inactive_lanes import wave_writers
 from ra_engine.validate.machine import State
 from ra_engine.validate.obligations import Pair, can_cross
 from ra_engine.validate.terms import is_remat
@@ -101,6 +103,9 @@ class Trials:
         self.validation, self.allocated = validation, validation.allocated
         self.work = 0  # roughly, in instructions looked at
         self._failures = failures
+        self._altered = {
+            found.site.instruction for found in failures if isinstance(found, AlteredOperation) and found.site
+        }
         self._constraints = Constraints(self.allocated)
         self._checker = copy(self.allocated)  # which collects reads, and leaves the verdict's counts alone
         self._checker.checking, self._checker.renamed, self._checker.unchecked = True, [], []
@@ -113,7 +118,7 @@ class Trials:
         operands = [operand for instruction in code for operand in instruction.defs + instruction.uses]
         if not all(self._can_follow(operand.location) for operand in operands if operand.location):
             return None
-        if any(instruction.role is PHI for instruction in code):
+        if any(instruction.role is PHI or instruction.id in self._altered for instruction in code):
             return self._validated_in_full(edits)
         mended = self._mended_constraints(edits)
         trial = _Trial(self)
@@ -125,7 +130,34 @@ class Trials:
             for failure in self._failures
             if not (trial.cures(failure) if isinstance(failure, WrongRead) else _rule_key(failure) in mended)
         }
-        return [index for index, failure in enumerate(self._failures) if failure_key(failure) not in left]
+        cured = [index for index, failure in enumerate(self._failures) if failure_key(failure) not in left]
+        return self._validated_in_full(edits) if cured and self._risks_inactive_lanes(edits, trial) else cured
+
+    @cached_property
+    def _wave_writers(self) -> dict[int, dict[str, Instruction]]:
+        return wave_writers(self.allocated, self.validation.flow)
+
+    @cached_property
+    def _waiting_cells(self) -> set[int]:
+        """Those that a lane needs where it may have had to wait for the wave."""
+        entering, needed = self.validation.flow.entering, self.validation.obligations.at_entry
+        joins = (name for name in needed if any(edge.logical != edge.physical for edge in entering[name]))
+        return {cell for name in joins for _, cell in needed[name]}
+
+    def _risks_inactive_lanes(self, edits: Sequence[Edit], trial: "_Trial") -> bool:
+        """The wave writes what a lane may be keeping, and either the write or the keeping is new."""
+        if not self.allocated.side_effects.possible:
+            return False
+        kept, writers = trial.new_live_cells(), self._wave_writers
+        written = {
+            cell
+            for edit in edits
+            for instruction in edit.replacement
+            for result in instruction.defs
+            for cell in self.allocated.lane_cells_lost_to(result)
+            if edit.block not in writers.get(cell, ())
+        }
+        return not (kept.isdisjoint(writers) and written.isdisjoint(kept | self._waiting_cells))
 
     def _can_follow(self, location: Location) -> bool:
         """What calls and writes to lanes destroy was worked out for the cells that existed then."""
@@ -141,7 +173,7 @@ class Trials:
         return True
 
     def _validated_in_full(self, edits: Sequence[Edit]) -> list[int] | None:
-        """A phi decides which obligations there are, so it is not followed as other instructions are."""
+        """For what a trial does not follow: a phi decides which obligations there are."""
         reference = self.allocated.reference
         self.work += 3 * len(self.allocated.survey.instructions)
         verdict = Validator(reference.target).check(
@@ -242,6 +274,13 @@ class _Trial:
         if not self._wrong <= self._validation.refutations.keys():
             return False
         return all(self._keeps_obligations(old, *now) for old, now in self._exits.items())
+
+    def new_live_cells(self) -> set[int]:
+        """Those that the edits make live into a block."""
+        needed = self._obligations.at_entry
+        return {
+            pair[1] for (block, pair), holds in self._known.items() if holds and pair not in needed[block]
+        }
 
     def cures(self, failure: WrongRead) -> bool:
         assert failure.site and failure.operand is not None

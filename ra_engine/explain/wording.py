@@ -14,6 +14,7 @@ from ra_engine.validate.failures import Kind, Site
 
 _LONGEST_PATH = 8  # blocks that a sentence lists
 _VALUES_SHOWN = 24
+_NOTHING = "nothing"
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 # {value} is the right value. The other fields are the fact's: see `_Wording.sentence`.
@@ -101,7 +102,7 @@ _MISTAKES = {
     Mistake.BREAKS_RULE: "{at} breaks a rule by itself, on any path.",
 }
 _CHANGES = {
-    Change.USE: "read {others} instead of {place}",
+    Change.USE: "read {others} instead of {place}{name}",
     Change.RESULT: "write {others} instead of {place}",
     Change.REASSIGN: "write {others} instead of {place}{and_readers}",
     Change.STORE: "store {others} to {place} {point}",
@@ -112,8 +113,13 @@ _CHANGES = {
     Change.WIDEN: "move all of {others}, not only {place}{and_moves}",
     Change.CONSTANT: "make {value} instead of {name}",
     Change.MOVE: "move it {side} {other}",
+    Change.AS_IN_REFERENCE: "make it do what the reference's {other} does",
     Change.EXCHANGE_USES: "exchange the sources {place} and {others}",
     Change.EXCHANGE_RESULTS: "exchange the results {place} and {others}",
+}
+# Before registers are assigned, a value is its own place, and that goes without saying.
+_UNPLACED: dict[Any, str] = {
+    Mistake.NOT_STORED: "{value} is not stored to {place} {point}, though {other} reads that.",
 }
 _INSERTIONS = (Change.STORE, Change.RELOAD, Change.COPY, Change.REMATERIALIZE, Change.RESTORE)
 _SENTENCES: dict[type, dict[Any, str]] = {
@@ -234,7 +240,10 @@ class _Wording:
         name = self._name(fact.name) if fact.name else ""
         side = "after" if fact.is_after else "before"
         lines = (at.line or 0) - (other.line or 0) if other.line else 0
-        return _SENTENCES[type(fact.what)][fact.what].format(
+        template = _SENTENCES[type(fact.what)][fact.what]
+        if not any(at.is_spill_id or at.location.file in self._target.files for at in fact.other_places):
+            template = _UNPLACED.get(fact.what, template)
+        return template.format(
             value=self._name(fact.value) if fact.value else self._value,
             side=side,
             point=f"{side} {at.opcode} at {at}" if at.opcode else f"in {at.block}",
@@ -295,13 +304,9 @@ class _Wording:
             case f.AlteredOperation():
                 before, now = _first_difference(failure.expected, failure.actual)
                 mistake = Step("The instruction itself was changed, and no rule makes that harmless.", site)
-                return Description(
-                    f"{subject} has {now} where the reference has {before}.",
-                    None,
-                    before,
-                    now,
-                    mistake=mistake,
-                )
+                is_extra = len(failure.actual) > len(failure.expected) and before == _NOTHING
+                contrast = ", unlike the reference" if is_extra else f" where the reference has {before}"
+                return Description(f"{subject} has {now}{contrast}.", None, before, now, mistake=mistake)
             case f.ReorderedEffect(passed=passed):
                 message = (
                     f"{subject} comes after {passed.opcode} at {passed}, but before it in the reference."
@@ -435,7 +440,7 @@ def _first_difference(expected: Sequence[str], actual: Sequence[str]) -> tuple[s
     before, now = next(pair for pair in zip_longest(expected, actual) if pair[0] != pair[1])
     if len(expected) != len(actual) and expected[:1] == actual[:1]:
         before, now = (None, now) if len(expected) < len(actual) else (before, None)
-    return before or "nothing", now or "nothing"
+    return before or _NOTHING, now or _NOTHING
 
 
 def _targets(edges: tuple[Edge, ...]) -> str:

@@ -21,7 +21,7 @@ from ra_engine.validate.terms import GARBAGE
 def inactive_lane_clobbers(
     allocated: AllocatedState, flow: Flow, obligations: Obligations
 ) -> Iterator[Failure]:
-    writers = _wave_writers(allocated, flow) if allocated.side_effects.possible else {}
+    writers = wave_writers(allocated, flow) if allocated.side_effects.possible else {}
     reported = set()
     for block in reversed(flow.order) if writers else ():
         entering = flow.entering[block]
@@ -45,7 +45,7 @@ def inactive_lane_clobbers(
                         )
 
 
-def _wave_writers(allocated: AllocatedState, flow: Flow) -> dict[int, dict[str, Instruction]]:
+def wave_writers(allocated: AllocatedState, flow: Flow) -> dict[int, dict[str, Instruction]]:
     """For each cell of a lane's register, the blocks in which the wave overwrites it."""
     writers: dict[int, dict[str, Instruction]] = defaultdict(dict)
     for block in flow.order:

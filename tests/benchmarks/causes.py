@@ -132,7 +132,8 @@ def reimported(function, line, text):
 
 def broken_repairs(checked):
     """Those that leave their failure, or bring a new one."""
-    validator, before, verdicts = Validator(checked.target), set(map(failure_key, checked.failures)), {}
+    validator, verdicts = Validator(checked.target), {}
+    before = set(map(failure_key, validator.check(edited(checked.snapshot, ()), checked.reference).failures))
     for failure in checked.failures:
         for repair in failure.repairs or ():
             if repair.edits not in verdicts:

@@ -77,7 +77,7 @@ class Allocation:
         return bool(self._touching)
 
     def frequency(self, block: str) -> float:
-        """A block that the compiler gives no figure for was put on an edge, and runs as seldom as its ends."""
+        """A block that the compiler has no figure for was put on an edge, and runs as seldom as its ends."""
         given = self.function.source.frequencies
         if not given:
             return self.flow.frequency(block)

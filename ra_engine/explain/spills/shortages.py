@@ -128,7 +128,7 @@ class FileScan:
         return taken & self.usable
 
     def _note_fixed(self, block: str, instruction: Instruction, fixed: int) -> tuple[int, int] | None:
-        """The state is that of the values which outlive the instruction. Gives a shortage's need and limit."""
+        """The state is that of the values which outlive the instruction. Gives any need and limit."""
         clobbers, count = instruction.clobbers, self.usable.bit_count()
         if clobbers:
             self._clobbers[id(clobbers)] = instruction

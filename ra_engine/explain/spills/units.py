@@ -67,7 +67,7 @@ class Units:
         return (1 << len(self._starts[file])) - 1 << self._firsts[file]
 
     def lost_to(self, clobbers: tuple[Location, ...], size: int = 1) -> int:
-        """The registers that cannot keep a value of that size. A call may preserve only a register's start."""
+        """The registers that cannot keep a value of that size. A call may preserve only part of one."""
         if (key := (id(clobbers), size)) not in self._lost:
             self._lost[key] = sum(
                 {

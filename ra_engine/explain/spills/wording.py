@@ -112,7 +112,8 @@ def reason_text(group: Group, loop: Loop) -> str:
                 else f"A register is free ({listed(registers, rest='more')})"
             )
             whose = "its" if is_one else "each one's"
-            return f"{free} over {whose} whole range. The validator accepts the code with it, and without the spill."
+            proof = "The validator accepts the code with it, and without the spill."
+            return f"{free} over {whose} whole range. {proof}"
         case Cause.CALL:
             call = f"the call{f' to {reason.callee}' if reason.callee else ''} {at}"
             start = f"{they} live{s} across {call}"
@@ -134,7 +135,7 @@ def reason_text(group: Group, loop: Loop) -> str:
             )
             left = f"which leaves {counted(reason.limit, 'register')} where {_need(reason)}"
             return f"The instruction {opcode} {at} needs {taken} for itself, {left}."
-    return f"radbg finds no place in {their} range that lacks a register, and cannot prove one free over all of it."
+    return f"No place in {their} range lacks a register, and none is proven free over all of it."
 
 
 def advice_text(group: Group, loop: Loop) -> str | None:

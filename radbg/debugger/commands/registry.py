@@ -106,9 +106,9 @@ COMMANDS = (
     ),
     Command(
         "goto PLACE",
-        "Jump to a line, block, value, decision or bookmark. PLACE is 1167, f.c:12, b6, b6:31, :31, %x, start, end, "
-        "50%, a bookmark or `decision N|next|previous`; `block NAME` and `bookmark NAME` tell those two "
-        "apart. `in PASS` and `of FUNCTION` may follow.",
+        "Jump to a line, block, value, decision or bookmark. PLACE is 1167, f.c:12, b6, b6:31, :31, %x, "
+        "start, end, 50%, a bookmark or `decision N|next|previous`; `block NAME` and `bookmark NAME` tell "
+        "those two apart. `in PASS` and `of FUNCTION` may follow.",
         cursor.goto,
     ),
     Command("back", "Return to where the last jump came from.", cursor.back),
@@ -151,8 +151,9 @@ COMMANDS = (
     ),
     Command(
         "break [WHERE]",
-        "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `f.c:12`, `block NAME`, `value %x`, `opcode NAME`, "
-        "`decision KIND` or `pressure [FILE] N`. With no argument, on the cursor's instruction.",
+        "Set a breakpoint. WHERE is `failure [KIND]`, `line N`, `f.c:12`, `block NAME`, `value %x`, "
+        "`opcode NAME`, `decision KIND` or `pressure [FILE] N`. "
+        "With no argument, on the cursor's instruction.",
         breakpoints.set_breakpoint,
     ),
     Command("watch LOCATION", "Stop where a register or slot is written.", breakpoints.watch),

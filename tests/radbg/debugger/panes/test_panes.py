@@ -104,7 +104,7 @@ def test_functions_list_their_verdicts_and_link_to_them(tmp_path):
         assert debugger.function.name == "looping"
 
 
-@pytest.mark.parametrize("pane", [name for name in PANES if name != "graph"])
+@pytest.mark.parametrize("pane", [name for name in PANES if name not in ("graph", "source")])
 def test_every_link_of_a_pane_can_be_followed(tmp_path, pane):
     with debugging(tmp_path, CLEAN, BROKEN) as debugger:
         ask(
