@@ -211,6 +211,8 @@ class Proposer:
                 changed = Instruction(
                     changed.id, role, role.value, changed.defs, (source,), line=changed.line
                 )
+            # A reload is seldom there for nothing, but a copy may have taken the place of one.
+            detour = crosses * (0.25 if is_memory(cell) else 1.5)
             edit = self._editor.replacing(changed)
             store = example.write_at(since, cell).site if is_memory(cell) and since >= 0 else None
             what = Mistake.WRONG_SLOT_RELOADED if store else Mistake.WRONG_REGISTER
@@ -218,7 +220,7 @@ class Proposer:
                 Fact(Change.USE, reader.site, Place(location), other_places=(Place(right),)),
                 (edit,),
                 Fact(what, reader.site, Place(location), other=store, other_places=(Place(right),)),
-                cost=1 - self._editor.familiarity(right, reader.instruction) + 0.25 * crosses,
+                cost=1 - self._editor.familiarity(right, reader.instruction) + detour,
             )
             yield proposal
             yield from self._exchanges(proposal, reader.instruction, index, right, is_result=False)
@@ -381,7 +383,9 @@ class Proposer:
         write = example.write_at(loss, reader.cell)
         mistake = clobber(example, reader, write)
         if write.site.block == reader.site.block:
-            yield from self._reordered(write.instruction, reader.instruction, mistake, blames_first=True)
+            is_late = reader.instruction.role is Role.SPILL and is_unavoidable(example, write)
+            late = self._too_late(reader.instruction, write.instruction) if is_late else None
+            yield from self._reordered(write.instruction, reader.instruction, late or mistake, not late)
         wronged = {(other.instruction.id, id(other.operand)) for other in example.readers}
         beyond = None
         if write.definition is None or is_unavoidable(
@@ -408,6 +412,16 @@ class Proposer:
                 )
                 yield from self._reordered(reader.instruction, later, mistake, blames_first=False)
                 return
+
+    def _too_late(self, store: Instruction, clobbering: Instruction) -> Fact[Mistake]:
+        slot, positions = store.defs[0], self._context.positions
+        return Fact(
+            Mistake.LATE_STORE,
+            self._editor.site(store),
+            self._context.place(slot, self._context.allocated.cells_of(slot)[0]),
+            other=self._editor.site(clobbering),
+            count=positions[store.id] - positions[clobbering.id],
+        )
 
     def _reordered(
         self, first: Instruction, second: Instruction, mistake: Fact[Mistake], blames_first: bool

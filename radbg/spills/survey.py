@@ -1,11 +1,14 @@
 """The spills of all functions in one file."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from ra_engine.explain.spills.loops import spills_of
 from ra_engine.explain.spills.records import FunctionSpills
 from ra_engine.files import OnProgress
 from ra_engine.sources import open_run
+from ra_engine.spreading import map_functions
 
 
 @dataclass
@@ -27,9 +30,13 @@ def survey_into(
     found: FileSpills,
     function: str | None = None,
     on_progress: OnProgress | None = None,
+    cores: int = 1,
     with_reasons: bool = True,
 ) -> None:
     """What was read before an error stays in `found`."""
-    with open_run(found.file, function, on_progress, recover_tables=False) as run:
-        for each in run.functions:
-            found.functions.append(spills_of(each, with_reasons))
+    work = partial(spills_of, with_reasons=with_reasons)
+    with (
+        open_run(found.file, function, on_progress, recover_tables=False) as run,
+        closing(map_functions(work, run.functions, cores)) as results,
+    ):
+        found.functions.extend(results)

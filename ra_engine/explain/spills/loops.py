@@ -104,15 +104,29 @@ class SpillAnalysis:
         )
 
     def _line_of(self, header: str) -> SourceLine | None:
-        """The branch that closes a loop has the line of its statement."""
+        """The branch that closes a loop has the line of its condition, which in a do-while is its last."""
         flow, lines = self.allocation.flow, self._source.lines
+        own = self._lines_by_loop[header]
         latches = [name for name in flow.predecessors[header] if flow.is_back_edge(name, header)]
         closing = [code for name in latches for code in flow.blocks[name].instructions if code.branch]
-        found = [lines[code.id] for code in closing if code.id in lines]
-        if lines and not found:
-            own = (name for name in flow.reachable if self.allocation.loop_of(name) == header)
-            found = [lines[c.id] for name in own for c in flow.blocks[name].instructions if c.id in lines]
-        return min(found, key=lambda line: (sum(1 for _ in callers(line)), line.line), default=None)
+        found = [lines[code.id] for code in closing if code.id in lines] or own
+        condition = min(found, key=lambda line: (sum(1 for _ in callers(line)), line.line), default=None)
+        if condition is None:
+            return None
+        frames = (frame for line in own for frame in (line, *callers(line)))
+        body = [at for at in frames if (at.file, at.inlined_at) == (condition.file, condition.inlined_at)]
+        if not body or any(line.line > condition.line for line in body):
+            return condition
+        return body[0]
+
+    @cached_property
+    def _lines_by_loop(self) -> dict[str | None, list[SourceLine]]:
+        """Those of each loop's own blocks, from its header on."""
+        allocation, lines, found = self.allocation, self._source.lines, defaultdict(list)
+        for name in allocation.flow.reachable if lines else ():
+            code = allocation.flow.blocks[name].instructions
+            found[allocation.loop_of(name)] += [lines[each.id] for each in code if each.id in lines]
+        return found
 
     def _reason(self, spill: SpillRange, loop: str | None) -> Reason:
         if register := self._avoidable.get(spill):

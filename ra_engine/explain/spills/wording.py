@@ -30,12 +30,15 @@ class Group(NamedTuple):
 
 
 def groups_of(loop: Loop) -> list[Group]:
-    """The most expensive first. Those that are avoidable make one, each with its own register."""
+    """The most expensive first, each with the reason of its most expensive value.
+
+    Those that are avoidable make one, and so do those under pressure, wherever in the loop it peaks for each.
+    """
     alike: dict[object, list[SpilledValue]] = defaultdict(list)
     for value in loop.values:
         reason = value.reason
-        is_short = reason.need > reason.limit
-        alike[reason.cause, reason.line or reason.site, reason.callee, reason.limit, is_short].append(value)
+        place = reason.is_outside if reason.cause is Cause.PRESSURE else reason.line or reason.site
+        alike[reason.cause, place, reason.callee, reason.limit, reason.need > reason.limit].append(value)
     return sorted(
         (Group(values[0].reason, values) for values in alike.values()), key=lambda group: -group.cost
     )
@@ -64,15 +67,13 @@ def loop_figures(loop: Loop) -> str:
 
 def terms_text(terms: Sequence[Term]) -> str:
     """Variables by name. Temporaries are counted, with what they come from."""
-    variables = list(dict.fromkeys(term.variable for term in terms if term.variable))
-    repeated = sum(bool(term.variable) for term in terms) - len(variables)
+    counts = Counter(term.variable for term in terms if term.variable)
+    variables = [name if count == 1 else f"{name} ({count} values)" for name, count in counts.items()]
     temporaries = [term for term in terms if not term.variable]
     inputs = [name for name, _ in Counter(name for term in temporaries for name in term.inputs).most_common()]
     parts = variables[: _MOST_VARIABLES - 1] if len(variables) > _MOST_VARIABLES else variables
     if len(parts) < len(variables):
         parts.append(f"{len(variables) - len(parts)} more variables")
-    if repeated:
-        parts.append(f"{counted(repeated, 'more value')} of {'it' if len(variables) == 1 else 'these'}")
     if not temporaries:
         return listed(parts, len(parts))
     if not (variables or inputs or any(term.line for term in temporaries)):

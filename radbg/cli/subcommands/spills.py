@@ -8,7 +8,7 @@ from ra_engine.files import OnProgress
 from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.jobs import Job, files_label, jobs_in, results_of
-from radbg.cli.options import FILE_HELP, add_function, add_json, at_least_zero
+from radbg.cli.options import FILE_HELP, add_function, add_jobs, add_json, at_least_zero
 from radbg.cli.output import Progress, say_all, say_json
 from radbg.spills.baseline import Comparison, comparison_json, comparison_lines
 from radbg.spills.report import file_json, ranking_lines
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance", type=at_least_zero, metavar="PERCENT", help="by how much the cost may grow (default 0)"
     )
+    add_jobs(parser)
     add_json(parser)
     parser.epilog = (
         "A cost is how many spills and reloads run in one call of a function.\n"
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> int:
     if arguments.top < 1:
         raise InputError("--top takes a number above 0")
     files = []
-    for found in _surveyed(arguments.files, arguments.function):
+    for found in _surveyed(arguments.files, arguments):
         files.append(found)
         if arguments.json and arguments.baseline is None:
             say_json(file_json(found))
@@ -46,7 +47,7 @@ def run(arguments: Namespace) -> int:
         if not arguments.json:
             say_all(ranking_lines(_readable(files), arguments.top))
         return _exit_code(files)
-    old = _readable(list(_surveyed([arguments.baseline], arguments.function)))
+    old = _readable(list(_surveyed([arguments.baseline], arguments)))
     comparison = Comparison(old, _readable(files), arguments.tolerance or 0)
     if arguments.json:
         say_json(comparison_json(comparison, " ".join(arguments.files), arguments.baseline))
@@ -66,11 +67,12 @@ def _exit_code(files: list[FileSpills]) -> int:
     return exits.SKIP if any(found.error is not None or found.skipped for found in files) else exits.OK
 
 
-def _surveyed(names: list[str], function: str | None) -> Iterator[FileSpills]:
-    jobs, unanswered = [job for name in names for job in jobs_in(name, function)], dict.fromkeys(names)
+def _surveyed(names: list[str], arguments: Namespace) -> Iterator[FileSpills]:
+    jobs = [job for name in names for job in jobs_in(name, arguments.function)]
+    unanswered = dict.fromkeys(names)
     with (
         Progress(f"reading {files_label(jobs)}") as progress,
-        closing(results_of(jobs, _survey, _lost, progress)) as results,
+        closing(results_of(jobs, _survey, _lost, progress, arguments.jobs)) as results,
     ):
         for job, found in zip(jobs, results, strict=True):
             if found is not None:
@@ -82,7 +84,7 @@ def _surveyed(names: list[str], function: str | None) -> Iterator[FileSpills]:
 def _survey(job: Job, on_progress: OnProgress | None) -> FileSpills | None:
     found = FileSpills(job.file)
     try:
-        survey_into(found, job.function, on_progress)
+        survey_into(found, job.function, on_progress, job.cores)
     except Exception as error:  # it must not stop the other files
         if job.is_for_others(error):
             return None

@@ -31,7 +31,11 @@ def test_reading_an_overdefined_register_fails_on_the_path_that_overwrites_it():
 
 def test_reading_a_register_that_was_never_written_is_undef():
     [failure] = failures("b0:\n %x@r0 = input\n use %x@r1")
-    assert (failure.kind, failure.actual, failure.cause) == ("undef", "undef", failure.site)
+    assert (failure.kind, failure.actual) == ("undef", "undef")
+    assert {repair.text for repair in failure.repairs[:2]} == {
+        "write r1 instead of r0",
+        "read r0 instead of r1",
+    }
     assert "%x is in r0" in failure.steps[-1].text
 
 
