@@ -11,7 +11,7 @@ from radbg.capture.compiler import Compilation, option_value
 
 _MOST_RESPONSE_FILES = 64  # which ends one that names itself
 _SOURCE = re.compile(
-    r"[^-].*\.(?:c|i|ii|C|cc|cp|cpp|CPP|cxx|c\+\+|cppm|m|mi|mm|M|cl|ll|bc|[fF](?:90|95|03|08)?)"
+    r"[^-].*\.(?:c|i|ii|C|cc|cp|cpp|CPP|cxx|c\+\+|cppm|m|mi|mm|M|cl|cu|hip|ll|bc|[fF](?:90|95|03|08)?)"
 )
 _TAKES_A_VALUE = re.compile(r"-(?:[oxDUILB]|M[FTQJ]|X\w+|include|imacros|isystem|iquote|mllvm|target|-param)")
 _MAKES_NO_CODE = re.compile(

@@ -25,7 +25,7 @@ class Clang(LlvmTool):
     programs = r"(?:.+-)?clang(?:\+\+)?(?:-[\d.]+)?"
     hint = (
         "it must generate machine code, which -E and -emit-llvm do not; "
-        "under -flto, capture the command that links, with -fuse-ld=lld"
+        "under -flto, capture the command that links"
     )
 
     def spelled(self, flags: Sequence[str]) -> list[str]:
@@ -36,6 +36,8 @@ class Clang(LlvmTool):
         flags = flags_for(request, words)
         if _links_with_lld(words) and (c_driver.defers_code(words) or not c_driver.sources_of(words)):
             options = [word for option in Lld().spelled(flags) for word in ("-Xlinker", option)]
+        elif c_driver.links(words) and c_driver.defers_code(words):  # through LLVM's plugin
+            options = [word for flag in (*flags, "jobs=1") for word in ("-Xlinker", f"-plugin-opt={flag}")]
         else:
             options = self.spelled(flags)
         if request.colors and not any(
@@ -53,7 +55,7 @@ class Clang(LlvmTool):
         words = c_driver.expanded(command)
         if not c_driver.defers_code(words):
             return c_driver.compilation_of(words, c_driver.sources_of(words))
-        linked = [c_driver.output_of(words) or "a.out"] if _links_with_lld(words) else []
+        linked = [c_driver.output_of(words) or "a.out"] if c_driver.links(words) else []
         return c_driver.compilation_of(words, linked)
 
 

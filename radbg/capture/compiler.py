@@ -3,6 +3,7 @@ each compiler's file import nothing of the engine's that is slow to load.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from mmap import mmap
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -71,11 +72,15 @@ def with_options(command: Sequence[str], options: Iterable[str]) -> list[str]:
     return [*command[:end], *options, *command[end:]]
 
 
+def option_values(words: Sequence[str], option: str) -> list[str]:
+    """All that are given, as `OPTION VALUE` or `OPTION=VALUE`."""
+    return [
+        word if previous == option else word.partition("=")[2]
+        for previous, word in pairwise(["", *words])
+        if previous == option or word.startswith(f"{option}=")
+    ]
+
+
 def option_value(words: Sequence[str], option: str) -> str | None:
-    """The last that is given, as `OPTION VALUE` or `OPTION=VALUE`."""
-    for index in reversed(range(len(words))):
-        if words[index] == option and index + 1 < len(words):
-            return words[index + 1]
-        if words[index].startswith(f"{option}="):
-            return words[index].partition("=")[2]
-    return None
+    """The last, which is the one that counts."""
+    return next(reversed(option_values(words, option)), None)

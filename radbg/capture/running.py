@@ -16,6 +16,7 @@ from radbg.capture.compiler import PIPE, Invocation, Printed
 
 _PIPE_BYTES = 1 << 20
 _BUSY_BYTES = 1 << 16  # what a pipe holds that cannot be made larger
+_GRACE_SECONDS = 1
 _NAP_SECONDS = 0.005
 
 
@@ -43,15 +44,17 @@ def run_logged(
         ) as process,
     ):
         try:
-            status = _wait(process, log)
-        except KeyboardInterrupt:
-            if on_interrupt is None:
-                raise
-            on_interrupt()
-            status = _wait(process, log)
-        except SystemExit:
+            try:
+                status = _wait(process, log)
+            except KeyboardInterrupt:
+                if on_interrupt is None:
+                    raise
+                on_interrupt()
+                status = _wait(process, log)
+        except (KeyboardInterrupt, SystemExit):
             process.terminate()  # so that it removes its own temporary files
-            _wait(process, log)
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=_GRACE_SECONDS)
             raise
         finally:
             process.kill()

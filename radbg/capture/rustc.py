@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from radbg.capture.compiler import Compilation, Invocation, Request, option_value, with_options
+from radbg.capture.compiler import Compilation, Invocation, Request, option_value, option_values, with_options
 from radbg.capture.llvm import LlvmTool, flags_for, prints_listings
 
 _CODE = {"link", "obj", "asm"}  # kinds of --emit
@@ -42,7 +42,9 @@ class Rustc(LlvmTool):
     def compilation(self, command: Sequence[str]) -> Compilation | None:
         words = _expanded(command)
         source = next((word for word in words[1:] if word.endswith(".rs")), None)
-        emitted = [kind.partition("=")[0] for kind in (option_value(words, "--emit") or "link").split(",")]
+        emitted = [
+            kind.partition("=")[0] for kind in ",".join(option_values(words, "--emit") or ["link"]).split(",")
+        ]
         if source is None or _CODE.isdisjoint(emitted) or any(word.startswith("--print") for word in words):
             return None
         name = option_value(words, "--crate-name") or Path(source).stem

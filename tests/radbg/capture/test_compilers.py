@@ -29,3 +29,20 @@ def test_a_flag_that_llvm_takes_only_once_is_not_added_again():
 
 def test_naming_a_driver_sets_only_its_variables():
     assert set(invocation(["app"], "nv50").variables) == {"NV50_PROG_DEBUG", "MESA_SHADER_CACHE_DISABLE"}
+
+
+def test_under_lto_it_is_the_link_that_logs_whichever_linker_does_it():
+    clang = COMPILERS["clang"]
+    assert clang.compilation(["clang", "-flto", "-c", "a.c"]) is None
+    for linker, option in (("lld", "--thinlto-jobs=1"), ("gold", "-plugin-opt=jobs=1")):
+        link = ["clang", "-flto=thin", f"-fuse-ld={linker}", "a.o", "-o", "app"]
+        assert clang.compilation(link).name == "app"
+        assert invocation(link, "clang").command[-2:] == ["-Xlinker", option]
+
+
+def test_rustc_logs_only_where_it_generates_code():
+    def logs(words):
+        return COMPILERS["rustc"].compilation(["rustc", *words.split()]) is not None
+
+    assert all(map(logs, ["a.rs", "a.rs --emit=dep-info,link", "a.rs --emit link --emit=dep-info"]))
+    assert not any(map(logs, ["-vV", "a.rs --emit=metadata", "- --print=file-names"]))
