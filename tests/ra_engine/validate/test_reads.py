@@ -36,7 +36,7 @@ def test_reading_a_register_that_was_never_written_is_undef():
         "write r1 instead of r0",
         "read r0 instead of r1",
     }
-    assert "%x is in r0" in failure.steps[-1].text
+    assert "%x in r0" in failure.steps[-1].text
 
 
 HALF_OVER_FULL = """
