@@ -54,7 +54,7 @@ def gap_text(gap: Gap) -> str:
 
 
 class Totals(Struct, frozen=True, array_like=True):
-    """A failure counts once, however many passes show it. Uses are those of each function's last pass."""
+    """A failure counts once, however many passes show it. Uses are those of the allocator's last pass."""
 
     functions: int = 0
     passes: int = 0
@@ -107,10 +107,14 @@ class Coverage:
     def __init__(self) -> None:
         self.notes: dict[str, None] = {}
         self._verdicts: list[Verdict] = []
+        self._chained: list[Verdict] = []  # of the passes around the allocator's own
+        self._passes = 0
         self._failures: set[Hashable] = set()
 
     def add(self, snapshot: Snapshot, verdict: Verdict) -> None:
-        self._verdicts.append(verdict)
+        self._passes += 1
+        if not snapshot.given:
+            (self._chained if snapshot.chained else self._verdicts).append(verdict)
         self._failures.update(failure_keys(verdict.failures))
         if snapshot.trusted and snapshot.reference not in (None, snapshot.name):
             self.notes[_TRUSTED] = None
@@ -120,20 +124,23 @@ class Coverage:
     @property
     def gap(self) -> str | None:
         """Why the function is not proven even if nothing fails."""
-        gap = first_gap(self._verdicts)
+        gap = first_gap([*self._chained, *self._verdicts])
         return gap_text(gap) if gap else None
 
     @property
+    def _last(self) -> Verdict:
+        return (self._verdicts or self._chained or [Verdict((), 0, 0)])[-1]
+
+    @property
     def unchecked_lines(self) -> list[int]:
-        sites = self._verdicts[-1].unchecked_sites if self._verdicts else ()
-        return sorted({site.line for site in sites if site.line})
+        return sorted({site.line for site in self._last.unchecked_sites if site.line})
 
     @property
     def totals(self) -> Totals:
-        last = self._verdicts[-1] if self._verdicts else Verdict((), 0, 0)
+        last = self._last
         return Totals(
             functions=1,
-            passes=len(self._verdicts),
+            passes=self._passes,
             failures=len(self._failures),
             checked=last.checked,
             written_only=last.written_only,

@@ -314,6 +314,9 @@ class _Wording:
                 return Description(
                     message, mistake=Step("Both have effects, so their order must stay.", site)
                 )
+            case f.SkippedCode(entry=entry, predecessor=predecessor):
+                message = f"{subject} never runs on the way from {predecessor}, which lands below it."
+                return Description(message, mistake=Step(f"That edge enters at this {entry.opcode}.", entry))
             case f.ShortInterval(use=use):
                 value = value_text(failure.value)
                 ranges = ", ".join(f"{start}-{end}" for start, end in failure.ranges) or "empty"

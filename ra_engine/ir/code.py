@@ -130,6 +130,7 @@ class Edge(Struct, frozen=True, omit_defaults=True, gc=False):
     physical: bool = True
     after: int | None = None  # it leaves after this instruction, not at the block's end
     copies_before: int | None = None  # where the target's phis are copied; the wave's wait for the branch
+    enters_at: int | None = None  # it lands on this instruction of its target, not at the top
 
     def is_followed(self, physical: bool) -> bool:
         """By the whole wave's values, or else by a lane's."""

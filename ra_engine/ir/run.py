@@ -84,6 +84,11 @@ class Function:
     def source(self) -> SourceMap:
         return self.read_source()
 
+    @property
+    def allocation(self) -> tuple[Snapshot, ...]:
+        """The allocator's own passes, without the chains of other passes around them, if it has any."""
+        return tuple(s for s in self.snapshots if not (s.given or s.chained)) or self.snapshots
+
     def reference_of(self, snapshot: Snapshot) -> Snapshot:
         return next((other for other in self.snapshots if other.name == snapshot.reference), snapshot)
 

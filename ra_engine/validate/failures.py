@@ -33,6 +33,7 @@ class Kind(StrEnum):
     CHANGED_OPERATION = "changed-operation"
     ALTERED_OPERATION = "altered-operation"
     CONTROL_FLOW = "control-flow"
+    SKIPPED_CODE = "skipped-code"
     STALE_MERGED_DEFINITION = "stale-merged-definition"
     SHORT_INTERVAL = "short-interval"
     SPLIT_AFFINITY = "split-affinity"
@@ -157,6 +158,12 @@ class ChangedControlFlow(Failure, frozen=True, kw_only=True):
     block: str | None  # None for the way into the function
     expected: tuple[Edge, ...]
     actual: tuple[Edge, ...]
+
+
+class SkippedCode(Failure, frozen=True, kw_only=True):
+    kind: str = Kind.SKIPPED_CODE
+    entry: Site  # on which the edge lands
+    predecessor: str
 
 
 class StaleMergedDefinition(Failure, frozen=True, kw_only=True):

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from ra_engine.ir.code import OPERATION, PHI, Instruction
 from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.cells import PHYSICAL
-from ra_engine.validate.failures import ChangedOperation, Failure, MissingOperation, MissingPhiSource, Site
+from ra_engine.validate.failures import (
+    ChangedOperation,
+    Failure,
+    MissingOperation,
+    MissingPhiSource,
+    Site,
+    SkippedCode,
+)
 from ra_engine.validate.flow import Flow
 
 
@@ -44,6 +51,28 @@ def _is_unaltered(now: Instruction, original: Instruction) -> bool:
 def _is_operation(instruction: Instruction) -> bool:
     """A move or phi counts as one if it has an effect and a signature, as a write of a lane mask does."""
     return instruction.role is OPERATION or (instruction.effect and bool(instruction.signature))
+
+
+def skipped_code(flow: Flow) -> Iterator[Failure]:
+    """What stands above the place where an edge lands never runs on that edge."""
+    for name in flow.order:
+        edge = next((edge for edge in flow.entering[name] if edge.edge.enters_at is not None), None)
+        code = flow.blocks[name].instructions if edge else ()
+        at = next((at for at, entry in enumerate(code) if edge and entry.id == edge.edge.enters_at), 0)
+        for skipped in filter(_does_something, code[:at]):
+            assert edge
+            yield SkippedCode(
+                site=Site.of(skipped, name), entry=Site.of(code[at], name), predecessor=edge.source
+            )
+
+
+def _does_something(instruction: Instruction) -> bool:
+    if not instruction.is_move:
+        return instruction.role is not PHI and (instruction.effect or bool(instruction.defs))
+    return any(
+        not source.undefined and (not source.location or source.location != result.location)
+        for result, source in zip(instruction.defs, instruction.uses, strict=False)
+    )
 
 
 def missing_phi_sources(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:

@@ -27,7 +27,7 @@ from ra_engine.validate.records import (
 )
 from ra_engine.validate.reference_state import ReferenceState
 from ra_engine.validate.signatures import altered_operations
-from ra_engine.validate.structure import changed_operations, missing_phi_sources
+from ra_engine.validate.structure import changed_operations, missing_phi_sources, skipped_code
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import located_part, proven_uses
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
@@ -120,7 +120,7 @@ class Validation:
         failures += constraint_failures(allocated, flow)
         if any(failure.kind == Kind.CONTROL_FLOW for failure in failures):
             return failures
-        return self._with_wrong_reads(failures)
+        return self._with_wrong_reads([*failures, *skipped_code(flow)])
 
     def _with_wrong_reads(self, known: list[Failure]) -> list[Failure]:
         allocated, flow, obligations = self.allocated, self.flow, self.obligations

@@ -84,7 +84,7 @@ def compare_functions(
     """None where they are the same. A pass that one side lacks is no difference: it was not asked for."""
     align = aligner(left, right)
     chosen = (find_pass(left, passes[0]), find_pass(right, passes[1])) if passes else None
-    final = chosen or (left.snapshots[-1], right.snapshots[-1])
+    final = chosen or (left.allocation[-1], right.allocation[-1])
     earlier = () if chosen or only_last else left.snapshots
     pairs = [(ours, theirs) for ours in earlier if (theirs := counterpart(ours, left, right))]
     first = next(filter(None, (_divergence(align, *pair) for pair in dict.fromkeys([*pairs, final]))), None)

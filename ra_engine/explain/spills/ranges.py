@@ -51,8 +51,8 @@ def allocation_of(function: Function) -> Snapshot | None:
 
     if not function.snapshots or function.snapshots[-1].errors:
         return None
-    allocated = (found for found in reversed(function.snapshots) if is_virtual(function.reference_of(found)))
-    snapshot = next(allocated, function.snapshots[-1])
+    allocated = (found for found in reversed(function.allocation) if is_virtual(function.reference_of(found)))
+    snapshot = next(allocated, function.allocation[-1])
     return None if is_virtual(snapshot) else snapshot
 
 

@@ -24,7 +24,7 @@ def allocator_input(function: Function) -> Function:
     """One snapshot with no spill code and no registers but fixed ones, and the compiler's register counts."""
     if not function.snapshots:
         raise InputError(f"{function.name} has no program to allocate: {function.unchecked}")
-    last = function.snapshots[-1]
+    last = function.allocation[-1]
     program = function.reference_of(last)
     target = function.target
     simplifier = Simplifier(_Unspiller(program, target).blocks(), program, target)

@@ -111,7 +111,7 @@ def _edge(tokens: Tokens) -> Edge:
     target = tokens.name("a block's name")
     only = tokens.take() if tokens.peek() in ("logical", "physical") else None
     places = {}
-    while tokens.peek() in ("after", "copies-before"):
+    while tokens.peek() in ("after", "copies-before", "enters-at"):
         place = tokens.take().replace("-", "_")
         places[place] = _enclosed(tokens, lambda: tokens.number("an instruction's id"))
     return Edge(target, only != "physical", only != "logical", **places)

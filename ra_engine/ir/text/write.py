@@ -190,6 +190,8 @@ def _edge(edge: Edge) -> str:
         text += f" after({edge.after})"
     if edge.copies_before is not None:
         text += f" copies-before({edge.copies_before})"
+    if edge.enters_at is not None:
+        text += f" enters-at({edge.enters_at})"
     return text
 
 

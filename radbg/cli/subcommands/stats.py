@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
             if not function.snapshots:
                 lines.append(f"{function.name}: no code: {function.unchecked}")
                 continue
-            last = function.snapshots[-1]
+            last = function.allocation[-1]
             found = figures(last, function.target)
             counts = {plural: found.counts[kind] for kind, plural in _COUNTED.items()}
             row = {"name": function.name, "pass": last.name, "instructions": found.instructions}
