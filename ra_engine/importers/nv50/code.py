@@ -15,6 +15,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from msgspec import structs
+
 from ra_engine.importers.common.opcodes import known_opcodes, why_unknown
 from ra_engine.importers.nv50.log import Attempt
 from ra_engine.importers.nv50.pairing import NO_CODE, Listing, Paired, instructions_of
@@ -57,7 +59,10 @@ class Original:
 
 
 class Translation:
-    def __init__(self, attempt: Attempt, listing: Listing, original: Original) -> None:
+    def __init__(
+        self, attempt: Attempt, listing: Listing, original: Original, is_tesla: bool = False
+    ) -> None:
+        self._ties_textures = is_tesla  # a texture's results overwrite its coordinates
         self._attempt, self._listing, self._original = attempt, listing, original
         self._block_of = _defining_blocks(listing)
         self._united: dict[str, str] = {}
@@ -104,6 +109,12 @@ class Translation:
         elif role is Role.OPERATION or (role in (Role.COPY, Role.REMAT) and self._written_again(paired)):
             role = Role.OPERATION
             uses += self._implicit_uses(paired, locate)
+        if locate and statement.opcode in ("merge", "union"):
+            uses = _laid_out_in(defs[0], uses) if defs else uses
+        elif locate and statement.opcode == "split":
+            defs = _laid_out_in(uses[0], defs) if uses else defs
+        elif self._ties_textures and statement.opcode.startswith("tex") and defs and statement.sources:
+            uses[0] = structs.replace(uses[0], tied=0)
         return Instruction(
             paired.id,
             role,
@@ -166,6 +177,19 @@ class Translation:
         if "" in blocks or len(set(blocks)) != len(sources):
             raise InputError("the predecessors of this phi's sources cannot be told", phi.line)
         return blocks
+
+
+def _laid_out_in(whole: Operand, parts: list[Operand]) -> list[Operand]:
+    """Merges, splits and unions emit no code, so each part must already lie in its place."""
+    placed, offset = [], 0
+    for part in parts:
+        placed.append(
+            structs.replace(part, fixed=whole.location.part(offset, part.size))
+            if whole.location and part.location
+            else part
+        )
+        offset += part.size
+    return placed
 
 
 def _output(statement: Statement) -> Operand | None:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+from msgspec import structs
+
 from ra_engine.importers.common.listings import excerpt_of, why_interleaved
 from ra_engine.importers.common.slot_flow import with_slot_names
 from ra_engine.importers.nv50.code import Original, Translation
@@ -16,6 +18,7 @@ from ra_engine.importers.nv50.log import Attempt, Program
 from ra_engine.importers.nv50.pairing import Listing, instructions_of, pair_with, parsed_listing
 from ra_engine.importers.nv50.ssa import Reference
 from ra_engine.importers.nv50.target import nouveau, slot_name
+from ra_engine.ir.code import OPERATION, Block, Instruction
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, PassError, Snapshot
 from ra_engine.ir.tables import Tables
@@ -54,7 +57,7 @@ def function_of(program: Program, name: str) -> Function:
         snapshots = tuple(_snapshots(rounds, program, target))
         if program.ssa:
             ssa = _ssa(program.ssa, rounds[0], target, ids)
-            snapshots = (ssa, replace(snapshots[0], reference=SSA), *snapshots[1:])
+            snapshots = (ssa, _checked_against(ssa, snapshots[0]), *snapshots[1:])
         return replace(function, target=target, snapshots=snapshots)
     except InputError as error:
         return replace(function, unchecked=str(error))
@@ -86,6 +89,26 @@ def _ssa(ssa: Attempt, first: _Round, target: Target, ids: Iterator[int]) -> Sna
     return snapshot
 
 
+def _checked_against(ssa: Snapshot, first: Snapshot) -> Snapshot:
+    """The allocator adds moves, and a plain branch where a block fell through. Any other addition fails."""
+    known = {instruction.id for instruction in ssa.instructions()}
+
+    def judged(instruction: Instruction, block: Block) -> Instruction:
+        if instruction.role is not OPERATION or instruction.id in known:
+            return instruction
+        onward = ("bra", *(edge.target for edge in block.successors))
+        is_harmless = instruction.signature == onward and instruction is block.instructions[-1]
+        return instruction if is_harmless else structs.replace(instruction, effect=True, branch=False)
+
+    blocks = (
+        structs.replace(
+            block, instructions=tuple([judged(instruction, block) for instruction in block.instructions])
+        )
+        for block in first.blocks
+    )
+    return replace(first, blocks=tuple(blocks), reference=SSA)
+
+
 def _rounds(attempts: Sequence[Attempt], target: Target, ids: Iterator[int]) -> Iterator[_Round]:
     original = earlier = None
     for index, attempt in enumerate(attempts):
@@ -94,11 +117,12 @@ def _rounds(attempts: Sequence[Attempt], target: Target, ids: Iterator[int]) -> 
             pair_with(listing, earlier)
         earlier = listing
         original = original or Original(listing)
-        translation, code = Translation(attempt, listing, original), instructions_of(listing)
+        code = instructions_of(listing)
+        groups = Groups(attempt, code)
+        translation = Translation(attempt, listing, original, groups.is_tesla)
         name, reference = (_pass_name("spill-code", index - 1), INPUT) if index else (INPUT, None)
         snapshot = Snapshot(name, translation.blocks(), reference, line=attempt.line)
         require_well_formed(snapshot, target)
-        groups = Groups(attempt, code)
         yield _Round(
             attempt, listing, translation, groups, AttemptTables(attempt, code, groups, translation), snapshot
         )

@@ -44,6 +44,10 @@ class Groups:
         return self._general_unit if file == GENERAL else REGISTER_BYTES[file]
 
     @property
+    def is_tesla(self) -> bool:
+        return self._general_unit < REGISTER_BYTES[GENERAL]
+
+    @property
     def allocatable(self) -> int | None:
         """How many general registers the allocator chose from."""
         for choice in self._attempt.choices:

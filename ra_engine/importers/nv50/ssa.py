@@ -92,7 +92,7 @@ class Reference:
                     sources[index] = write.statement.results[0]
                     yield write
             yield _changed(paired, sources=tuple(sources))
-        elif statement.opcode.startswith(_REGROUPED) and _skeleton(statement) == _skeleton(first):
+        elif statement.opcode.startswith(_REGROUPED) and _is_regrouping(statement, first):
             yield from self._regrouped(paired, first)
         elif (
             re.sub(r"BB:\d+", lambda name: self.leads_to.get(name[0], name[0]), first.form) == statement.form
@@ -197,6 +197,20 @@ def _operation_key(paired: Paired) -> Hashable:
 def _without_scalar_suffix(opcode: str) -> str:
     """Maxwell has shorter forms of some texture operations: texs, texfetchs."""
     return opcode.removesuffix("s") if opcode.startswith("tex") else opcode
+
+
+def _is_regrouping(statement: Statement, first: Statement) -> bool:
+    """A texture may lose channels, and gains none. Each that is left takes a register."""
+    before, after = (
+        set(mask[1]) - {"_"} if (mask := _MASK.search(s.form)) else set() for s in (statement, first)
+    )
+    has_room = 4 * len(after) <= sum(result.size for result in first.results) or not first.results
+    return (
+        after <= before
+        and bool(after) == bool(before)
+        and has_room
+        and _skeleton(statement) == _skeleton(first)
+    )
 
 
 def _skeleton(statement: Statement) -> str:

@@ -23,8 +23,8 @@ _RESULTS = re.compile(r"#|\{[^}]*\}|(?<![\[+])[%$][a-z]+\d+[a-z]?")
 _SLOT = re.compile(r" l\[0x([0-9a-f]{1,7})\]")
 _PLAIN_MOVE = re.compile(r"(?:mov|cvt) +(?:\(SUBOP:1\) )?\w+ [%$]\w+ (?:[usfb]\d+ )?[%$]\w+")
 _CONSTANT = re.compile(
-    r"mov +\w+ [%$]\w+ (?:[usf]\d+ )?(-?\d\S*|-?inf|-?nan)$"
-    r"|ld +\w+ (?:[%$]\w+|\{[^}]*\}) (c\d+\[0x[0-9a-f]+\])$"
+    r"mov +[usfb]\d+ [%$]\w+ (?:[usf]\d+ )?(-?\d\S*|-?inf|-?nan)$"
+    r"|ld +[usfb]\d+ (?:[%$]\w+|\{[^}]*\}) (c\d+\[0x[0-9a-f]+\])$"
 )
 _TYPE = re.compile(r"\b[usfb](8|16|32|64|96|128)\b")
 

@@ -1,10 +1,11 @@
 """nouveau's logs, as the mutation benchmark reads them.
 
-The allocator's output is its last attempt: the registers that its trace assigns and, after spilling, its
-listing. The one after `RegAlloc done` has been through other passes, which radbg does not check.
+The allocator's output is its last attempt: its listing, and the joins and registers of its trace.
+The listing after `RegAlloc done` has been through other passes, which radbg does not check.
 """
 
 import re
+from itertools import chain
 
 from tests.benchmarks.logs.execution import Graph, Program, Step, literal
 
@@ -21,8 +22,9 @@ TOKENS = re.compile(
 BRANCH = re.compile(r"\bBB:\d")
 NOTES = {"encoding": "the size of an encoding that is not chosen yet"}
 
-_VALUE = re.compile(r"([%$][rpca]\d+)([sdtq]?)")
-_BYTES = {"s": 2, "": 4, "d": 8, "t": 12, "q": 16}
+_VALUE = re.compile(r"([%$][rpca]\d+)([sdtqlh]?)")
+_BYTES = {"s": 2, "l": 2, "h": 2, "": 4, "d": 8, "t": 12, "q": 16}
+_NO_CODE = re.compile(r"phi|union|merge|split")
 
 
 def programs(lines):
@@ -33,9 +35,9 @@ def programs(lines):
 
 def listings(lines):
     end = next((at for at, line in enumerate(lines) if line.startswith("RegAlloc done: 1")), 0)
-    starts = [at for at in range(end) if lines[at].startswith("allocateRegisters")]
-    retries = [at for at in range(end) if lines[at].startswith("Retry: ")]
-    return [range((retries or starts)[-1], end)] if starts else []
+    traces = [at for at in range(end) if lines[at].startswith("allocateRegisters")]
+    starts = [at for at in range(traces[-1]) if lines[at].startswith("MAIN:")] if traces else []
+    return [range(starts[-1], end)] if starts else []
 
 
 def instruction(line):
@@ -48,65 +50,86 @@ def family(kind, text, lines):
 
 
 def program(original, lines, listing):
-    blocks, predecessors = {}, {}
+    code, predecessors = {}, {}
     for line in map(lines.__getitem__, listing):
-        if line.startswith("allocateRegisters"):
+        if line.startswith("buildLiveSets"):
             break
         if header := re.match(r"(BB:\d+) \(\d+ instructions", line):
-            blocks[block := header[1]] = []
+            code[block := header[1]] = []
             predecessors.setdefault(block, [])
         elif edge := re.match(r" -> (BB:\d+)", line):
             predecessors.setdefault(edge[1], []).append(block)
-        elif blocks and (found := instruction(line)):
-            blocks[block].append(_step(line[found[0] + 2 :]))
-    trace = [lines[number] for number in listing]
-    joins = tuple(line for line in trace if line.startswith("joining"))
-    # What the trace decides stands as one operation at the entry, so that a change in it is seen.
-    entry = Step("operation", [], [], (joins, _conflicts(trace)))
-    return Program({"trace": [entry]} | blocks, [Graph(_entered(predecessors, blocks))])
-
-
-def _entered(predecessors, blocks):
-    return {"trace": []} | predecessors | {block: ["trace"] for block in list(blocks)[:1]}
-
-
-def _conflicts(trace):
-    """The nodes that share a register while the compiler's own live ranges overlap, or are out of line."""
-    text = "\n".join(trace)
-    ranges = {
-        name: [tuple(map(int, pair)) for pair in re.findall(r"\[(\d+) (\d+)\)", segments)]
-        for name, segments in re.findall(r"livei\(%(\d+)\): (.*)", text)
+        elif code and (found := instruction(line)):
+            code[block].append(re.sub(r" *\(\d+\)$", "", line[found[0] + 2 :]))
+    registers = _Registers("\n".join(lines[listing.start : listing.stop]), [*chain(*code.values())])
+    blocks = {
+        name: [_step(text, registers) for text in texts if not _NO_CODE.match(text)]
+        for name, texts in code.items()
     }
-    nodes = re.findall(r"RIG_Node\[%(\d+)\]\(\$\[(\d)\](-?\d+)\): (\d+) colors", text)
-    assigned = dict(re.findall(r"\nNODE\[%(\d+),(?:(?!\nNODE).)*?assigned reg (-?\d+)", text, re.DOTALL))
-    holders, conflicts = {}, set()
-    for name, file, fixed, colors in nodes:
-        first = int(assigned.get(name, fixed))
-        if name in assigned and (first < 0 or first % (1 << (int(colors) - 1).bit_length())):
-            conflicts.add(name)
-        for unit in range(first, first + int(colors)) if first >= 0 else ():
-            for other in holders.setdefault((file, unit), []):
-                if any(a < d and c < b for a, b in ranges.get(name, ()) for c, d in ranges.get(other, ())):
-                    conflicts.add((other, name))
-            holders[file, unit].append(name)
-    return frozenset(conflicts)
+    return Program(blocks, [Graph(predecessors)])
 
 
-def _step(text):
-    text = re.sub(r" *\(\d+\)$", "", text)
-    guard, rest = re.fullmatch(r"((?:join )?(?:\w+ )?(?:[%$][pc]\d+ )(?=[a-z]+ +[a-z]))?(.*)", text).groups(
-        ""
-    )
-    values = [
-        [("value", name, byte) for byte in range(_BYTES[size])] for name, size in _VALUE.findall(rest + guard)
-    ]
-    results = 0 if " # " in rest else len(_VALUE.findall(rest.partition("}")[0])) if "{" in rest else 1
+class _Registers:
+    """A value has its leader's register, and a tuple's part lies after the parts before it."""
+
+    def __init__(self, trace, code):
+        self._joined = {
+            member: leader for leader, member in re.findall(r"joining %(\d+)\S+ <- %(\d+)", trace)
+        }
+        self._units = dict(re.findall(r"RIG_Node\[%(\d+)\]\(\$\[\d\](\d+)\)", trace))
+        self._units |= re.findall(r"\nNODE\[%(\d+),(?:(?!\nNODE).)*?assigned reg (\d+)", trace, re.DOTALL)
+        self._unit = 2 if "BitSet of size 254" in trace else 4
+        self._offsets = {}
+        made_of = {_VALUE.search(text)[1]: text for text in code if text.startswith(("phi", "union"))}
+        for opcode, whole_at in (("split", -1), ("merge", 0)):
+            for parts in (_VALUE.findall(text) for text in code if text.startswith(opcode)):
+                offset = self._offsets.get(parts.pop(whole_at)[0], 0)
+                for name, size in parts:
+                    sources = _VALUE.findall(made_of.get(name, "")) if opcode == "merge" else ()
+                    self._offsets |= dict.fromkeys([name, *(source for source, _ in sources)], offset)
+                    offset += _BYTES[size]
+        unions = (_VALUE.findall(text) for text in code if text.startswith("union"))
+        self.written_again = {name for values in unions for name, _ in values[2:]}
+        self.outputs = [
+            _VALUE.search(text).groups() for text in code if text.startswith("mov (SUBOP:1) u32 $")
+        ]
+        self.defined = {found[1] for text in code if text[:3] != "nop" and (found := _VALUE.search(text))}
+        self.defined |= {name for text in code for name, _ in _VALUE.findall(text.rpartition("}")[0])}
+
+    def cells(self, name, size):
+        number, unit = name[2:], self._unit if name[1] == "r" else 4
+        for _ in self._joined if name[0] == "%" else ():
+            number = self._joined.get(number, number)
+        if name[0] == "$":
+            start = int(number) * 4 + 2 * (size == "h")
+        elif number in self._units:
+            start = int(self._units[number]) * unit + self._offsets.get(name, 0)
+        else:
+            return [("value", number, byte) for byte in range(_BYTES[size])]
+        return [(name[1], start + byte) for byte in range(_BYTES[size])]
+
+
+def _step(text, registers):
+    guard, rest = re.fullmatch(r"((?:join )?(?:\w+ )?(?:[%$][pc]\d+ )(?=[a-z]+ +\w))?(.*)", text).groups("")
+    sampler = re.search(r"\$r\d+ \$s\d+|$", rest)[0]
+    values = _VALUE.findall(rest.replace(sampler, "", 1) + " " + guard)
+    count = 0 if " # " in rest else len(_VALUE.findall(rest.partition("}")[0])) if "{" in rest else 1
+    count *= not rest.startswith(("bra", "exit", "break", "cont", "ret", "discard"))
+    results, sources = values[:count], values[count:]
+    sources += [value for value in results if value[0] in registers.written_again]
+    sources += registers.outputs if rest.startswith("exit") else []
     writes, reads = (
-        [cell for part in side for cell in part] for side in (values[:results], values[results:])
+        [cell for value in side for cell in registers.cells(*value)] for side in (results, sources)
     )
-    if not guard and (slot := re.search(r"^(?:ld|st) .* l\[(0x\w+)\]", rest)) and len(values) == 1:
-        cells = [("slot", "l", int(slot[1], 16) + byte) for byte in range(len(values[0]))]
+    bits = re.search(r"\b[usfb](\d+)\b", rest)
+    size = int(bits[1]) // 8 if bits and not guard else None
+    if size and (slot := re.fullmatch(r"st +\w+ # l\[(\w+)\] \S+|ld +\w+ \S+ l\[(\w+)\]", rest)):
+        cells = [("slot", "l", int(slot[1] or slot[2], 16) + byte) for byte in range(size)]
         return Step("move", cells, writes) if writes else Step("move", reads, cells)
-    if rest.startswith("nop"):
-        return Step("move", literal("undef", writes), writes)
-    return Step("operation", reads, writes, (_VALUE.sub(r"%\2", text),))
+    if re.fullmatch(r"mov +\w+ %\w+ %\w+", rest) and size == len(reads) == len(writes):
+        return Step("move", reads, writes)
+    if rest.startswith("nop") and writes:  # it emits nothing, and only says that any content will do
+        return Step("move", reads if results[0][0] in registers.defined else literal("undef", writes), writes)
+    if constant := re.fullmatch(r"mov +\w+ %\w+ (-?\d\S*)", rest) if size else None:
+        return Step("move", literal(f"{constant[1]} as {size} bytes", writes), writes)
+    return Step("operation", reads, writes, (sampler, *_VALUE.sub(r"%\2", text).split()))

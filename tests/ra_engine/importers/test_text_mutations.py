@@ -15,7 +15,7 @@ from tests.benchmarks.text_mutations import (
 )
 
 # For each compiler, the longest function to take, in lines.
-QUICK = {"aco": 300, "ir3": 600}
+QUICK = {"aco": 300, "ir3": 600, "nv50": 800}
 MUTANTS = 40
 
 
@@ -34,5 +34,5 @@ def test_running_a_mutant_does_not_call_everything_harmless(compiler):
         [log for log in logs_in([FIXTURES], compiler, QUICK[compiler]) if log.instructions],
     )
     mutants = filter(None, (mutate(random.choice(logs), random) for _ in range(MUTANTS)))
-    reasons = [why_harmless(mutant, random) for mutant in mutants if mutant.kind in ("register", "immediate")]
+    reasons = [why_harmless(mutant, random) for mutant in mutants if mutant.kind in ("opcode", "immediate")]
     assert reasons.count(None) > len(reasons) // 2

@@ -32,6 +32,10 @@ def in_last_attempt(name, pattern, replacement):
         ("tiny_swap.nva3", r"phi u32 (\S+) (\S+) (\S+) \(0\)", r"phi u32 \1 \3 \2 (0)", "undefined-value"),
         ("textures.nv124", r"merge b96 (\S+) (\S+) (\S+)", r"merge b96 \1 \3 \2", "wrong-value"),
         ("textures.nv124", r"\$r8 \$s0", "$r2 $s0", ALTERED),
+        ("tiny_if.nvc0", r"r___", "rg__", ALTERED),
+        ("tiny_if.nvc0", r"bra BB:1", "break BB:1", "changed-operation"),
+        ("tiny_vec.nva3", r"joining %77\(\$-1\) <- %74", "joining %71($-1) <- %74", "fixed"),
+        ("tiny_vec.nva3", r"joining %76\(\$-1\) <- %77", "joining %82($-1) <- %77", "tied"),
     ],
 )
 def test_a_change_to_a_real_log_is_noticed(name, pattern, replacement, expected):
