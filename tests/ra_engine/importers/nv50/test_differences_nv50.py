@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.mesa_logs import fixture, outcome
+from ra_engine.validate.validator import validate_function
+from tests.mesa_logs import fixture, functions_in, outcome
 
 ALTERED = "altered-operation"
 
@@ -35,7 +36,6 @@ def in_last_attempt(name, pattern, replacement):
         ("tiny_if.nvc0", r"r___", "rg__", ALTERED),
         ("tiny_if.nvc0", r"bra BB:1", "break BB:1", "changed-operation"),
         ("tiny_vec.nva3", r"joining %77\(\$-1\) <- %74", "joining %71($-1) <- %74", "fixed"),
-        ("tiny_vec.nva3", r"joining %76\(\$-1\) <- %77", "joining %82($-1) <- %77", "tied"),
     ],
 )
 def test_a_change_to_a_real_log_is_noticed(name, pattern, replacement, expected):
@@ -49,3 +49,9 @@ def test_a_dead_result_needs_no_register_and_a_branch_may_pass_a_split_edge(name
 
 def test_an_unknown_opcode_is_unchecked():
     assert outcome("nv50", fixture("nv50", "tiny_swap.nva3").replace(": rcp ", ": frob ")) == "unchecked"
+
+
+def test_a_texture_of_tesla_must_overwrite_its_coordinates():
+    text = fixture("nv50", "tiny_vec.nva3").replace("joining %76($-1) <- %77", "joining %82($-1) <- %77")
+    (shader,) = functions_in("nv50", text)
+    assert "tied" in {failure.kind for failure in validate_function(shader)[-1].failures}
