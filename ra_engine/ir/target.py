@@ -1,6 +1,6 @@
 """A machine as data. The unit of every file is the byte, so overlap is simply shared bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -105,6 +105,19 @@ class Target:
         classes = self.classes.values()
         return {cls.name: cls.file for cls in classes if cls.physical != self.files[cls.file].physical}
 
+    @cached_property
+    def _named_by_register(self) -> dict[tuple[str, int], list[Location]]:
+        found: dict[tuple[str, int], list[Location]] = {}
+        for location in sorted(self._name_of, key=lambda named: named.size):
+            for number in self.files[location.file].numbers(location):
+                found.setdefault((location.file, number), []).append(location)
+        return found
+
+    def named_around(self, location: Location) -> Sequence[Location]:
+        """Those with a name that overlap the register in which this begins, the smallest first."""
+        number = location.start // self.files[location.file].size
+        return self._named_by_register.get((location.file, number), ())
+
     def describe(self, location: Location) -> str:
         """A location as users know it."""
         if location in self._name_of:
@@ -115,10 +128,10 @@ class Target:
             last = self._name_of.get(location.part(location.size - piece, piece))
             if first and last and location.size > piece:
                 return f"{first}..{last}"
-        register = Location(location.file, location.start - location.start % size, size)
-        if register in self._name_of and register.contains(location):
-            offset = location.start - register.start
-            return f"{self._name_of[register]}[{offset}:{offset + location.size}]"
+        for whole in self.named_around(location):
+            if whole.contains(location):
+                offset = location.start - whole.start
+                return f"{self._name_of[whole]}[{offset}:{offset + location.size}]"
         return self.spell(location)
 
     def spell(self, location: Location) -> str:

@@ -90,9 +90,17 @@ def location_named(word: str, target: Target) -> Location | None:
         location = location_from_text(word, target)
     except InputError:
         return None
-    first_name = target.describe(target.register(location.file, 0))
-    counts_components = first_name in target.names and first_name.endswith(".x")
-    return None if counts_components and target.describe(location) != word else location
+    is_misleading = _counts_otherwise(target, location.file) and target.describe(location) != word
+    return None if is_misleading else location
+
+
+def _counts_otherwise(target: Target, file: str) -> bool:
+    """Whether the compiler has an `r5` that is not the file's register 5, as ir3 and AVR have."""
+    size, pattern = target.files[file].size, re.compile(rf"\$?{re.escape(file)}([0-9]+)(\.[xyzw])?")
+    numbered = (
+        (pattern.fullmatch(name), place) for name, place in target.names.items() if place.file == file
+    )
+    return any(found and (found[2] or int(found[1]) != place.start // size) for found, place in numbered)
 
 
 def subject(debugger: Debugger, word: str) -> Subject:

@@ -11,6 +11,7 @@ from ra_engine.trace.reader import StillReading
 from radbg.debugger import addresses
 from radbg.debugger.answers import Answer, Job, row, said
 from radbg.debugger.commands.dispatch import begin
+from radbg.debugger.commands.rerun import NothingWritten
 from radbg.debugger.panes.registry import PANES
 from radbg.debugger.session.file import keep, session_of
 from radbg.debugger.state import Debugger
@@ -28,6 +29,9 @@ class Display(Protocol):
 
 
 def error_answer(error: Exception) -> Answer:
+    if isinstance(error, NothingWritten):
+        rows = [row((error.headline, "warning")), *(row(f"  {line}", hang=4) for line in error.output)]
+        return Answer("error", rows, kind="error")
     return Answer("error", [row((error_text(error), "warning"))], kind="error")
 
 

@@ -20,6 +20,13 @@ from radbg.debugger.state import Debugger
 _LAST_LINES = 6
 
 
+class NothingWritten(InputError):
+    """The command failed. Its message has all in one line, and the screen shows the lines apart."""
+
+    headline: str
+    output: Sequence[str]  # its last lines
+
+
 def rerun(debugger: Debugger, text: str) -> Job:
     words.no_arguments(text)
     command, source = debugger.command, debugger.source
@@ -55,11 +62,12 @@ def run_writer(command: Sequence[str], path: Path) -> None:
         # What is there from before may pass for the result only if the command holds it to be up to date.
         if _stamp(path) is None or (status and _stamp(path) == before):
             output.seek(0)
-            said = " | ".join(deque(filter(None, map(str.strip, clean_lines(output))), _LAST_LINES))
+            last = deque(filter(None, map(str.rstrip, clean_lines(output))), _LAST_LINES)
             ending = f"exited with {status}" if status >= 0 else f"was ended by signal {-status}"
-            raise InputError(
-                f"`{shlex.join(command)}` {ending}, and did not write {path.name}{': ' * bool(said)}{said}"
-            )
+            headline = f"`{shlex.join(command)}` {ending}, and did not write {path.name}{':' * bool(last)}"
+            error = NothingWritten(f"{headline} {' | '.join(map(str.strip, last))}".rstrip())
+            error.headline, error.output = headline, list(last)
+            raise error
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -10,7 +10,8 @@ from itertools import chain
 from operator import itemgetter
 from zlib import crc32
 
-from ra_engine.ir.code import Operand, Role
+from ra_engine.explain.records import Explanation
+from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location, Target
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import State
@@ -96,7 +97,11 @@ def _label(snapshot: TracedSnapshot, column: Column) -> str:
     if isinstance(column, str):
         name = f"%{column}" if column.isascii() and column.isprintable() else "%?"
     else:
-        file, name = snapshot.target.files[column.file], snapshot.target.describe(column).lstrip("$")
+        target = snapshot.target
+        # A listing may name only a part of the register.
+        named = [part for part in target.named_around(column) if column.contains(part)]
+        file, name = target.files[column.file], target.describe(named[-1] if named else column)
+        name = name.lstrip("$%").replace(".", "") if file.is_memory and named else name.lstrip("$")
         if file.is_memory and len(name) > _LONGEST_SLOT_LABEL:
             number = column.start // file.size
             name = f"[{number % file.lanes if file.holder else number}]"
@@ -146,6 +151,22 @@ def _mentions(operands: Sequence[Operand], column: Column) -> bool:
     return any(map(column.overlaps, locations(operands)))
 
 
+def _does_harm(snapshot: TracedSnapshot, instruction: Instruction, column: Column) -> bool:
+    """Of a cause that writes many places, such as a call, only those at stake."""
+    failures = causes(snapshot).get(instruction.id, ())
+    if isinstance(column, str) or (len(instruction.defs) == 1 and not instruction.clobbers):
+        return bool(failures)
+    places = (place for index in failures for place in _at_stake(snapshot.failures[index]))
+    return any(map(column.overlaps, places))
+
+
+def _at_stake(failure: Explanation) -> Iterator[Location]:
+    if mistake := failure.mistake:
+        yield from (place.location for place in (mistake.place, *mistake.other_places) if place)
+    if failure.location:
+        yield failure.location
+
+
 @lru_cache(8192)
 def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
     instruction, after = snapshot.instructions[position], snapshot.state_after(position)
@@ -157,7 +178,7 @@ def _cell(snapshot: TracedSnapshot, position: int, column: Column) -> Span:
         is_there = isinstance(column, Location) and failure.location and failure.location.overlaps(column)
         if is_there or _mentions(failing_uses(instruction, failure), column):
             return "✗", "bad"
-    if (is_written or is_lost) and instruction.id in causes(snapshot):
+    if (is_written or is_lost) and _does_harm(snapshot, instruction, column):
         return "!", "bad"
     if is_written:
         if is_read:

@@ -35,7 +35,13 @@ def registers_pane(debugger: Debugger) -> Answer:
     written, read = locations(instruction.defs), locations(instruction.uses)
     values = state.live_values()
     files = {
-        name: [held for run in runs for part in _cut(run, written) for held in state.read(part)]
+        name: [
+            held
+            for run in runs
+            for part in _cut(run, written)
+            for held in state.read(part)
+            if not _is_padding(held, target)
+        ]
         for name, file in target.files.items()
         if not file.is_memory and (runs := touched_runs(snapshot).get(name))
     }
@@ -59,6 +65,15 @@ def registers_pane(debugger: Debugger) -> Answer:
             focus = sum(map(len, parts)) + index
         parts.append(_content_rows(debugger, contents, written, read))
     return Answer("registers", chained(*parts) or [row(("Nothing is live here.", "faint"))], focus)
+
+
+def _is_padding(content: Content, target: Target) -> bool:
+    """The rest of a register whose code names only its first bytes."""
+    if content.origin.kind is not Held.UNDEF or content.live:
+        return False
+    named = target.named_around(content.location)
+    is_within_one = len(target.files[content.location.file].numbers(content.location)) == 1
+    return is_within_one and bool(named) and not any(map(content.location.overlaps, named))
 
 
 def _fits(wanted: Filter, target: Target, content: Content) -> bool:

@@ -9,6 +9,7 @@ from radbg.cli.debugging import open_debugger
 from radbg.cli.main import main
 from radbg.debugger import words
 from radbg.debugger.commands.dispatch import perform
+from radbg.debugger.panes.occupancy import map_cells
 from radbg.debugger.queries.contents import all_contents
 from tests.debugging import FIXTURES, MISCOMPILE, ask, debugging
 
@@ -142,3 +143,47 @@ def test_every_location_that_a_pane_names_can_be_typed(log):
         positions = range(0, len(snapshot.instructions), 5)
         for location in {content.location for at in positions for content in all_contents(snapshot, at)}:
             assert words.location_named(target.describe(location), target) == location
+
+
+def test_half_of_a_pair_that_the_log_never_names_alone_goes_by_the_pair():
+    with open_debugger(str(FIXTURES / "llvm/real_dropped_reload.narrow.llvm14.avr.log.xz")) as debugger:
+        target = debugger.target
+        for name, place in target.names.items():
+            if place.file == "r":
+                upper = place.part(place.size - 1, 1)
+                assert target.describe(upper).startswith("$"), name
+                assert words.location_named(target.describe(upper), target) == upper
+        # The file's order is not that of the names, so a bare number must not pass for a name.
+        unnamed = [n for n in range(32) if f"$r{n}" not in target.names]
+        taken = [n for n in unnamed if target.named_around(target.register("r", n))]
+        assert taken
+        assert not any(words.location_named(f"r{number}", target) for number in taken)
+
+
+def test_the_registers_pane_leaves_out_bytes_that_belong_to_no_named_register():
+    path = FIXTURES / "llvm/real_reload_before_spill.asmgoto.llvm19.x86_64.log.xz"
+    with open_debugger(str(path)) as debugger:
+        rows = ask(debugger, "continue", "info registers").splitlines()[1:]
+    places = [line[2:].split()[0] for line in rows if not line.startswith("file")]
+    assert "$eflags" in places
+    assert all(place.startswith("$") for place in places)
+
+
+def test_the_map_marks_only_the_register_that_a_call_should_not_have_clobbered(tmp_path):
+    program = """
+        function f
+        pass input
+        b0:
+          %a, %b = input
+          %c = call %b ; clobbers(r0, r1, r2)
+          ret %a, %c
+        pass allocate
+        b0:
+          %a@r2, %b@r1 = input
+          %c@r0 = call %b@r1
+          ret %a@r2, %c@r0
+    """
+    with debugging(tmp_path, program) as debugger:
+        columns = tuple(debugger.target.register("r", number) for number in range(3))
+        cells = map_cells(debugger.snapshot, 1, True, columns)
+    assert [text.strip() for text, _ in cells] == ["┬", "┴", "!"]
