@@ -13,6 +13,7 @@ from ra_engine.explain.source_terms import expected_variable, failure_in_source,
 from ra_engine.explain.wording import Description, describe, repair_steps
 from ra_engine.ir.run import Function
 from ra_engine.ir.source import SourceLine
+from ra_engine.ir.tables import Decision
 from ra_engine.ir.text.write import instruction_text
 from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
@@ -42,6 +43,7 @@ class Finding:
     line: SourceLine | None = None  # with -g: that of its site,
     variable: str | None = None  # the one that it should read,
     in_source: str | None = None  # and both in a sentence
+    decision: Decision | None = None  # the cause, where the guilty pass printed decisions and no listing
 
 
 @dataclass
@@ -151,9 +153,19 @@ def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Findi
             line=line_at(failure.site, function.source),
             variable=expected_variable(failure, function.source),
             in_source=failure_in_source(failure, function.source),
+            decision=_unlisted_decision(failure, passes),
         )
         for key, (checked, failure) in latest.items()
     ]
+
+
+def _unlisted_decision(failure: Explanation, passes: Sequence[CheckedPass]) -> Decision | None:
+    """The lines of such a pass's instructions were printed before it ran, and nothing is wrong with them."""
+    guilty, decision = passes[failure.blame.pass_index], failure.blame.decision
+    is_unlisted = (
+        guilty.previous and guilty.snapshot.line and guilty.snapshot.line == guilty.previous.snapshot.line
+    )
+    return decision if is_unlisted and decision and decision.line else None
 
 
 def _text_at(site: Site | None, checked: CheckedPass) -> str | None:
@@ -170,6 +182,13 @@ def site_json(site: Site | None, text: str | None) -> dict[str, object]:
     }
 
 
+def _cause_json(finding: Finding) -> dict[str, object] | None:
+    cause, decision = finding.failure.cause, finding.decision
+    if cause and decision:
+        return site_json(cause, decision.text) | {"line": decision.line}
+    return site_json(cause, finding.cause) if cause else None
+
+
 def _finding_json(finding: Finding) -> dict[str, object]:
     failure, description = finding.failure, finding.description
     return {
@@ -182,7 +201,7 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "location": description.where,
         "expected": description.expected,
         "actual": description.actual,
-        "cause": site_json(failure.cause, finding.cause) if failure.cause else None,
+        "cause": _cause_json(finding),
         "message": description.message,
         "explanation": description.mistake.text if description.mistake else None,
         "repairs": [
@@ -219,8 +238,11 @@ def _explanation(finding: Finding) -> Iterator[str]:
     yield f"    {description.message}"
     if finding.in_source:
         yield f"    {finding.in_source}"
-    width = max((len(str(step.site)) for step in description.steps if step.site), default=0)
-    for step in description.steps:
-        yield f"      {step.site or ''!s:<{width}}  {step.text}"
+    steps = [(str(step.site or ""), step.text) for step in description.steps]
+    if decision := finding.decision:
+        steps.append((f"line {decision.line}", f"That follows from this decision: {decision.text}."))
+    width = max((len(place) for place, _ in steps), default=0)
+    for place, text in steps:
+        yield f"      {place:<{width}}  {text}"
     for index, repair in enumerate(repair_steps(failure, description)):
         yield f"    {'    or:' if index else 'Repair:'} {repair.text}"

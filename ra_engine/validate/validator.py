@@ -85,9 +85,9 @@ class Validation:
             if use.value or use.location
         ]
         gaps = [*self._gaps, *forgotten_edges(self.snapshot, unreachable)]
-        gaps += value_without_location(
-            allocated, [block for block in blocks if block.name in self.flow.order]
-        )
+        if not any(failure.kind == Kind.OUT_OF_REGISTERS for failure in self.failures):
+            reachable = [block for block in blocks if block.name in self.flow.order]
+            gaps += value_without_location(allocated, reachable)
         return Verdict(
             failures=self.failures,
             checked=allocated.checked,

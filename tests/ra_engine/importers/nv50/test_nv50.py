@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ra_engine.checking import check
 from ra_engine.importers.nv50 import read_functions
 from ra_engine.ir.code import Role
 from ra_engine.ir.errors import InputError
@@ -232,3 +233,14 @@ def test_damaged_text_gives_a_function_or_a_clear_error(data):
             assert shader.snapshots or shader.unchecked
     except InputError as error:
         assert "NV50_PROG_DEBUG" in error.message
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [("bad-join.tiny_swap.nvc0", "joining"), ("missed-interference.tiny_if.nva3", "assigned reg")],
+)
+def test_the_cause_of_a_wrong_join_or_color_is_its_line_of_the_trace(name, printed):
+    report = check(LOGS / f"{name}.log.xz")
+    line = report.as_json()["failures"][0]["cause"]["line"]
+    assert printed in text_of(name).splitlines()[line - 1]
+    assert f"line {line}  That follows from this decision" in str(report)
