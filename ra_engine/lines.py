@@ -12,10 +12,14 @@ from ra_engine.ir.errors import InputError
 MAX_LINE_LENGTH = 1 << 22  # characters
 
 _BATCH = 1 << 17  # bytes cleaned at a time, which is far quicker than line by line
-_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,64}[A-Za-z]|\([A-Z])")
+_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,64}[A-Za-z]|\([A-Z]|[\]_][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))")
+_MAILED_SPACE = re.compile(r"(?<=\s)\xa0|\xa0(?=\s)")  # HTML keeps a run of spaces so
 _CLOCK = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _GITLAB_STREAM = r"(?: \d\d[OE])?"
-_TIME_STAMP = re.compile(rf"\n(?=[\d\[])(?:{_CLOCK}{_GITLAB_STREAM}:?|\[{_CLOCK}\]:?|\[ *\d+\.\d+\])[ \t]?")
+_TEAMCITY_LEVEL = r"(?:[iWEF ]:(?=\s)|:)?"
+_TIME_STAMP = re.compile(
+    rf"\n(?=[\d\[])(?:{_CLOCK}{_GITLAB_STREAM}:?|\[{_CLOCK}\]{_TEAMCITY_LEVEL}|\[ *\d+\.\d+\])[ \t]?"
+)
 
 
 def clean_lines(stream: IO[bytes]) -> Iterator[str]:
@@ -36,6 +40,7 @@ def _batches(stream: IO[bytes]) -> Iterator[list[str]]:
         if not has_lines:
             continue
         plain = (_ESCAPE.sub("", batch) if "\x1b" in batch else batch).replace("\ufeff", "")
-        lines = _TIME_STAMP.sub("\n", "\n" + plain).split("\n")[1:]  # a stamp is found by the end before it
+        plain = _TIME_STAMP.sub("\n", "\n" + plain)  # a stamp is found by the end before it
+        lines = (_MAILED_SPACE.sub(" ", plain) if "\xa0" in plain else plain).split("\n")[1:]
         count += len(lines)
         yield [line.rstrip("\r") for line in lines] if "\r" in batch else lines

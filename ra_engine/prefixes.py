@@ -4,30 +4,39 @@ No list of such prefixes would be complete. So one is learned from a line that a
 and holds if the line above has one of the same shape:
 
     web-1  | # *** IR Dump Before Greedy ...
-    web-1  | # Machine code for function f: ...      =>  \w+-\w+ +\| and one space
+    web-1  | # Machine code for function f: ...      =>  a word, padding, a bar and one space
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
 _LONGEST = 240  # characters
-_END = re.compile(r"(?<=[ \t>|:\]])")
-_PART = re.compile(r"(\w+)|( +)|(.)")
+_END = re.compile(r"(?<=[ \t>|:\]+])")
+_TAG, _WORD = r"\[[^\]]*\]", r"\w+(?:[-.,/]\w+)*"
+_PART = re.compile(rf"({_TAG})|({_WORD})|( +)|(.)")
+_CLOSERS = ("|", "]", ":", ">")
 
 
 class Prefix:
     def __init__(self, sample: str) -> None:
-        """Words and numbers vary, and so does the padding between them. The gap before the text does not."""
+        """Words, numbers and [tags] vary, and so does their padding. The gap before the text does not."""
         label = sample.rstrip(" ")
         gap = len(sample) - len(label)
-        parts = (
-            r"\w+" if word else " +" if pad else re.escape(mark)
-            for word, pad, mark in _PART.findall(label.lstrip(" "))
-        )
-        shape = (" *" if label else "") + "".join(parts)
-        self._whole = re.compile(f"{shape} {{{gap}}}")
-        # An empty line may have lost the spaces at its end.
-        self._any = re.compile(f"{shape} {{0,{gap}}}" + (f"|{shape[:-2]}$" if label.endswith("\t") else ""))
+        parts = [
+            _TAG if tag else _WORD if word else " +" if pad else re.escape(mark)
+            for tag, word, pad, mark in _PART.findall(label.lstrip(" "))
+        ]
+        indent = " *" if label else ""
+        shape = indent + "".join(parts)
+        # An empty line may have lost the blanks at its end.
+        bare = indent + "".join(parts[:-1] if label.endswith("\t") else parts)
+        self._whole = re.compile(f"{shape} {{{gap}}}|{bare}$")
+        forms = [shape, f"{bare}$"]
+        if len(parts) > 1 and label.endswith(_CLOSERS):
+            # A field may come and go. A line that kept its prefix would drop out of its listing unnoticed.
+            closer = re.escape(label[-1])
+            forms.append(f"(?={indent}{parts[0]})(?:[^{closer}]*{closer}){{{label.count(label[-1])}}}")
+        self._any = re.compile(f"(?:{'|'.join(forms)}) {{0,{gap}}}")
 
     def begins(self, line: str) -> bool:
         return self._whole.match(line, 0, _LONGEST * 2) is not None

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,7 @@ SAVED = {
     "GitHub": each_line("2025-03-01T12:00:00.1234567Z {}".format),
     "GitLab": each_line("2025-03-01T12:00:00.123456Z 01O {}".format),
     "Jenkins": each_line("[2025-03-01T12:00:00.123Z] {}".format),
+    "HTML mail": lambda text: text.replace("  ", "\xa0 "),
     "clock and colour": each_line("\x1b[90m12:00:59\x1b[0m {}\r".format),
 }
 
@@ -69,7 +71,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_result(text, tmp_path):
 
 def numbered(form):
     return lambda text: "".join(
-        f"{form.format(n=n, seconds=n / 7, level='IW'[n % 2])}{line}".rstrip(" ") + "\n"
+        f"{form.format(n=n, seconds=n / 7, level='IW'[n % 2], mark='iW '[n % 3])}{line}".rstrip(" ") + "\n"
         for n, line in enumerate(text.splitlines(), 1)
     )
 
@@ -89,6 +91,12 @@ PREFIXES = [
     "3>  ",
     "{n:6}\t",
     "{n}:",
+    "+",
+    "#12 {seconds:.4g} ",
+    "[12:00:00]{mark}:\t [Step 1/2] ",
+    "[{level}{mark}] ",
+    "[job]{mark} | ",
+    "\x1b_bk;t={n}\x07",
 ]
 
 
@@ -100,6 +108,11 @@ def test_a_log_with_something_before_each_line_gives_the_clean_logs_result(compi
     assert expected["uses"]["checked"]
     for prefix in PREFIXES:
         assert answer(tmp_path / "saved", numbered(prefix)(text).encode()) == expected, prefix
+
+
+def test_a_prefix_is_learned_from_an_empty_line_above_too(tmp_path):
+    text = "\n" + re.sub(r"(?m)^(After .*:|ACO shader stage)", r"\n\1", LOG[LOG.index("After Instr") :])
+    assert answer(tmp_path / "a", numbered("> ")(text).encode()) == answer(tmp_path / "b", text.encode())
 
 
 def test_a_quoted_failure_keeps_its_lines_below_the_mails_own_text(tmp_path):
