@@ -68,8 +68,12 @@ class Terminal:
             assert time.perf_counter() < deadline, "it does not end"
         return self.process.returncode
 
-    def cpu_seconds(self):
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+    def cpu_seconds(self, with_children=False):
+        own = self.process.pid
+        children = Path(f"/proc/{own}/task/{own}/children").read_text().split() if with_children else []
+        threads = (
+            thread for pid in (own, *children) for thread in Path(f"/proc/{pid}/task").glob("*/schedstat")
+        )
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def peak_megabytes(self):

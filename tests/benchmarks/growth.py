@@ -1,5 +1,5 @@
-"""How the time and memory of `check` and `import` grow: with a function ten times as long, in each shape,
-and with a log of ten times as many functions. A function is a generated program and its final allocation.
+"""How the time and memory of `check`, `import` and opening grow: with a function ten times as long, in each
+shape, and with ten times as many functions. A function is a generated program and its final allocation.
 
     python -m tests.benchmarks.growth [--instructions N] [--shapes NAME...] [--cache FOLDER]
 """
@@ -33,10 +33,11 @@ def log_file(folder, functions):
 
 
 def compare(label, files, output):
-    for command in (["check"], ["import", "-o", output]):
+    opening = ["--batch", "-ex", "info registers"]
+    for name, command in (("check", ["check"]), ("import", ["import", "-o", output]), ("open", opening)):
         small, large = (cost_of(*RADBG, *command, file) for file in files)
         time = growth(small.cpu_seconds, large.cpu_seconds, "s")
-        print(f"{label:<16}{command[0]:<8}{time}{growth(small.megabytes, large.megabytes, 'MB')}", flush=True)
+        print(f"{label:<16}{name:<8}{time}{growth(small.megabytes, large.megabytes, 'MB')}", flush=True)
 
 
 def growth(small, large, unit):

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from ra_engine.ir.run import Run
 from ra_engine.sources import open_trace
 from ra_engine.trace.writer import write_trace
-from radbg.debugger.panes.registry import PANES
+from radbg.debugger.panes.registry import PANE_KEYS
 from tests.benchmarks.measuring import RADBG, allocated
 from tests.terminal import Terminal
 
@@ -33,7 +33,7 @@ def medians(samples):
 def opening(command, folder):
     with Terminal(*command, XDG_STATE_HOME=folder) as terminal:
         terminal.expect("quit")
-        return terminal.drawn_at - terminal.started_at, terminal.cpu_seconds()
+        return terminal.drawn_at - terminal.started_at, terminal.cpu_seconds(with_children=True)
 
 
 def press(terminal, keys):
@@ -64,8 +64,8 @@ def actions(terminal):
             press(terminal, f":goto {place}\r")
             yield from (press(terminal, key) for key in keys)
 
-    for key, pane in enumerate(PANES, 1):
-        press(terminal, str(key))
+    for pane, key in PANE_KEYS.items():
+        press(terminal, key)
         yield f"step, {pane} open", list(at_places("j" * (STEPS // 2) + "k" * (STEPS // 2)))
     press(terminal, "1")
     yield "jump to the end or start", [press(terminal, key) for key in "GgG"]
