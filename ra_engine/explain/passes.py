@@ -42,7 +42,10 @@ class CheckedPass:
 
     @property
     def verdict(self) -> Verdict:
-        self._verdict = self._verdict or self._validator.quick_proof(self.snapshot, self.reference)
+        if self._verdict is None:
+            before = self.previous
+            judged = (before.snapshot, before._verdict) if before and before._verdict else None
+            self._verdict = self._validator.quick_proof(self.snapshot, self.reference, judged)
         return self._verdict or self.analyze().verdict
 
     @property

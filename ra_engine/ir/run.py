@@ -1,5 +1,6 @@
 """An allocator's run: functions, each with the snapshot that every pass left."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,6 +56,16 @@ class Snapshot:
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def has_slot_for(self, access: Location) -> bool:
+        """Whether an access to spill memory lies within one slot, as far as the listing tells."""
+        slots = self._sorted_slots
+        index = bisect_left(slots, Location(access.file, access.start + 1, 0))
+        return self.spill_slots is None or (index > 0 and slots[index - 1].contains(access))
+
+    @cached_property
+    def _sorted_slots(self) -> list[Location]:
+        return sorted(self.spill_slots or ())
 
     def is_copy(self, phi: Instruction) -> bool:
         """Whether a phi still moves its sources. If not, they must arrive in its own location."""

@@ -1,6 +1,5 @@
 """The rules that an instruction breaks or keeps by its own operands' locations."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -40,7 +39,6 @@ class Constraints:
     def __init__(self, allocated: AllocatedState) -> None:
         self._allocated, self._snapshot = allocated, allocated.snapshot
         self._target = allocated.reference.target
-        self._spill_slots = sorted(self._snapshot.spill_slots or ())
         self._well_placed: set[tuple[object, ...]] = set()
 
     def broken_by(self, instruction: Instruction, block: str) -> list[Failure]:
@@ -106,7 +104,7 @@ class Constraints:
         file = self._target.files[location.file]
         if file.count is not None and location.end > file.count * file.size:
             return Kind.BOUNDS
-        if file.is_memory and not file.holder and not self._is_within_a_slot(location):
+        if file.is_memory and not file.holder and not self._snapshot.has_slot_for(location):
             return Kind.BOUNDS
         if operand.fixed is not None:
             return None if _start(location) == _start(operand.fixed) else Kind.FIXED
@@ -125,11 +123,6 @@ class Constraints:
             return Kind.CLASS
         start = location.start - (operand.offset if operand.size < whole else 0)
         return Kind.ALIGNMENT if start % cls.alignment(whole) else None
-
-    def _is_within_a_slot(self, location: Location) -> bool:
-        slots = self._spill_slots
-        index = bisect_left(slots, Location(location.file, location.start + 1, 0))
-        return self._snapshot.spill_slots is None or (index > 0 and slots[index - 1].contains(location))
 
     def _is_excused(self, operand: Operand, location: Location, instruction: Instruction) -> bool:
         """A class binds where a value is computed with, and not where a move parks it.

@@ -1,10 +1,11 @@
-"""A quick proof for the commonest snapshot: SSA that is its own reference and has no registers yet.
+"""A quick proof for the commonest snapshot: one that is its own reference and has no registers yet.
 
 There each value is its own place, so all reads are right exactly if no value is live into the entry.
 The proof only ever accepts. Whatever it cannot accept goes through the whole validator.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,16 +13,14 @@ from msgspec import structs
 from ra_engine.ir.cfg import incoming_edges, reachable_blocks
 from ra_engine.ir.code import PHI, Block, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
+from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Target
+from ra_engine.validate.failures import Site, Verdict
 
 
 def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
     """How many uses of values there are, if a definition reaches each on every path."""
-    if (
-        snapshot.joins is not None
-        or snapshot.tables.intervals
-        or any(edge.after is not None for b in snapshot.blocks for edge in b.successors)
-    ):
+    if snapshot.joins is not None or snapshot.tables.intervals:
         return None
     if len(reachable_blocks(snapshot.blocks)) < len(snapshot.blocks):
         return None
@@ -29,11 +28,14 @@ def proven_uses(snapshot: Snapshot, target: Target) -> int | None:
     scan = _Scan({name for name, cls in target.classes.items() if cls.physical})
     if not all(scan.add(block, entering[block.name]) for block in snapshot.blocks):
         return None
+    # A mutable value need only be defined on some path, so an edge that leaves early takes nothing away.
+    if scan.has_ssa and any(edge.after is not None for b in snapshot.blocks for edge in b.successors):
+        return None
     for source, names in scan.read_by_phis.items():
         scan.exposed[source] |= names - scan.defined[source]
     if not all(names <= scan.seen for names in scan.exposed.values()):
         return None
-    for physical in (False, True):
+    for physical in (False, True) if scan.physical else (False,):
         exposed = {
             name: live & scan.physical if physical else live - scan.physical
             for name, live in scan.exposed.items()
@@ -56,9 +58,10 @@ class _Scan:
         self.exposed: dict[str, set[str]] = {}
         self.read_by_phis: dict[str, set[str]] = defaultdict(set)
         self.uses = 0
+        self.has_ssa = False
 
     def add(self, block: Block, entering: list[tuple[str, Edge]]) -> bool:
-        """False for anything but whole definitions of values with no location, one each unless mutable."""
+        """False for anything but values with no location, each mutable or defined once and whole."""
         defined = self.defined[block.name] = set()
         exposed = self.exposed[block.name] = set()
         needed = {source for source, edge in entering if edge.logical}
@@ -66,8 +69,10 @@ class _Scan:
         for instruction in block.instructions:
             is_phi = instruction.role is PHI
             for index, use in enumerate(instruction.uses):
+                if use.unchecked:
+                    return False
                 if use.value is not None and not use.undefined:
-                    if use.location or use.unchecked:
+                    if use.location:
                         return False
                     self.uses += 1
                     if is_phi:
@@ -80,9 +85,12 @@ class _Scan:
                 if is_phi and not (needed_by_wave if is_physical else needed).issubset(instruction.sources):
                     return False
                 if value is not None:
-                    is_allowed = value.mutable or value.name not in self.seen
-                    if definition.location or not is_allowed or definition.size < value.size:
+                    if definition.location:
                         return False
+                    if not value.mutable:
+                        self.has_ssa = True
+                        if value.name in self.seen or definition.size < value.size:
+                            return False
                     self.seen.add(value.name)
                     defined.add(value.name)
                     if is_physical:
@@ -105,24 +113,59 @@ def _is_live_into(
     return False
 
 
-def located_part(snapshot: Snapshot) -> Snapshot:
-    """What the proof leaves open: the instructions that use slots or bare registers, without their values."""
-    blocks = [
-        structs.replace(
-            block,
-            instructions=tuple(map(_without_values, filter(_is_located, block.instructions))),
-            successors=tuple([structs.replace(edge, copies_before=None) for edge in block.successors]),
+class LocatedPart:
+    """What the proof leaves open: the instructions that use slots or bare registers, without their values.
+
+    Only slots tie one to another. Without any, each distinct arrangement of registers is judged once.
+    """
+
+    def __init__(self, snapshot: Snapshot, target: Target) -> None:
+        self._judged_as: (
+            list[tuple[Instruction, str, int]] | None
+        ) = []  # with its block, and the id of its like
+        distinct: dict[Hashable, Instruction] = {}
+        for block in snapshot.blocks:
+            for each in block.instructions:
+                located = [operand if operand.location else None for operand in each.defs + each.uses]
+                if any(located):
+                    like = distinct.setdefault((each.role, len(each.defs), *located), each)
+                    self._judged_as.append((each, block.name, like.id))
+        files = target.files
+        if any(
+            each.role is PHI
+            or any(o.location and files[o.location.file].is_memory for o in each.defs + each.uses)
+            for each in distinct.values()
+        ):
+            self._judged_as, blocks = None, tuple(map(_located_block, snapshot.blocks))
+        else:
+            blocks = (Block(snapshot.blocks[0].name, tuple(map(_without_values, distinct.values()))),)
+        self.snapshot = replace(snapshot, blocks=blocks, tables=Tables())
+
+    def widened(self, verdict: Verdict, unchecked: list[Site]) -> Verdict | None:
+        """Its verdict, for all that it stands for. `unchecked` has a site for each such use."""
+        if self._judged_as is None:
+            return verdict
+        if verdict.checked:
+            return None
+        counts = Counter(site.instruction for site in unchecked)
+        return structs.replace(
+            verdict,
+            unchecked=sum([counts[like] for _, _, like in self._judged_as]),
+            unchecked_sites=tuple(
+                [Site.of(each, block) for each, block, like in self._judged_as if like in counts]
+            ),
         )
-        for block in snapshot.blocks
+
+
+def _located_block(block: Block) -> Block:
+    exits = {edge.after for edge in block.successors}
+    located = [
+        each
+        for each in block.instructions
+        if each.clobbers or each.id in exits or any(operand.location for operand in each.defs + each.uses)
     ]
-    return replace(snapshot, blocks=tuple(blocks))
-
-
-def _is_located(instruction: Instruction) -> bool:
-    for operand in instruction.defs + instruction.uses:
-        if operand.location:
-            return True
-    return bool(instruction.clobbers)
+    edges = [structs.replace(edge, copies_before=None) for edge in block.successors]
+    return structs.replace(block, instructions=tuple(map(_without_values, located)), successors=tuple(edges))
 
 
 def _without_values(instruction: Instruction) -> Instruction:

@@ -26,10 +26,11 @@ from ra_engine.validate.records import (
     stale_merged_definitions,
 )
 from ra_engine.validate.reference_state import ReferenceState
+from ra_engine.validate.renumbered import only_renumbers_slots
 from ra_engine.validate.signatures import altered_operations
 from ra_engine.validate.structure import changed_operations, missing_phi_sources, skipped_code
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
-from ra_engine.validate.unallocated import located_part, proven_uses
+from ra_engine.validate.unallocated import LocatedPart, proven_uses
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
 
 _NOT_JUDGED = Verdict((), 0, 0)
@@ -105,11 +106,7 @@ class Validation:
         if shortages := [failure for failure in failures if failure.kind == Kind.OUT_OF_REGISTERS]:
             return shortages[:1]  # what an allocator leaves when it gives up is no allocation
         failures += missing_phi_sources(allocated, flow)
-        failures += [
-            *stale_merged_definitions(snapshot),
-            *split_affinities(snapshot),
-            *short_intervals(snapshot, target),
-        ]
+        failures += _table_failures(snapshot, target)
         if allocated.is_own_reference:
             failures += redefinitions(snapshot)
         else:
@@ -184,21 +181,63 @@ class Validator:
             self._reference_state = ReferenceState(reference, reference_survey, self.target, grain)
         return Validation(snapshot, survey, self._reference_state)
 
-    def quick_proof(self, snapshot: Snapshot, reference: Snapshot) -> Verdict | None:
-        """A clean verdict, where that takes no full analysis."""
+    def quick_proof(
+        self, snapshot: Snapshot, reference: Snapshot, previous: tuple[Snapshot, Verdict] | None = None
+    ) -> Verdict | None:
+        """A clean verdict, where that takes no full analysis. `previous` is the pass before, with its own."""
         if snapshot.given:
             return _NOT_JUDGED
-        if snapshot is not reference or (uses := proven_uses(snapshot, self.target)) is None:
-            return None
-        rest = located_part(snapshot)
-        verdict = Validator(self.target).analyze(rest, rest).verdict
-        gaps = tuple(unjudged_instructions(snapshot))
+        verdict = None
+        if snapshot is reference:
+            verdict = self._of_unallocated(snapshot)
+        elif previous and previous[0] is not reference and previous[0].reference == snapshot.reference:
+            verdict = self._of_renumbered(snapshot, reference, *previous)
         return (
-            None if verdict.failures else structs.replace(verdict, checked=uses + verdict.checked, gaps=gaps)
+            None if verdict is None or snapshot.errors or _table_failures(snapshot, self.target) else verdict
+        )
+
+    def _of_unallocated(self, snapshot: Snapshot) -> Verdict | None:
+        if (uses := proven_uses(snapshot, self.target)) is None:
+            return None
+        rest = LocatedPart(snapshot, self.target)
+        validation = Validator(self.target).analyze(rest.snapshot, rest.snapshot)
+        if (
+            validation.failures
+            or (verdict := rest.widened(validation.verdict, validation.allocated.unchecked)) is None
+        ):
+            return None
+        return structs.replace(
+            verdict, checked=uses + verdict.checked, gaps=tuple(unjudged_instructions(snapshot))
+        )
+
+    def _of_renumbered(
+        self, snapshot: Snapshot, reference: Snapshot, proven: Snapshot, verdict: Verdict
+    ) -> Verdict | None:
+        if verdict.failures or not only_renumbers_slots(snapshot, proven, reference, self.target):
+            return None
+        if not (verdict.unchecked_sites or verdict.gaps):
+            return verdict
+        lines = {instruction.id: instruction.line for instruction in snapshot.instructions()}
+
+        def moved(site: Site) -> Site:
+            return site if site.in_reference else structs.replace(site, line=lines[site.instruction])
+
+        return structs.replace(
+            verdict,
+            unchecked_sites=tuple(map(moved, verdict.unchecked_sites)),
+            gaps=tuple(structs.replace(gap, site=gap.site and moved(gap.site)) for gap in verdict.gaps),
         )
 
     def check(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
         return self.quick_proof(snapshot, reference) or self.analyze(snapshot, reference).verdict
+
+
+def _table_failures(snapshot: Snapshot, target: Target) -> list[Failure]:
+    return [
+        *stale_merged_definitions(snapshot),
+        *split_affinities(snapshot),
+        *short_intervals(snapshot, target),
+    ]
 
 
 def validate_function(function: Function) -> list[Verdict]:
