@@ -8,7 +8,7 @@ The soft frame and argument pointers become the offsets that LRA gave them, in e
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ra_engine.importers.common.propagate import known_on_entry
@@ -112,6 +112,10 @@ class Step:
     clobbers: tuple[Node, ...]
     known: Mapping[Place, Const]  # of its registers and slots, before it runs
     value: Const | None = None  # its only result
+
+    def part(self, uid: int, element: Node) -> "Step":
+        """A piece of its work, as an instruction of its own."""
+        return Step(replace(self.insn, kind="insn"), uid, (element,), (), self.known)
 
 
 @dataclass

@@ -68,7 +68,7 @@ class Importer:
 def _function(log: FunctionLog, dumps: list[Dump], forms: Forms, calls: Calls) -> Function:
     listings = [read_listing(dump, forms) for dump in dumps]
     frame = Frame(forms.machine, dumps[-1].eliminations())
-    frame.arguments = sorted(set(_argument_homes(listings[-2], listings[-1], forms, frame)))
+    frame.arguments = sorted(set(_argument_homes(listings[0], forms, frame)))
     steps = [Folding(each, frame, calls.lost_to, each is listings[-1]) for each in listings]
     places = (place for each in listings for insn in each.insns.values() for place in insn.form.places)
     storage = Storage(frame, places, steps[-1].slots)
@@ -80,7 +80,7 @@ def _function(log: FunctionLog, dumps: list[Dump], forms: Forms, calls: Calls) -
         given, made = ((listings[at], steps[at].steps) for at in (index, index + 1))
         done = Pass(given, made, builder, exchanged)
         if not snapshots or snapshots[-1].blocks != done.input:
-            snapshots.append(Snapshot(f"before-{name}", done.input, line=dumps[index].line))
+            snapshots.append(Snapshot(f"before-{name}", done.input, line=dumps[index].line, given=True))
         line = dumps[index + 1].line
         snapshots.append(Snapshot(name, done.output, snapshots[-1].name, line=line, own_rules=True))
     notes = (_CANNOT_SHOW,) if log.input else (_CANNOT_SHOW, _NO_INPUT)
@@ -88,11 +88,11 @@ def _function(log: FunctionLog, dumps: list[Dump], forms: Forms, calls: Calls) -
     return Function(log.name, storage.target(None), tuple(snapshots), notes, read_source=source)
 
 
-def _argument_homes(given: Listing, made: Listing, forms: Forms, frame: Frame) -> Iterator[tuple[int, int]]:
+def _argument_homes(given: Listing, forms: Forms, frame: Frame) -> Iterator[tuple[int, int]]:
     """A pseudo that was loaded from its argument's cell may live there, even once it has changed."""
     start, word = frame.soft[frame.machine.argument_pointer], frame.machine.word
-    for uid, insn in given.insns.items():
-        if "REG_EQUIV (mem" in insn.notes and uid not in made.insns:
+    for insn in given.insns.values():
+        if "REG_EQUIV (mem" in insn.notes:
             home = forms.note(insn.notes, "REG_EQUIV")
             if type(home) is Mem and f" {frame.machine.argument_pointer} " in insn.notes:
                 address = evaluate(home.address, frame.known)

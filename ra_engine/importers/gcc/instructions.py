@@ -39,6 +39,10 @@ class Kind(Enum):
 MOVE, STORE, OTHER, REMARK = Kind
 
 
+def is_bare_use(step: Step) -> bool:
+    return len(step.body) == 1 and is_op(step.body[0], "use")
+
+
 class Builder:
     """An instruction's id is its UID. Those that we add have ids past `span`, which is above every UID."""
 

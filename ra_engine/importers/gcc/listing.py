@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ra_engine.importers.gcc.forms import Form, Forms
 from ra_engine.importers.gcc.log import Dump
@@ -18,7 +19,6 @@ _EDGE = re.compile(r"(?:^|\n;; {6,})(\d{1,9}|EXIT)\b(.*)")
 _NEXT_TITLE = re.compile(r"\n;; {1,3}\S")
 _EDGE_FLAGS = re.compile(r"\(([A-Z_,]+)\)")
 _TABLE_ENTRY = re.compile(r"\(label_ref\S* \[?(\d+)")
-_NUMBER = re.compile(r" (\d{1,9})\b(?! \[)")
 EXIT = "exit"
 
 
@@ -52,10 +52,6 @@ class BasicBlock:
         line = self.header.partition("artificial_defs:")[2].partition("\n")[0]
         return [int(number) for number in re.findall(r"\((\d{1,3})\)", line)]
 
-    def live_in(self) -> list[int]:
-        """The pseudos that GCC takes to be live on entry."""
-        line = self.header.partition(";; lr  in")[2].partition("\n")[0]
-        return [int(number) for number in _NUMBER.findall(line)]
 
 
 @dataclass(eq=False)
@@ -105,6 +101,9 @@ def read_listing(dump: Dump, forms: Forms) -> Listing:
     for block in listing.blocks:
         if len(names) <= len(listing.blocks) or not names.issuperset(target for target, _ in block.edges):
             raise Unsupported("a block is missing from the listing, or is in it twice", block.line)
+    for block, after in pairwise(listing.blocks):
+        if any("FALLTHRU" in flags and target != after.name for target, flags in block.edges):
+            raise Unsupported("this block falls through to another than the next", block.line)
     return listing
 
 

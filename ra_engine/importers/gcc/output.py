@@ -13,7 +13,7 @@ from msgspec import structs
 from ra_engine.importers.gcc.aliasing import Conflict, conflict_with
 from ra_engine.importers.gcc.constants import Step, evaluate, part_of
 from ra_engine.importers.gcc.derived import Derivation, Derivations
-from ra_engine.importers.gcc.instructions import MOVE, REMARK, STORE, Builder
+from ra_engine.importers.gcc.instructions import MOVE, REMARK, STORE, Builder, is_bare_use
 from ra_engine.importers.gcc.reference import Original, Reference
 from ra_engine.importers.gcc.rtl import (
     HARD,
@@ -66,7 +66,7 @@ class OutputBlock:
     def _add(self, step: Step) -> None:
         builder, original = self._builder, self._reference.by_uid.get(step.uid)
         kind = builder.kind(step)
-        if kind is REMARK:
+        if kind is REMARK or (is_bare_use(step) and not (original and original.is_anchor)):
             is_same = original and original.kind is REMARK and original.block == self._name
             self._code.append(builder.remark(step, step.uid if is_same else self._own_id(step)))
         elif kind is MOVE:
@@ -186,7 +186,7 @@ class OutputBlock:
         self._emit(step, made, results)
         self._after_pairing(step, original, filled)
         for home, temporary in homes:
-            store = Step(step.insn, next(self._builder.ids), (assignment(home, temporary),), (), step.known)
+            store = step.part(next(self._builder.ids), assignment(home, temporary))
             self._unpaired(store, store.uid, None)
 
     def _completed(self, made: Instruction, step: Step, original: Original, filled: "_Filled") -> Instruction:
@@ -273,7 +273,7 @@ class OutputBlock:
                 return self._builder.source(value, like)
             size = node.size if type(node) is Mem else sum(piece.size for piece in like)
             temporary = self._derived.temporary(Place(TEMPORARY, 0, node.mode, size, size))
-            part = Step(step.insn, next(self._builder.ids), (assignment(temporary, node),), (), step.known)
+            part = step.part(next(self._builder.ids), assignment(temporary, node))
             self._unpaired(part, part.uid, None)
             return self._storage.operands(temporary)
         return self._builder.source(self._current(node), like)

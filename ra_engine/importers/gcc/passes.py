@@ -73,7 +73,7 @@ class Pass:
                     yield step
                 else:
                     yield Step(step.insn, step.uid, step.body[:-1], step.clobbers, step.known)
-                    yield Step(step.insn, step.uid + self._builder.span, step.body[-1:], (), step.known)
+                    yield step.part(step.uid + self._builder.span, step.body[-1])
 
         return (
             {name: list(separated(steps, False)) for name, steps in ours.items()},

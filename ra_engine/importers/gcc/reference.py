@@ -62,7 +62,7 @@ class Reference:
 
     def _fold(self, original: Original, is_gone: bool) -> None:
         step = original.step
-        if step.value is None and not (is_gone and "REG_EQU" in step.insn.notes):
+        if step.value is None and "REG_EQU" not in step.insn.notes:
             return
         result, source = original.parts or (None, None)
         if type(result) is not Place or source is None or self._builder.sets_pointer(result):
@@ -70,6 +70,8 @@ class Reference:
         original.constant = step.value
         if step.value is None and step.uid == step.insn.uid and not self.template(original).has_effect:
             entry = is_pool_load(source, step.known.get)
+            if not (entry or is_gone):
+                return
             note = self._builder.forms.note(step.insn.notes, "REG_EQUIV", *(("REG_EQUAL",) if entry else ()))
             original.constant = note and evaluate(note, self._builder.frame.known)
             original.is_by_note = bool(original.constant and not entry)
@@ -135,10 +137,6 @@ class Reference:
 
     def instructions(self, block: BasicBlock) -> Iterator[Instruction]:
         builder = self._builder
-        if block is self.listing.blocks[0]:
-            values = filter(None, map(builder.storage.value, block.live_in()))
-            if unset := [Operand(value.size, value) for value in values]:
-                yield builder.undefined(unset, block.line)
         if block.is_landing_pad:
             yield builder.landing_pad(block)
         for original in self.blocks[block.name]:
