@@ -1,11 +1,10 @@
-"""GCC's RTL dumps around its two allocators, IRA and LRA."""
+"""GCC's RTL dumps around its two allocators, IRA and LRA. docs/compilers/gcc.md says how to get them."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
-
-__all__ = ["read_functions", "recognizes"]
 
 SIGNS = (";; Function ",)
 
@@ -15,15 +14,19 @@ def recognizes(line: str) -> bool:
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
-    from ra_engine.importers.gcc.function import Importer  # slow to load, and other logs need none of it
-    from ra_engine.importers.gcc.log import function_logs
+    return (read() for read in deferred_functions(lines))
 
-    importer, found = Importer(), False
+
+def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Function]]:
+    from ra_engine.importers.gcc.calls import Callees  # slow to load, and other logs need none of it
+    from ra_engine.importers.gcc.function import function_of
+    from ra_engine.importers.gcc.log import REMEDY, function_logs
+
+    callees, has_allocation = Callees(), False
     for log in function_logs(lines):
-        if found or log.ira or log.lra:
-            found = True
-            yield importer.function(log)
-    if not found:
-        raise InputError(
-            "this GCC dump does not list register allocation; `radbg flags gcc` gives the options"
-        )
+        has_allocation |= bool(log.ira or log.lra)
+        if has_allocation:
+            yield partial(function_of, log, callees.called_by(log))
+            callees.add(log)
+    if not has_allocation:
+        raise InputError(f"this GCC dump does not list register allocation; {REMEDY}")

@@ -1,12 +1,14 @@
 """What a call destroys. With -fipa-ra that is only what a function compiled earlier really writes."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from ra_engine.importers.gcc.listing import Insn
-from ra_engine.importers.gcc.log import Dump
-from ra_engine.importers.gcc.machines import AARCH64, Machine
-from ra_engine.importers.gcc.rtl import Const, Op, Unsupported, mode_size
+from ra_engine.importers.gcc.log import Dump, FunctionLog
+from ra_engine.importers.gcc.rtl.machines import AARCH64, Machine
+from ra_engine.importers.gcc.rtl.nodes import Const, Op, Unsupported, mode_size
 
 _LISTED = re.compile(r"(\d{1,3}) \[")
 _WRITTEN = re.compile(
@@ -20,42 +22,46 @@ _CONVENTION = re.compile(r"\(const_int (\d+) \S+\)\s+\] UNSPEC_CALLEE_ABI")
 _STANDARD, _VECTOR = (0, 2), (1, 18)  # AArch64's conventions, up to GCC 13 and from 14
 _HALF_SAVED = frozenset(range(40, 48))  # v8 to v15, of which a callee keeps the low halves
 _VECTOR_SAVED = frozenset(range(40, 56))
-_X87 = frozenset(range(8, 16))
+
+
+class Callee(NamedTuple):
+    written: frozenset[int]  # by itself and by its own calls
+    is_approximate: bool  # its final listing is missing, so this is what LRA's has
 
 
 class Callees:
-    """The registers that each function so far may write, with its own calls."""
+    """The functions of the current compilation so far."""
 
     def __init__(self) -> None:
-        self.written: dict[str, frozenset[int]] = {}
-        self.approximate: set[str] = set()  # their final listing is missing
-        self._numbers: dict[str, str] = {}
+        self._known: dict[str, Callee] = {}
 
-    def begin(self, dump: Dump) -> None:
-        """A function that comes again belongs to another compilation."""
-        if dump.symbol in self._numbers:
-            self.written, self.approximate, self._numbers = {}, set(), {}
-        self._numbers[dump.symbol] = dump.number
+    def called_by(self, log: FunctionLog) -> dict[str, Callee]:
+        if log.name in self._known:  # it comes again, so this is another compilation
+            self._known = {}
+        names = {name for dump in log.dumps for name in _LOCAL_CALLEE.findall(dump.code)}
+        return {name: self._known[name] for name in names if name in self._known}
 
-    def add(self, dump: Dump, calls: "Calls", is_final: bool) -> None:
-        machine, written = calls.machine, set[int]()
+    def add(self, log: FunctionLog) -> None:
+        dump = log.final if log.final and log.final.is_whole else log.lra
+        if dump is None or log.ira is None or not dump.is_whole:
+            return
+        written = set[int]()
         try:
+            calls = Calls(machine := log.ira.machine(), log.ira, self._known)
             for mode, number in set(_WRITTEN.findall(dump.code)):
                 written.update(machine.numbers(int(number), mode, mode_size(mode, machine.word)))
-            for call in _CALL.findall(dump.code) if "(call_insn" in dump.code else ():
+            for call in _CALL.findall(dump.code):
                 convention = _CONVENTION.search(call)
                 written |= calls.lost(call, int(convention[1]) if convention else None)
         except Unsupported:
             return
-        if machine.stack_pointer == 7 and not written.isdisjoint(_X87):
-            written |= _X87  # by now they are numbered from the top of their stack
-        self.written[dump.symbol] = frozenset(written)
-        if not is_final:
-            self.approximate.add(dump.symbol)
+        if not written.isdisjoint(machine.stacked):
+            written.update(machine.stacked)  # by now they are numbered from the top of their stack
+        self._known[log.name] = Callee(frozenset(written), dump is not log.final)
 
 
 class Calls:
-    def __init__(self, machine: Machine, dump: Dump, callees: Callees) -> None:
+    def __init__(self, machine: Machine, dump: Dump, callees: Mapping[str, Callee]) -> None:
         self.machine, self._callees = machine, callees
         self._listed = _listed(dump.summary("invalidated by")) - {*machine.fixed, machine.stack_pointer}
         self.half_saved = _HALF_SAVED if machine is AARCH64 else frozenset()
@@ -75,12 +81,16 @@ class Calls:
             lost -= _VECTOR_SAVED
         elif convention is not None and convention not in _STANDARD:
             raise Unsupported("the convention of this call is not known")
-        callee = _LOCAL_CALLEE.search(notes)
-        return lost & self._callees.written.get(callee[1], lost) if callee else lost
+        callee = self._callee(notes)
+        return lost & callee.written if callee else lost
 
     def is_approximate(self, call: Insn) -> bool:
-        callee = _LOCAL_CALLEE.search(call.notes) if self._callees.approximate else None
-        return bool(callee and callee[1] in self._callees.approximate)
+        callee = self._callee(call.notes)
+        return bool(callee and callee.is_approximate)
+
+    def _callee(self, notes: str) -> Callee | None:
+        named = _LOCAL_CALLEE.search(notes) if self._callees else None
+        return self._callees.get(named[1]) if named else None
 
 
 @cache

@@ -8,13 +8,14 @@ The soft frame and argument pointers become the offsets that LRA gave them, in e
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ra_engine.importers.common.propagate import known_on_entry
+from ra_engine.importers.gcc.frame import Frame
 from ra_engine.importers.gcc.listing import EXIT, Insn, Listing
-from ra_engine.importers.gcc.machines import Machine
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.rtl.machines import Machine
+from ra_engine.importers.gcc.rtl.nodes import (
     ARGUMENT,
     HARD,
     PSEUDO,
@@ -31,7 +32,7 @@ from ra_engine.importers.gcc.rtl import (
     rebuilt,
     signed,
 )
-from ra_engine.importers.gcc.show import constant_text
+from ra_engine.importers.gcc.rtl.show import constant_text
 
 Known = Callable[[Place], Const | None]
 _State = dict[int, tuple[int, int, Const]]  # by unit: the first byte and the size of what holds a constant
@@ -112,46 +113,11 @@ class Step:
     clobbers: tuple[Node, ...]
     known: Mapping[Place, Const]  # of its registers and slots, before it runs
     value: Const | None = None  # its only result
+    has_stray_slot: bool = False  # one that is not where its own attribute says, and may lie in a variable
 
     def part(self, uid: int, element: Node) -> "Step":
         """A piece of its work, as an instruction of its own."""
         return Step(replace(self.insn, kind="insn"), uid, (element,), (), self.known)
-
-
-@dataclass
-class Frame:
-    machine: Machine
-    eliminations: dict[int, tuple[int, int]]
-    arguments: list[tuple[int, int]] = field(default_factory=list)  # cells that are homes of pseudos
-
-    def base(self, number: int) -> Const:
-        """A pointer's value on entry."""
-        hard, offset = self.eliminations.get(number, (number, 0))
-        return Const(f"@{self.machine.name_of(hard) or f'frame{hard}'}", offset)
-
-    @cached_property
-    def soft(self) -> dict[int, Const]:
-        return {each: self.base(each) for each in (self.machine.frame_pointer, self.machine.argument_pointer)}
-
-    @cached_property
-    def pointers(self) -> frozenset[int]:
-        hard = (number for number, _ in self.eliminations.values())
-        return frozenset({self.machine.stack_pointer, *self.soft, *hard})
-
-    def known(self, place: Place) -> Const | None:
-        return self.soft.get(place.number) if place.space is HARD else None
-
-    def argument_at(self, address: Const | None, size: int) -> int | None:
-        """The offset from the argument pointer, if the access touches a pseudo's home."""
-        start = self.soft[self.machine.argument_pointer]
-        if address is None or address.base != start.base:
-            return None
-        offset = address.offset - start.offset
-        return (
-            offset
-            if any(at < offset + size and offset < at + length for at, length in self.arguments)
-            else None
-        )
 
 
 def units(place: Place, machine: Machine) -> Sequence[int]:
@@ -175,6 +141,8 @@ class Folding:
         self._blocks = {block.name: block for block in listing.blocks}
         self._state: _State = {}
         self._slots: dict[int, list[Place]] = {}  # by UID
+        self._accessed: dict[int, list[range]] = {}  # by UID: the program's own bytes of the frame
+        self._is_stray = False
         self.steps: dict[str, list[Step]] = {}
         word, hard = self._machine.word, frame.pointers - frame.soft.keys()
         initial = {number: (number * word, word, frame.base(number)) for number in hard}
@@ -188,6 +156,10 @@ class Folding:
     @property
     def slots(self) -> set[Place]:
         return {slot for slots in self._slots.values() for slot in slots}
+
+    @property
+    def program_memory(self) -> list[range]:
+        return [run for runs in self._accessed.values() for run in runs]
 
     @cached_property
     def _shared(self) -> set[int]:
@@ -223,6 +195,7 @@ class Folding:
             or self._may_own(insn)
         ):
             self._found = self._slots[insn.uid] = []
+            self._touched = self._accessed[insn.uid] = []
             body = tuple(map(self._resolved_element, body))
             clobbers = tuple(self._resolved(each) if type(each) is Mem else each for each in clobbers)
             places = places + self._found
@@ -230,7 +203,8 @@ class Folding:
         for place in places:
             if (place.number in state or place.space is SLOT) and (value := self._known(place)):
                 known = {**known, place: value}
-        step = Step(insn, insn.uid, body, clobbers, known)
+        step = Step(insn, insn.uid, body, clobbers, known, None, self._is_stray)
+        self._is_stray = False
         results = []
         for element in body:
             if type(element) is Op and element.code == "set":
@@ -303,7 +277,7 @@ class Folding:
             soft = self._frame.soft.get(node.number)
             return (soft if node.size == self._machine.word else None) or self._known(node) or self._low(node)
         node = rebuilt(node, self._resolved)
-        if type(node) is Mem and (node.is_slot or self._frame.arguments):
+        if type(node) is Mem:
             return self._owned(node)
         if type(node) is Op and node.operands and all(type(each) is Const for each in node.operands):
             return evaluate(node, _NOTHING.get) or node
@@ -318,12 +292,15 @@ class Folding:
     def _owned(self, memory: Mem) -> Node:
         address = evaluate(memory.address, self._known)
         if memory.is_slot and self._is_allocated:
-            if address is None or address.base != self._frame.soft[self._machine.frame_pointer].base:
+            if address is None or address.base != self._frame.top.base:
                 raise Unsupported("the address of this spill slot cannot be worked out")
             if not memory.size or abs(address.offset) >> 30:
                 raise Unsupported("this spill slot has no size, or lies outside any frame")
+            self._is_stray |= memory.expression != f"%sfp+{address.offset - self._frame.top.offset}"
             self._found.append(Place(SLOT, address.offset, memory.mode, memory.size, memory.size))
             return self._found[-1]
+        if address and address.base == self._frame.top.base:
+            self._touched.append(range(address.offset, address.offset + memory.size))
         offset = self._frame.argument_at(address, memory.size)
         if offset is None or offset < 0 or memory.is_volatile:
             return memory

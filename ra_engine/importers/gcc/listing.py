@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ra_engine.importers.gcc.forms import Form, Forms
 from ra_engine.importers.gcc.log import Dump
-from ra_engine.importers.gcc.rtl import Unsupported
+from ra_engine.importers.gcc.rtl.forms import Form, Forms
+from ra_engine.importers.gcc.rtl.nodes import Unsupported
 
 _ITEM = re.compile(
     r"\n(?:\((insn|call_insn|jump_insn|note|code_label|jump_table_data|barrier|debug_insn)([/\w:]*)"
@@ -53,7 +53,6 @@ class BasicBlock:
         return [int(number) for number in re.findall(r"\((\d{1,3})\)", line)]
 
 
-
 @dataclass(eq=False)
 class Listing:
     line: int
@@ -61,6 +60,11 @@ class Listing:
     labels: dict[str, str] = field(default_factory=dict)  # the block of each
     tables: dict[str, list[str]] = field(default_factory=dict)  # the labels that each lists
     insns: dict[int, Insn] = field(default_factory=dict)
+
+    @property
+    def is_leaf(self) -> bool:
+        """A sibling call, /j, leaves the frame first."""
+        return all(insn.kind != "call_insn" or "j" in insn.flags for insn in self.insns.values())
 
 
 def read_listing(dump: Dump, forms: Forms) -> Listing:

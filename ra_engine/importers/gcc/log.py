@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ra_engine.importers.common.listings import Line, Section, split_functions, split_sections
+from ra_engine.importers.gcc.rtl.machines import Machine, machine_of
+from ra_engine.ir.run import PassError
 
+REMEDY = "`radbg flags gcc` gives the options"
+_PAIRED_ACCESS = re.compile("UNSPEC_LDP_FST|UNSPEC_STP")
+_GAVE_UP = re.compile(
+    r"^.*?(?:error: (unable to find a register to spill.*|.asm. operand has impossible constraints.*)"
+    r"|internal compiler error: (.*))",
+    re.MULTILINE,
+)
 HEADING = re.compile(r";; Function (?:.*) \((\S+), funcdef_no=(\d+),")
 _LAST_ITEM = re.compile(r"\n\([\w/:]+ \d+ \d+ 0\b")
 _SUMMARY = "\nDataflow summary:"
@@ -39,6 +48,9 @@ class Dump:
         start = self.code.find(title, 0, 20_000)
         return self.code[start : self.code.find("\n", start)] if start >= 0 else ""
 
+    def machine(self) -> Machine:
+        return machine_of(self.summary("invalidated by"), self.summary("entry block defs"), self.code)
+
     def eliminations(self) -> dict[int, tuple[int, int]]:
         """For each soft register: the one that replaces it, and the offset from that."""
         found: dict[int, tuple[int, int]] = {}
@@ -53,12 +65,31 @@ class FunctionLog:
 
     def __post_init__(self) -> None:
         allocators = [index for index, dump in enumerate(self.dumps) if dump.is_ira or dump.is_lra]
-        self.is_contiguous = True
         self.name = self.dumps[0].symbol
         self.input = self.dumps[allocators[0] - 1] if allocators and allocators[0] else None
         self.ira = next((dump for dump in self.dumps if dump.is_ira), None)
         self.lra = next((dump for dump in self.dumps if dump.is_lra and not dump.is_ira), None)
         self.final = self.dumps[-1] if allocators and allocators[-1] + 1 < len(self.dumps) else None
+
+    def why_no_input(self) -> str | None:
+        """Why IRA cannot be held against the listing before its own."""
+        assert self.ira
+        if self.input is None:
+            return f"line {self.ira.line}: its input is not listed; {REMEDY}"
+        if len(_PAIRED_ACCESS.findall(self.input.code)) < len(_PAIRED_ACCESS.findall(self.ira.code)):
+            return f"line {self.input.line}: ldp_fusion1 ran after this listing, and is not dumped; {REMEDY}"
+        return None
+
+    @cached_property
+    def errors(self) -> tuple[PassError, ...]:
+        """GCC's own first complaint during allocation, if its messages are in the log."""
+        for dump in filter(None, (self.ira, self.lra)):
+            if " error: " in dump.remarks and (found := _GAVE_UP.search(dump.remarks)):
+                line = dump.line + dump.remarks.count("\n", 0, found.start())
+                return (
+                    PassError("out-of-registers" if found[1] else "crash", found[1] or found[2], line=line),
+                )
+        return ()
 
 
 def function_logs(lines: Iterable[Line]) -> Iterator[FunctionLog]:

@@ -9,8 +9,8 @@ import struct
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.machines import Machine
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.rtl.machines import Machine
+from ra_engine.importers.gcc.rtl.nodes import (
     HARD,
     PSEUDO,
     Const,
@@ -87,7 +87,9 @@ class Parser:
 
     def _leaf(self, token: str) -> Node:
         if register := _REGISTER_PARTS.fullmatch(token):
-            return self._register(*register.groups())
+            mode, digits, name, note, was = register.groups()
+            is_users = "/v" in token.partition(":")[0]  # other names are GCC's own, such as ivtmp.7
+            return self._register(mode, digits, name, note if is_users else None, was)
         if symbol := _SYMBOL_PARTS.fullmatch(token):
             return Const(symbol[1])
         return Const(None, int(token.split()[1]))

@@ -10,12 +10,16 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.aliasing import Conflict, conflict_with
 from ra_engine.importers.gcc.constants import Step, evaluate, part_of
-from ra_engine.importers.gcc.derived import Derivation, Derivations
-from ra_engine.importers.gcc.instructions import MOVE, REMARK, STORE, Builder, is_bare_use
-from ra_engine.importers.gcc.reference import Original, Reference
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.pairing.aliasing import Conflict, conflict_with
+from ra_engine.importers.gcc.pairing.asm import with_asm_rules
+from ra_engine.importers.gcc.pairing.derived import Derivation, Derivations
+from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, STORE, Builder, is_bare_use
+from ra_engine.importers.gcc.pairing.reference import Original, Reference
+from ra_engine.importers.gcc.pairing.storage import constant_operand, with_value
+from ra_engine.importers.gcc.pairing.templates import Template
+from ra_engine.importers.gcc.pairing.trees import DOUBTFUL, Binding, Fit, Fitting, is_pool_load
+from ra_engine.importers.gcc.rtl.nodes import (
     HARD,
     PSEUDO,
     TEMPORARY,
@@ -28,9 +32,6 @@ from ra_engine.importers.gcc.rtl import (
     assignment,
     parts_of_set,
 )
-from ra_engine.importers.gcc.storage import constant_operand, with_value
-from ra_engine.importers.gcc.templates import Template
-from ra_engine.importers.gcc.trees import DOUBTFUL, Binding, Fit, Fitting, is_pool_load
 from ra_engine.ir.code import ANY_CONSTANT, OPERATION, UNPROVEN, Instruction, Operand, Role
 
 _MOST_TRIED = 200
@@ -55,6 +56,8 @@ class OutputBlock:
         for step in steps:
             self._derived.known = step.known
             self._add(step)
+            if step.has_stray_slot:
+                self._code[-1] = _unproven(self._code[-1])
         for part, has_effect in self._parts:
             if not part.uses:
                 made = self._code[part.position]
@@ -168,21 +171,15 @@ class OutputBlock:
             for hole, result in zip(template.results, results, strict=True)
             for operand in self._storage.operands(result, True)  # type: ignore[arg-type]
         ]
-        if template.opcode == "asm" and len(uses) == len(template.uses):
-            early, ties = template.asm_rules
-            defs = [structs.replace(each, early=at in early) for at, each in enumerate(defs)]
-            uses = [structs.replace(each, tied=ties.get(at)) for at, each in enumerate(uses)]
+        if template.opcode == "asm" and (len(defs), len(uses)) == (len(template.results), len(template.uses)):
+            defs, uses = with_asm_rules(template, original.step, defs, uses, self._builder)
         if filled.scratches:
             step = Step(step.insn, step.uid, step.body, (*step.clobbers, *filled.scratches), step.known)
         made = self._builder.operation(step, original.step.uid, original.step, defs, uses)
-        if (
-            fit[0]
-            or filled.demands
-            or filled.is_torn
-            or original.is_vanished
-            or step.insn.kind == "call_insn"
-        ):
+        if fit[0] or filled.demands or filled.is_torn or step.insn.kind == "call_insn":
             made = self._completed(made, step, original, filled)
+        if template.loads or template.stores:
+            made = self._in_order(made, original, template)
         self._emit(step, made, results)
         self._after_pairing(step, original, filled)
         for home, temporary in homes:
@@ -190,7 +187,7 @@ class OutputBlock:
             self._unpaired(store, store.uid, None)
 
     def _completed(self, made: Instruction, step: Step, original: Original, filled: "_Filled") -> Instruction:
-        template, uses, effect = self._reference.template(original), made.uses, made.effect
+        template, uses = self._reference.template(original), made.uses
         renamed = {
             at
             for at, node in filled.uses.items()
@@ -218,17 +215,29 @@ class OutputBlock:
             and self._builder.calls.is_approximate(step.insn)
         ):
             uses += (UNPROVEN,)
-        if original.is_vanished and template.stores and self._is_early(original):
-            passed = (
-                each.step
-                for each in self._originals[self._reached + 1 : original.index]
-                if not each.is_paired
-            )
-            conflict = conflict_with(template.stores[0], original.step, passed, is_store=True)
-            effect = conflict is Conflict.CERTAIN  # only then must it keep its place among the effects
-            uses += (UNPROVEN,) if conflict else ()
         reason = _TWO_PLACES if filled.is_torn else None
-        return structs.replace(made, uses=uses, commutes=commutes, effect=effect, unchecked=reason)
+        return structs.replace(made, uses=uses, commutes=commutes, unchecked=reason)
+
+    def _in_order(self, made: Instruction, original: Original, template: Template) -> Instruction:
+        """An access that has changed places counts among the effects only if it surely conflicts."""
+        is_home = original.is_vanished and bool(template.stores)
+        if original.block != self._name or (made.effect and not is_home):
+            return made
+        overtaken = self._originals[self._reached + 1 : original.index]
+        passed = [each.step for each in overtaken if each.is_anchor and not each.is_paired]
+        if not is_home or not self._is_early(original):
+            passed = [
+                each.step for each in overtaken if each.is_anchor and not (each.is_paired or each.is_vanished)
+            ]
+        passed += [
+            each.step for each in self._originals[original.index + 1 : self._reached + 1] if each.is_paired
+        ]
+        if not passed:
+            return made
+        accesses = template.stores if is_home else template.loads
+        conflict = max(conflict_with(each, original.step, passed, is_home) for each in accesses)
+        made = structs.replace(made, effect=conflict is Conflict.CERTAIN)
+        return _unproven(made) if conflict else made
 
     def _is_early(self, store: Original) -> bool:
         between = self._originals[self._reached + 1 : store.index]
@@ -237,7 +246,7 @@ class OutputBlock:
     def _after_pairing(self, step: Step, original: Original, filled: "_Filled") -> None:
         """A store whose UID is gone may be a pseudo's home, from which it is then read back."""
         if not original.is_vanished:
-            self._reached = original.index if original.block == self._name else self._reached
+            self._reached = max(self._reached, original.index if original.block == self._name else -1)
             return
         template = self._reference.template(original)
         stored = (
@@ -293,11 +302,14 @@ class OutputBlock:
         return node
 
     def _placed(self, operand: Operand, hole: Hole, template: Template, is_result: bool) -> Operand:
-        """Calls, returns and asm name hard registers, which must stay. A slot gets its pseudo's name."""
+        """Calls, returns, asm and stack adjustments keep their registers. A slot gets its pseudo's name."""
         place, location = hole.place, operand.location
         if location is None:
             return operand
-        if place.space is HARD and template.opcode in ("call", "use", "asm") and operand.size == place.size:
+        is_named = template.opcode in ("call", "use", "asm") or (
+            is_result and self._builder.sets_pointer(place)
+        )
+        if place.space is HARD and is_named and operand.size == place.size:
             return structs.replace(operand, fixed=self._storage.operands(place, is_result)[0].location)
         if place.space is PSEUDO and operand.value is None:
             value = self._storage.value(place.original) or self._storage.value(place.number)
@@ -456,7 +468,7 @@ class OutputBlock:
         """With what lies between the reference's access and this place in the block."""
         if load.is_readonly:
             return Conflict.NONE
-        if origin.block != self._name:
+        if origin.block != self._name or (origin.kind is not STORE and self._staleness(origin)[0]):
             return Conflict.POSSIBLE
         first, last = sorted((origin.index, self._reached))
         passed = [each.step for each in self._originals[first + 1 : last + 1] if each.is_paired]
@@ -476,6 +488,10 @@ class OutputBlock:
                 is_proven = not conflict and type(template.stores[0].address) is Const
                 return made if is_proven else structs.replace(made, uses=(*made.uses, UNPROVEN))
         return None
+
+
+def _unproven(made: Instruction) -> Instruction:
+    return made if made.uses[-1:] == (UNPROVEN,) else structs.replace(made, uses=(*made.uses, UNPROVEN))
 
 
 class _Filled:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.machines import Machine
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.rtl.machines import Machine
+from ra_engine.importers.gcc.rtl.nodes import (
     HARD,
     Const,
     Mem,
@@ -21,8 +21,8 @@ from ra_engine.importers.gcc.rtl import (
     rebuilt,
     walk,
 )
-from ra_engine.importers.gcc.show import Printer
-from ra_engine.importers.gcc.syntax import LABEL, Parser
+from ra_engine.importers.gcc.rtl.show import Printer
+from ra_engine.importers.gcc.rtl.syntax import LABEL, Parser
 
 _STEPS = {"pre_inc": 1, "post_inc": 1, "pre_dec": -1, "post_dec": -1, "pre_modify": 0, "post_modify": 0}
 _USAGE_ENTRY = re.compile(r"\(expr_list\S* ")
@@ -86,9 +86,8 @@ class Forms:
         self.machine, self.parser, self.printer = machine, Parser(machine), Printer(machine)
         self._known: dict[str, Form] = {}
 
-    def forget_if_many(self) -> None:
-        if len(self._known) > _FORMS_KEPT:
-            self._known, self.parser = {}, Parser(self.machine)
+    def __len__(self) -> int:
+        return len(self._known)
 
     def read(self, text: str, is_jump: bool = False, usage: str = "") -> Form:
         key = f"{text}{usage}jump" if is_jump else text + usage
@@ -113,7 +112,7 @@ class Forms:
             elements = getattr(pattern.operands[0], "operands", ())
         clobbers = [each.operands[0] for each in elements if type(each) is Op and each.code == "clobber"]
         printed = tuple(each for each in elements if not is_op(each, "clobber"))
-        body = [_with_insertion(each) for each in printed]
+        body = [_with_symmetry(_with_insertion(each)) for each in printed]
         increments: list[Node] = []
         labels: list[str] = []
         if has_increments:
@@ -124,6 +123,15 @@ class Forms:
         return Form(
             (*body, *increments), tuple(clobbers), len(increments), tuple(labels), shown, self.printer
         )
+
+
+_FORMS: dict[Machine, Forms] = {}
+
+
+def forms_of(machine: Machine) -> Forms:
+    if machine not in _FORMS or len(_FORMS[machine]) > _FORMS_KEPT:
+        _FORMS[machine] = Forms(machine)
+    return _FORMS[machine]
 
 
 def _add_usage(form: Form, entry: Node) -> None:
@@ -155,6 +163,19 @@ def _with_insertion(element: Node) -> Node:
     whole = result.operands[0]
     written = structs.replace(whole, keeps_rest=True) if type(whole) is Place else whole
     return assignment(written, Op("insert", getattr(whole, "mode", ""), (*result.operands, source)))
+
+
+def _with_symmetry(element: Node) -> Node:
+    """Two comparisons of a sum hide that their operands commute."""
+    result, source = parts_of_set(element) or (element, element)
+    if type(source) is not Op or source.code != "compare" or type(left := source.operands[0]) is not Op:
+        return element
+    right = source.operands[1]
+    if left.code == "neg" and source.mode in ("CCZ", "CC_Z"):  # -a == b
+        return assignment(result, Op("is_zero_sum", source.mode, (left.operands[0], right), (left.mode,)))
+    if left.code == "plus" and source.mode in ("CCC", "CC_C") and right in left.operands:  # a + b < a
+        return assignment(result, Op("carry", source.mode, left.operands, (left.mode,)))
+    return element
 
 
 def _without_increments(node: Node, increments: list[Node]) -> Node:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from ra_engine.importers.gcc.constants import Step, evaluate
-from ra_engine.importers.gcc.rtl import Const, Mem, Node, Op, is_op, parts_of_set, walk
+from ra_engine.importers.gcc.rtl.nodes import Mem, parts_of_set, walk
 
 
 class Conflict(IntEnum):
@@ -32,24 +32,16 @@ def conflict_with(access: Mem, own: Step, passed: Iterable[Step], is_store: bool
 
 
 def _conflict(one: Mem, its_step: Step, other: Mem, other_step: Step) -> Conflict:
+    """Only known addresses tell. Alias sets do not, for the log does not say which include which."""
     if other.is_readonly:
         return Conflict.NONE
-    (base, start), (other_base, other_start) = _address(one, its_step), _address(other, other_step)
-    if base == other_base and one.size and other.size and one.segment == other.segment:
-        if start >= other_start + other.size or other_start >= start + one.size:
-            return Conflict.NONE
-        return Conflict.CERTAIN if isinstance(base, str) else Conflict.POSSIBLE
-    if isinstance(base, str) and isinstance(other_base, str) and base != other_base:
-        is_anchored = "LANCHOR" in base + other_base and "@" not in (base[0], other_base[0])
+    ours, theirs = evaluate(one.address, its_step.known.get), evaluate(other.address, other_step.known.get)
+    if not (ours and ours.base and theirs and theirs.base):
+        return Conflict.POSSIBLE
+    if ours.base != theirs.base:
+        is_anchored = "LANCHOR" in ours.base + theirs.base and "@" not in (ours.base[0], theirs.base[0])
         return Conflict.POSSIBLE if is_anchored else Conflict.NONE
-    is_another_type = one.alias_set != other.alias_set and one.alias_set and other.alias_set
-    return Conflict.NONE if is_another_type else Conflict.POSSIBLE
-
-
-def _address(memory: Mem, step: Step) -> tuple[Node | str | None, int]:
-    address = memory.address
-    if value := evaluate(address, step.known.get):
-        return value.base, value.offset
-    if type(address) is Op and is_op(address, "plus") and type(offset := address.operands[1]) is Const:
-        return (address.operands[0], offset.offset) if offset.base is None else (address, 0)
-    return address, 0
+    if not one.size or not other.size or one.segment != other.segment:
+        return Conflict.POSSIBLE
+    is_apart = ours.offset >= theirs.offset + other.size or theirs.offset >= ours.offset + one.size
+    return Conflict.NONE if is_apart else Conflict.CERTAIN

@@ -3,8 +3,19 @@
 A mode is shown on a result, and on an operand only where it differs from its operator's.
 """
 
-from ra_engine.importers.gcc.machines import Machine
-from ra_engine.importers.gcc.rtl import HARD, PSEUDO, Const, Hole, Mem, Node, Op, Place, is_op
+from ra_engine.importers.gcc.rtl.machines import Machine
+from ra_engine.importers.gcc.rtl.nodes import (
+    HARD,
+    PSEUDO,
+    TEMPORARY,
+    Const,
+    Hole,
+    Mem,
+    Node,
+    Op,
+    Place,
+    is_op,
+)
 
 _INFIX = {
     **{"plus": "+", "minus": "-", "mult": "*", "div": "/", "mod": "%", "and": "&", "ior": "|", "xor": "^"},
@@ -52,7 +63,7 @@ class Printer:
         elif place.space is PSEUDO:
             name = f"%{place.number}"
         else:
-            name = "stack"
+            name = "operand" if place.space is TEMPORARY else "stack"
         if place.offset or place.size < place.whole:
             return f"{name}[{place.offset}:{place.offset + place.size}]"
         return f"low({name})" if place.keeps_rest else name

@@ -12,12 +12,12 @@ from functools import cached_property
 from msgspec import structs
 
 from ra_engine.importers.gcc.constants import Step, evaluate
-from ra_engine.importers.gcc.instructions import MOVE, OTHER, REMARK, Builder, Kind
 from ra_engine.importers.gcc.listing import BasicBlock, Listing
-from ra_engine.importers.gcc.rtl import Const, Mem, Node, Op, Place, parts_of_set
-from ra_engine.importers.gcc.templates import Template
-from ra_engine.importers.gcc.trees import is_pool_load
-from ra_engine.ir.code import UNPROVEN, Instruction, Operand
+from ra_engine.importers.gcc.pairing.instructions import MOVE, OTHER, REMARK, Builder, Kind
+from ra_engine.importers.gcc.pairing.templates import Template
+from ra_engine.importers.gcc.pairing.trees import is_pool_load
+from ra_engine.importers.gcc.rtl.nodes import Const, Mem, Node, Op, Place, parts_of_set
+from ra_engine.ir.code import UNPROVEN, Instruction
 
 
 @dataclass(eq=False, slots=True)

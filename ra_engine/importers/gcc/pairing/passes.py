@@ -7,11 +7,11 @@ from msgspec import structs
 
 from ra_engine.importers.common.realign import Piece, realigned
 from ra_engine.importers.gcc.constants import Step
-from ra_engine.importers.gcc.instructions import MOVE, REMARK, Builder
 from ra_engine.importers.gcc.listing import EXIT, BasicBlock, Listing
-from ra_engine.importers.gcc.output import OutputBlock
-from ra_engine.importers.gcc.reference import Reference
-from ra_engine.importers.gcc.rtl import Node, Op, Unsupported, assignment, parts_of_set
+from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, Builder
+from ra_engine.importers.gcc.pairing.output import OutputBlock
+from ra_engine.importers.gcc.pairing.reference import Reference
+from ra_engine.importers.gcc.rtl.nodes import Node, Op, Unsupported, assignment, parts_of_set
 from ra_engine.ir.code import Block, Edge, Instruction
 
 Steps = Mapping[str, list[Step]]

@@ -87,6 +87,7 @@ Node = Place | Const | Mem | Op | Hole
 
 COMMUTATIVE = frozenset(
     "plus mult and ior xor smin smax umin umax eq ne uneq ltgt ordered unordered "  # noqa: SIM905
+    "is_zero_sum carry "
     "ss_plus us_plus ss_mult us_mult smul_highpart umul_highpart fma".split()  # fma: its first two
 )
 

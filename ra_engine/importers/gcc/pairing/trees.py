@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from itertools import permutations
 
 from ra_engine.importers.gcc.constants import Known, evaluate
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.rtl.nodes import (
     COMMUTATIVE,
     Const,
     Hole,

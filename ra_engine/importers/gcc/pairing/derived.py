@@ -12,8 +12,8 @@ from itertools import count
 from msgspec import structs
 
 from ra_engine.importers.gcc.constants import Step, units
-from ra_engine.importers.gcc.machines import Machine
-from ra_engine.importers.gcc.rtl import TEMPORARY, Const, Node, Place, rebuilt
+from ra_engine.importers.gcc.rtl.machines import Machine
+from ra_engine.importers.gcc.rtl.nodes import TEMPORARY, Const, Node, Place, rebuilt
 
 
 @dataclass(eq=False)

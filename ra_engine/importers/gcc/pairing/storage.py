@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.constants import Frame
-from ra_engine.importers.gcc.rtl import ARGUMENT, HARD, PSEUDO, SLOT, Const, Place, Unsupported
-from ra_engine.importers.gcc.show import constant_text
+from ra_engine.importers.gcc.frame import Frame
+from ra_engine.importers.gcc.rtl.nodes import ARGUMENT, HARD, PSEUDO, SLOT, Const, Place, Unsupported
+from ra_engine.importers.gcc.rtl.show import constant_text
 from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.target import Location, RegisterClass, RegisterFile, Target
 
@@ -18,6 +18,7 @@ _TEMPORARY_SIZE = 64
 class Storage:
     def __init__(self, frame: Frame, places: Iterable[Place], slots: Iterable[Place]) -> None:
         self._frame, self._machine = frame, frame.machine
+        self.reserved = frame.pointers.union(frame.machine.fixed)
         self._values: dict[int, Value] = {}
         self.variables: dict[str, tuple[str, ...]] = {}
         self._widest = 16
@@ -72,7 +73,13 @@ class Storage:
         location = register.part(place.offset, size)
         if is_result and not place.keeps_rest and not place.offset and size < register.size:
             location = register.part(0, min(register.size, self._widest))  # the rest of it is lost
-        return Operand(size, self._named(place, size), location)
+        takes_reserved = is_result and place.original >= 0 and location.file != SPECIAL
+        takes_reserved &= not self.reserved.isdisjoint(
+            self._machine.numbers(place.number, place.mode, place.size)
+        )
+        return Operand(
+            size, self._named(place, size), location, cls=location.file if takes_reserved else None
+        )
 
     def _named(self, place: Place, size: int) -> Value | None:
         if place.original < 0:
@@ -95,7 +102,7 @@ class Storage:
     def _in_memory(self, place: Place, offset: int, size: int) -> Location:
         if place.space is SLOT:
             location = Location(STACK, place.number - self._lowest + offset, size)
-            address = Const(self._frame.soft[self._machine.frame_pointer].base, place.number + offset)
+            address = Const(self._frame.top.base, place.number + offset)
         elif place.space is ARGUMENT:
             location = Location(ARGUMENTS, place.number + offset, size)
             start = self._frame.soft[self._machine.argument_pointer]
@@ -111,8 +118,11 @@ class Storage:
             )
         return location
 
-    def slot(self, start: int, size: int) -> Location:
-        return Location(STACK, start - self._lowest, size)
+    def runs_of(self, slots: Iterable[Place]) -> tuple[Location, ...]:
+        return _joined(sorted(Location(STACK, slot.number - self._lowest, slot.size) for slot in slots))
+
+    def name(self, location: Location) -> str:
+        return self.target().describe(location)
 
     def lost(
         self,
@@ -135,18 +145,15 @@ class Storage:
             self._lost[key] = _joined(sorted(locations))
         return self._lost[key]
 
-    def target(self, allocatable: frozenset[int] | None) -> Target:
+    def target(self) -> Target:
         machine = self._machine
         files, classes, names = {}, {}, {}
         for bank in machine.banks:
-            usable = tuple(
-                at for at, number in enumerate(bank.numbers) if allocatable is None or number in allocatable
-            )
-            limit = max(usable, default=-1) + 1
-            files[bank.name] = RegisterFile(bank.name, len(bank.numbers), bank.size, allocatable=limit)
+            files[bank.name] = RegisterFile(bank.name, len(bank.numbers), bank.size)
+            usable = tuple(at for at, number in enumerate(bank.numbers) if number not in self.reserved)
             size = min(bank.size, 16)
             classes[bank.name] = RegisterClass(
-                bank.name, bank.name, size, 1, allowed=usable, spill=STACK, binding=False
+                bank.name, bank.name, size, 1, False, usable, STACK, binding=False
             )
             names |= {
                 name: Location(bank.name, at * bank.size, bank.size) for at, name in enumerate(bank.names)

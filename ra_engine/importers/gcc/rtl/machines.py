@@ -1,12 +1,12 @@
 """GCC's hard register numbers on each target. A log names no target, so its registers tell."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ra_engine.importers.gcc.rtl import Unsupported
+from ra_engine.importers.gcc.rtl.nodes import Unsupported
 
 
 class Bank(NamedTuple):
@@ -28,6 +28,9 @@ class Machine:
     argument_pointer: int
     fixed: tuple[int, ...] = ()  # listed as lost to a call, though no code changes them
     red_zone: int = 0  # bytes below the stack pointer that a leaf function may use
+    stacked: Sequence[int] = ()  # x87 registers
+    # The registers that an asm's constraint letter stands for: a bank's name, or one register's number.
+    letters: Mapping[str, str | int] = field(default_factory=dict)
 
     @cached_property
     def registers(self) -> dict[int, tuple[Bank, int]]:
@@ -61,7 +64,9 @@ def _x86(name: str, word: int) -> Machine:
         Bank("k", 8, range(68, 76), _series("k", 0, 7)),
         Bank("status", 4, (17, 18), ("flags", "fpsr")),
     )
-    return Machine(name, word, banks, 7, 19, 16, red_zone=128 if word == 8 else 0)
+    letters: dict[str, str | int] = {"r": "gpr", "q": "gpr", "x": "xmm", "v": "xmm", "y": "mm", "k": "k"}
+    letters |= {letter: number for number, letter in enumerate("adcbSD")}
+    return Machine(name, word, banks, 7, 19, 16, (), 128 if word == 8 else 0, range(8, 16), letters)
 
 
 def _riscv(word: int) -> Machine:
@@ -72,7 +77,7 @@ def _riscv(word: int) -> Machine:
         Bank("x", word, range(32), general),
         Bank("f", 8, range(32, 64), [*floats, *_series("ft", 8, 11)]),
     )
-    return Machine(f"riscv{8 * word}", word, banks, 2, 65, 64, fixed=(0, 3, 4))
+    return Machine(f"riscv{8 * word}", word, banks, 2, 65, 64, fixed=(0, 3, 4), letters={"r": "x", "f": "f"})
 
 
 X86_64, I386 = _x86("x86-64", 8), _x86("i386", 4)
@@ -89,6 +94,7 @@ AARCH64 = Machine(
     frame_pointer=64,
     argument_pointer=65,
     fixed=(67,),
+    letters={"r": "x", "w": "v"},
 )
 _UPPER_DOUBLES = [name for number in range(16, 32) for name in (f"d{number}", f"?{number}")]
 ARM = Machine(
@@ -103,6 +109,7 @@ ARM = Machine(
     frame_pointer=102,
     argument_pointer=103,
     fixed=(15,),
+    letters={"r": "r", "l": "r", "w": "s", "t": "s"},
 )
 
 _RISCV_POINTER = re.compile(r"\((?:reg[/\w]*:(?=\w+ (?:2 sp|65 frame|64 arg))|symbol_ref[/\w]*:)([SD])I ")

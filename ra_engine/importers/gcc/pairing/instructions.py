@@ -7,10 +7,13 @@ from itertools import count
 from msgspec import structs
 
 from ra_engine.importers.gcc.calls import Calls
-from ra_engine.importers.gcc.constants import Frame, Step, evaluate
-from ra_engine.importers.gcc.forms import Forms
+from ra_engine.importers.gcc.constants import Step, evaluate
+from ra_engine.importers.gcc.frame import Frame
 from ra_engine.importers.gcc.listing import BasicBlock, Insn
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.pairing.storage import Storage, constant_operand, with_value
+from ra_engine.importers.gcc.pairing.templates import Template
+from ra_engine.importers.gcc.rtl.forms import Forms
+from ra_engine.importers.gcc.rtl.nodes import (
     ARGUMENT,
     HARD,
     PSEUDO,
@@ -23,8 +26,6 @@ from ra_engine.importers.gcc.rtl import (
     is_op,
     parts_of_set,
 )
-from ra_engine.importers.gcc.storage import Storage, constant_operand, with_value
-from ra_engine.importers.gcc.templates import Template
 from ra_engine.ir.code import OPERATION, Instruction, Operand, Role
 from ra_engine.ir.target import Location, align_up
 
@@ -80,10 +81,8 @@ class Builder:
     def has_effect(self, step: Step, template: Template) -> bool:
         if step.insn.kind == "call_insn":
             return True
-        is_use = len(step.body) == 1 and is_op(step.body[0], "use")
-        return (
-            template.has_effect or is_use or any(self.sets_pointer(hole.place) for hole in template.results)
-        )
+        sets_pointer = any(self.sets_pointer(hole.place) for hole in template.results)
+        return template.has_effect or sets_pointer or is_bare_use(step)
 
     def instruction(
         self,

@@ -7,8 +7,9 @@ from itertools import combinations
 from msgspec import structs
 
 from ra_engine.analysis.components import connected
-from ra_engine.importers.gcc.rtl import (
+from ra_engine.importers.gcc.rtl.nodes import (
     COMMUTATIVE,
+    Const,
     Hole,
     Mem,
     Node,
@@ -20,7 +21,7 @@ from ra_engine.importers.gcc.rtl import (
     rebuilt,
     walk,
 )
-from ra_engine.importers.gcc.show import Printer
+from ra_engine.importers.gcc.rtl.show import Printer
 
 _MOST_PERMUTED = 8
 _EFFECTS = frozenset({"call", "trap_if", "asm_input", "prefetch", "return", "simple_return", "eh_return"})
@@ -94,28 +95,9 @@ class Template:
 
     @cached_property
     def signature(self) -> tuple[str, ...]:
-        return self.opcode, *(self._printer.show(element) + _unshown(element) for element in self.body)
-
-    @cached_property
-    def asm_rules(self) -> tuple[set[int], dict[int, int]]:
-        """The early-clobber results, and for each tied use its result. With alternatives, none is certain."""
-        early, ties = set(), {}
-        sets = [parts for parts in map(parts_of_set, self.body) if parts]
-        asms = [(result, asm) for result, asm in sets if type(asm) is Op and asm.code == "asm_operands"]
-        outputs = {}
-        for result, asm in asms:
-            if type(result) is Hole and len(asm.words) == 3:
-                outputs[asm.words[2]] = result.index
-                if "&" in asm.words[1] and "," not in asm.words[1]:
-                    early.add(result.index)
-        for _, asm in asms[:1]:
-            inputs, constraints = (
-                getattr(vector, "operands", ()) for vector in (*asm.operands, asm, asm)[:2]
-            )
-            for use, constraint in zip(inputs, constraints, strict=False):
-                if type(use) is Hole and type(constraint) is Op and "".join(constraint.words) in outputs:
-                    ties[use.index] = outputs[constraint.words[0]]
-        return early, ties
+        shown = (self._printer.show(element) + _unshown(element) for element in self.body)
+        called = (load.address for load in self.loads[:1] if self.opcode == "call")
+        return self.opcode, *shown, *(f"@{each.base}" for each in called if type(each) is Const)
 
     @cached_property
     def symmetric(self) -> list[tuple[int, ...]]:
@@ -152,10 +134,6 @@ def _canonical(node: Node, renamed: dict[int, int]) -> object:
     if code == "plus" and not node.mode.endswith("F"):
         operands = _summands(node)
         free = len(operands)
-    elif code == "compare" and type(first := operands[0]) is Op and first.code == "neg":
-        code, operands, free = "compare sum", (first.operands[0], operands[1]), 2
-    elif code == "compare" and is_op(first := operands[0], "plus") and operands[1] in _summands(first):
-        code, operands, free = "carry", _summands(first), 2  # a + b < a is a + b < b
     elif code in COMMUTATIVE:
         free = 2
     parts = [_canonical(operand, renamed) for operand in operands]

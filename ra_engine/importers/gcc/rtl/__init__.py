@@ -1,0 +1,1 @@
+"""RTL as text and as trees, and the registers that it names."""
