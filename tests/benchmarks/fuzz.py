@@ -30,7 +30,7 @@ from ra_engine.trace import frames
 from ra_engine.trace.writer import write_run
 
 ROOT = Path(__file__).parents[2]
-TARGETS = ("trace", "ra", "aco", "llvm", "ir3", "nv50")
+TARGETS = ("trace", "ra", "aco", "llvm", "ir3", "nv50", "gcc")
 LARGEST_SAMPLE = 150_000  # bytes: small samples give more cases a second
 HANG_SECONDS = 20
 

@@ -100,8 +100,6 @@ class _Listed:
 
 
 class Decisions:
-    """One function's. Ask for IRA's before LRA's."""
-
     def __init__(self, ira: Dump, machine: Machine, storage: Storage, originals: Mapping[int, int]) -> None:
         """`originals` has the name under which LRA's listing shows each pseudo that IRA made."""
         self._ira, self._machine, self._storage = ira, machine, storage
@@ -188,8 +186,10 @@ class Decisions:
             *(group(pair, False, weight) for pair, weight in broken.items()),
         )
 
-    def of_lra(self, lra: Dump, blocks: Sequence[Block], insns: Mapping[int, Insn]) -> tuple[Decision, ...]:
-        first, listed, remarks = len(self._taken), _Listed(blocks, insns), list(_remarks(_LRA, lra))
+    def of_lra(
+        self, earlier: Sequence[Decision], lra: Dump, blocks: Sequence[Block], insns: Mapping[int, Insn]
+    ) -> tuple[Decision, ...]:
+        first, listed, remarks = len(earlier), _Listed(blocks, insns), list(_remarks(_LRA, lra))
         for kind, fields, _ in remarks:
             if kind == "created":
                 self._originals[fields[0]] = self._name(fields[1])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from ra_engine.importers.common.deferred import Deferred
 from ra_engine.importers.common.listings import excerpt_of
 from ra_engine.importers.gcc.calls import Callee, Calls
 from ra_engine.importers.gcc.constants import Folding, evaluate
@@ -78,9 +79,8 @@ class _Import:
             snapshots.append(Snapshot("ira", lra.input, line=self._ira.line, given=True))
         blocks = snapshots[-1].blocks
         tables = Tables(merged=decisions.copies(blocks, middle.insns))
-        snapshots[-1] = replace(
-            snapshots[-1], decisions=decisions.of_ira(blocks, middle.insns), tables=tables
-        )
+        of_ira = Deferred(partial(decisions.of_ira, blocks, middle.insns))
+        snapshots[-1] = replace(snapshots[-1], decisions=of_ira, tables=tables)
         if blocks != lra.input:
             snapshots.append(Snapshot("lra-input", lra.input, line=self._ira.line, given=True))
         folding = self._foldings[-1]
@@ -89,7 +89,7 @@ class _Import:
             "lra",
             lra.output,
             snapshots[-1].name,
-            decisions=decisions.of_lra(self._lra, lra.output, last.insns),
+            decisions=Deferred(partial(decisions.of_lra, of_ira, self._lra, lra.output, last.insns)),
             errors=self._log.errors,
             line=self._lra.line,
             own_rules=True,

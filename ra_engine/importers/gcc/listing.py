@@ -106,7 +106,7 @@ def read_listing(dump: Dump, forms: Forms) -> Listing:
         if len(names) <= len(listing.blocks) or not names.issuperset(target for target, _ in block.edges):
             raise Unsupported("a block is missing from the listing, or is in it twice", block.line)
     for block, after in pairwise(listing.blocks):
-        if any("FALLTHRU" in flags and target != after.name for target, flags in block.edges):
+        if any("FALLTHRU" in flags and target not in (after.name, EXIT) for target, flags in block.edges):
             raise Unsupported("this block falls through to another than the next", block.line)
     return listing
 

@@ -149,6 +149,11 @@ class Builder:
             clobbers = self.storage.lost(step.clobbers + reference.clobbers)
         else:
             clobbers = self.storage.lost(step.clobbers) if step.clobbers else ()
+        signature = template.signature
+        if step.clobbers != reference.clobbers and template.opcode in ("call", "asm"):
+            named = (each for each in reference.clobbers if type(each) is Place and each.space is HARD)
+            dropped = (each for each in named if each not in step.clobbers)
+            signature += tuple(f"not clobbering {self.forms.printer.show(each)}" for each in dropped)
         return Instruction(
             number,
             role,
@@ -160,7 +165,7 @@ class Builder:
             branch=insn.kind == "jump_insn",
             text=self.forms.printer.statements(step.body) if step.uid != insn.uid else insn.form.text,
             line=insn.line,
-            signature=template.signature,
+            signature=signature,
         )
 
     def _complete_call(

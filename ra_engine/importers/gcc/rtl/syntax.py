@@ -121,6 +121,8 @@ class Parser:
             )
         if code == "subreg" and len(words) == 1 and words[0].isdecimal() and len(words[0]) < 4:
             return self._subreg(mode, operands[0], int(words[0]))
+        if code == "set" and len({each.mode for each in operands if isinstance(each, Place | Mem)}) > 1:
+            raise Unsupported("the two sides of this move have different modes")
         if code == "strict_low_part":
             return (
                 structs.replace(operands[0], keeps_rest=True) if type(operands[0]) is Place else operands[0]
