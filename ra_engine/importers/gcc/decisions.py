@@ -115,7 +115,8 @@ class Decisions:
         for line, row in enumerate(
             rows[0].split("\n") if rows else (), self._ira.line + above.count("\n") + 1
         ):
-            yield from ((*fields, line) for fields in _DISPOSITION.findall(row))
+            for allocno, pseudo, register in _DISPOSITION.findall(row):
+                yield allocno, pseudo, register, line
 
     def _take(self, kind: str, text: str, line: int, **fields: Any) -> int:
         self._taken.append(Decision(len(self._taken) + 1, kind, text, line=line, **fields))
@@ -147,9 +148,9 @@ class Decisions:
             elif kind == "pushed":
                 reasons[fields[0]].append(f"a potential spill, of priority {fields[3]} and cost {fields[4]}")
             elif kind == "popped":
-                place(*fields[:3], fields[3], "", line)  # type: ignore[call-arg]
+                place(fields[0], fields[1], fields[2], fields[3], "", line)
             elif kind == "unprofitable":
-                place(*fields[:3], None, "no register that it may take costs less", line)  # type: ignore[call-arg]
+                place(fields[0], fields[1], fields[2], None, "no register that it may take costs less", line)
             elif kind == "displaced":
                 place(fields[0], fields[1], "0", None, f"its register does more for %{fields[2]}", line)
             elif kind == "improved":

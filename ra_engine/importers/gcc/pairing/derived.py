@@ -73,7 +73,7 @@ class Derivations:
 
     def expression(self, place: Place) -> tuple[Node, bool] | None:
         found = self.of(place)
-        return found and (found.expression, found.is_repeat)
+        return (found.expression, found.is_repeat) if found else None
 
     def frozen(self, node: Node, step: Step, position: int) -> Node:
         """With an input in place of each register."""

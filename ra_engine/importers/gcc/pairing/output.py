@@ -31,6 +31,7 @@ from ra_engine.importers.gcc.rtl.nodes import (
     Place,
     assignment,
     parts_of_set,
+    sides,
 )
 from ra_engine.ir.code import ANY_CONSTANT, OPERATION, UNPROVEN, Instruction, Operand, Role
 
@@ -73,7 +74,7 @@ class OutputBlock:
             is_same = original and original.kind is REMARK and original.block == self._name
             self._code.append(builder.remark(step, step.uid if is_same else self._own_id(step)))
         elif kind is MOVE:
-            result, source = parts_of_set(step.body[0]) or ()
+            result, source = sides(step.body[0])
             assert type(result) is Place
             self._move(step, result, source, original)
         elif original and original.is_anchor and not original.is_paired and self._is_partner(step, original):
@@ -126,13 +127,13 @@ class OutputBlock:
             or original.is_by_note
         ):
             return False
-        our_result, ours = original.parts or ()
+        our_result, ours = sides(original.step.body[0])
         if getattr(our_result, "size", 0) != result.size:
             return False
         ours = original.constant or ours
         if type(ours) is Const:
             return type(source) is Const and ours.is_same(source)
-        return type(ours) is type(source) is Place and ours.original == source.original >= 0  # type: ignore[union-attr]
+        return type(ours) is Place and type(source) is Place and ours.original == source.original >= 0
 
     def _fitting(self, original: Original) -> Fitting:
         return Fitting(original.step.known, self._derived.value, self._derived.expression)
@@ -343,8 +344,8 @@ class OutputBlock:
             made = builder.operation(step, number, step, defs, [UNPROVEN])
             self._emit(step, made, [hole.place for hole in template.results])
         else:
-            made = self._repeat(step, number, result, source, template) if is_pure else None
-            self._part(step, number, result, source, made)
+            repeat = self._repeat(step, number, result, source, template) if is_pure else None
+            self._part(step, number, result, source, repeat)
 
     def _is_displaced(self, original: Original, step: Step) -> bool:
         """Whether its UID went to another instruction. One that was deleted may be repeated anywhere."""
@@ -420,7 +421,7 @@ class OutputBlock:
 
     def _fit_origin(self, source: Node, origin: Original) -> tuple[Fit, int] | None:
         """With the offset of the part, where a load is repeated in part."""
-        ours = self._reference.template(origin).body[0].operands[1]  # type: ignore[union-attr]
+        ours = sides(self._reference.template(origin).body[0])[1]
         return self._fit_part(ours, source, origin)
 
     def _fit_part(self, ours: Node, source: Node, origin: Original) -> tuple[Fit, int] | None:
@@ -478,7 +479,7 @@ class OutputBlock:
     def _read_back(self, step: Step, number: int, result: Place, source: Mem) -> Instruction | None:
         for store, temporary in reversed(self._early_stores):
             template = self._reference.template(store)
-            found = self._fit_part(template.body[0].operands[0], source, store)  # type: ignore[union-attr]
+            found = self._fit_part(sides(template.body[0])[0], source, store)
             conflict = found and self._conflict(template.stores[0], store)
             if found and conflict is not Conflict.CERTAIN:
                 part = structs.replace(

@@ -183,7 +183,8 @@ def _exits(block: BasicBlock, listing: Listing) -> tuple[list[str], int]:
         for entry in listing.tables.get(label, (label,)):
             if entry not in listing.labels and label not in listing.tables:
                 raise Unsupported(
-                    f"this jump leads to label {entry}, which is not in the listing", last and last.line
+                    f"this jump leads to label {entry}, which is not in the listing",
+                    last.line if last else None,
                 )
             exits += [listing.labels[entry]] if entry in listing.labels else []
     exits += [target for target, flags in block.edges if "FALLTHRU" in flags]

@@ -16,7 +16,7 @@ from ra_engine.importers.gcc.listing import BasicBlock, Listing
 from ra_engine.importers.gcc.pairing.instructions import MOVE, OTHER, REMARK, Builder, Kind
 from ra_engine.importers.gcc.pairing.templates import Template
 from ra_engine.importers.gcc.pairing.trees import is_pool_load
-from ra_engine.importers.gcc.rtl.nodes import Const, Mem, Node, Op, Place, parts_of_set
+from ra_engine.importers.gcc.rtl.nodes import Const, Mem, Node, Op, Place, parts_of_set, sides
 from ra_engine.ir.code import UNPROVEN, Instruction
 
 
@@ -73,7 +73,7 @@ class Reference:
             if not (entry or is_gone):
                 return
             note = self._builder.forms.note(step.insn.notes, "REG_EQUIV", *(("REG_EQUAL",) if entry else ()))
-            original.constant = note and evaluate(note, self._builder.frame.known)
+            original.constant = evaluate(note, self._builder.frame.known) if note else None
             original.is_by_note = bool(original.constant and not entry)
             if entry and original.constant:
                 self.pool[entry.base, entry.offset] = original.constant, result.size
@@ -96,7 +96,7 @@ class Reference:
     def _by_key(self) -> dict[object, list[Original]]:
         found: dict[object, list[Original]] = defaultdict(list)
         for original in self._pure:
-            result, source = original.parts or ()
+            result, source = sides(original.step.body[0])
             found[self.template(original).signature].append(original)
             found[getattr(result, "original", None)].append(original)
             if original.is_vanished:
@@ -149,7 +149,7 @@ class Reference:
         if original.kind is REMARK:
             return builder.remark(step, step.uid)
         if not original.is_anchor:
-            result, source = original.parts or ()
+            result, source = sides(original.step.body[0])
             assert type(result) is Place
             move = builder.move(step, step.uid, result, original.constant or source)
             if original.is_by_note:

@@ -147,7 +147,8 @@ class Storage:
 
     def target(self) -> Target:
         machine = self._machine
-        files, classes, names = {}, {}, {}
+        files, classes = {}, {}
+        names: dict[str, Location] = {}
         for bank in machine.banks:
             files[bank.name] = RegisterFile(bank.name, len(bank.numbers), bank.size)
             usable = tuple(at for at, number in enumerate(bank.numbers) if number not in self.reserved)

@@ -152,5 +152,11 @@ def parts_of_set(node: Node) -> tuple[Node, Node] | None:
     return (node.operands[0], node.operands[1]) if type(node) is Op and node.code == "set" else None
 
 
+def sides(node: Node) -> tuple[Node, Node]:
+    """The destination and the source of what is known to be a `set`."""
+    assert type(node) is Op
+    return node.operands[0], node.operands[1]
+
+
 def assignment(destination: Node, source: Node) -> Op:
     return Op("set", "", (destination, source))
