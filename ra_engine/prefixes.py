@@ -53,8 +53,10 @@ def find_prefix(line: str, above: str, is_known: Callable[[str], object]) -> Pre
     if "\ufffd" in line or _kind(line) != _kind(above):  # which settles many lines of other files at once
         return None
     for end in _END.finditer(line, 1, _LONGEST):
-        if is_known(line[end.start() :]) and (prefix := Prefix(line[: end.start()])).begins(above):
-            return prefix
+        if is_known(line[end.start() :]):
+            prefix = Prefix(line[: end.start()])
+            if prefix.begins(above) or any(is_known(rest) for _, rest in prefix.removed([(0, above)])):
+                return prefix
     return None
 
 

@@ -168,7 +168,7 @@ def _recognized_run(lines: Iterator[str], path: StrPath) -> tuple[Run, bool]:
     if content_suffix(path) == ".ra" and preamble[0][0] == 1:
         return parse_ra(line for _, line in preamble), False  # which says what is wrong with it
     raise UnknownFormat(
-        "it is not a trace, .ra text, or a log of ACO, LLVM, ir3 or nv50 in UTF-8, "
+        "it is not a trace, .ra text, or a log of LLVM, GCC, Go, ACO, ir3 or nv50 in UTF-8, "
         "or in UTF-16 with a byte-order mark; "
         "`radbg capture` runs a compiler so that it prints its log"
     )

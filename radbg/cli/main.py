@@ -38,7 +38,7 @@ usage: radbg FILE [-ex COMMAND]... [--batch] [--function NAME|INDEX] [-- COMMAND
        radbg SUBCOMMAND ...
 
 A time-travel debugger for register allocation. It opens FILE: a trace, .ra text,
-or a log of ACO, LLVM, ir3 or nv50. Try `radbg demo`.
+or a log of LLVM, GCC, Go, ACO, ir3 or nv50. Try `radbg demo`.
 
 subcommands:
 {_LISTING}
