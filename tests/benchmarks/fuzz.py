@@ -2,18 +2,25 @@
 
     python -m tests.benchmarks.fuzz TARGET SECONDS [--seed N] [--samples FOLDER] [--keep FOLDER]
 
+The targets are the formats, and `form`: a log with a prefix, an encoding or a compression, all damaged, which
+is also read as a compiler's messages and as a response file. `fuzz_commands` does the debugger's commands.
+
 A case follows from its target, its samples and its seed alone. Each new kind of crash is printed and kept.
 """
 
 import argparse
+import bz2
+import gc
+import gzip
 import re
 import signal
 import sys
 import tempfile
 import time
 import traceback
-from functools import cache
-from io import BytesIO
+from contextlib import redirect_stdout, suppress
+from functools import cache, partial
+from io import BytesIO, StringIO
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -23,15 +30,18 @@ import msgpack
 
 from ra_engine.checking import check
 from ra_engine.files import open_input
+from ra_engine.importers.registry import IMPORTERS
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.text.write import instruction_text, write_ra
 from ra_engine.sources import open_run, open_trace
 from ra_engine.trace import frames
 from ra_engine.trace.writer import write_run
+from radbg.capture.compilers import COMPILERS
+from radbg.cli.subcommands.replay import replay_file
 
 ROOT = Path(__file__).parents[2]
-TARGETS = ("trace", "ra", "aco", "llvm", "ir3", "nv50", "gcc")
-LARGEST_SAMPLE = 150_000  # bytes: small samples give more cases a second
+TARGETS = ("trace", "ra", "session", "form", *IMPORTERS)
+LARGEST_SAMPLE = 250_000  # bytes: small samples give more cases a second
 HANG_SECONDS = 20
 
 NUMBERS = (0, 1, 2, 3, 7, 63, 64, 255, 256, 4097, 65536, 2**31, 2**32, 2**63, 10**30)
@@ -49,21 +59,35 @@ JUNK = (
     "undef",
     "-1",
 )
+PREFIXES = (
+    "> ",
+    "    ",
+    "web-1  | ",
+    "#12 0.345 ",
+    "[12:00:00]i:\t [a 1/2] ",
+    "2025-03-01T12:00:00Z ",
+    "\x1b[0m",
+)
+COMMAND = (
+    "-O2 -x c -c 'a b.c' -o a.o --emit=link a.rs -flto -fuse-ld=lld @more -p main a.go -mllvm -print-after=x"
+)
 TOKEN = re.compile(r"\w+|\S")
 
 
 @cache
 def samples(target, folder=None):
-    if folder:
-        paths = Path(folder).rglob("*.ra" if target in ("ra", "trace") else "*.log*")
-    elif target in ("ra", "trace"):
-        paths = [*ROOT.glob("tests/fixtures/**/*.ra"), *ROOT.glob("traces/**/*.ra")]
+    patterns = {"ra": "*.ra", "trace": "*.ra", "session": "*.session"}
+    if target in patterns:
+        places = [Path(folder)] if folder else [ROOT / "tests/fixtures", ROOT / "traces"]
+        paths = [path for place in places for path in place.rglob(patterns[target])]
     else:
-        paths = ROOT.glob(f"tests/fixtures/{target}/*.log*")
+        place = Path(folder or ROOT / "tests/fixtures" / ("llvm" if target == "form" else target))
+        paths = [path for path in place.rglob("*") if {".log", ".html", ".mir"} & set(path.suffixes)]
     texts = []
     for path in sorted(paths):
         with open_input(path) as stream:
-            texts.append(stream.read(LARGEST_SAMPLE).decode(errors="replace"))
+            text = stream.read(LARGEST_SAMPLE).decode(errors="replace")
+        texts.append(text.replace("\ntrace ", f"\ntrace {path.parent}/") if target == "session" else text)
     return [text for text in texts if len(text) < LARGEST_SAMPLE - 100]
 
 
@@ -129,25 +153,52 @@ def mutated_trace(text, random, folder):
         mock.patch.object(frames, "_encode", encode if is_bytes else encode_wrongly),
     ):
         write_run(run, file)
-    data = bytearray(file.getvalue())
-    if is_bytes:
-        at = random.randrange(len(data))
-        data[at : at + random.choice((0, 1, 1, 9, len(data)))] = random.randbytes(random.choice((0, 1, 1, 9)))
-    return bytes(data)
+    return damaged(file.getvalue(), random) if is_bytes else file.getvalue()
+
+
+def damaged(data, random):
+    at = random.randrange(len(data) + 1)
+    end = at + random.choice((0, 1, 1, 9, len(data)))
+    return data[:at] + random.randbytes(random.choice((0, 1, 1, 9))) + data[end:]
+
+
+def mutated_form(text, random):
+    prefix = mutated_line(random.choice(PREFIXES), random.choice(PREFIXES), random)
+    lines = [mutated_line(COMMAND, COMMAND, random), *(prefix + line for line in text.split("\n"))]
+    data = mutated_text("\n".join(lines), random).encode(random.choice(("utf-8", "utf-8", "utf-16")))
+    data = random.choice((bytes, bytes, partial(gzip.compress, mtime=0), bz2.compress))(data)
+    return damaged(data, random) if random.random() < 0.3 else data
 
 
 def write_case(target, seed, folder, sample_folder=None):
     random = Random(seed)
     text = min(random.choices(samples(target, sample_folder), k=3), key=len)
-    path = folder / f"{target}-{seed}.{target if target in ('ra', 'trace') else 'log'}"
-    path.write_bytes(
-        mutated_trace(text, random, folder) if target == "trace" else mutated_text(text, random).encode()
-    )
+    path = folder / f"{target}-{seed}.{'log' if target in IMPORTERS else target}"
+    if target == "trace":
+        path.write_bytes(mutated_trace(text, random, folder))
+    else:
+        path.write_bytes(
+            mutated_form(text, random) if target == "form" else mutated_text(text, random).encode()
+        )
     return path
+
+
+def read_as_wrap_does(path):
+    printed = path.read_bytes()
+    (words := path.with_name("words")).write_bytes(printed.partition(b"\n")[0])
+    for name, compiler in COMPILERS.items():
+        list(compiler.own_output(printed) or ())
+        compiler.compilation([name, f"@{words}"])
 
 
 def exercise(path):
     """Do with a file what the commands do. Whether it could be read."""
+    if path.suffix == ".session":
+        with redirect_stdout(StringIO()), suppress(InputError, OSError):
+            return replay_file(path, batch=True) == 0
+        return False
+    if path.suffix == ".form":
+        read_as_wrap_does(path)
     try:
         with open_trace(path) as trace:
             for index in range(min(3, len(trace.functions))):
@@ -192,6 +243,7 @@ def main():
     parser.add_argument("--keep", type=Path, default=Path("fuzz-crashes"))
     arguments = parser.parse_args()
     signal.signal(signal.SIGVTALRM, hang)
+    gc.set_threshold(200_000, 50, 1000)  # as the command line has it
     deadline, crashes, cases, read = time.monotonic() + arguments.seconds, set(), 0, 0
     with tempfile.TemporaryDirectory() as folder:
         while time.monotonic() < deadline:
@@ -202,7 +254,14 @@ def main():
                 read += exercise(path)
             except Exception as error:
                 stack = traceback.extract_tb(error.__traceback__)
-                frame = ([each for each in stack if "ra_engine" in each.filename] or stack[:1])[-1]
+                frame = (
+                    [
+                        each
+                        for each in stack
+                        if re.search("/(ra_engine|radbg)/", each.filename.removeprefix(str(ROOT)))
+                    ]
+                    or stack[:1]
+                )[-1]
                 if (place := f"{Path(frame.filename).relative_to(ROOT)}:{frame.lineno}") not in crashes:
                     crashes.add(place)
                     arguments.keep.mkdir(parents=True, exist_ok=True)
@@ -210,7 +269,10 @@ def main():
                     print(f"{arguments.keep / path.name}: {place}: {error!r:.160}", flush=True)
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             path.unlink()
-    print(f"{arguments.target}: {cases:,} cases, {read:,} of them readable, {len(crashes)} kinds of crash")
+    print(
+        f"{arguments.target}: {cases:,} cases in {time.process_time():.0f} s of CPU, "
+        f"{read:,} of them readable, {len(crashes)} kinds of crash"
+    )
     return 1 if crashes else 0
 
 
