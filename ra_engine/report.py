@@ -153,15 +153,16 @@ def findings_in(function: Function, passes: Sequence[CheckedPass]) -> list[Findi
             line=line_at(failure.site, function.source),
             variable=expected_variable(failure, function.source),
             in_source=failure_in_source(failure, function.source),
-            decision=_unlisted_decision(failure, passes),
+            decision=_unlisted_decision(failure, checked),
         )
         for key, (checked, failure) in latest.items()
     ]
 
 
-def _unlisted_decision(failure: Explanation, passes: Sequence[CheckedPass]) -> Decision | None:
+def _unlisted_decision(failure: Explanation, checked: CheckedPass) -> Decision | None:
     """The lines of such a pass's instructions were printed before it ran, and nothing is wrong with them."""
-    guilty, decision = passes[failure.blame.pass_index], failure.blame.decision
+    guilty = next(earlier for earlier in checked.and_earlier() if earlier.index == failure.blame.pass_index)
+    decision = failure.blame.decision
     is_unlisted = (
         guilty.previous and guilty.snapshot.line and guilty.snapshot.line == guilty.previous.snapshot.line
     )

@@ -81,3 +81,10 @@ def test_bad_usage_is_named(tmp_path, capsys):
     ]:
         assert main(["diff", *words]) == 2
         assert message in capsys.readouterr().err
+
+
+def test_one_pass_is_compared_although_its_failure_is_blamed_on_an_earlier_one(capsys):
+    traces = ROOT / "tests/fixtures/formats/release-0.1"
+    commands = ["-ex", f"diff {traces / 'clean.trace'}", "-ex", "diff pass spill"]
+    assert main([str(traces / "shared-slot.trace"), "--batch", *commands]) == 0
+    assert "spill" in capsys.readouterr().out.rpartition("diff pass spill")[2]
