@@ -30,7 +30,8 @@ _POINTED = {
     "zmmword": 64,
 }
 # AMDGPU's encodings for each generation, which only its assembler sees. They are most of its opcodes.
-_ENCODING = re.compile(r".*_(?:gfx\d+\w*|vi|si|ci)")
+# Pseudos and image instructions with such a suffix do occur in listings.
+_ENCODING = re.compile(r"(?!IMAGE_).*_(?:gfx\d+\w*|vi|si|ci)")
 # What an opcode may do, it may if any version says so. So it is with the other flags, but for these,
 # which later versions only drop to correct a default.
 _NEWEST_ONLY = {"side-effects", "pseudo"}
@@ -60,7 +61,7 @@ class Opcodes:
         forms: dict[str, _Form] = {}
         for answer in answers:
             for name, description in answer.opcodes.items():
-                if not _ENCODING.fullmatch(name):
+                if "pseudo" in description.flags or not _ENCODING.fullmatch(name):
                     forms[name] = self._describe(name, description)
         for answer in answers:
             for move in answer.moves:

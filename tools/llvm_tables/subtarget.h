@@ -64,7 +64,9 @@ struct Subtarget {
 #if LLVM_VERSION_MAJOR >= 22
     return TII.getRegClass(Desc, Position);
 #else
-    return TII.getRegClass(Desc, Position, &TRI, MF);
+    const TargetRegisterClass *RC = nullptr; // BPF has no answer for the pointers of generic pseudos
+    survives([&] { RC = TII.getRegClass(Desc, Position, &TRI, MF); });
+    return is_contained(TRI.regclasses(), RC) ? RC : nullptr;
 #endif
   }
 
