@@ -18,7 +18,7 @@ from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, STORE, Bu
 from ra_engine.importers.gcc.pairing.reference import Original, Reference
 from ra_engine.importers.gcc.pairing.storage import constant_operand, with_value
 from ra_engine.importers.gcc.pairing.templates import Template
-from ra_engine.importers.gcc.pairing.trees import DOUBTFUL, Binding, Fit, Fitting, is_pool_load
+from ra_engine.importers.gcc.pairing.trees import DOUBTFUL, FOLDED, Binding, Fit, Fitting, is_pool_load
 from ra_engine.importers.gcc.rtl.nodes import (
     HARD,
     PSEUDO,
@@ -52,6 +52,7 @@ class OutputBlock:
         self._parts: list[tuple[Derivation, bool]] = []  # unpaired and no repeat; whether it has an effect
         self._early_stores: list[tuple[Original, Place]] = []  # with the temporary that has what they stored
         self._reached = -1  # the index of the last anchor that was paired in its turn
+        self._furthest = -1  # of any that was paired
 
     def instructions(self, steps: Iterable[Step]) -> list[Instruction]:
         for step in steps:
@@ -224,15 +225,7 @@ class OutputBlock:
         is_home = original.is_vanished and bool(template.stores)
         if original.block != self._name or (made.effect and not is_home):
             return made
-        overtaken = self._originals[self._reached + 1 : original.index]
-        passed = [each.step for each in overtaken if each.is_anchor and not each.is_paired]
-        if not is_home or not self._is_early(original):
-            passed = [
-                each.step for each in overtaken if each.is_anchor and not (each.is_paired or each.is_vanished)
-            ]
-        passed += [
-            each.step for each in self._originals[original.index + 1 : self._reached + 1] if each.is_paired
-        ]
+        passed = self._passed(original)
         if not passed:
             return made
         accesses = template.stores if is_home else template.loads
@@ -240,14 +233,30 @@ class OutputBlock:
         made = structs.replace(made, effect=conflict is Conflict.CERTAIN)
         return _unproven(made) if conflict else made
 
+    def _passed(self, access: Original) -> list[Step]:
+        """The anchors that it changes places with by happening here. A deleted load answers for itself."""
+        overtaken = self._originals[self._reached + 1 : access.index]
+        waited_for = self._originals[access.index + 1 : self._furthest + 1]
+        return [
+            *(
+                each.step
+                for each in overtaken
+                if each.is_anchor and not each.is_paired and not each.is_deleted
+            ),
+            *(each.step for each in waited_for if each.is_paired),
+        ]
+
     def _is_early(self, store: Original) -> bool:
         between = self._originals[self._reached + 1 : store.index]
         return any(each.is_anchor and not each.is_paired and not each.is_vanished for each in between)
 
     def _after_pairing(self, step: Step, original: Original, filled: "_Filled") -> None:
         """A store whose UID is gone may be a pseudo's home, from which it is then read back."""
+        if original.block == self._name:
+            self._furthest = max(self._furthest, original.index)
+            if not original.is_vanished or not self._is_early(original):
+                self._reached = max(self._reached, original.index)
         if not original.is_vanished:
-            self._reached = max(self._reached, original.index if original.block == self._name else -1)
             return
         template = self._reference.template(original)
         stored = (
@@ -395,15 +404,20 @@ class OutputBlock:
         defs = self._storage.operands(result, True)
         if type(source) is Mem and (made := self._read_back(step, number, result, source)):
             return made
+        fits: list[tuple[Original, tuple[Fit, int]]] = []
         for candidates in self._reference.origins(result, source, template, self._name):
-            fits = [
+            fits += [
                 (each, found)
                 for each in candidates[:_MOST_TRIED]
                 if (found := self._fit_origin(source, each))
             ]
-            if fits:
-                origin, (fit, offset) = min(fits, key=lambda pair: (pair[1][0][0], self._staleness(pair[0])))
-                return self._repeating(step, number, result, origin, fit, offset)
+            if any(fit[0] < FOLDED for _, (fit, _) in fits):
+                break
+        if is_pool_load(source, self._derived.value):  # any load fits, with the entry's address for a pseudo
+            fits = [each for each in fits if each[1][0][0] < FOLDED]
+        if fits:
+            origin, (fit, offset) = min(fits, key=lambda pair: (pair[1][0][0], self._staleness(pair[0])))
+            return self._repeating(step, number, result, origin, fit, offset)
         note = (
             self._builder.forms.note(step.insn.notes, "REG_EQUAL", "REG_EQUIV")
             if step.uid == step.insn.uid
@@ -471,17 +485,14 @@ class OutputBlock:
             return Conflict.NONE
         if origin.block != self._name or (origin.kind is not STORE and self._staleness(origin)[0]):
             return Conflict.POSSIBLE
-        first, last = sorted((origin.index, self._reached))
-        passed = [each.step for each in self._originals[first + 1 : last + 1] if each.is_paired]
-        passed += [store.step for store, _ in self._early_stores if store.index > last]
-        return conflict_with(load, origin.step, passed, is_store=False)
+        return conflict_with(load, origin.step, self._passed(origin), is_store=False)
 
     def _read_back(self, step: Step, number: int, result: Place, source: Mem) -> Instruction | None:
         for store, temporary in reversed(self._early_stores):
             template = self._reference.template(store)
             found = self._fit_part(sides(template.body[0])[0], source, store)
             conflict = found and self._conflict(template.stores[0], store)
-            if found and conflict is not Conflict.CERTAIN:
+            if found and found[0][0] < FOLDED and conflict is not Conflict.CERTAIN:
                 part = structs.replace(
                     temporary, mode=result.mode, size=min(result.size, temporary.size), offset=found[1]
                 )

@@ -38,6 +38,10 @@ class Original:
         return self.kind is not MOVE and self.kind is not REMARK and self.constant is None
 
     @property
+    def is_deleted(self) -> bool:
+        return self.is_vanished and not self.is_displaced and self.kind is OTHER
+
+    @property
     def parts(self) -> tuple[Node, Node] | None:
         return parts_of_set(self.step.body[0]) if len(self.step.body) == 1 else None
 

@@ -20,8 +20,11 @@ from ra_engine.importers.gcc.rtl.nodes import (
     Place,
     Unsupported,
     mode_size,
+    rebuilt,
     signed,
+    walk,
 )
+from ra_engine.importers.gcc.rtl.show import Printer
 
 _REGISTER = (
     r"\(reg(?:/\w)*:(\w+) (\d{1,9})(?: (st\(\d\)|[a-z?][\w-]*))?"
@@ -35,6 +38,7 @@ _TOKEN = re.compile(
 )
 _REGISTER_PARTS, _SYMBOL_PARTS, _ATTRIBUTE_PARTS = map(re.compile, (_REGISTER, _SYMBOL, _ATTRIBUTES))
 _VARIABLE = re.compile(r"(?:orig:\d+)? ?([A-Za-z_]\w*)(?:\+\d+)?")
+_REPEATS = re.compile(r"x\d{1,3}")
 _FLOAT_FORMATS = {"SF": "<f", "DF": "<d", "HF": "<e"}
 _MAX_DEPTH = 60
 _OPERAND_COUNTS = {
@@ -77,6 +81,9 @@ class Parser:
                 operands, words = [], []
                 if len(heads) > _MAX_DEPTH:
                     raise Unsupported(f"this instruction is nested more than {_MAX_DEPTH} deep")
+            elif words[-1:] == ["repeated"] and operands and _REPEATS.fullmatch(token):
+                operands += operands[-1:] * (int(token[1:]) - 1)
+                words.pop()
             else:
                 words.append(token)
             if not is_whole and not heads and operands:
@@ -151,7 +158,7 @@ class Parser:
         """As bits where possible, for LRA may give the same constant another mode."""
         first = operands[0] if operands else None
         if code == "const" and first:
-            return first
+            return self._linked(first)
         if code == "const_poly_int":
             raise Unsupported("offsets that depend on the vector length are not followed")
         size = mode_size(mode, self.machine.word)
@@ -171,7 +178,20 @@ class Parser:
                     return Const(None, signed(total, size), f"{{{text}}}")
         except (ValueError, IndexError, OverflowError):
             raise Unsupported(_UNREADABLE) from None
-        return Op(code, mode, tuple(operands), tuple(words))
+        return self._opaque(Op(code, mode, tuple(operands), tuple(words)))
+
+    def _linked(self, address: Node) -> Node:
+        """What the linker works out: a symbol or a relocation of one, perhaps with an offset."""
+        if type(address) is Op and address.code == "plus" and type(address.operands[1]) is Const:
+            return rebuilt(address, self._linked)
+        return self._opaque(address) if type(address) is Op else address
+
+    def _opaque(self, constant: Op) -> Node:
+        """Equal only to one that is spelled alike. A jump's labels must stay in sight."""
+        leaves = (each for each in walk(constant) if type(each) is not Op)
+        if all(type(leaf) is Const and not (leaf.base or "").startswith(LABEL) for leaf in leaves):
+            return Const(Printer(self.machine).show(constant))
+        return constant
 
 
 def _double(mode: str, size: int, decimal: str, hexadecimal: str) -> Const:
