@@ -15,7 +15,9 @@ class Conventions:
     frame_pointer: str = ""  # reserved in any function that has an object of variable size
     # Registers that only a wider mode of the machine has, and those of them that no function reserves.
     wide_mode: tuple[str, str] | None = None
+    other_frame_pointer: tuple[str, str] | None = None  # a word that only one ABI's code has, and its own
     zero_extends: bool = False  # writing the first 4 or more bytes of a register zeroes the rest
+    tracks_lanes: bool = False  # the parts of a register that nothing needs may be given to other values
     shares_undefined: bool = False  # an undefined input may lie in an early-clobber result
 
     integers: str = ""  # opcodes whose result is their immediate,

@@ -340,12 +340,12 @@ def _cut(pieces: list[Operand], ends: list[int]) -> list[Operand]:
     for end in ends:
         if start >= piece_start + piece.size:
             piece, piece_start = next(rest), piece_start + piece.size
-        parts.append(piece if end - start == piece.size else _part(piece, start - piece_start, end - start))
+        parts.append(piece if end - start == piece.size else part_of(piece, start - piece_start, end - start))
         start = end
     return parts
 
 
-def _part(piece: Operand, offset: int, size: int) -> Operand:
+def part_of(piece: Operand, offset: int, size: int) -> Operand:
     constant = piece.constant
     if offset and constant is not None:
         constant = constant >> 8 * offset if isinstance(constant, int) else f"{constant}, from byte {offset}"

@@ -4,7 +4,7 @@ from ra_engine.importers.llvm.constants import Constants
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import blocks_of, constant_pool, frame_objects
 from ra_engine.importers.llvm.log import REWRITER, SLOT_COLORING, FunctionLog, Listing
-from ra_engine.importers.llvm.machines import with_word_size
+from ra_engine.importers.llvm.machines import frame_pointer_of, with_word_size
 from ra_engine.importers.llvm.passes import Passes
 from ra_engine.importers.llvm.rounds import Round, rounds_of, what_is_missing
 from ra_engine.importers.llvm.storage import Storage
@@ -49,10 +49,11 @@ def _allocation(
     first, last = listings[0], listings[-1]
     program_objects = frame_objects(first)
     slots = [found for number, found in frame_objects(last).items() if number not in program_objects]
+    is_dynamic = any(found.is_dynamic for found in program_objects.values())
     storage = Storage(
         with_word_size(machine, last.lines if slots else [], program_objects),
         widest_slot=max((slot.size * (2 if slot.is_scalable else 1) for slot in slots), default=0),
-        needs_frame_pointer=any(found.is_dynamic for found in program_objects.values()),
+        frame_pointer=frame_pointer_of(machine, first.lines) if is_dynamic else "",
     )
     constants = Constants(storage.conventions, constant_pool(last), first.lines)
     passes = Passes(Forms(storage, program_objects, constants), log.coalescing)

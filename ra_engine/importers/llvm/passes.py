@@ -13,6 +13,7 @@ from ra_engine.importers.llvm.instructions import Instructions, as_listed
 from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, declarations, frame_objects
 from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING, Listing
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
+from ra_engine.importers.llvm.pairing.dead_lanes import DeadLanes, has_parts, narrowed
 from ra_engine.importers.llvm.pairing.following import follow, keep_ids
 from ra_engine.importers.llvm.rounds import Round
 from ra_engine.importers.llvm.syntax import Unsupported
@@ -26,6 +27,7 @@ class Passes:
     def __init__(self, forms: Forms, coalescing: list[Listing]) -> None:
         self._forms = forms
         self._coalescing = coalescing
+        self._dead_lanes: DeadLanes | None = None
         self._ids = count()
         self._last: dict[str, ListedBlock] = {}  # the blocks of the last listing
 
@@ -36,8 +38,12 @@ class Passes:
         name = f"before-{round_.allocator}{suffix}"
         code = {line.id: as_listed(line) for block in models for line in block.lines}
         self._forms.storage.moved_registers.update(_moved_registers(models))
-        merged = merges.before_allocation(models, self._read_coalescing())
-        blocks = self._blocks(code)
+        coalescing = self._read_coalescing()
+        merged = merges.before_allocation(models, coalescing)
+        if coalescing and self._forms.storage.conventions.tracks_lanes and has_parts(coalescing[0]):
+            self._dead_lanes = DeadLanes(*coalescing)
+        needs = self._dead_lanes.needs_in(models) if self._dead_lanes else {}
+        blocks = self._blocks(narrowed(code, needs, is_reference=True))
         yield Snapshot(name, blocks, tables=_tables(merged), line=reference.first_line)
         if shortage := round_.shortage:
             # What follows is a dummy assignment, so the program is shown as the allocator found it.
@@ -62,7 +68,7 @@ class Passes:
             groups = merges.still_present(groups, code)
             yield Snapshot(
                 (round_.allocator if listing.before else listing.pass_name) + suffix,
-                self._blocks(code),
+                self._blocks(narrowed(code, needs, is_reference=False)),
                 name,
                 tables=_tables(groups),
                 line=listing.first_line,
@@ -108,7 +114,7 @@ class Passes:
         return blocks
 
     def _read_coalescing(self) -> merges.Coalescing | None:
-        """For the first round. No verdict depends on these listings, so they need not be understood."""
+        """For the first round. Nothing is assumed without these listings, so they need not be understood."""
         listings, self._coalescing = self._coalescing, []
         try:
             return (self._read(listings[0]), self._read(listings[1])) if listings else None

@@ -18,13 +18,13 @@ _SLOT_ROOM = 128  # bytes: slots have no addresses yet and never overlap, so eac
 
 
 class Storage:
-    def __init__(self, machine: Machine, widest_slot: int, needs_frame_pointer: bool) -> None:
+    def __init__(self, machine: Machine, widest_slot: int, frame_pointer: str = "") -> None:
         self.machine = machine
         self.conventions = conventions_of(machine)
         self.demanded = {ANY_REGISTER}  # the classes that operands demand
         self.moved_registers: set[Location] = set()  # by the references' own copies, even if reserved
         self._slot_room = min(max(_SLOT_ROOM, widest_slot), MAX_OPERAND_BYTES)
-        self._frame_pointer = machine.locate(self.conventions.frame_pointer) if needs_frame_pointer else ()
+        self._frame_pointer = machine.locate(frame_pointer)
         self._classes: dict[str, MachineClass] = {}
         self._values: dict[str, tuple[Value, MachineClass]] = {}
         self._registers: dict[str, tuple[Location, ...]] = {}

@@ -66,6 +66,12 @@ def _misfits(bare_opcodes: set[str], subregisters: set[tuple[str, str]], target:
     )
 
 
+def frame_pointer_of(target: Machine, lines: list[str]) -> str:
+    conventions = conventions_of(target)
+    other = conventions.other_frame_pointer
+    return other[1] if other and any(other[0] in line for line in lines) else conventions.frame_pointer
+
+
 def with_word_size(target: Machine, lines: list[str], program_objects: Collection[str]) -> Machine:
     """Only its spills tell a 32-bit machine from its 64-bit sibling, and only to them does it matter."""
     siblings = next((names for names in _WORD_SIZES if target.name in names), ())

@@ -8,4 +8,5 @@ AARCH64 = Conventions(
     frame_pointer="fp",
     zero_extends=True,
     integers=r"MOVi(?:32|64)imm",
+    tracks_lanes=True,
 )

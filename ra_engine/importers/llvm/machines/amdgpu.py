@@ -11,4 +11,5 @@ AMDGPU = Conventions(
         for access in ("SAVE", "RESTORE")
     },
     enables_all_lanes=r"S_OR_SAVEEXEC\w+",
+    tracks_lanes=True,
 )

@@ -2,4 +2,4 @@
 
 from ra_engine.importers.llvm.conventions import Conventions
 
-ARM = Conventions()
+ARM = Conventions(tracks_lanes=True)

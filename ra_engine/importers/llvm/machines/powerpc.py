@@ -7,4 +7,5 @@ POWERPC = Conventions(
     ambient=frozenset({"x2", "r2", "rm"}),  # the table of contents is the same again after any call
     frame_pointer="x31",
     integers=r"LI8?",
+    tracks_lanes=True,
 )

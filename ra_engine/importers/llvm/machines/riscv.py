@@ -7,4 +7,5 @@ RISCV = Conventions(
     ambient=frozenset({"vl", "vtype"}),
     frame_pointer="x8",
     integers=r"ADDI",
+    tracks_lanes=True,
 )

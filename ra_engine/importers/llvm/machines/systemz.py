@@ -36,7 +36,9 @@ def _swapped_condition(opcode: str, operands: list[str]) -> list[str]:
 
 SYSTEMZ = Conventions(
     frame_pointer="r11d",
+    other_frame_pointer=("_XPLINK", "r8d"),
     integers=r"LG?HI|LHIMux",
     folds=_FOLDS,
     swapped_condition=_swapped_condition,
+    tracks_lanes=True,
 )

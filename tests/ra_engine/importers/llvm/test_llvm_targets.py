@@ -80,3 +80,29 @@ def test_a_whole_wave_register_is_spilled_like_any_other():
         $sgpr1 = SI_RESTORE_S32_FROM_VGPR $vgpr1, 0
         S_ENDPGM 0, implicit $sgpr1"""
     assert_told_apart(before, after, "RESTORE %stack.0", "RESTORE %stack.1")
+
+
+@pytest.mark.parametrize(
+    ("part", "register", "fails"), [("0", "$s2", False), ("0", "$s0", True), ("2", "$s2", True)]
+)
+def test_lanes_that_were_undefined_before_the_coalescer_may_hold_another_value(part, register, fails):
+    def numbered(code, indexes):
+        return "\n".join(f"{index}B\t{line}" for index, line in zip(indexes, code, strict=True))
+
+    add = "$q2 = MVE_VADDf16 {0}, {0}, 0, $noreg, $noreg, undef $q2(tied-def 0)"
+    other, end = "%3:spr = VMOVH $s4", "tBX_RET 14, $noreg, implicit $q2, implicit %3:spr"
+    copy = f"undef %2.ssub_{part}:mqpr = COPY %1.ssub_{part}:mqpr"
+    apart = numbered(["%1:mqpr = COPY $q0", copy, other, add.format("%2:mqpr"), end], range(5))
+    joined = numbered(["%2:mqpr = COPY $q0", other, add.format("%2:mqpr"), end], (0, 2, 3, 4))
+    after = "\n".join([other, add.format("$q0"), end]).replace("%3:spr", register)
+    lines = listing("Before", "register-coalescer", "NoPHIs", apart)
+    lines += listing("After", "register-coalescer", "NoPHIs", joined)
+    lines += listing("Before", "greedy", "NoPHIs", joined) + listing("After", "greedy", "NoVRegs", after)
+    (function,) = read_functions(enumerate(lines, 1))
+    assert bool(explained_verdicts(function)[-1].failures) == fails
+
+
+def test_z_os_has_another_frame_pointer():
+    frame = "  fi#0: variable sized, align=1, at location [SP]"
+    before = "%0:gr64bit = LGR $r1d\n$r3d = LCGR %0:gr64bit, implicit-def $cc\nReturn_XPLINK implicit $r3d"
+    assert_told_apart(before, before.replace("%0:gr64bit", "$r11d"), "$r11d", "$r8d", header=frame)
