@@ -26,15 +26,6 @@ from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location
 from ra_engine.validate.cells import MARK, is_virtual
 from ra_engine.validate.failures import (
-    AlteredOperation,
-    BrokenTie,
-    EarlyClobber,
-    Failure,
-    Kind,
-    MisplacedOperand,
-    MisplacedPhiSource,
-    MissingOperation,
-    OverlappingResults,
     Site,
 )
 from ra_engine.validate.terms import is_constant, is_result
@@ -394,7 +385,7 @@ class Proposer:
             beyond, since = write.instruction.id, example.timeline.holders(loss)[reader.cell]
             write, wronged = example.write_at(since, reader.cell) if since >= 0 else write, set()
         if write.definition:
-            yield from _reassignments(editor, write.instruction, _index(write), mistake, wronged, beyond)
+            yield from reassignments(editor, write.instruction, _index(write), mistake, wronged, beyond)
 
     def _late_writers(self, reader: Reader) -> Iterator[Proposal]:
         """What is read is written only later in the block."""
@@ -488,7 +479,7 @@ class Proposer:
         for write in filter(None, (*collects[:1], origin)):
             if write.definition and write.site.in_reference and editor.is_deleted(write.instruction):
                 whole = self._result_at(write, reader)
-                yield from _restorations(write.site, {_index(write): whole}, editor, self._context)
+                yield from restorations(write.site, {_index(write): whole}, editor, self._context)
         if constant and constant.constant is not None:
             source = Operand(location.size, constant=constant.constant)
             made = editor.new_move(Role.REMAT, Operand(location.size, location=location), source)
@@ -522,7 +513,7 @@ class Proposer:
         )
 
 
-def _restorations(
+def restorations(
     deleted: Site, results: dict[int, Location], editor: Editor, context: ExplainContext
 ) -> Iterator[Proposal]:
     """An operation of the reference that is gone, on the registers that hold its inputs."""
@@ -537,7 +528,7 @@ def _restorations(
             yield Proposal(change, (editor.inserting(restored, point),), mistake, 1.6 + rank / 1000, deleted)
 
 
-def _reassignments(
+def reassignments(
     editor: Editor,
     instruction: Instruction,
     index: int,
@@ -556,90 +547,6 @@ def _reassignments(
             count=len(edits) - 1,
         )
         yield Proposal(change, edits, mistake, cost=1.5, group=(Change.REASSIGN, instruction.id))
-
-
-def _as_in_reference(altered: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
-    """All that was not the allocator's to choose goes back: the signature, constants and bare registers."""
-    known = context.reference.expectations[altered.id if altered.origin is None else altered.origin]
-    original, site = known.instruction, editor.site(altered)
-
-    def restored(ours: tuple[Operand, ...], theirs: tuple[Operand, ...]) -> tuple[Operand, ...]:
-        return tuple(own if other.value else other for own, other in zip(ours, theirs, strict=True))
-
-    if (len(altered.defs), len(altered.uses)) == (len(original.defs), len(original.uses)):
-        defs, uses = restored(altered.defs, original.defs), restored(altered.uses, original.uses)
-        changed = structs.replace(altered, signature=original.signature, defs=defs, uses=uses, text=None)
-        change = Fact(Change.AS_IN_REFERENCE, site, other=Site.of(original, known.block, True))
-        yield Proposal(change, (editor.replacing(changed),), Fact(Mistake.BREAKS_RULE, site), cost=1)
-
-
-def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
-    """For a failure that takes no path: where an operand must be, else any free register for a result."""
-    if isinstance(failure, MissingOperation) and failure.site:
-        yield from _restorations(failure.site, {}, editor, context)
-    if isinstance(failure, AlteredOperation) and failure.site:
-        yield from _as_in_reference(editor.instruction(failure.site.instruction), editor, context)
-    if not (
-        isinstance(
-            failure, MisplacedPhiSource | BrokenTie | EarlyClobber | MisplacedOperand | OverlappingResults
-        )
-        and failure.site
-    ):
-        return
-    if isinstance(failure, MisplacedOperand) and failure.kind == Kind.BOUNDS and failure.location:
-        is_slot = context.target.files[failure.location.file].is_memory
-        if is_slot and failure.location.size > failure.actual.size:
-            return  # the access is too wide for its value, wherever it goes
-    instruction, mistake = (
-        editor.instruction(failure.site.instruction),
-        Fact(Mistake.BREAKS_RULE, failure.site),
-    )
-    demanded = [(index, result.fixed) for index, result in enumerate(instruction.defs)]
-    demanded += [(use.tied, use.location) for use in instruction.uses if use.tied is not None]
-    if isinstance(failure, MisplacedPhiSource):
-        demanded.append((0, failure.use.location))
-    for index, right in demanded:
-        if right and (location := instruction.defs[index].location) and location.start != right.start:
-            right = right.part(0, location.size)
-            edit = editor.replacing(relocated(instruction, defs={index: right}))
-            yield Proposal(
-                Fact(Change.RESULT, failure.site, Place(location), other_places=(Place(right),)),
-                (edit,),
-                mistake,
-                1,
-            )
-    for index, use in enumerate(instruction.uses):
-        right = use.fixed or (None if use.tied is None else instruction.defs[use.tied].location)
-        right = (
-            failure.result.location
-            if isinstance(failure, MisplacedPhiSource) and index == failure.operand
-            else right
-        )
-        if right and use.location and use.location.start != right.start:
-            right = right.part(0, use.location.size)
-            edit = editor.replacing(relocated(instruction, uses={index: right}))
-            yield Proposal(
-                Fact(Change.USE, failure.site, Place(use.location), other_places=(Place(right),)),
-                (edit,),
-                mistake,
-                1,
-            )
-            if maker := context.added_move_to(use):
-                whole = right.part(0, use.location.size)
-                yield Proposal(
-                    Fact(
-                        Change.REASSIGN,
-                        maker.site,
-                        Place(use.location),
-                        other_places=(Place(whole),),
-                        count=1,
-                    ),
-                    (editor.replacing(relocated(maker.instruction, defs={0: whole})), edit),
-                    Fact(Mistake.PLACES_OPERAND, maker.site, Place(use.location), use),
-                    1.2,
-                )
-    for index in range(len(instruction.defs))[:2]:
-        yield from _reassignments(editor, instruction, index, mistake, set())
 
 
 def _index(write: Write) -> int:

@@ -18,8 +18,9 @@ from msgspec import structs
 from ra_engine.explain.counterexample import Counterexample, ExplainContext
 from ra_engine.explain.editing import NO_INSTRUCTION, Editor
 from ra_engine.explain.identity import failure_key
-from ra_engine.explain.proposals import Proposal, Proposer, rule_proposals
+from ra_engine.explain.proposals import Proposal, Proposer
 from ra_engine.explain.records import Change, Edit, Explanation, Fact, Mistake, Repair
+from ra_engine.explain.rule_proposals import rule_proposals
 from ra_engine.explain.trials import Trials
 from ra_engine.validate.failures import WrongRead
 

@@ -39,6 +39,8 @@ from ra_engine.validate.obligations import Pair, can_cross
 from ra_engine.validate.terms import is_remat
 from ra_engine.validate.validator import Validation, Validator
 
+_MOST_VALIDATED = 500  # instructions, for an edit that names a register which the listing does not
+
 Use = tuple[int, int]  # an instruction's id and an operand's index
 _Choices = list[list[list[Read]]]  # of each list of operand orders, the reads of one must all be right
 
@@ -116,8 +118,12 @@ class Trials:
         """The indexes of the failures that are gone. None if the edits break anything."""
         code = [instruction for edit in edits for instruction in edit.replacement]
         operands = [operand for instruction in code for operand in instruction.defs + instruction.uses]
-        if not all(self._can_follow(operand.location) for operand in operands if operand.location):
+        places = [operand.location for operand in operands if operand.location]
+        if any(place.start < 0 for place in places):
             return None
+        if not all(map(self._can_follow, places)):
+            is_small = len(self.allocated.survey.instructions) <= _MOST_VALIDATED
+            return self._validated_in_full(edits) if is_small else None
         if any(instruction.role is PHI or instruction.id in self._altered for instruction in code):
             return self._validated_in_full(edits)
         mended = self._mended_constraints(edits)
@@ -163,7 +169,7 @@ class Trials:
         """What calls and writes to lanes destroy was worked out for the cells that existed then."""
         cells, target = self.allocated.cells, self.allocated.reference.target
         file = target.files[location.file]
-        if location.start < 0 or location.start % cells.grain or location.size % cells.grain:
+        if location.start % cells.grain or location.size % cells.grain:
             return False
         if len(cells.within(location)) * cells.grain < location.size:
             has_lanes = file.holder or any(other.holder == file.name for other in target.files.values())

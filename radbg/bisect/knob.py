@@ -15,11 +15,13 @@ from itertools import takewhile
 from pathlib import Path
 
 from ra_engine.checking import check_into
+from ra_engine.explain.spills.wording import cost_text
 from ra_engine.files import MAX_UNPACKED_BYTES
 from ra_engine.ir.errors import InputError
 from ra_engine.report import Report
 from ra_engine.sources import UnknownFormat
 from radbg.bisect.passes import OnStep
+from radbg.spills.survey import FileSpills, exceeds, survey_into
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _SHELL_OPERATOR = re.compile(r"[|;&<]|\|\||&&|\d?>.*")
@@ -37,6 +39,7 @@ class Knob:
     folder: Path  # for the logs
     on_step: OnStep
     function: str | None = None
+    max_cost: float | None = None  # a step fails if its spills cost more, whatever the validator would say
     last_skip: str = ""  # the reason for it
     logs: dict[bool, Path] = field(default_factory=dict)  # the latest, by whether it fails
 
@@ -55,16 +58,14 @@ class Knob:
             raise InputError("--run names no program")
 
     def fails(self, number: int) -> bool | None:
+        fails: bool | None
         outputs = [self.folder / f"n={number}.{stream}.log" for stream in ("stderr", "stdout")]
         try:
-            report = _judged(outputs, self._execute(number, *outputs), self.function)
+            log, fails, verdict = self._judged(outputs, self._execute(number, *outputs))
         except _NoVerdict as reason:
             self.last_skip, fails, verdict = str(reason), None, f"? skipped: {reason}"
         else:
-            fails, verdict = bool(report.findings), "✓ clean"
-            self.logs[fails] = Path(report.file)
-            for first in report.findings[:1]:
-                verdict = f"✗ {first.failure.kind} in {first.function}, pass {first.first_pass}"
+            self.logs[fails] = log
         for path in set(self.folder.iterdir()) - set(self.logs.values()):
             path.unlink()
         self.on_step(f"n = {number}  {verdict}")
@@ -95,23 +96,41 @@ class Knob:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
+    def _judged(self, outputs: list[Path], status: int) -> tuple[Path, bool, str]:
+        """A log that fails counts however the command ended. A clean one may have been cut short."""
+        ending = (
+            f"the command was killed by signal {-status}"
+            if status < 0
+            else f"the command exited with {status}"
+        )
+        for path in outputs:
+            try:
+                fails, verdict = (
+                    self._checked(path) if self.max_cost is None else self._costed(path, self.max_cost)
+                )
+            except UnknownFormat:
+                continue
+            except InputError as error:
+                raise _NoVerdict(error.message) from None
+            if not fails and status:
+                raise _NoVerdict(f"nothing fails so far, but {ending}")
+            return path, fails, verdict
+        raise _NoVerdict(f"{ending}, and printed no log" if status else "the command printed no log")
 
-def _judged(outputs: list[Path], status: int, function: str | None) -> Report:
-    """A log that fails counts however the command ended. A clean one may have been cut short."""
-    ending = (
-        f"the command was killed by signal {-status}" if status < 0 else f"the command exited with {status}"
-    )
-    for path in outputs:
-        report = Report(str(path))
-        try:
-            check_into(report, function)
-        except UnknownFormat:
-            continue
-        except InputError as error:
-            raise _NoVerdict(error.message) from None
+    def _checked(self, log: Path) -> tuple[bool, str]:
+        report = Report(str(log))
+        check_into(report, self.function)
+        for first in report.findings[:1]:
+            return True, f"✗ {first.failure.kind} in {first.function}, pass {first.first_pass}"
         if report.verdict == "unchecked":
             raise _NoVerdict("{} is unchecked: {}".format(*report.unchecked_functions[0]))
-        if report.verdict == "clean" and status:
-            raise _NoVerdict(f"nothing fails so far, but {ending}")
-        return report
-    raise _NoVerdict(f"{ending}, and printed no log" if status else "the command printed no log")
+        return False, "✓ clean"
+
+    def _costed(self, log: Path, most: float) -> tuple[bool, str]:
+        found = FileSpills(str(log))
+        survey_into(found, self.function, with_reasons=False)
+        if exceeds(found.cost, most):
+            return True, f"✗ cost {cost_text(found.cost)}"
+        for function in found.skipped[:1]:
+            raise _NoVerdict(f"{function.name} is not counted: {function.skipped}")
+        return False, f"✓ cost {cost_text(found.cost)}"

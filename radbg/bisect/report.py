@@ -149,9 +149,23 @@ def boundary_lines(boundary: Boundary) -> Iterator[str]:
         yield f"Both ends of the range fail: there is no boundary to find. This is n = {boundary.fails}."
     else:
         yield f"n = {boundary.fails} fails, and n = {boundary.clean} is clean."
-        if between := abs(boundary.fails - boundary.clean) - 1:
-            tried = f"{len(boundary.skipped):,} of the {counted(between, 'number')} between them"
-            yield f"It may turn anywhere in between: {tried} ran, with no verdict."
+        yield from _gap_lines(boundary)
+
+
+def cost_boundary_lines(boundary: Boundary, most: float) -> Iterator[str]:
+    if boundary.fails is None or boundary.clean is None:
+        side = "at most" if boundary.fails is None else "more than"
+        yield f"Both ends of the range cost {side} {most:g}: there is no boundary to find."
+    else:
+        yield f"n = {boundary.fails} costs more than {most:g}, and n = {boundary.clean} does not."
+        yield from _gap_lines(boundary)
+
+
+def _gap_lines(boundary: Boundary) -> Iterator[str]:
+    assert boundary.fails is not None and boundary.clean is not None
+    if between := abs(boundary.fails - boundary.clean) - 1:
+        tried = f"{len(boundary.skipped):,} of the {counted(between, 'number')} between them"
+        yield f"It may turn anywhere in between: {tried} ran, with no verdict."
 
 
 def _named_cause(result: Bisection) -> Quote | None:

@@ -12,11 +12,9 @@ from pathlib import PurePath
 
 from ra_engine.explain.source_terms import line_json
 from ra_engine.explain.spills.records import FunctionSpills, Loop
-from ra_engine.explain.spills.wording import loop_name, number, traffic
+from ra_engine.explain.spills.wording import cost_text, loop_name, traffic
 from radbg.spills.report import gap_lines, loop_json, reason_lines, rounded
-from radbg.spills.survey import FileSpills
-
-_NOISE = 1e-9  # relative: what summing in another order changes
+from radbg.spills.survey import NOISE, FileSpills, exceeds
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Comparison:
     @property
     def has_grown(self) -> bool:
         old, new = self.costs
-        return new > old * (1 + self.tolerance / 100) * (1 + _NOISE)
+        return exceeds(new, old * (1 + self.tolerance / 100))
 
     def changes(self) -> list[LoopChange]:
         """The worst first."""
@@ -55,7 +53,7 @@ class Comparison:
         changes = (
             LoopChange(name, *pair) for name in {**new, **old} for pair in _paired(old[name], new[name])
         )
-        changed = (c for c in changes if abs(c.growth) > _NOISE * max(_cost(c.old), _cost(c.new)))
+        changed = (c for c in changes if abs(c.growth) > NOISE * max(_cost(c.old), _cost(c.new)))
         return sorted(changed, key=lambda change: -change.growth)
 
 
@@ -119,7 +117,7 @@ def comparison_lines(comparison: Comparison, top: int) -> Iterator[str]:
         if listed:
             yield f"{heading}:"
         for change in listed[:top]:
-            costs = f"{number(_cost(change.old))} → {number(_cost(change.new))}"
+            costs = f"{cost_text(_cost(change.old))} → {cost_text(_cost(change.new))}"
             yield f"  {_signed(change.growth)}  {change.function}, {loop_name(change.loop)}: cost {costs}"
             yield f"    {_traffic(change.old)} → {_traffic(change.new)}{_trips(change)}"
             if listed is worse:
@@ -134,11 +132,11 @@ def comparison_lines(comparison: Comparison, top: int) -> Iterator[str]:
     verdict = "grew" if comparison.has_grown else "did not grow"
     allowed = f" by more than {comparison.tolerance:g}%" if comparison.tolerance else ""
     mark = "✗" if comparison.has_grown else "✓"
-    yield f"{mark} The cost {verdict}{allowed}: {number(old)} → {number(new)}{share}."
+    yield f"{mark} The cost {verdict}{allowed}: {cost_text(old)} → {cost_text(new)}{share}."
 
 
 def _signed(growth: float) -> str:
-    return f"{'+' if growth > 0 else '-'}{number(abs(growth))}"
+    return f"{'+' if growth > 0 else '-'}{cost_text(abs(growth))}"
 
 
 def _traffic(loops: Sequence[Loop]) -> str:
@@ -147,7 +145,7 @@ def _traffic(loops: Sequence[Loop]) -> str:
 
 def _trips(change: LoopChange) -> str:
     """The cost also moves with the compiler's guess of how often a loop runs."""
-    old, new = (number(sum(loop.frequency for loop in side)) for side in (change.old, change.new))
+    old, new = (cost_text(sum(loop.frequency for loop in side)) for side in (change.old, change.new))
     return f"; expected trips {old} → {new}" if change.old and change.new and old != new else ""
 
 

@@ -9,15 +9,16 @@ from ra_engine.explain.spills.records import FunctionSpills, Loop, SpilledValue
 from ra_engine.explain.spills.wording import (
     Group,
     advice_text,
+    cost_text,
     groups_of,
     loop_figures,
     loop_name,
-    number,
     reason_text,
 )
 from ra_engine.plurals import counted
 from radbg.spills.survey import FileSpills
 
+TOP = 10  # functions or changes that are listed, unless the user asks for more
 _LOOPS_SHOWN = 4
 _GROUPS_SHOWN = 3
 _SKIPPED_SHOWN = 5
@@ -29,17 +30,17 @@ def ranking_lines(files: Sequence[FileSpills], top: int) -> Iterator[str]:
     paying = [(found.file, function) for found in files for function in found.functions if function.loops]
     paying.sort(key=lambda entry: -entry[1].cost)
     for file, function in paying[:top]:
-        yield f"{function.name}{f' ({file})' * (len(files) > 1)}: cost {number(function.cost)}"
+        yield f"{function.name}{f' ({file})' * (len(files) > 1)}: cost {cost_text(function.cost)}"
         for index, loop in enumerate(function.loops[:_LOOPS_SHOWN]):
             yield f"  {loop_name(loop)}: {loop_figures(loop)}"
             if not index or loop.cost >= _MINOR * function.cost:
                 yield from reason_lines(loop)
         if rest := function.loops[_LOOPS_SHOWN:]:
-            yield f"  and {counted(len(rest), 'more loop')}: cost {number(sum(loop.cost for loop in rest))}"
+            yield f"  and {counted(len(rest), 'more loop')}: cost {cost_text(sum(loop.cost for loop in rest))}"
         yield ""
     if rest_cost := sum(function.cost for _, function in paying[top:]):
         more = counted(len(paying) - top, "more function")
-        yield f"and {more}: cost {number(rest_cost)}; --top N or --json lists them"
+        yield f"and {more}: cost {cost_text(rest_cost)}; --top N or --json lists them"
     yield from gap_lines(files)
     yield from _summary(files, [function for _, function in paying])
 
@@ -83,7 +84,7 @@ def _summary(files: Sequence[FileSpills], paying: Sequence[FunctionSpills]) -> I
         causes[value.reason.cause] += value.cost  # type: ignore[assignment]  # a Counter sums floats too
     total = sum(function.cost for function in paying)
     shares = ", ".join(f"{cause} {cost / total:.0%}" for cause, cost in causes.most_common() if cost)
-    yield f"Total cost {number(total)} in {len(paying):,} of {counted(count, 'function')}: {shares}."
+    yield f"Total cost {cost_text(total)} in {len(paying):,} of {counted(count, 'function')}: {shares}."
     is_estimated = all(function.has_frequencies for function in paying)
     basis = "by the compiler's estimate" if is_estimated else "if each loop runs ten times"
     yield f"A cost is how many spills and reloads run in one call, {basis}."

@@ -10,6 +10,12 @@ from ra_engine.files import OnProgress
 from ra_engine.sources import open_run
 from ra_engine.spreading import map_functions
 
+NOISE = 1e-9  # relative: what summing in another order changes
+
+
+def exceeds(cost: float, most: float) -> bool:
+    return cost > most * (1 + NOISE)
+
 
 @dataclass
 class FileSpills:

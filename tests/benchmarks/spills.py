@@ -4,7 +4,7 @@ A log must come from clang with -g, -Rpass-missed=regalloc and the flags of `rad
 loop only by a line, so within a function the loops pair by their counts; one that finds no partner disagrees.
 
 LLVM's way of counting: a loop includes its inner loops; the count is taken right after `greedy`; an
-instruction that reads a spill slot is a reload even if it writes one too, and an argument's slot is none.
+instruction that changes a slot in place is only a spill.
 
     python -m tests.benchmarks.spills [--misses] [LOG or FOLDER]...
 """
@@ -71,9 +71,8 @@ def in_llvms_way(function, found):
     for loop in (loop for loop in found.loops if loop.depth):
         for site in {site for value in loop.values for site in value.accesses}:
             code = next(each for each in flow.blocks[site.block].instructions if each.id == site.instruction)
-            is_reload = any(
-                use.location and function.target.files[use.location.file].is_memory for use in code.uses
-            )
+            slots = (result.location for result in code.defs if result.location)
+            is_reload = not any(function.target.files[slot.file].is_memory for slot in slots)
             header = loop.header
             while header:
                 line = lines.get(header)
@@ -93,6 +92,7 @@ class Tally:
     same_cost: int = 0  # of those that agree: within 2%
     lines: int = 0  # of those that agree, where both give a line
     same_line: int = 0
+    near_line: int = 0  # at most three lines off, as the first statement is from its `do`
     causes: Counter = field(default_factory=Counter)
     known_shares: list = field(default_factory=list)  # of each function's cost
     misses: list = field(default_factory=list)
@@ -127,6 +127,7 @@ class Tally:
             self.same_cost += isclose(count.cost, wanted.cost, rel_tol=0.02, abs_tol=1e-6)
             self.lines += bool(count.line and wanted.line)
             self.same_line += bool(count.line and count.line == wanted.line)
+            self.near_line += bool(count.line and wanted.line and abs(count.line - wanted.line) <= 3)
         self.loops += len(theirs) - len(unpaired) + max(len(unpaired), len(ours))
         if unpaired or ours:
             self.misses.append(f"{name}\n  LLVM:  {unpaired}\n  radbg: {ours}")
@@ -157,7 +158,8 @@ def main(argv=()):
             f"{tally.loops:,} loops in {len(logs)} logs: the counts agree in {tally.agreeing / tally.loops:.1%}"
         )
         print(f"of those, the cost is within 2% in {tally.same_cost / tally.agreeing:.1%}", end=", ")
-        print(f"and the line is the same in {tally.same_line / max(1, tally.lines):.1%}")
+        print(f"the line is the same in {tally.same_line / max(1, tally.lines):.1%}", end=", ")
+        print(f"or within three in {tally.near_line / max(1, tally.lines):.1%}")
         total = tally.causes.total()
         print("cost:", ", ".join(f"{cause} {cost / total:.1%}" for cause, cost in tally.causes.most_common()))
         shares = tally.known_shares

@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from functools import cache, cached_property
 
-from ra_engine.explain.source_terms import callers
 from ra_engine.explain.spills.avoidable import avoidable_spills
+from ra_engine.explain.spills.loop_lines import loop_lines
 from ra_engine.explain.spills.ranges import Access, Allocation, SpillRange, allocation_of
 from ra_engine.explain.spills.records import Cause, FunctionSpills, Loop, Pressure, Reason, SpilledValue, Term
 from ra_engine.explain.spills.shortages import FileScan, Shortage
@@ -42,6 +42,7 @@ class SpillAnalysis:
         files = {spill.file for spill in allocation.ranges.values() if spill.file and with_reasons}
         self.scans = {file: FileScan(allocation, file) for file in sorted(files)}
         self._avoidable = avoidable_spills(allocation, self.scans)
+        self._loop_lines = loop_lines(allocation.flow, self._source.lines)
         self._terms = Terms(allocation)
         self._reason_of = cache(self._shortage_reason)
 
@@ -61,7 +62,7 @@ class SpillAnalysis:
             allocation.snapshot.name,
             tuple(loops),
             has_frequencies,
-            tuple(line.line for line in map(self._line_of, sorted(allocation.flow.headers)) if line),
+            tuple(sorted(line.line for line in self._loop_lines.values())),
         )
 
     def _loop(self, header: str | None, paid: dict[SpillRange, list[Access]]) -> Loop:
@@ -78,7 +79,9 @@ class SpillAnalysis:
         if header is None:
             return Loop(flow.reachable[0], 0, None, 1.0, tuple(values), pressure)
         frequency = self.allocation.frequency(header)
-        return Loop(header, flow.depth[header], self._line_of(header), frequency, tuple(values), pressure)
+        return Loop(
+            header, flow.depth[header], self._loop_lines.get(header), frequency, tuple(values), pressure
+        )
 
     def _pressure(self, header: str | None, scan: FileScan) -> Pressure:
         allocation = self.allocation
@@ -102,31 +105,6 @@ class SpillAnalysis:
         return SpilledValue(
             term, reason, stores, len(accesses) - stores, sum(map(frequency, accesses)), sites
         )
-
-    def _line_of(self, header: str) -> SourceLine | None:
-        """The branch that closes a loop has the line of its condition, which in a do-while is its last."""
-        flow, lines = self.allocation.flow, self._source.lines
-        own = self._lines_by_loop[header]
-        latches = [name for name in flow.predecessors[header] if flow.is_back_edge(name, header)]
-        closing = [code for name in latches for code in flow.blocks[name].instructions if code.branch]
-        found = [lines[code.id] for code in closing if code.id in lines] or own
-        condition = min(found, key=lambda line: (sum(1 for _ in callers(line)), line.line), default=None)
-        if condition is None:
-            return None
-        frames = (frame for line in own for frame in (line, *callers(line)))
-        body = [at for at in frames if (at.file, at.inlined_at) == (condition.file, condition.inlined_at)]
-        if not body or any(line.line > condition.line for line in body):
-            return condition
-        return body[0]
-
-    @cached_property
-    def _lines_by_loop(self) -> dict[str | None, list[SourceLine]]:
-        """Those of each loop's own blocks, from its header on."""
-        allocation, lines, found = self.allocation, self._source.lines, defaultdict(list)
-        for name in allocation.flow.reachable if lines else ():
-            code = allocation.flow.blocks[name].instructions
-            found[allocation.loop_of(name)] += [lines[each.id] for each in code if each.id in lines]
-        return found
 
     def _reason(self, spill: SpillRange, loop: str | None) -> Reason:
         if register := self._avoidable.get(spill):

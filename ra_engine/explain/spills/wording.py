@@ -44,7 +44,7 @@ def groups_of(loop: Loop) -> list[Group]:
     )
 
 
-def number(cost: float) -> str:
+def cost_text(cost: float) -> str:
     return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}" if cost >= 0.01 or not cost else "<0.01"
 
 
@@ -61,8 +61,8 @@ def loop_name(loop: Loop) -> str:
 
 
 def loop_figures(loop: Loop) -> str:
-    trips = f", about {number(loop.frequency)} trips in all" if loop.depth else ""
-    return f"cost {number(loop.cost)} ({traffic(loop.spills, loop.reloads)}{trips})"
+    trips = f", about {cost_text(loop.frequency)} trips in all" if loop.depth else ""
+    return f"cost {cost_text(loop.cost)} ({traffic(loop.spills, loop.reloads)}{trips})"
 
 
 def terms_text(terms: Sequence[Term]) -> str:

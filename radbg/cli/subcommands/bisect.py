@@ -11,14 +11,17 @@ from tempfile import TemporaryDirectory
 from ra_engine.files import atomic_output
 from ra_engine.ir.errors import InputError
 from radbg.bisect.bisection import Bisection, bisect_file
-from radbg.bisect.boundary import find_boundary
+from radbg.bisect.boundary import Boundary, find_boundary
 from radbg.bisect.knob import Knob
 from radbg.bisect.passes import NothingFails, OnStep
-from radbg.bisect.report import bisection_json, bisection_lines, boundary_lines
+from radbg.bisect.report import bisection_json, bisection_lines, boundary_lines, cost_boundary_lines
 from radbg.cli import exits
-from radbg.cli.options import FILE_HELP, add_function, add_json
+from radbg.cli.options import FILE_HELP, add_function, add_json, at_least_zero
 from radbg.cli.output import Progress, say, say_all, say_json
 from radbg.debugger.session.file import require_replaceable
+from radbg.spills.baseline import Comparison, comparison_json, comparison_lines
+from radbg.spills.report import TOP
+from radbg.spills.survey import FileSpills, survey_into
 
 _STEP_SECONDS = 60.0
 
@@ -38,6 +41,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     knob.add_argument(
         "--timeout", type=_seconds, metavar="SECONDS", help=f"for each step (default {_STEP_SECONDS:g})"
+    )
+    knob.add_argument(
+        "--max-cost",
+        type=at_least_zero,
+        metavar="N",
+        help="take spills that cost more than N for the failure",
     )
 
 
@@ -72,6 +81,8 @@ def _require_one_way(arguments: Namespace) -> None:
         raise InputError("bisect takes either a FILE, or --run 'COMMAND {n}' with --range LOW HIGH")
     if arguments.run is None and (arguments.range or arguments.timeout):
         raise InputError("--range and --timeout go with --run")
+    if arguments.max_cost is not None and (arguments.run is None or arguments.good or arguments.save):
+        raise InputError("--max-cost goes with --run, and with neither --good nor --save")
     if arguments.run is not None and not (arguments.range and arguments.range[0] < arguments.range[1]):
         raise InputError("--run needs --range LOW HIGH, with LOW below HIGH")
 
@@ -90,11 +101,19 @@ def _require_savable(file: str | None, session: Path) -> None:
 def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
     with TemporaryDirectory(prefix="radbg-") as folder:
         knob = Knob(
-            arguments.run, arguments.timeout or _STEP_SECONDS, Path(folder), on_step, arguments.function
+            arguments.run,
+            arguments.timeout or _STEP_SECONDS,
+            Path(folder),
+            on_step,
+            arguments.function,
+            arguments.max_cost,
         )
         boundary = find_boundary(arguments.range[0], arguments.range[1], knob.fails)
         if boundary.clean is None and boundary.fails is None:
             raise InputError(f"no step gave a verdict; at the last, {knob.last_skip}")
+        if arguments.max_cost is not None:
+            _conclude_on_cost(boundary, knob, arguments)
+            return
         for line in boundary_lines(boundary):
             on_step(line)
         extra: dict[str, object] = {"boundary": asdict(boundary)}
@@ -109,6 +128,24 @@ def _bisect_knob(arguments: Namespace, on_step: OnStep) -> None:
                 copyfileobj(original, copy)
             log = f"{arguments.save}.log"
         _conclude(bisect_file(log, good, arguments.function, on_step), log, arguments, extra)
+
+
+def _conclude_on_cost(boundary: Boundary, knob: Knob, arguments: Namespace) -> None:
+    """With what changed between the steps on either side."""
+    comparison = None
+    if boundary.clean is not None and boundary.fails is not None:
+        old, new = (FileSpills(str(knob.logs[fails])) for fails in (False, True))
+        for found in (old, new):
+            survey_into(found, arguments.function)
+        comparison = Comparison([old], [new], 0)
+    if arguments.json:
+        names = f"n={boundary.fails}", f"n={boundary.clean}"
+        changes = comparison and comparison_json(comparison, *names)
+        say_json({"boundary": asdict(boundary), "max_cost": arguments.max_cost, "comparison": changes})
+        return
+    say_all(cost_boundary_lines(boundary, arguments.max_cost))
+    if comparison:
+        say_all(["", *comparison_lines(comparison, TOP)])
 
 
 def _conclude(

@@ -11,16 +11,14 @@ from radbg.cli.jobs import Job, files_label, jobs_in, results_of
 from radbg.cli.options import FILE_HELP, add_function, add_jobs, add_json, at_least_zero
 from radbg.cli.output import Progress, say_all, say_json
 from radbg.spills.baseline import Comparison, comparison_json, comparison_lines
-from radbg.spills.report import file_json, ranking_lines
+from radbg.spills.report import TOP, file_json, ranking_lines
 from radbg.spills.survey import FileSpills, survey_into
-
-_TOP = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", metavar="FILE", nargs="+", help=f"{FILE_HELP}; or a folder of them")
     add_function(parser)
-    parser.add_argument("--top", type=int, default=_TOP, metavar="N", help=f"list so many (default {_TOP})")
+    parser.add_argument("--top", type=int, default=TOP, metavar="N", help=f"list so many (default {TOP})")
     parser.add_argument("--baseline", metavar="OLD", help="rank what changed since this file or folder")
     parser.add_argument(
         "--tolerance", type=at_least_zero, metavar="PERCENT", help="by how much the cost may grow (default 0)"

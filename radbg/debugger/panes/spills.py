@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from ra_engine.explain.spills.records import FunctionSpills
-from ra_engine.explain.spills.wording import groups_of, loop_name, number, traffic
+from ra_engine.explain.spills.wording import cost_text, groups_of, loop_name, traffic
 from ra_engine.plurals import counted
 from ra_engine.trace.reader import Trace
 from radbg.debugger.answers import Answer, LazyRows, Row, chained, row
@@ -43,7 +43,7 @@ def _ranking(debugger: Debugger, _trace: Trace, done: int, count: int) -> tuple[
     skipped = sum(found.skipped is not None for found in known.values())
     text = f"Nothing is spilled in {counted(done - skipped, 'function')}."
     if ranking:
-        total = number(sum(known[index].cost for index in ranking))
+        total = cost_text(sum(known[index].cost for index in ranking))
         text = f"Cost {total}, in {len(ranking):,} of {counted(done - skipped, 'function')}."
     text = text * (done > skipped) + f" {skipped:,} cannot be counted." * bool(skipped)
     text += f" Counting {count - done:,}{' more' * bool(done)}…" * (done < count)
@@ -59,7 +59,7 @@ def _function_rows(debugger: Debugger, index: int, found: FunctionSpills, is_cur
     yield row(
         ("▸ " if is_current else "  ", "link"),
         (found.name, "strong"),
-        (f"  cost {number(found.cost)}", "warning"),
+        (f"  cost {cost_text(found.cost)}", "warning"),
         link=access_link(debugger, index, found.loops[0].values[0]),
         hang=4,
         most_lines=2,
@@ -67,7 +67,7 @@ def _function_rows(debugger: Debugger, index: int, found: FunctionSpills, is_cur
     for loop in found.loops:
         yield row(
             (f"   {loop_name(loop)}", "heading"),
-            (f"  {number(loop.cost)}", "warning"),
+            (f"  {cost_text(loop.cost)}", "warning"),
             (f"  {traffic(loop.spills, loop.reloads)}", "faint"),
             link=access_link(debugger, index, loop.values[0]),
             hang=5,

@@ -1,0 +1,103 @@
+"""Single changes for a failure that takes no path: an instruction breaks a rule by itself."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from ra_engine.explain.counterexample import ExplainContext
+from ra_engine.explain.editing import Editor, relocated
+from ra_engine.explain.proposals import Proposal, reassignments, restorations
+from ra_engine.explain.records import Change, Fact, Mistake, Place
+from ra_engine.ir.code import PHI, Instruction, Operand
+from ra_engine.ir.target import Location
+from ra_engine.validate.failures import (
+    AlteredOperation,
+    BrokenTie,
+    EarlyClobber,
+    Failure,
+    MisplacedOperand,
+    MisplacedPhiSource,
+    MissingOperation,
+    OverlappingResults,
+    Site,
+)
+
+_MISPLACEMENTS = MisplacedPhiSource | BrokenTie | EarlyClobber | MisplacedOperand | OverlappingResults
+
+
+def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    if failure.site is None:
+        return
+    if isinstance(failure, MissingOperation):
+        yield from restorations(failure.site, {}, editor, context)
+    elif isinstance(failure, AlteredOperation):
+        yield from _as_in_reference(editor.instruction(failure.site.instruction), editor, context)
+    elif isinstance(failure, _MISPLACEMENTS):
+        instruction = editor.instruction(failure.site.instruction)
+        yield from _demanded_locations(failure, instruction, editor)
+        if instruction.role is PHI and isinstance(failure, OverlappingResults):
+            yield from _phis_in_place(instruction, editor, context)
+        for index in range(len(instruction.defs))[:2]:
+            yield from reassignments(
+                editor, instruction, index, Fact(Mistake.BREAKS_RULE, failure.site), set()
+            )
+
+
+def _demanded_locations(failure: Failure, instruction: Instruction, editor: Editor) -> Iterator[Proposal]:
+    """A fixed operand goes to its register, and either end of a tie or of a phi's edge to the other."""
+    results = [(index, result.fixed) for index, result in enumerate(instruction.defs)]
+    results += [(use.tied, use.location) for use in instruction.uses if use.tied is not None]
+    uses = {
+        index: use.fixed or (None if use.tied is None else instruction.defs[use.tied].location)
+        for index, use in enumerate(instruction.uses)
+    }
+    if isinstance(failure, MisplacedPhiSource) and failure.operand is not None:
+        results.append((0, failure.use.location))
+        uses[failure.operand] = failure.result.location
+    for index, right in results:
+        yield from _moved(instruction, index, right, editor, is_result=True)
+    for index, right in uses.items():
+        yield from _moved(instruction, index, right, editor, is_result=False)
+
+
+def _phis_in_place(phi: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    """Of the phis that collide, one may belong where its sources are."""
+    taken = phi.defs[0].location
+    for other in context.flow.blocks[editor.site(phi).block].instructions:
+        if other.role is PHI and taken and (location := other.defs[0].location) and location.overlaps(taken):
+            for right in dict.fromkeys(use.location for use in other.uses):
+                yield from _moved(other, 0, right, editor, is_result=True)
+
+
+def _moved(
+    instruction: Instruction, index: int, right: Location | None, editor: Editor, is_result: bool
+) -> Iterator[Proposal]:
+    location = (instruction.defs if is_result else instruction.uses)[index].location
+    if right and location and (location.file, location.start) != (right.file, right.start):
+        places, site = {index: right.part(0, location.size)}, editor.site(instruction)
+        changed = relocated(instruction, places) if is_result else relocated(instruction, uses=places)
+        what = Change.RESULT if is_result else Change.USE
+        change = Fact(what, site, Place(location), other_places=(Place(places[index]),))
+        yield Proposal(change, (editor.replacing(changed),), Fact(Mistake.BREAKS_RULE, site), cost=1)
+
+
+def _as_in_reference(altered: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    """All that was not the allocator's to choose goes back: the signature, constants and bare registers."""
+    known = context.reference.expectations[altered.id if altered.origin is None else altered.origin]
+    original, site = known.instruction, editor.site(altered)
+
+    def restored(ours: tuple[Operand, ...], theirs: tuple[Operand, ...]) -> tuple[Operand, ...]:
+        allocated = iter(own for own in ours if own.value)
+        if len(ours) != len(theirs):
+            return tuple(next(allocated, other) if other.value else other for other in theirs)
+        return tuple(own if other.value else other for own, other in zip(ours, theirs, strict=True))
+
+    defs, uses = restored(altered.defs, original.defs), restored(altered.uses, original.uses)
+    changed = structs.replace(
+        altered, signature=original.signature, clobbers=original.clobbers, defs=defs, uses=uses, text=None
+    )
+    if all(operand.location for operand in defs + uses if operand.value) == all(
+        operand.location for operand in altered.defs + altered.uses if operand.value
+    ):
+        change = Fact(Change.AS_IN_REFERENCE, site, other=Site.of(original, known.block, True))
+        yield Proposal(change, (editor.replacing(changed),), Fact(Mistake.BREAKS_RULE, site), cost=1)
