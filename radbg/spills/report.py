@@ -36,7 +36,8 @@ def ranking_lines(files: Sequence[FileSpills], top: int) -> Iterator[str]:
             if not index or loop.cost >= _MINOR * function.cost:
                 yield from reason_lines(loop)
         if rest := function.loops[_LOOPS_SHOWN:]:
-            yield f"  and {counted(len(rest), 'more loop')}: cost {cost_text(sum(loop.cost for loop in rest))}"
+            cost = sum(loop.cost for loop in rest)
+            yield f"  and {counted(len(rest), 'more loop')}: cost {cost_text(cost)}"
         yield ""
     if rest_cost := sum(function.cost for _, function in paying[top:]):
         more = counted(len(paying) - top, "more function")

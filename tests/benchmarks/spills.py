@@ -154,9 +154,7 @@ def main(argv=()):
             tally.add_log(log)
         if arguments.misses:
             print("\n".join(tally.misses))
-        print(
-            f"{tally.loops:,} loops in {len(logs)} logs: the counts agree in {tally.agreeing / tally.loops:.1%}"
-        )
+        print(f"{tally.loops:,} loops, {len(logs)} logs: counts agree in {tally.agreeing / tally.loops:.1%}")
         print(f"of those, the cost is within 2% in {tally.same_cost / tally.agreeing:.1%}", end=", ")
         print(f"the line is the same in {tally.same_line / max(1, tally.lines):.1%}", end=", ")
         print(f"or within three in {tally.near_line / max(1, tally.lines):.1%}")
@@ -174,7 +172,7 @@ def main(argv=()):
         ratios = [spills / check for spills, check in times]
         total = sum(spills for spills, _ in times) / sum(check for _, check in times)
         print(
-            f"CPU time against check: {total:.2f}× in all, median {median(ratios):.2f}×, worst {max(ratios):.2f}×"
+            f"CPU against check: total {total:.2f}×, median {median(ratios):.2f}×, worst {max(ratios):.2f}×"
         )
 
 

@@ -1,6 +1,6 @@
 """The source line of each loop, which no listing states.
 
-The branch that closes a `for` or `while` has the line of that statement. In `do` and `for (;;)` it has a later
+The branch that closes a `for` or `while` has that statement's line. In `do` and `for (;;)` it has a later
 one, so there the first line of the loop's header stands in. Lines are those of the innermost function that
 holds the whole loop: code that is inlined into it has the line of its call.
 """

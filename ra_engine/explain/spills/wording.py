@@ -45,7 +45,7 @@ def groups_of(loop: Loop) -> list[Group]:
 
 
 def cost_text(cost: float) -> str:
-    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}" if cost >= 0.01 or not cost else "<0.01"
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}" if cost >= 0.01 else f"{cost:.1g}"
 
 
 def traffic(spills: int, reloads: int) -> str:
@@ -80,7 +80,8 @@ def terms_text(terms: Sequence[Term]) -> str:
         return listed([term.name for term in temporaries], _MOST_NAMELESS, "more")
     text = "a temporary" if len(temporaries) == 1 else f"{len(temporaries)} temporaries"
     if inputs:
-        text += f" (computed from {listed(inputs, _MOST_INPUTS, 'more')})"
+        some = "some " * any(not term.inputs for term in temporaries)
+        text += f" ({some}computed from {listed(inputs, _MOST_INPUTS, 'more')})"
     elif lines := sorted({term.line.line for term in temporaries if term.line}):
         text += f" (of line{'s' * (len(lines) > 1)} {listed(list(map(str, lines)), rest='more')})"
     return listed([*parts, text], len(parts) + 1)
@@ -125,24 +126,24 @@ def reason_text(group: Group, loop: Loop) -> str:
                 here = f"; here by {holders}" if holders else ""
                 return f"{start}. Each of the {preserved} is taken somewhere in {their} range{here}."
             held = f" Those are taken by {holders}." if holders else ""
-            return f"{start}, where {_need(reason)} for the {preserved}.{held}"
+            return f"{start}, where {_shortage(reason, f'the {preserved}')}.{held}"
         case Cause.PRESSURE:
             held = f" The registers hold {holders}." if holders else ""
-            return f"{at[0].upper()}{at[1:]}, {_need(reason)} for {counted(reason.limit, 'register')}.{held}"
+            return f"{at[0].upper()}{at[1:]}, {_shortage(reason, counted(reason.limit, 'register'))}.{held}"
         case Cause.CONSTRAINT:
             opcode, taken = (
                 reason.site and reason.site.opcode,
                 listed(reason.registers, _MOST_NAMELESS, "more"),
             )
-            left = f"which leaves {counted(reason.limit, 'register')} where {_need(reason)}"
-            return f"The instruction {opcode} {at} needs {taken} for itself, {left}."
+            left = _shortage(reason, f"the other {reason.limit}") if reason.limit else "no register is left"
+            return f"The instruction {opcode} {at} needs {taken} for itself, so {left}."
     return f"No place in {their} range lacks a register, and none is proven free over all of it."
 
 
 def advice_text(group: Group, loop: Loop) -> str | None:
     """What a programmer can change. Nothing where that would gain nothing, or is the allocator's business."""
     reason = group.reason
-    excess = reason.need - reason.limit
+    excess = 0 if reason.has_tuples else reason.need - reason.limit
     fewer = f"{excess} fewer value{'s' * (excess > 1)}" if excess > 0 else "fewer values"
     if not loop.depth or reason.cause in (Cause.AVOIDABLE, Cause.UNKNOWN):
         return None
@@ -158,10 +159,10 @@ def advice_text(group: Group, loop: Loop) -> str | None:
     return f"Keep {fewer} alive at once: split the loop into {parts} or more, each with a part of the work."
 
 
-def _need(reason: Reason) -> str:
+def _shortage(reason: Reason, room: str) -> str:
     if reason.has_tuples:
-        return f"the live values need {reason.need} registers, and compete"
-    return f"{reason.need} value{'s are' if reason.need > 1 else ' is'} live"
+        return f"the live values would fill {reason.need} registers, but have only {room}"
+    return f"{reason.need} value{'s are' if reason.need > 1 else ' is'} live for {room}"
 
 
 def _place(reason: Reason, loop: Loop) -> str:
