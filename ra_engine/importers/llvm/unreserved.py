@@ -9,6 +9,8 @@ from ra_engine.targets.llvm.machine import Machine
 
 
 def unreserved_registers(machine: Machine, target: Target) -> tuple[Location, ...]:
+    if conventions_of(machine).has_register_budget:
+        return ()
     wide_mode = conventions_of(machine).wide_mode
     is_wide = wide_mode is not None and any(re.fullmatch(wide_mode[0], name[1:]) for name in target.names)
     return _unreserved(machine, wide_mode[1] if wide_mode and is_wide else "")

@@ -13,7 +13,7 @@ from radbg.debugger.panes.registers import content_row
 from radbg.debugger.queries.here import here, instruction_row, selected, subjects
 from radbg.debugger.queries.positions import value_positions
 from radbg.debugger.queries.renames import family, named
-from radbg.debugger.queries.source import holders_of, values_of
+from radbg.debugger.queries.source import live_places, values_of
 from radbg.debugger.queries.why_held import explain_value
 from radbg.debugger.state import Debugger
 
@@ -57,15 +57,14 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
 
 
 def _variable_rows(debugger: Debugger, variable: str) -> Iterator[Row]:
-    if not (values := values_of(debugger, variable)):
-        return
-    held = holders_of(debugger.snapshot, debugger.position, values)
-    places = [f"%{name} in {debugger.target.describe(content.location)}" for name, content in held]
-    where = f"is {listed(places, _NAMES_SHOWN)}" if places else "is live in no register or slot"
-    yield sentence(f"Here, the variable {variable} {where}.", "strong")
-    for other in values[1:_NAMES_SHOWN]:
-        if other not in dict(held):
-            yield sentence(f"  Elsewhere it is %{other}.", "faint", f"print {words.quote(f'%{other}')}")
+    """It may be several values, each in a part of the code."""
+    for rank, name in enumerate(values_of(debugger, variable)[:_NAMES_SHOWN]):
+        places = list(map(debugger.target.describe, live_places(debugger.snapshot, debugger.position, name)))
+        where = f", live here in {listed(places)}" if places else ", which is not live here"
+        if not rank:
+            yield sentence(f"The variable {variable} is %{name}{where}.", "strong")
+        else:
+            yield sentence(f"  It is also %{name}{where}.", "faint", f"print {words.quote(f'%{name}')}")
 
 
 def _through_passes(debugger: Debugger, name: str) -> Iterator[Labelled]:

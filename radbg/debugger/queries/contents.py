@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ra_engine.ir.target import Location
+from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content
+
+_DEFINITIONS_TRIED = 4
 
 
 @lru_cache(16)
@@ -27,3 +30,29 @@ def all_contents(snapshot: TracedSnapshot, position: int) -> Iterator[Content]:
     return (
         content for runs in touched_runs(snapshot).values() for run in runs for content in state.read(run)
     )
+
+
+def holders_of(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) -> list[Location]:
+    """The state knows a copy or a part by the definition that it came from."""
+    wanted = []
+    for name in names[:_DEFINITIONS_TRIED]:
+        sites = snapshot.values.get(name)
+        for at in sites.definitions[:_DEFINITIONS_TRIED] if sites else ():
+            for result in snapshot.instructions[at].defs:
+                if result.location and result.value and result.value.name == name:
+                    wanted += snapshot.state_after(at).read(result.location)
+    holders = []
+    for held in all_contents(snapshot, position):
+        if any(name.removeprefix("%") in names for name in held.names):
+            holders.append(held.location)
+            continue
+        for content in wanted:
+            start = content.offset - held.offset
+            is_defined = content.origin.kind in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT)
+            if (
+                is_defined
+                and held.origin == content.origin
+                and 0 <= start <= held.location.size - content.location.size
+            ):
+                holders.append(held.location.part(start, content.location.size))
+    return list(dict.fromkeys(holders))

@@ -4,24 +4,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from math import inf
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ra_engine.explain.source_terms import callers, line_text, variable_of
 from ra_engine.ir.code import Instruction
 from ra_engine.ir.source import SourceLine, SourceMap
+from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import TracedSnapshot
-from ra_engine.trace.read_state import Content
 from ra_engine.trace.reader import TracedFunction
 from radbg.debugger.answers import Labelled
-from radbg.debugger.queries.contents import all_contents
-from radbg.debugger.queries.positions import value_names
+from radbg.debugger.queries.contents import holders_of
 from radbg.debugger.queries.renames import first_name
 from radbg.debugger.state import Debugger
 
 NO_SOURCE = "The log has no source lines: compile with -g."
 _PLACE = re.compile(r"(.+\.[A-Za-z][\w+]*):([0-9]{1,9})")
 _NEIGHBOURS_TRIED = 50
+_VALUES_TRIED = 16
 
 Lines = dict[str, dict[int, list[int]]]  # the ids of instructions, by file and line
 
@@ -105,25 +106,22 @@ def variable_behind(snapshot: TracedSnapshot, name: str) -> str | None:
     return variable_of(name, source) or variable_of(first_name(snapshot, name), source)
 
 
-def holders_of(snapshot: TracedSnapshot, position: int, values: Sequence[str]) -> list[tuple[str, Content]]:
-    """The live registers and slots that hold one of the values, each with that one."""
-    held = ((content.origin.name.removeprefix("%"), content) for content in all_contents(snapshot, position))
-    return [
-        (name, content)
-        for name, content in held
-        if content.live and (name in values or (name and first_name(snapshot, name) in values))
-    ]
+def live_places(snapshot: TracedSnapshot, position: int, value: str) -> list[Location]:
+    return list(filter(snapshot.state_before(position).is_live, holders_of(snapshot, position, (value,))))
 
 
 def values_of(debugger: Debugger, variable: str) -> list[str]:
-    """Those that the cursor's instruction names come first, then those that are live there."""
-    values = [name for name, names in debugger.function.source.variables.items() if variable in names]
-    if not values:
-        return []
-    snapshot, instruction = debugger.snapshot, debugger.instruction
-    here = [name for name in value_names(instruction.uses + instruction.defs) if name in values]
-    live = [name for name, _ in holders_of(snapshot, debugger.position, values)]
-    known = (
-        name for name in values if any(name in each.values for each in debugger.snapshots_nearest_first())
-    )
-    return list(dict.fromkeys([*here, *live, *sorted(known, key=lambda name: name not in snapshot.values)]))
+    """The nearest first: those that the cursor's instruction names, then those that are live there."""
+    snapshot, position = debugger.snapshot, debugger.position
+
+    def distance(name: str) -> float:
+        sites = snapshot.values.get(name)
+        return min(abs(at - position) for at in (*sites.definitions, *sites.uses)) if sites else inf
+
+    values = [
+        name
+        for name, variables in snapshot.source.variables.items()
+        if variable in variables and any(name in each.values for each in debugger.snapshots_nearest_first())
+    ]
+    nearest = sorted(values, key=distance)[:_VALUES_TRIED]
+    return sorted(nearest, key=lambda name: distance(name) > 0 and not live_places(snapshot, position, name))

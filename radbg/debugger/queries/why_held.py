@@ -10,7 +10,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content
 from radbg.debugger import addresses, words
 from radbg.debugger.answers import Labelled
-from radbg.debugger.queries.contents import all_contents
+from radbg.debugger.queries.contents import all_contents, holders_of
 from radbg.debugger.queries.here import contents_text
 from radbg.debugger.queries.positions import nearest
 from radbg.debugger.queries.provenance import Write, holder_of, writes_behind
@@ -179,32 +179,6 @@ def explain_result(debugger: Debugger, result: Operand) -> Account:
     ]
 
 
-def _holders(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) -> list[Location]:
-    """The state knows a copy or a part by the definition that it came from."""
-    wanted = []
-    for name in names[:_PARTS_SHOWN]:
-        sites = snapshot.values.get(name)
-        for at in sites.definitions[:_PARTS_SHOWN] if sites else ():
-            for result in snapshot.instructions[at].defs:
-                if result.location and result.value and result.value.name == name:
-                    wanted += snapshot.state_after(at).read(result.location)
-    holders = []
-    for held in all_contents(snapshot, position):
-        if any(name.removeprefix("%") in names for name in held.names):
-            holders.append(held.location)
-            continue
-        for content in wanted:
-            start = content.offset - held.offset
-            is_defined = content.origin.kind in (Held.DEFINITION, Held.MERGED, Held.ENTRY, Held.CONSTANT)
-            if (
-                is_defined
-                and held.origin == content.origin
-                and 0 <= start <= held.location.size - content.location.size
-            ):
-                holders.append(held.location.part(start, content.location.size))
-    return list(dict.fromkeys(holders))
-
-
 def explain_value(debugger: Debugger, name: str) -> Account:
     """One that the cursor's instruction does not mention."""
     snapshot, target = debugger.snapshot, debugger.target
@@ -212,7 +186,7 @@ def explain_value(debugger: Debugger, name: str) -> Account:
     if not names:
         link = f"print {words.quote(f'%{name}')}"
         return f"Pass {snapshot.name} has no %{name}.", [("passes", "See what became of it.", link)]
-    state, holders = snapshot.state_before(debugger.position), _holders(snapshot, debugger.position, names)
+    state, holders = snapshot.state_before(debugger.position), holders_of(snapshot, debugger.position, names)
     if holders:
         steps = list(_chain(snapshot, debugger.position, Subject(location=holders[0])))
         return f"Here %{name} is in {listed([target.describe(holder) for holder in holders])}.", steps

@@ -5,7 +5,7 @@ from ra_engine.importers.llvm.conventions import Conventions
 X86 = Conventions(
     ambient=frozenset({"rip"}),
     frame_pointer="rbp",
-    wide_mode=(r"r(?:[a-d]x|[sd]i|[sbi]p|\d+[bwd]?)", r"r(?:bx|si|[89]|1[0-5])|xmm(?:[89]|1[0-5])"),
+    wide_mode=(r"r(?:[a-d]x|[sd]i|[sbi]p|\d+[bwd]?)", r"r(?:si|[89]|1[0-5])|xmm(?:[89]|1[0-5])"),
     zero_extends=True,
     integers=r"MOV(?:8|16|32|64)(?:ri(?:32|64)?|ImmSExti8)",
     fixed_integers={"MOV32r0": 0, "MOV32r1": 1, "MOV32r_1": -1, "MMX_SET0": 0}
