@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ra_engine.importers.registry import IMPORTERS
 from ra_engine.sources import decided
-from ra_engine.validate.gaps import first_gap
+from ra_engine.validate.rules.gaps import first_gap
 from ra_engine.validate.validator import validate_function
 from tests.importing import log_text
 

@@ -9,7 +9,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.text.write import value_text
 from ra_engine.plurals import counted
 from ra_engine.validate.failures import Gap, GapKind, Verdict
-from ra_engine.validate.gaps import first_gap
+from ra_engine.validate.rules.gaps import first_gap
 
 _LINES_SHOWN = 5
 UNCHECKED_USE = "the listing does not tell what a use should read"

@@ -30,12 +30,12 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
 from ra_engine.validate.allocated_state import Read
 from ra_engine.validate.cells import PHYSICAL
-from ra_engine.validate.constraints import Constraints
 from ra_engine.validate.failures import AlteredOperation, Failure, MissingOperation, Site, WrongRead
 from ra_engine.validate.flow import EdgeState
-from ra_engine.validate.inactive_lanes import wave_writers
 from ra_engine.validate.machine import State
 from ra_engine.validate.obligations import Pair, can_cross
+from ra_engine.validate.rules.constraints import Constraints
+from ra_engine.validate.rules.inactive_lanes import wave_writers
 from ra_engine.validate.terms import is_remat
 from ra_engine.validate.validator import Validation, Validator
 

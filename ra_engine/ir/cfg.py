@@ -133,8 +133,8 @@ class ControlFlow:
 
 
 def _successors(block: Block, physical: bool | None) -> list[str]:
-    edges = (edge for edge in block.successors if physical is None or edge.is_followed(physical))
-    return list(dict.fromkeys(edge.target for edge in edges))
+    targets = [edge.target for edge in block.successors if physical is None or edge.is_followed(physical)]
+    return targets if len(targets) < 2 else list(dict.fromkeys(targets))
 
 
 def _outermost(collapsed: dict[str, str], name: str) -> str:

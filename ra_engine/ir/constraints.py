@@ -3,8 +3,9 @@
 An allocator that overlooks a constraint will not print it in its output either, and the run must still fail.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from itertools import repeat
 
 from msgspec import structs
 
@@ -13,11 +14,17 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 
 
-def with_constraints_of(reference: Snapshot, snapshot: Snapshot, target: Target) -> Snapshot:
-    """Returns `snapshot` itself if it lacks no constraint, or has `own_rules`."""
+def with_constraints_of(
+    reference: Snapshot, snapshot: Snapshot, target: Target, partners: Mapping[int, Instruction] | None = None
+) -> Snapshot:
+    """Returns `snapshot` itself if it lacks no constraint, or has `own_rules`.
+
+    `partners` are the reference's constrained instructions, if the caller has them already.
+    """
     if snapshot is reference or snapshot.own_rules:
         return snapshot
-    partners = {partner.id: partner for partner in reference.instructions() if _is_constrained(partner)}
+    if partners is None:
+        partners = constrained_instructions(reference.instructions())
     blocks = []
     for block in snapshot.blocks:
         instructions = [
@@ -30,11 +37,17 @@ def with_constraints_of(reference: Snapshot, snapshot: Snapshot, target: Target)
     return snapshot if tuple(blocks) == snapshot.blocks else replace(snapshot, blocks=tuple(blocks))
 
 
-def _is_constrained(instruction: Instruction) -> bool:
-    for operand in instruction.defs + instruction.uses:
-        if operand.fixed or operand.tied is not None or operand.early or operand.late or operand.cls:
-            return True
-    return bool(instruction.clobbers)
+def constrained_instructions(instructions: Iterable[Instruction]) -> dict[int, Instruction]:
+    """By id."""
+    constrained = {}
+    for instruction in instructions:
+        for operand in instruction.defs + instruction.uses:
+            if operand.fixed or operand.tied is not None or operand.early or operand.late or operand.cls:
+                constrained[instruction.id] = instruction
+                break
+        if instruction.clobbers:
+            constrained[instruction.id] = instruction
+    return constrained
 
 
 def _completed(instruction: Instruction, partner: Instruction, target: Target) -> Instruction:
@@ -48,11 +61,11 @@ def _completed(instruction: Instruction, partner: Instruction, target: Target) -
     if instruction.opcode != partner.opcode or len(defs) < len(partner.defs) or len(uses) < len(partner.uses):
         is_other_form = instruction.signature[:1] == (partner.signature[:1] or (partner.opcode,))
         return structs.replace(instruction, clobbers=clobbers) if is_other_form else instruction
-    completed = partial(_completed_operand, is_imported=bool(instruction.signature))
+    is_imported = repeat(bool(instruction.signature))
     return structs.replace(
         instruction,
-        defs=(*map(completed, defs, partner.defs), *defs[len(partner.defs) :]),
-        uses=(*map(completed, uses, partner.uses), *uses[len(partner.uses) :]),
+        defs=(*map(_completed_operand, defs, partner.defs, is_imported), *defs[len(partner.defs) :]),
+        uses=(*map(_completed_operand, uses, partner.uses, is_imported), *uses[len(partner.uses) :]),
         clobbers=clobbers,
     )
 

@@ -39,12 +39,12 @@ class AllocatedState(Machine):
     def __init__(self, snapshot: Snapshot, survey: Survey, reference: ReferenceState) -> None:
         target = reference.target
         cells = Cells(target, reference.grain, FIRST_PLACE, snapshot.joins or {})
-        super().__init__(snapshot, cells, reference.terms)
+        super().__init__(snapshot, survey, cells, reference.terms)
         self.reference = reference
-        self.survey = survey
         self.is_own_reference = snapshot is reference.snapshot
         self.is_chained = snapshot.chained
         self.side_effects = SideEffects(survey, target, cells, self.terms, reference.has_nameless_slots)
+        self.copies_plainly = not self.side_effects.possible
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order
         self.renamed: list[Read] = []  # uses whose value has another name than in the reference
@@ -57,8 +57,9 @@ class AllocatedState(Machine):
         if location is None:
             if value is None:
                 return ()
-            cells = self.cells.by_value.get(value.name)
-            return cells if cells and operand.size == value.size else self.cells.of_part(operand, value)
+            if operand.size != value.size:
+                return self.cells.of_part(operand, value)
+            return self.cells.by_value.get(value.name) or self.cells.of_value(value)
         cells = self.cells.by_location[location]
         if value is None:
             return cells if operand.constant is None or operand.address else ()
@@ -102,7 +103,7 @@ class AllocatedState(Machine):
         state.update(zip(cells, terms, strict=False))  # type: ignore[arg-type]  # None was replaced above
 
     def copy(self, pairs: Iterable[tuple[Operand, Operand]], state: State) -> None:
-        if not self.side_effects.possible:
+        if self.copies_plainly:
             super().copy(pairs, state)
             return
         pairs = list(pairs)
@@ -133,6 +134,8 @@ class AllocatedState(Machine):
         known = self.reference.expectations.get(instruction.id)
         if known is None or known.block != block or known.instruction.role is not instruction.role:
             return None
+        if instruction.role is OPERATION:
+            return known
         is_reshaped = len(instruction.uses) != len(known.instruction.uses) and instruction.is_move
         return None if is_reshaped else known
 
@@ -140,15 +143,15 @@ class AllocatedState(Machine):
         role = instruction.role
         if role is PHI:
             return
-        partner = self.partner(instruction, block)
-        if partner and self.checking and (role is OPERATION or not self.is_chained):
-            self._check(instruction, partner, state)
-        uses = instruction.uses
-        if uses and uses[-1].unchecked and uses[-1] == UNPROVEN and self.checking:
-            is_added = partner is None or len(uses) > len(partner.reads)
-            self.unchecked += [Site.of(instruction, block)] * is_added
+        partner, uses = self.partner(instruction, block), instruction.uses
+        if uses and self.checking:
+            if partner and (role is OPERATION or not self.is_chained):
+                self._check(instruction, partner, state)
+            if uses[-1].unchecked and uses[-1] == UNPROVEN:
+                is_added = partner is None or len(uses) > len(partner.reads)
+                self.unchecked += [Site.of(instruction, block)] * is_added
         if role is not OPERATION and instruction.origin is None:
-            if self.checking and len(instruction.uses) > len(instruction.defs):
+            if self.checking and len(uses) > len(instruction.defs):
                 self._check_known_addresses(instruction, block, state)
             if instruction.clobbers:
                 self._move_and_clobber(instruction, state)
@@ -201,31 +204,41 @@ class AllocatedState(Machine):
         if order and max(order) >= len(wanted):
             order = ()
         for index, use in enumerate(uses[: len(wanted)]):
-            expected, names = wanted[index], partner.reads[index]
+            expected = wanted[index]
             if expected.undefined:
                 continue
             if use.unchecked or expected.unchecked:
                 self.unchecked.append(Site.of(instruction, partner.block))
                 continue
-            if expected.value is None:
-                if not self._check_nameless(instruction, index, partner, state):
-                    continue
-            else:
+            if expected.value is not None:
                 self.checked += 1
                 if use.value and use.value.name != expected.value.name and index not in order:
                     self.renamed.append(Read(partner.block, instruction, index, expected, (), ()))
+            elif expected.location is None and use == expected:
+                continue  # the same constant
+            elif not self._check_nameless(instruction, index, partner, state):
+                continue
+            if index in order:
+                continue
+            names = partner.reads[index]
             is_void = use.undefined and self.is_chained
             places = [GARBAGE] * len(names) if is_void else self.read(use, len(names), state)
-            if places != names and index not in order:
+            if places != names:
                 self.reads.append(Read(partner.block, instruction, index, expected, names, places))
         if len(uses) > len(wanted):
             self._check_known_addresses(instruction, partner.block, state)
             added = [u for u in uses[len(wanted) :] if not (u.undefined or u.address) and self.cells_of(u)]
             self.unchecked += [Site.of(instruction, partner.block)] * len(added)
         if order and not any(uses[index].unchecked for index in order):
-            self.alternatives.append(
-                [self._reads_in_order(instruction, partner, tried, state) for tried in permutations(order)]
-            )
+            self._check_in_any_order(instruction, partner, state)
+
+    def _check_in_any_order(self, instruction: Instruction, partner: Expectation, state: State) -> None:
+        orders = []
+        for order in permutations(instruction.commutes):
+            orders.append(self._reads_in_order(instruction, partner, order, state))
+            if not orders[-1]:
+                return  # its own block shows this order to be right
+        self.alternatives.append(orders)
 
     def _check_nameless(
         self, instruction: Instruction, index: int, partner: Expectation, state: State

@@ -12,9 +12,10 @@ from functools import cached_property
 from math import gcd
 from operator import attrgetter
 
-from ra_engine.ir.code import Operand, Value
+from ra_engine.ir.code import PHI, Instruction, Operand, Value
+from ra_engine.ir.constraints import constrained_instructions
 from ra_engine.ir.run import Join, Snapshot
-from ra_engine.ir.target import Location, Target, align_up
+from ra_engine.ir.target import Location, Target
 
 PHYSICAL = 1
 MARK = 2
@@ -29,6 +30,9 @@ class Survey:
         self.instructions = [instruction for block in snapshot.blocks for instruction in block.instructions]
         self.operands = [operand for owner in self.instructions for operand in owner.defs + owner.uses]
         self.locations: set[Location] = set(map(attrgetter("location"), self.operands)) - {None}
+        self.phis = {
+            block.name: [phi for phi in block.instructions if phi.role is PHI] for block in snapshot.blocks
+        }
         masks = {id(call.clobbers): call.clobbers for call in self.instructions if call.clobbers}
         self.clobbered = {location for mask in masks.values() for location in mask}
         self.grain = gcd(
@@ -37,6 +41,10 @@ class Survey:
             *{gcd(location.start, location.size) for location in self.locations | self.clobbered},
             *{join.offset for join in (snapshot.joins or {}).values()},
         )
+
+    @cached_property
+    def constrained(self) -> dict[int, Instruction]:
+        return constrained_instructions(self.instructions)
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -55,7 +63,7 @@ class Cells:
         self._target = target
         self._next = first
         self._joins = joins
-        self._representatives = {join.representative for join in joins.values()}
+        self._joined = {*joins, *(join.representative for join in joins.values())}
         self._physical_classes = {name for name, cls in target.classes.items() if cls.physical}
         self.linear_classes = target.linear_classes
         self.values: dict[str, Value] = {}
@@ -71,19 +79,19 @@ class Cells:
         if cells is None:
             self.values[value.name] = value
             plane = value.cls in self._physical_classes
-            count = align_up(value.size, self.grain) // self.grain
-            join = self._joins.get(value.name)
-            if join or value.name in self._representatives:
+            count = (value.size + self.grain - 1) // self.grain
+            if value.name in self._joined:
+                join = self._joins.get(value.name)
                 home, start = (join.representative, join.offset) if join else (value.name, 0)
                 cells = self._scattered(f"%{home}", start, count, plane)
             else:
                 first = self._allocate(f"%{value.name}", 0, count) + plane
-                cells = range(first, first + count * STRIDE, STRIDE)
+                cells = (first,) if count == 1 else tuple(range(first, first + count * STRIDE, STRIDE))
             self.by_value[value.name] = cells
         return cells
 
     def of_part(self, operand: Operand, value: Value) -> Sequence[int]:
-        cells = self.by_value.get(value.name) or self.of_value(value)
+        cells = self.of_value(value)
         if operand.size == value.size:
             return cells
         return cells[operand.offset // self.grain : (operand.offset + operand.size) // self.grain]

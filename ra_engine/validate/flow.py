@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
-from ra_engine.ir.cfg import postorder, reachable_blocks
+from ra_engine.ir.cfg import postorder, reachable, reachable_blocks
 from ra_engine.ir.code import Block, Edge
 from ra_engine.ir.run import Snapshot
 from ra_engine.validate.failures import ChangedControlFlow, Site
 from ra_engine.validate.machine import State
 
 _Exit = tuple[Edge | None, State]  # of a block of the reference
+_DIRECTION = attrgetter("target", "logical", "physical")
 
 
 @dataclass(eq=False, slots=True)
@@ -21,16 +23,13 @@ class EdgeState:
     """
 
     source: str
+    target: str
     edge: Edge
     logical: bool  # some lane can take it
     physical: bool
     reference_edge: Edge | None
     names: State
     places: State
-
-    @property
-    def target(self) -> str:
-        return self.edge.target
 
 
 class Flow:
@@ -39,8 +38,12 @@ class Flow:
         self.blocks = {block.name: block for block in snapshot.blocks}
         self._reference_entry = reference.blocks[0].name
         self._reference_blocks = {block.name: block for block in reference.blocks}
-        self.reached = [reachable_blocks(snapshot.blocks, physical) for physical in (False, True)]
-        order = postorder(self.entry, lambda name: [edge.target for edge in self.blocks[name].successors])
+        targets = {block.name: [edge.target for edge in block.successors] for block in snapshot.blocks}
+        if all(edge.logical and edge.physical for block in snapshot.blocks for edge in block.successors):
+            self.reached = [reachable([self.entry], targets.__getitem__)] * 2
+        else:
+            self.reached = [reachable_blocks(snapshot.blocks, physical) for physical in (False, True)]
+        order = postorder(self.entry, targets.__getitem__)
         self.order = {name: rank for rank, name in enumerate(order)}  # the reachable blocks, successors first
         self.entering: dict[str, list[EdgeState]] = defaultdict(list)
         self.leaving: dict[str, list[EdgeState]] = defaultdict(list)
@@ -49,12 +52,14 @@ class Flow:
         """Add a block's edges, given its exit states and those of the reference's block."""
         original = self._reference_blocks.get(block.name)
         originals: list[_Exit] = list(zip(original.successors if original else (), names, strict=True))
-        if original is None or _successor_key(original) != _successor_key(block):
+        if original is None or not _branch_alike(block, original):
             originals = self._matched(block, originals)
         for edge, state, (theirs, their_state) in zip(block.successors, places, originals, strict=True):
             logical = edge.logical and block.name in self.reached[False]
             physical = edge.physical and block.name in self.reached[True]
-            edge_state = EdgeState(block.name, edge, logical, physical, theirs, their_state, state)
+            edge_state = EdgeState(
+                block.name, edge.target, edge, logical, physical, theirs, their_state, state
+            )
             self.entering[edge.target].append(edge_state)
             self.leaving[block.name].append(edge_state)
 
@@ -88,7 +93,7 @@ class Flow:
             yield ChangedControlFlow(site=site, block=None, expected=wanted, actual=(Edge(self.entry),))
         for name in reversed(self.order):
             block, original = self.blocks[name], self._reference_blocks.get(name)
-            if original is None or _successor_key(block) == _successor_key(original):
+            if original is None or _branch_alike(block, original):
                 continue
             actual, expected = tuple(map(self._onward, block.successors)), original.successors
             if _targets(actual) != _targets(expected):
@@ -115,8 +120,9 @@ def _last_site(block: Block) -> Site | None:
     return Site.of(block.instructions[-1], block.name) if block.instructions else None
 
 
-def _successor_key(block: Block) -> list[tuple[str, bool, bool]]:
-    return [(edge.target, edge.logical, edge.physical) for edge in block.successors]
+def _branch_alike(block: Block, original: Block) -> bool:
+    ours, theirs = block.successors, original.successors
+    return ours == theirs or list(map(_DIRECTION, ours)) == list(map(_DIRECTION, theirs))
 
 
 def _keys(target: str, edge: Edge) -> list[object]:

@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ra_engine.ir.code import COLLECT, PHI, SPLIT, Block, Edge, Instruction, Operand
+from ra_engine.ir.code import COLLECT, SPLIT, Block, Edge, Instruction, Operand
 from ra_engine.ir.run import Snapshot
-from ra_engine.validate.cells import PHYSICAL, Cells
+from ra_engine.validate.cells import PHYSICAL, Cells, Survey
 from ra_engine.validate.terms import Terms
 
 State = dict[int, int]
@@ -18,19 +18,20 @@ PhiCopy = tuple[Instruction, Operand]  # a phi, and its source on one edge
 
 class Machine(ABC):
     lost: int  # the term for bytes that a write gives nothing
+    copies_plainly = True  # a move changes nothing but its destination
 
-    def __init__(self, snapshot: Snapshot, cells: Cells, terms: Terms) -> None:
+    def __init__(self, snapshot: Snapshot, survey: Survey, cells: Cells, terms: Terms) -> None:
         self.snapshot = snapshot
+        self.survey = survey
         self.cells = cells
         self.terms = terms
         self.grain = terms.grain
         self.blocks = {block.name: block for block in snapshot.blocks}
         self.phi_sources: dict[tuple[str, str], list[PhiCopy]] = defaultdict(list)
-        for block in snapshot.blocks:
-            for phi in block.instructions:
-                if phi.role is PHI:
-                    for source, use in dict(zip(phi.sources, phi.uses, strict=True)).items():
-                        self.phi_sources[source, block.name].append((phi, use))
+        for name, phis in survey.phis.items():
+            for phi in phis:
+                for source, use in dict(zip(phi.sources, phi.uses, strict=True)).items():
+                    self.phi_sources[source, name].append((phi, use))
 
     @abstractmethod
     def cells_of(self, operand: Operand) -> Sequence[int]:
@@ -60,7 +61,7 @@ class Machine(ABC):
         return [*map(state.get, cells[:count], cells), *[self.lost] * (count - len(cells))]
 
     def move(self, move: Instruction, state: State) -> None:
-        if len(move.uses) == len(move.defs) == 1 and move.defs[0].location is None:
+        if len(move.uses) == len(move.defs) == 1 and (self.copies_plainly or move.defs[0].location is None):
             self.write(move.defs[0], self.moved(move.uses[0], state), state)
             return
         sources = [use for use in move.uses if not use.address]
@@ -88,7 +89,7 @@ class Machine(ABC):
     def inline_copies(self, block: Block) -> dict[int, list[PhiCopy]]:
         """Phi copies that are made within a block, by the instruction that they precede."""
         copies: dict[int, list[PhiCopy]] = {}
-        for edge in block.successors:
+        for edge in block.successors if self.phi_sources else ():
             if edge.copies_before is not None and self.is_inline(edge):
                 last = block.instructions[-1]
                 for copy in self.edge_copies(block.name, edge):
@@ -103,7 +104,7 @@ class Machine(ABC):
         inline = self.inline_copies(block)
         step, name = self.step, block.name
         for instruction in block.instructions:
-            if instruction.id in inline:
+            if inline and instruction.id in inline:
                 self.copy_phis(inline[instruction.id], state)
             step(instruction, name, state)
             if instruction.id in early_exits:
@@ -111,7 +112,11 @@ class Machine(ABC):
         exits = []
         for edge in block.successors:
             arrival = early_exits[edge.after]
-            if not self.is_inline(edge) and (copies := self.edge_copies(name, edge)):
+            if (
+                self.survey.phis[edge.target]
+                and not self.is_inline(edge)
+                and (copies := self.edge_copies(name, edge))
+            ):
                 arrival = dict(arrival)
                 self.copy_phis(copies, arrival)
             exits.append(arrival)

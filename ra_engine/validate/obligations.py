@@ -38,7 +38,8 @@ class Obligations:
     def __init__(self, allocated: AllocatedState, flow: Flow, phi_pairs: dict[str, set[Pair]]) -> None:
         """`phi_pairs` are the pairs that a block's phis answer for, each edge being a read of its own."""
         self._reference, self._cells, self._terms = allocated.reference, allocated.cells, allocated.terms
-        self._flow, self._phi_pairs = flow, phi_pairs
+        self._allocated, self._flow, self._phi_pairs = allocated, flow, phi_pairs
+        self._proven: dict[str, set[Pair]] = {}  # by an earlier proof, so they need not be carried again
         self.at_entry: dict[str, set[Pair]] = defaultdict(set)
         self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
         # For each refuted obligation, the edge and the obligation before it that refute it.
@@ -46,6 +47,12 @@ class Obligations:
         self._roots: dict[tuple[str, Pair], Pair] = {}
         self._fails_within_a_block = False
         self._touched: dict[EdgeState, dict[Pair, list[Pair]]] = {}
+
+    def trial(self) -> "Obligations":
+        """For questions whose "no" is no failure. It builds on these, if they all hold."""
+        trial = Obligations(self._allocated, self._flow, self._phi_pairs)
+        trial._proven = self.at_entry if self.all_hold else {}
+        return trial
 
     def reduce(self, name: int, place: int) -> list[Pair] | None:
         """What two terms of one block need of its entry to be equal. None if they cannot be."""
@@ -83,6 +90,7 @@ class Obligations:
         return self._terms.remat(origin, result, tuple(self._substitute(source, state) for source in inputs))
 
     def solve(self, reads: Iterable[Read]) -> None:
+        """It may be called again with more reads, as long as all hold so far."""
         pending: dict[str, set[Pair]] = defaultdict(set)
         for read in reads:
             wanted = pending[read.start]
@@ -98,6 +106,8 @@ class Obligations:
         while queue:
             block = heappop(queue)[1]
             fresh = pending.pop(block) - self.at_entry[block]
+            if block in self._proven:
+                fresh -= self._proven[block]
             self.at_entry[block] |= fresh
             if block in self._phi_pairs:
                 fresh -= self._phi_pairs[block]

@@ -3,7 +3,7 @@
 So one wrong source is one failure, and does not flood the loop behind it.
 """
 
-from ra_engine.ir.code import PHI, Instruction, Operand
+from ra_engine.ir.code import Instruction, Operand
 from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.obligations import Pair, can_cross
@@ -14,8 +14,8 @@ def phi_reads(allocated: AllocatedState, flow: Flow) -> tuple[list[Read], dict[s
     reads = []
     phi_pairs: dict[str, set[Pair]] = {}
     for block in reversed(flow.order):
-        for phi in flow.blocks[block].instructions:
-            partner = allocated.partner(phi, block) if phi.role is PHI else None
+        for phi in allocated.survey.phis[block]:
+            partner = allocated.partner(phi, block)
             if partner is None or (allocated.is_own_reference and partner.instruction.defs[0].value is None):
                 continue
             names = allocated.reference.cells_of(partner.instruction.defs[0])

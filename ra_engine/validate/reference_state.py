@@ -18,15 +18,15 @@ class Expectation(Struct, gc=False):
     instruction: Instruction
     block: str
     reads: list[list[int]]  # for each use
-    results: list[range]  # for each definition of an operation
+    results: list[tuple[int, ...]]  # for each definition of an operation
 
 
 class ReferenceState(Machine):
     lost = UNDEFINED
 
     def __init__(self, reference: Snapshot, survey: Survey, target: Target, grain: int) -> None:
-        super().__init__(reference, Cells(target, grain, 0, {}), Terms(grain))
-        self.target, self.survey = target, survey
+        super().__init__(reference, survey, Cells(target, grain, 0, {}), Terms(grain))
+        self.target = target
         self.expectations: dict[int, Expectation] = {}
         self._lost_to: dict[int, State] = {}
         nameless = {operand.location for operand in survey.operands if operand.value is None}
@@ -34,7 +34,7 @@ class ReferenceState(Machine):
             self.cells.of_location(location)
         self.has_nameless_slots = any(target.files[at.file].is_memory for at in nameless if at)
         self.exits = {block.name: self.run(block) for block in reference.blocks}
-        for repeat in (each for each in survey.instructions if each.origin is not None):
+        for repeat in [repeat for repeat in survey.instructions if repeat.origin is not None]:
             self._note_repeat(repeat)
 
     def _note_repeat(self, repeat: Instruction) -> None:
@@ -52,8 +52,9 @@ class ReferenceState(Machine):
 
     def cells_of(self, operand: Operand) -> Sequence[int]:
         if (value := operand.value) is not None:
-            cells = self.cells.by_value.get(value.name)
-            return cells if cells and operand.size == value.size else self.cells.of_part(operand, value)
+            if operand.size != value.size:
+                return self.cells.of_part(operand, value)
+            return self.cells.by_value.get(value.name) or self.cells.of_value(value)
         if operand.location is None or operand.constant is not None:
             return ()
         return self.cells.of_location(operand.location)
@@ -77,12 +78,14 @@ class ReferenceState(Machine):
         if instruction.role is PHI:
             self.expectations[instruction.id] = Expectation(instruction, block, [], [])
             return
-        is_move = instruction.is_move
+        is_move = instruction.role is not OPERATION and instruction.origin is None
         known = self.expectations.get(instruction.id)
         if known is None:  # a replay, for an explanation, must give the same results as the first run
-            reads = [self.moved(use, state) for use in instruction.uses]
-            results = [] if is_move else [self.terms.results(result.size) for result in instruction.defs]
-            known = self.expectations[instruction.id] = Expectation(instruction, block, reads, results)
+            known = self.expectations[instruction.id] = Expectation(
+                instruction, block, self._reads(instruction.uses, state), []
+            )
+            for result in () if is_move else instruction.defs:
+                known.results.append(self.terms.results(result.size))
         if instruction.clobbers:
             state.update(self._lost(instruction))
         if is_move:
@@ -90,6 +93,20 @@ class ReferenceState(Machine):
         else:
             for index, definition in enumerate(instruction.defs):
                 self.write(definition, known.results[index], state)
+
+    def _reads(self, uses: Sequence[Operand], state: State) -> list[list[int]]:
+        """What `moved` gives for each. Most are whole values, which take no call here."""
+        reads, by_value = [], self.cells.by_value
+        for use in uses:
+            value = use.value
+            cells = value is not None and use.size == value.size and by_value.get(value.name)
+            if not cells or use.undefined or len(cells) * self.grain != use.size:
+                reads.append(self.moved(use, state))
+            elif len(cells) == 1:
+                reads.append([state.get(cells[0], cells[0])])
+            else:
+                reads.append(list(map(state.get, cells, cells)))
+        return reads
 
     def _lost(self, instruction: Instruction) -> State:
         """Registers that are their own names become undefined when they are clobbered."""
@@ -109,7 +126,7 @@ class ReferenceState(Machine):
         # A wave's phi may list logical predecessors only. No lane needs its value on the other edges.
         unlisted = [
             (phi, _NOWHERE)
-            for phi in self.blocks[edge.target].instructions
-            if phi.role is PHI and block not in phi.sources and self.cells_of(phi.defs[0])[0] & PHYSICAL
+            for phi in self.survey.phis[edge.target]
+            if block not in phi.sources and self.cells_of(phi.defs[0])[0] & PHYSICAL
         ]
         return copies + unlisted

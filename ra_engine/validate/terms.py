@@ -41,15 +41,13 @@ class Terms:
         self._remat_terms: dict[tuple[int, int, tuple[int, ...]], int] = {}
         self._marks: dict[int, list[int]] = {}
         self._depths: dict[int, int] = {}
-        self.alike: dict[
-            int, tuple[int, int]
-        ] = {}  # a result: the origin's that it repeats, and its own maker
+        self.alike: dict[int, tuple[int, int]] = {}  # a result: the one that it repeats, and its own maker
         self.remats: dict[int, tuple[int, int, tuple[int, ...]]] = {}  # origin's id, its result, inputs
 
-    def results(self, size: int) -> range:
+    def results(self, size: int) -> tuple[int, ...]:
         first = self._next_result
         self._next_result -= size // self.grain
-        return range(first, self._next_result, -1)
+        return (first,) if size == self.grain else tuple(range(first, self._next_result, -1))
 
     def constant(self, constant: int | str, count: int) -> list[int]:
         terms = self._spelled.get((constant, count))

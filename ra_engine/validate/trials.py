@@ -3,23 +3,25 @@
 from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.failures import Failure, Kind
 from ra_engine.validate.flow import Flow
-from ra_engine.validate.obligations import Obligations, Pair
+from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.terms import GARBAGE
 
 
-def commuted_reads(allocated: AllocatedState, flow: Flow, phi_pairs: dict[str, set[Pair]]) -> list[Read]:
+def commuted_reads(allocated: AllocatedState, proven: Obligations) -> list[Read]:
     """For each instruction whose uses commute, those of the order that fits best."""
+    if not allocated.alternatives:
+        return []
     # A wrong order is expensive to refute, so the others are tried only where the given one fails.
-    given = Obligations(allocated, flow, phi_pairs)
+    given = proven.trial()
     given.solve(read for orders in allocated.alternatives for read in orders[0])
     chosen: list[Read] = []
     mismatched = []
     for orders in allocated.alternatives:
-        if any(map(given.first_wrong_cell, orders[0])):
+        if not given.all_hold and any(map(given.first_wrong_cell, orders[0])):
             mismatched.append(orders)
         else:
             chosen += orders[0]
-    trial = Obligations(allocated, flow, phi_pairs)
+    trial = proven.trial()
     trial.solve(read for orders in mismatched for reads in orders for read in reads)
     for orders in mismatched:
         chosen += min(orders, key=lambda reads: sum(bool(trial.first_wrong_cell(read)) for read in reads))

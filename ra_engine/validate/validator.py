@@ -9,26 +9,26 @@ from msgspec import structs
 from ra_engine.ir.constraints import with_constraints_of
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Location, Target
-from ra_engine.validate.allocated_state import AllocatedState
+from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import MARK, PHYSICAL, Survey
-from ra_engine.validate.constraints import constraint_failures
 from ra_engine.validate.failures import Failure, Gap, Kind, Site, Verdict
 from ra_engine.validate.flow import Flow
-from ra_engine.validate.gaps import forgotten_edges, unjudged_instructions, value_without_location
-from ra_engine.validate.inactive_lanes import inactive_lane_clobbers
-from ra_engine.validate.naming import misnamed_operands, redefinitions, unreached_uses
 from ra_engine.validate.obligations import Obligations
 from ra_engine.validate.phis import phi_reads
-from ra_engine.validate.records import (
+from ra_engine.validate.reference_state import ReferenceState
+from ra_engine.validate.renumbered import only_renumbers_slots
+from ra_engine.validate.rules.constraints import constraint_failures
+from ra_engine.validate.rules.gaps import forgotten_edges, unjudged_instructions, value_without_location
+from ra_engine.validate.rules.inactive_lanes import inactive_lane_clobbers
+from ra_engine.validate.rules.naming import misnamed_operands, redefinitions, unreached_uses
+from ra_engine.validate.rules.records import (
     allocator_errors,
     short_intervals,
     split_affinities,
     stale_merged_definitions,
 )
-from ra_engine.validate.reference_state import ReferenceState
-from ra_engine.validate.renumbered import only_renumbers_slots
-from ra_engine.validate.signatures import altered_operations
-from ra_engine.validate.structure import changed_operations, missing_phi_sources, skipped_code
+from ra_engine.validate.rules.signatures import altered_operations
+from ra_engine.validate.rules.structure import changed_operations, missing_phi_sources, skipped_code
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import LocatedPart, proven_uses
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
@@ -119,10 +119,20 @@ class Validation:
             return failures
         return self._with_wrong_reads([*failures, *skipped_code(flow)])
 
+    def _solved_reads(self) -> list[Read]:
+        reads = self._phi_reads + self.allocated.reads
+        self.obligations.solve(reads)
+        commuted = commuted_reads(self.allocated, self.obligations)
+        if self.obligations.all_hold:
+            self.obligations.solve(commuted)
+        elif commuted:
+            self.obligations = Obligations(self.allocated, self.flow, self.phi_pairs)
+            self.obligations.solve(reads + commuted)
+        return reads + commuted
+
     def _with_wrong_reads(self, known: list[Failure]) -> list[Failure]:
+        reads = self._solved_reads()
         allocated, flow, obligations = self.allocated, self.flow, self.obligations
-        reads = self._phi_reads + allocated.reads + commuted_reads(allocated, flow, self.phi_pairs)
-        obligations.solve(reads)
         self.refutations = refutations(reads, obligations)
         misplaced = {(f.site.instruction, f.operand) for f in known if f.site and f.kind == Kind.PHI_LOCATION}
         refuted = [self.refutations[use] for use in sorted(self.refutations) if use not in misplaced]
@@ -173,7 +183,8 @@ class Validator:
         if self._reference is None or self._reference[0] is not reference:
             self._reference, self._reference_state = (reference, Survey(reference)), None
         reference_survey = self._reference[1]
-        snapshot = with_constraints_of(reference, snapshot, self.target)
+        if snapshot is not reference:
+            snapshot = with_constraints_of(reference, snapshot, self.target, reference_survey.constrained)
         survey = reference_survey if snapshot is reference else Survey(snapshot)
         lane_sizes = [file.size for file in self.target.files.values() if file.holder]
         grain = gcd(survey.grain, reference_survey.grain, *lane_sizes) or 1

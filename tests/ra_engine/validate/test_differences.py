@@ -3,7 +3,7 @@
 import pytest
 
 from ra_engine.ir.text.parse import parse_function
-from ra_engine.validate.gaps import first_gap
+from ra_engine.validate.rules.gaps import first_gap
 from ra_engine.validate.validator import validate_function
 
 

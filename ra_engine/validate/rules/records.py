@@ -16,7 +16,7 @@ from ra_engine.validate.failures import (
     SplitAffinity,
     StaleMergedDefinition,
 )
-from ra_engine.validate.liveness import Liveness
+from ra_engine.validate.rules.liveness import Liveness
 
 
 def allocator_errors(snapshot: Snapshot, reference: Snapshot, target: Target) -> Iterator[Failure]:

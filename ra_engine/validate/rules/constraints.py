@@ -1,6 +1,6 @@
 """The rules that an instruction breaks or keeps by its own operands' locations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -46,57 +46,61 @@ class Constraints:
         defs = instruction.defs
         constrained = len(defs) > 2 or (len(defs) == 2 and not _in_different_files(*defs))
         located = self._snapshot.joins is not None
-        for index, operand in enumerate(defs + instruction.uses, -len(defs)):
+        originals = None
+        for position, operand in enumerate(defs + instruction.uses):
             location = operand.location
             if location is None:
                 continue
             located = True
             constrained = constrained or operand.tied is not None or operand.early or operand.late
+            named = operand
             if operand.value is None:
-                operand = self._with_reference_value(operand, index, instruction, block)
-            value = operand.value
+                if originals is None:
+                    originals = self._originals(instruction, block)
+                original = originals[position] if position < len(originals) else None
+                if original and original.value and not original.location and original.size == operand.size:
+                    named = original
+            value = named.value
             key = (
                 location,
                 operand.fixed,
                 operand.cls,
                 operand.size,
-                operand.offset,
-                value and (value.cls, value.size),
+                named.offset,
+                value and value.cls,
+                value and value.size,
+                named is operand,
             )
             if key in self._well_placed:
                 continue
+            if named is not operand:
+                operand = self._with_value_of(named, operand)
             if (kind := self._misplacement(operand, location)) is None:
                 self._well_placed.add(key)
             elif kind in (Kind.BOUNDS, Kind.FIXED) or not self._is_excused(operand, location, instruction):
-                use = index if index >= 0 else None
+                use = position - len(defs) if position >= len(defs) else None
                 found.append(MisplacedOperand(kind=kind, operand=use, location=location, actual=operand))
         if located and constrained:
             found += _broken_ties(instruction)
-            found += self._overlapping_results(instruction)
+            found += self._overlapping_results(instruction) if len(defs) > 1 else ()
             found += _early_clobbers(instruction)
         return found
 
-    def _with_reference_value(
-        self, bare: Operand, index: int, instruction: Instruction, block: str
-    ) -> Operand:
-        """A bare register has the class of the reference's operand. Definitions have negative indexes."""
-        partner = self._allocated.partner(instruction, block)
-        if (
-            partner is None
-            or instruction.is_move
-            or index in instruction.commutes
-            or self._snapshot.own_rules
-        ):
-            return bare
-        operands = partner.instruction.uses if index >= 0 else partner.instruction.defs
-        index = index if index >= 0 else index + len(instruction.defs)
-        original = operands[index] if index < len(operands) else bare
-        if original.value is None or original.location or original.size != bare.size:
-            return bare
-        if (
-            self._target.classes[original.value.cls].physical
-            and not self._allocated.cells_of(bare)[0] & PHYSICAL
-        ):
+    def _originals(self, instruction: Instruction, block: str) -> Sequence[Operand | None]:
+        """The reference's definitions and then its uses. A bare register has the class of its own."""
+        if instruction.is_move or self._snapshot.own_rules:
+            return ()
+        if (partner := self._allocated.partner(instruction, block)) is None:
+            return ()
+        count, original = len(instruction.defs), partner.instruction
+        if count == len(original.defs) and not instruction.commutes:
+            return original.defs + original.uses
+        uses = [None if index in instruction.commutes else use for index, use in enumerate(original.uses)]
+        return [*(*original.defs, *[None] * count)[:count], *uses]
+
+    def _with_value_of(self, original: Operand, bare: Operand) -> Operand:
+        is_uniform = original.value and self._target.classes[original.value.cls].physical
+        if is_uniform and not self._allocated.cells_of(bare)[0] & PHYSICAL:
             return bare  # each lane may use its own copy of a uniform value
         return structs.replace(bare, value=original.value, offset=original.offset)
 

@@ -20,7 +20,7 @@ def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failur
     expectations, kept = allocated.reference.expectations, set()
     for block in allocated.snapshot.blocks:
         for now in block.instructions:
-            if not _is_operation(now):
+            if now.role is not OPERATION and not _is_operation(now):
                 continue
             known = expectations.get(now.id)
             if known is None or known.instruction.role is not now.role:
@@ -36,9 +36,9 @@ def changed_operations(allocated: AllocatedState, flow: Flow) -> Iterator[Failur
                 now, known.instruction
             ):
                 yield ChangedOperation(site=Site.of(now, block.name), reference_uses=count)
-    for number in sorted(expectations.keys() - kept):
+    for number in sorted([n for n in expectations.keys() - kept if expectations[n].instruction.effect]):
         gone, block_name = expectations[number].instruction, expectations[number].block
-        if gone.effect and _is_operation(gone) and block_name in flow.order:
+        if _is_operation(gone) and block_name in flow.order:
             yield MissingOperation(site=Site.of(gone, block_name, in_reference=True))
 
 
@@ -77,9 +77,7 @@ def _does_something(instruction: Instruction) -> bool:
 
 def missing_phi_sources(allocated: AllocatedState, flow: Flow) -> Iterator[Failure]:
     for block in flow.order:
-        for phi in flow.blocks[block].instructions:
-            if phi.role is not PHI:
-                continue
+        for phi in allocated.survey.phis[block]:
             is_physical = allocated.cells_of(phi.defs[0])[0] & PHYSICAL
             for edge in flow.entering[block]:
                 if edge.logical and (edge.physical or not is_physical) and edge.source not in phi.sources:
