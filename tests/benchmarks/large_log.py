@@ -70,9 +70,8 @@ def main():
             seconds, total, own, megabytes, report = measure(file.name, cores)
             first = first or seconds
             reports.add(report)
-            print(
-                f"{cores:5}{seconds:8.1f}s{seconds / first:7.2f}{total:8.1f}s{own / total:8.0%}{megabytes:7.0f} MB"
-            )
+            row = f"{cores:5}{seconds:8.1f}s{seconds / first:7.2f}"
+            print(f"{row}{total:8.1f}s{own / total:8.0%}{megabytes:7.0f} MB", flush=True)
     print(report.partition("\n")[0])
     return "the reports differ" if len(reports) > 1 else 0
 
