@@ -7,7 +7,9 @@ from radbg.capture import c_driver
 from radbg.capture.compiler import Compilation, Invocation, Request, option_value, with_options
 from radbg.capture.llvm import LlvmTool, flags_for, prints_listings
 
-_RECORDS_COMMAND = re.compile(r"-[fg]record-(?:command-line|gcc-switches)|-fembed-bitcode.*|-gcodeview")
+_RECORDS_COMMAND = re.compile(
+    r"-[fg]record-(?:command-line|gcc-switches)|-fembed-bitcode.*|-gcodeview|-MJ.*|-v|--verbose"
+)
 
 
 class Lld(LlvmTool):
