@@ -22,12 +22,13 @@ from ra_engine.ir.errors import InputError
 BEGIN = "Begin processing block "
 HEADER = r"[^\s\[{]++(?: ?[\[{].*)? (?:func|method)\("
 _HEADING = re.compile(
-    rf"(?P<begin>{BEGIN})|(?P<stage>  pass .* (?:begin|end))|(?P<edge>edge b\d+->)"
+    r"(?!  [^p]|  pr|freeReg \w+ \(|assignReg \w+ v|v\d+ (?:= |no))"  # most lines end the search here
+    rf"(?:(?P<begin>{BEGIN})|(?P<stage>  pass .* (?:begin|end))|(?P<edge>edge b\d+->)"
     r"|(?P<live>(?:after [a-z ]+: |final: )?live values at end)"
     r"|(?P<boundary># |go version |GO(?:ARCH|VERSION)=)"
     r'|(?P<column>(?:</td>|<table><tr>)?<td id=")|(?P<title></head><body>)'
     rf"|(?P<header>{HEADER})|(?P<shuffle>shuffle )|(?P<post>post shuffle )"
-    r"|(?P<other>before stackalloc|genssa )"
+    r"|(?P<other>before stackalloc|genssa ))"
 )
 _CONTROL = f"{PROCESSING}control "
 _DELETED = "delete copied value "
