@@ -34,10 +34,10 @@ from typing import NamedTuple
 
 from ra_engine.checking import check
 from ra_engine.ir.errors import InputError
-from tests.benchmarks.logs import aco, gcc, ir3, llvm, nv50
+from tests.benchmarks.logs import aco, gcc, go, ir3, llvm, nv50
 from tests.benchmarks.logs.execution import behaves_alike
 
-COMPILERS = {"llvm": llvm, "aco": aco, "ir3": ir3, "nv50": nv50, "gcc": gcc}
+COMPILERS = {"llvm": llvm, "aco": aco, "ir3": ir3, "nv50": nv50, "gcc": gcc, "go": go}
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 WANTED_SHARE = 0.97  # of changed immediates, offsets and branches
 NOTICED = ("fails", "unchecked", "error", "listed")  # listed: clean, but for a use or pass that it now names

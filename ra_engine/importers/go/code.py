@@ -1,7 +1,9 @@
 """The two listings as instructions. Each carries the constraints, for its own order of operands."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import structs
 
@@ -164,6 +166,15 @@ class Translation:
             text=row.text, line=row.line, unchecked=self._doubt(row),
         )  # fmt: skip
 
+    @cached_property
+    def _phi_types(self) -> dict[str, set[str]]:
+        """Of the phis that take each value. A phi reads no more than its own type has."""
+        types = defaultdict(set)
+        for row in self._side.rows.values():
+            for name in row.operands if row.opcode == "Phi" else ():
+                types[name].add(row.type)
+        return types
+
     def _doubt(self, row: Row) -> str | None:
         """Why a move or phi of the allocator's cannot be judged."""
         if not self._is_allocated:
@@ -176,8 +187,9 @@ class Translation:
         if row.aux or row.temporary:
             return f"{row.opcode} takes no such field"
         types = {row.type, rows[row.operands[0]].type}
-        if row.opcode == "StoreReg":
-            return None  # a phi reads no more than its own type has, and a reload is judged by itself
+        if row.opcode == "StoreReg":  # a reload is judged by itself
+            read_as = self._phi_types.get(row.name, set())
+            types = types | read_as if read_as - {row.type} and len(types) > 1 else set()
         if row.opcode == "LoadReg" and (store := rows[row.operands[0]]).opcode == "StoreReg":
             types |= {rows[name].type for name in store.operands if name in rows}
         unsized = [type for type in types if values.known_size(type) is None] if len(types) > 1 else ()
