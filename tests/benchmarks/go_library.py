@@ -57,7 +57,8 @@ def measure(architecture, folder):
     print(
         f"{architecture}: {len(results)} packages, {total['functions']:,} functions, "
         f"{total['unproven']:,} of them unchecked, {total['failures']:,} failures; "
-        f"{total['checked']:,} uses checked: {shares[0]:.3%}, and {median(shares[1:]):.3%} in the median package",
+        f"{total['checked']:,} uses checked: {shares[0]:.3%}, "
+        f"and {median(shares[1:]):.3%} in the median package",
         flush=True,
     )
     return not total["failures"] and shares[0] >= WANTED_SHARE

@@ -35,8 +35,13 @@ def narrowed(candidates: int, evidence: int) -> int:
     return candidates & evidence or candidates
 
 
-def candidates_of(before: Listing, after: Listing, stated: Build, names_stages: bool | None) -> int:
-    """The allocator's input counts first, for `go env` may be another build's, and its output last."""
+def candidates_of(
+    before: Listing, after: Listing, stated: Build, names_stages: bool | None, shared: int = 0
+) -> int:
+    """The allocator's input counts first, for `go env` and the rest of the log may be another build's.
+
+    Its choices count last: a wrong one must not pass for the right one of another machine.
+    """
     candidates, allocated = go.all_candidates(), after.rows()
     for opcode, count in dict.fromkeys([(row.opcode, len(row.operands)) for row in before.rows()]):
         candidates = narrowed(candidates, go.with_opcode(opcode, count))
@@ -49,6 +54,7 @@ def candidates_of(before: Listing, after: Listing, stated: Build, names_stages: 
         if location and not is_slot(location):
             for register in location.strip("<>").split(","):
                 candidates = narrowed(candidates, go.with_register(register))
+    candidates = narrowed(candidates, shared)
     rows = {row.name: row for row in allocated}
     for row in allocated:
         if row.temporary:
@@ -59,6 +65,12 @@ def candidates_of(before: Listing, after: Listing, stated: Build, names_stages: 
             first = rows.get(row.operands[_FIRST_ARGUMENT[row.opcode]])
             if first and first.location and parse_type(first.type).kind in (INT, FLOAT):
                 candidates = narrowed(candidates, go.with_argument(first.location, 0))
+        elif candidates & (candidates - 1) and (demands := go.fixed_inputs(row.opcode)):
+            places = dict(enumerate(rows[name].location if name in rows else None for name in row.operands))
+            fitting = sum(those for those, fixed in demands if fixed.items() <= places.items())
+            candidates = narrowed(candidates, fitting)
+    for opcode in dict.fromkeys([row.opcode for row in allocated if row.location]):
+        candidates = narrowed(candidates, go.with_output(opcode))
     for opcode in dict.fromkeys([row.opcode for row in allocated if not row.temporary]):
         candidates = narrowed(candidates, ~go.with_trait(opcode, "needIntTemp"))
     return candidates

@@ -280,8 +280,6 @@ class Translation:
                 uses[:2] = uses[1::-1] if self._pairing.is_swapped(row, partner) else uses[:2]
             if row.location and not defs and row.location.strip("<>nil,") != (opcode.fixed_register or ""):
                 signature.append(f": {row.location}")
-        if opcode is _UNKNOWN and (partner is None or partner.opcode == row.opcode):
-            unchecked = f"radbg's table of Go's opcodes has no {row.opcode} for {self._machine.name}"
         return Instruction(
             int(row.name[1:]), OPERATION, row.opcode, tuple(defs), tuple(uses), (), clobbers,
             self._has_effect(row, touches_memory), False, (), None, "", row.text, row.line, tuple(signature),

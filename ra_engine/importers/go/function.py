@@ -6,7 +6,7 @@ from functools import partial
 from ra_engine.importers.common.deferred import Deferred
 from ra_engine.importers.common.listings import excerpt_of
 from ra_engine.importers.common.readings import Undecided
-from ra_engine.importers.go.candidates import Build, candidates_of, narrowed, of_one_architecture
+from ra_engine.importers.go.candidates import Build, candidates_of, of_one_architecture
 from ra_engine.importers.go.code import Translation
 from ra_engine.importers.go.decisions import decisions_in
 from ra_engine.importers.go.log import Dump
@@ -33,16 +33,21 @@ def read_function(dump: Dump, stated: Build, shared: int) -> Function:
     try:
         before, after = dump.listings
         _require_same_predecessors(before, after)
-        own = candidates_of(before, after, stated, dump.names_liveness_stages)
-        function = _for_candidates(dump, of_one_architecture(narrowed(own, shared)))
+        candidates = candidates_of(before, after, stated, dump.names_liveness_stages, shared)
+        return _for_candidates(dump, of_one_architecture(candidates), stated.why_unknown())
     except InputError as error:
         excerpt = excerpt_of(dump.sections) if dump.sections else None
         reason = stated.why_unknown() or str(error)
         return Function(dump.name, Target("go", {}, {}), (), unchecked=reason, excerpt=excerpt)
-    return replace(function, unchecked=unknown) if (unknown := stated.why_unknown()) else function
 
 
-def _for_candidates(dump: Dump, candidates: int) -> Function:
+def _unjudged(function: Function, reason: str) -> Function:
+    """It can be looked at, but what would fail may only be something that the table lacks."""
+    snapshots = tuple(replace(snapshot, given=True) for snapshot in function.snapshots)
+    return replace(function, snapshots=snapshots, unchecked=reason)
+
+
+def _for_candidates(dump: Dump, candidates: int, unknown: str | None) -> Function:
     """Where releases differ on what an opcode overwrites, it fails only on all, and is clean only on all."""
     opcodes = {row.opcode for row in dump.listings[0].rows()}
     is_leaf = not any(
@@ -50,6 +55,11 @@ def _for_candidates(dump: Dump, candidates: int) -> Function:
     )
     machine = machine_of(candidates, is_leaf)
     lenient = _function(dump, machine)
+    if not unknown and not all(map(machine.opcode, opcodes)):
+        row = next(row for row in dump.listings[0].rows() if not machine.opcode(row.opcode))
+        unknown = f"line {row.line}: {row.opcode} is in no table of Go's opcodes that fits this function"
+    if unknown:
+        return _unjudged(lenient, unknown)
     disputed = sorted(name for name in opcodes if (opcode := machine.opcode(name)) and opcode.is_disputed)
     if not disputed:
         return lenient

@@ -75,6 +75,22 @@ def with_trait(opcode: str, trait: str) -> int:
 
 
 @cache
+def fixed_inputs(opcode: str) -> list[tuple[int, dict[int, str]]]:
+    """Candidates, each with the one register that it allows at some positions. Empty if none has any."""
+    sets = table().sets
+    found = [
+        (candidates, {at: sets[allowed] for at, allowed in form.inputs if " " not in sets[allowed]})
+        for candidates, form in forms(opcode)
+    ]
+    return found if any(fixed for _, fixed in found) else []
+
+
+@cache
+def with_output(opcode: str) -> int:
+    return sum(candidates for candidates, form in forms(opcode) if form.outputs)
+
+
+@cache
 def with_register(name: str) -> int:
     return candidates_where(
         lambda machine: name in f"{machine.integers} {machine.floats} {machine.special}".split()
