@@ -3,7 +3,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,7 @@ from radbg.capture.compiler import Request
 from radbg.capture.compilers import COMPILERS, compiler_in
 
 TRACE = "-d=ssa/regalloc/debug=3"
-SOURCE = Path(__file__).parents[2] / "fixtures/go/tiny.go"
+SOURCE = "package p\n\nfunc Twice(f func(int) int, x int) int { return f(x) + f(x+1) }\n"
 GO = COMPILERS["go"]
 
 
@@ -61,9 +60,10 @@ def test_wrap_logs_only_compilations_and_names_them_by_their_package():
 @pytest.mark.skipif(not shutil.which("go"), reason="needs go")
 def test_a_wrapped_build_gives_the_same_package_and_a_clean_log(tmp_path):
     settings = {"GOCACHE": str(tmp_path / "cache"), "RADBG_LOGS": str(tmp_path / "logs"), "GOARCH": "arm64"}
+    (tmp_path / "p.go").write_text(SOURCE)
     wrap = shlex.join([sys.executable, "-m", "radbg", "wrap"])
     for output, options in (("wrapped.a", ["-toolexec", wrap]), ("plain.a", [])):
-        command = ["go", "build", "-a", *options, "-o", tmp_path / output, SOURCE]
+        command = ["go", "build", "-a", *options, "-o", tmp_path / output, tmp_path / "p.go"]
         done = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
         assert done.stdout + done.stderr == b""
     assert (tmp_path / "wrapped.a").read_bytes() == (tmp_path / "plain.a").read_bytes()
