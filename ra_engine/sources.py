@@ -192,7 +192,7 @@ def _read_log(lines: Iterator[tuple[int, str]], preamble: deque[tuple[int, str]]
 
 
 class LogFunctions:
-    """A log's functions. Iterate either it or `deferred`, once."""
+    """A log's functions. Iterate it, `deferred` or `named`, once."""
 
     def __init__(self, producer: str, lines: Iterable[tuple[int, str]]) -> None:
         from ra_engine.importers.registry import IMPORTERS
@@ -204,8 +204,27 @@ class LogFunctions:
 
     def deferred(self) -> Iterator[Callable[[], Function]] | None:
         """Each function as a call that another process can make; None if the importer cannot give that."""
+        reads = self._reads()
+        return reads and (partial(_read_decided, read) for read in reads)
+
+    def named(self) -> Iterator[tuple[str, Callable[[], Function]]]:
+        """Where an importer knows the name beforehand, a function is parsed only if it is called for."""
+        from ra_engine.importers.common.listings import NamedCall
+
+        reads = self._reads()
+        if reads is None:
+            yield from map(_already_read, self)
+        for read in reads or ():
+            name, call = (read.name, read) if isinstance(read, NamedCall) else _already_read(read())
+            yield name, partial(_read_decided, call)
+
+    def _reads(self) -> Iterator[Callable[[], Function]] | None:
         cut = getattr(self._importer, "deferred_functions", None)
-        return _at_least_one(partial(_read_decided, read) for read in cut(self._lines)) if cut else None
+        return _at_least_one(cut(self._lines)) if cut else None
+
+
+def _already_read(function: Function) -> tuple[str, Callable[[], Function]]:
+    return function.name, lambda: function
 
 
 def _read_decided(read: Callable[[], Function]) -> Function:
@@ -240,10 +259,11 @@ def _at_least_one(functions: Iterable[T]) -> Iterator[T]:
 
 def _selected(functions: Iterable[Function], wanted: str) -> Iterator[Function]:
     names = []
-    for index, function in enumerate(functions):
-        names.append(function.name)
-        if wanted in (function.name, str(index)):
-            yield function
+    named = functions.named() if isinstance(functions, LogFunctions) else map(_already_read, functions)
+    for index, (name, read) in enumerate(named):
+        names.append(name)
+        if wanted in (name, str(index)):
+            yield read()
         if wanted == str(index):
             return
     if wanted not in names:

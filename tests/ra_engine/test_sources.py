@@ -166,6 +166,18 @@ def test_functions_are_picked_by_name_or_by_index(kind, tmp_path):
         picked("3")
 
 
+@pytest.mark.parametrize("compiler", ["aco", "gcc", "llvm"])
+def test_a_logs_function_is_the_same_picked_as_among_the_others(compiler):
+    path = min((FIXTURES / compiler).glob("*.log.xz"), key=lambda path: path.stat().st_size)
+
+    def read(wanted=None):
+        with open_run(path, wanted, recover_tables=False) as run:
+            return [(function.name, function.snapshots) for function in run.functions]
+
+    *others, last = read()
+    assert read(str(len(others))) == [last] == read(last[0])[-1:]
+
+
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [

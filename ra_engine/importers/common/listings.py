@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TypeVar
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.run import Excerpt
+from ra_engine.ir.run import Excerpt, Function
 
 T = TypeVar("T")
 Line = tuple[int, str]  # its number, from 1, and its text
@@ -27,6 +27,17 @@ class Section:
 
     def body(self) -> Iterator[Line]:
         return enumerate(self.lines[1:], self.line + 1)
+
+
+@dataclass(frozen=True)
+class NamedCall:
+    """Reads a function whose name is known beforehand, so that `--function` need not parse the others."""
+
+    name: str
+    read: Callable[[], Function]
+
+    def __call__(self) -> Function:
+        return self.read()
 
 
 def split_sections(lines: Iterable[Line], is_heading: Callable[[str], object]) -> Iterator[Section]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ra_engine.importers.common.listings import NamedCall
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function
 
@@ -17,7 +18,7 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
     return (read() for read in deferred_functions(lines))
 
 
-def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Function]]:
+def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
     from ra_engine.importers.gcc.calls import Callees  # slow to load, and other logs need none of it
     from ra_engine.importers.gcc.function import function_of
     from ra_engine.importers.gcc.log import REMEDY, function_logs
@@ -26,7 +27,7 @@ def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Fun
     for log in function_logs(lines):
         has_allocation |= bool(log.ira or log.lra)
         if has_allocation:
-            yield partial(function_of, log, callees.called_by(log))
+            yield NamedCall(log.name, partial(function_of, log, callees.called_by(log)))
             callees.add(log)
     if not has_allocation:
         raise InputError(f"this GCC dump does not list register allocation; {REMEDY}")

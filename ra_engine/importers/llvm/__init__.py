@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ra_engine.importers.common.listings import NamedCall
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, FunctionLog, function_logs
 from ra_engine.importers.llvm.machines import machine_of
@@ -25,7 +26,7 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
     return (read() for read in deferred_functions(lines))
 
 
-def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Function]]:
+def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
     colors_slots = found = False
     previous = None  # the machine of the function before, for one that is too small to tell its own
     for log in function_logs(lines):
@@ -33,7 +34,7 @@ def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[partial[Fun
         if log.reaches_allocation or (found and log.is_last and not log.listings[-1].is_allocated):
             first = next((listing for listing in log.listings if listing.is_of_allocation), log.listings[0])
             own = machine_of(first.lines, previous)
-            yield partial(_function, log, own.name if own else None, colors_slots)
+            yield NamedCall(log.name, partial(_function, log, own.name if own else None, colors_slots))
             previous = own or previous
             colors_slots = any(listing.follows(SLOT_COLORING) for listing in log.listings)
             found = True
