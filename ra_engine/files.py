@@ -32,7 +32,7 @@ def open_input(
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         stored = _Stored(file, 0 if path == "-" else Path(path).stat().st_size, on_progress)
-        stream = io.BufferedReader(stored, _BUFFER)
+        stream: io.BufferedReader[Any] = io.BufferedReader(stored, _BUFFER)
         if plain_start is None or not stream.peek(len(plain_start)).startswith(plain_start):
             unpacked = stack.enter_context(_unpacked(stream))
             if unpacked is not stream:

@@ -81,7 +81,7 @@ def _store(printed: Printed, path: Path) -> None:
 
     from ra_engine.files import atomic_output
 
-    options = {zstd.CompressionParameter.checksum_flag: 1}
+    options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
     with atomic_output(path) as file:
         file.write(zstd.compress(printed, options=options))
 

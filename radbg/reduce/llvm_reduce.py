@@ -23,7 +23,7 @@ def tool_beside(compiler: str, name: str) -> str:
     """Of the compiler's own release if that has one, for IR changes from one to the next."""
     program = Path(shutil.which(compiler) or compiler)
     version = re.search(r"-[\d.]+$|$", program.name)
-    places = [program.resolve().with_name(name), f"{name}{version[0] if version else ''}", name]
+    places = [str(program.resolve().with_name(name)), f"{name}{version[0] if version else ''}", name]
     if found := next(filter(None, map(shutil.which, places)), None):
         return found
     raise InputError(f"{name} is neither beside {compiler} nor on PATH; it comes with LLVM's tools")

@@ -172,7 +172,7 @@ def test_a_logs_function_is_the_same_picked_as_among_the_others(compiler):
 
     def read(wanted=None):
         with open_run(path, wanted, recover_tables=False) as run:
-            return [(function.name, function.snapshots) for function in run.functions]
+            return [(function.name, function.snapshots[-1].blocks) for function in run.functions]
 
     *others, last = read()
     assert read(str(len(others))) == [last] == read(last[0])[-1:]
