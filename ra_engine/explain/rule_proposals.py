@@ -15,6 +15,7 @@ from ra_engine.validate.failures import (
     BrokenTie,
     EarlyClobber,
     Failure,
+    Kind,
     MisplacedOperand,
     MisplacedPhiSource,
     MissingOperation,
@@ -34,7 +35,10 @@ def rule_proposals(failure: Failure, editor: Editor, context: ExplainContext) ->
         yield from _as_in_reference(editor.instruction(failure.site.instruction), editor, context)
     elif isinstance(failure, _MISPLACEMENTS):
         instruction = editor.instruction(failure.site.instruction)
+        if _is_too_wide(failure, context):
+            return
         yield from _demanded_locations(failure, instruction, editor)
+        yield from _moves_to_fixed(instruction, editor, context)
         if instruction.role is PHI and isinstance(failure, OverlappingResults):
             yield from _phis_in_place(instruction, editor, context)
         for index in range(len(instruction.defs))[:2]:
@@ -58,6 +62,29 @@ def _demanded_locations(failure: Failure, instruction: Instruction, editor: Edit
         yield from _moved(instruction, index, right, editor, is_result=True)
     for index, right in uses.items():
         yield from _moved(instruction, index, right, editor, is_result=False)
+
+
+def _is_too_wide(failure: Failure, context: ExplainContext) -> bool:
+    """An access to more memory than its value has, which no other slot cures."""
+    if not (isinstance(failure, MisplacedOperand) and failure.kind == Kind.BOUNDS and failure.location):
+        return False
+    is_slot = context.target.files[failure.location.file].is_memory
+    return is_slot and failure.location.size > failure.actual.size
+
+
+def _moves_to_fixed(reader: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
+    """The move that was added for a fixed operand goes to that register, and the operand with it."""
+    for index, use in enumerate(reader.uses):
+        maker = context.added_move_to(use) if use.fixed else None
+        if maker and use.fixed and use.location and not use.fixed.overlaps(use.location):
+            right, wrong = use.fixed.part(0, use.location.size), Place(use.location)
+            changed = relocated(maker.instruction, {0: right}), relocated(reader, uses={index: right})
+            yield Proposal(
+                Fact(Change.REASSIGN, maker.site, wrong, other_places=(Place(right),), count=1),
+                tuple(map(editor.replacing, changed)),
+                Fact(Mistake.PLACES_OPERAND, maker.site, wrong, use),
+                cost=1.2,
+            )
 
 
 def _phis_in_place(phi: Instruction, editor: Editor, context: ExplainContext) -> Iterator[Proposal]:
