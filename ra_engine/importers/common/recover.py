@@ -26,7 +26,7 @@ def with_recovered_tables(snapshot: Snapshot, target: Target) -> Snapshot:
     is_allocated = any(result.value and not result.fixed for result in results)
     found: dict[str, Any] = {}
     if is_allocated or any(target.files[file].is_memory for file in files):
-        flow = SlotFlow(snapshot, target)
+        flow = SlotFlow(snapshot, target, only_shared=True)
         found.update(slots=_slots(flow), affinities=_affinities(flow))
     if is_allocated and tables.merged is None:
         found.update(merged=_merged(snapshot, target))

@@ -1,6 +1,6 @@
 """Which stores reach each reload: spill memory in SSA form, with a phi where different stores meet."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -38,7 +38,8 @@ class Load:
 class SlotFlow:
     """A load is taken to read what was last stored over its first byte."""
 
-    def __init__(self, snapshot: Snapshot, target: Target) -> None:
+    def __init__(self, snapshot: Snapshot, target: Target, only_shared: bool = False) -> None:
+        """With `only_shared`, loads are followed across blocks only for slots that several stores write."""
         self._target = target
         self._memory = {name for name, file in target.files.items() if file.is_memory}
         self._incoming = incoming_edges(snapshot.blocks)
@@ -49,8 +50,10 @@ class SlotFlow:
         self.stores: list[Store] = []
         self.loads: list[Load] = []
         self.phis: list[MemoryPhi] = []
+        self._store_counts: Counter[tuple[str, int]] = Counter()  # by byte
         for name, load in list(self._scan(snapshot)):
-            load.content = self._entering(name, load.slot)
+            if not only_shared or self._store_counts[load.slot.file, load.slot.start] > 1:
+                load.content = self._entering(name, load.slot)
         while self._unfilled:
             self._fill(self._unfilled.pop())
         self._drop_trivial_phis()
@@ -73,6 +76,7 @@ class SlotFlow:
                         self.stores.append(Store(instruction, definition))
                         for address in range(stored.start, stored.end):
                             last[stored.file, address] = self.stores[-1]
+                            self._store_counts[stored.file, address] += 1
 
     def _predecessors(self, block: str, slot: Location) -> list[str]:
         physical = self._target.files[slot.file].physical
@@ -113,20 +117,34 @@ class SlotFlow:
         self._same_as.update(dict.fromkeys(passed, content))
         return content
 
+    def _two_sources(self, phi: MemoryPhi, sources: list[Content]) -> list[Content]:
+        """Or fewer, if no more differ from each other and the phi. Duplicates leave `sources` for good."""
+        found: list[Content] = []
+        while sources and len(found) < 2:
+            if (source := self._resolved(sources.pop())) is not phi and source not in found:
+                found.append(source)
+        sources += found
+        return found
+
     def _drop_trivial_phis(self) -> None:
+        """A phi can become trivial only if it uses both of two contents that turn out to be one, or is one.
+
+        So only the shorter of their lists of users is looked at again, and this is not quadratic.
+        """
         users: dict[Content, list[MemoryPhi]] = defaultdict(list)
         for phi in self.phis:
             for source in phi.sources.values():
                 users[source].append(phi)
+        unseen = {phi: list(phi.sources.values()) for phi in self.phis}
         work = list(self.phis)
         while work:
             phi = work.pop()
-            sources = {self._resolved(source) for source in phi.sources.values()} - {phi}
-            if phi not in self._same_as and len(sources) <= 1:
+            if phi not in self._same_as and len(sources := self._two_sources(phi, unseen[phi])) <= 1:
                 only = self._same_as[phi] = next(iter(sources), None)
-                work += users[phi]
-                if isinstance(only, MemoryPhi):
-                    users[only] += users.pop(phi)
+                few, many = sorted((users.pop(phi, []), users[only]), key=len)
+                work += [*few, only] if isinstance(only, MemoryPhi) else few
+                many += few
+                users[only] = many
         self.phis = [phi for phi in self.phis if phi not in self._same_as]
         for phi in self.phis:
             phi.sources = {name: self._resolved(source) for name, source in phi.sources.items()}
