@@ -22,6 +22,7 @@ from ra_engine.importers.gcc.pairing.trees import DOUBTFUL, FOLDED, Binding, Fit
 from ra_engine.importers.gcc.rtl.nodes import (
     HARD,
     PSEUDO,
+    SLOT,
     TEMPORARY,
     Const,
     Hole,
@@ -116,6 +117,8 @@ class OutputBlock:
 
     def _move(self, step: Step, result: Place, source: Node, original: Original | None) -> None:
         number = step.uid if original and self._is_same_move(result, source, original) else self._own_id(step)
+        if result.space is SLOT and original and original.kind is MOVE:  # it is the home of the move's result
+            result = structs.replace(result, original=getattr(sides(original.step.body[0])[0], "original", -1))
         made = self._builder.move(step, number, result, source, is_new=original is None)
         self._emit(step, made, (result,), self._derived.of(source) if type(source) is Place else None)
 
@@ -134,7 +137,9 @@ class OutputBlock:
         ours = original.constant or ours
         if type(ours) is Const:
             return type(source) is Const and ours.is_same(source)
-        return type(ours) is Place and type(source) is Place and ours.original == source.original >= 0
+        if type(ours) is not Place or type(source) is not Place:
+            return False
+        return ours == source or ours.original == source.original >= 0
 
     def _fitting(self, original: Original) -> Fitting:
         return Fitting(original.step.known, self._derived.value, self._derived.expression)
