@@ -9,7 +9,7 @@ from msgspec import structs
 
 from ra_engine.explain.decisions import PassDecisions, pinning_decision
 from ra_engine.explain.identity import failure_key
-from ra_engine.explain.records import Blame, Explanation
+from ra_engine.explain.records import Blame, Explanation, Mistake
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Target
 from ra_engine.validate.failures import AllocatorError, WrongRead
@@ -59,7 +59,9 @@ def _own_blame(failure: Explanation, snapshots: Sequence[Snapshot], decisions: P
     values = failure.failure.values if isinstance(failure.failure, AllocatorError) else ()
     found = pinning_decision(values, snapshots) if values else None
     # A decision is about values that collide, which the path shows, wherever a repair gets round that.
-    on_path = structs.replace(failure, mistake=failure.suspect or failure.mistake)
+    # But a save that is too narrow was meant to prevent the collision.
+    is_narrow = failure.mistake and failure.mistake.what is Mistake.TOO_NARROW
+    on_path = failure if is_narrow else structs.replace(failure, mistake=failure.suspect or failure.mistake)
     found = found or decisions.join(on_path)
     taken_in, decision = found or (snapshots[-1], decisions.guilty(on_path) or decisions.guilty(failure))
     blame = Blame(len(snapshots) - 1, decision_pass=taken_in.name if decision else "")

@@ -451,9 +451,10 @@ class Proposer:
             narrow = result.location.part(0, min(result.location.size, result.size, source.size))
             if not wide.contains(narrow) or narrow.overlaps(wide.part(missed, 1)):
                 break
-            read = Operand(wide.size, location=source.location.part(wide.start - narrow.start, wide.size))
+            whole = self._with_room(source.location.part(wide.start - narrow.start, wide.size))
+            read = Operand(wide.size, location=whole)
             uses = tuple(read if use is source else use for use in move.uses)
-            defs = (Operand(wide.size, location=wide),)
+            defs = (Operand(wide.size, location=self._with_room(wide)),)
             edits.append(self._editor.replacing(structs.replace(move, defs=defs, uses=uses, text=None)))
             first = write.site, narrow, wide
         if first:
@@ -462,12 +463,25 @@ class Proposer:
             assert reader.operand and reader.operand.location
             shift = location.start - reader.operand.location.start - wide.start
             yield Proposal(
-                Fact(Change.WIDEN, site, Place(narrow), other_places=(Place(wide),), count=len(edits) - 1),
+                Fact(
+                    Change.WIDEN,
+                    site,
+                    Place(narrow),
+                    other_places=(Place(self._with_room(wide)),),
+                    count=len(edits) - 1,
+                ),
                 tuple(edits),
                 Fact(Mistake.TOO_NARROW, site, Place(narrow), part=(start + shift, end + shift)),
                 cost=0.9,
                 group=(Change.WIDEN, site),
             )
+
+    def _with_room(self, widened: Location) -> Location:
+        """A slot that cannot grow upwards may grow downwards, to its new alignment."""
+        is_memory = self._context.target.files[widened.file].is_memory
+        if is_memory and not self._context.snapshot.has_slot_for(widened):
+            return widened.part(-(widened.start % widened.size), widened.size)
+        return widened
 
     def _made_again(self, reader: Reader, location: Location) -> Iterator[Proposal]:
         """The reference tells how the value is made."""

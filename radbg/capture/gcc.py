@@ -5,6 +5,7 @@ can, but there the dumps would bury the warnings. So they go into a pipe.
 """
 
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Gcc(Compiler):
     def invocation(self, command: Sequence[str], request: Request) -> Invocation:
         assert request.scratch
         words = c_driver.expanded(command)
-        program = next((word for word in command if re.fullmatch(_PROGRAMS, Path(word).name)), command[0])
+        program = next(filter(_is_gcc, command), command[0])  # it may stand behind a launcher
         options = _dumps(program, str(request.scratch / PIPE))
         if c_driver.links(words) and c_driver.defers_code(words):
             options.append("-flto=1")  # partitions that are compiled side by side would mix their dumps
@@ -42,6 +43,13 @@ class Gcc(Compiler):
             return c_driver.compilation_of(words, c_driver.sources_of(words))
         linked = [c_driver.output_of(words) or "a.out"] if c_driver.links(words) else []
         return c_driver.compilation_of(words, linked)
+
+
+def _is_gcc(word: str) -> bool:
+    path = None if word.startswith("-") else shutil.which(word)
+    return bool(
+        path and any(re.fullmatch(_PROGRAMS, each.name) for each in (Path(path), Path(path).resolve()))
+    )
 
 
 def _dumps(program: str, destination: str) -> list[str]:

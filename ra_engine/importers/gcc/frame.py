@@ -1,6 +1,6 @@
 """The stack frame: where the soft pointers went, the arguments' cells, and the room that slots may take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,15 +45,11 @@ class Frame:
         is_home = any(at < offset + size and offset < at + length for at, length in self.arguments)
         return offset if is_home else None
 
-    def with_room(self, slots: Iterable[Place], taken: Iterable[range], is_leaf: bool) -> list[Place]:
-        """The slots that lie within the frame, and clear of the bytes that the program itself accesses."""
-        used = {address for run in set(taken) for address in run}
-        has_floor = self.top.base == self.base(self.machine.stack_pointer).base
-        floor = -self.machine.red_zone if is_leaf else 0
-        return [
-            slot
-            for slot in slots
-            if (slot.number >= floor or not has_floor)
-            and slot.number + slot.size <= self.top.offset
-            and used.isdisjoint(range(slot.number, slot.number + slot.size))
-        ]
+    def room(self, lowest: int, taken: Iterable[range], is_leaf: bool) -> Iterator[range]:
+        """Where slots may lie: within the frame, and clear of the bytes that the program itself accesses."""
+        if self.top.base == self.base(self.machine.stack_pointer).base:
+            lowest = max(lowest, -self.machine.red_zone if is_leaf else 0)
+        for start, stop in [*sorted((run.start, run.stop) for run in taken if run), (self.top.offset,) * 2]:
+            if free := range(lowest, min(start, self.top.offset)):
+                yield free
+            lowest = max(lowest, stop)

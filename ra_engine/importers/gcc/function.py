@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from ra_engine.importers.common.deferred import Deferred
 from ra_engine.importers.common.listings import excerpt_of
 from ra_engine.importers.gcc.calls import Callee, Calls
@@ -19,7 +21,7 @@ from ra_engine.importers.gcc.pairing.storage import Storage
 from ra_engine.importers.gcc.rtl.forms import Forms, forms_of
 from ra_engine.importers.gcc.rtl.nodes import PSEUDO, Mem, Unsupported
 from ra_engine.ir.code import Block, Instruction, Role
-from ra_engine.ir.run import Function, Snapshot
+from ra_engine.ir.run import Function, PassError, Snapshot
 from ra_engine.ir.source import SourceLine, SourceMap
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import RegisterClass, RegisterFile, Target
@@ -50,6 +52,8 @@ class _Import:
     def __init__(self, log: FunctionLog, callees: Mapping[str, Callee]) -> None:
         if log.ira is None or log.lra is None or not log.lra.code:
             raise Unsupported(f"the listing after {'LRA' if log.ira else 'IRA'} is missing; {REMEDY}")
+        if log.has_crashed:
+            raise Unsupported("GCC stopped in the middle of this pass")
         self._log, self._ira, self._lra = log, log.ira, log.lra
         forms = forms_of(log.ira.machine())
         self._no_input = log.why_no_input()
@@ -83,17 +87,15 @@ class _Import:
         snapshots[-1] = replace(snapshots[-1], decisions=of_ira, tables=tables)
         if blocks != lra.input:
             snapshots.append(Snapshot("lra-input", lra.input, line=self._ira.line, given=True))
-        folding = self._foldings[-1]
-        slots = self._frame.with_room(folding.slots, folding.program_memory, last.is_leaf)
         allocated = Snapshot(
             "lra",
             lra.output,
             snapshots[-1].name,
             decisions=Deferred(partial(decisions.of_lra, of_ira, self._lra, lra.output, last.insns)),
-            errors=self._log.errors,
+            errors=tuple(_with_competitors(error, middle) for error in self._log.errors),
             line=self._lra.line,
             own_rules=True,
-            spill_slots=self._storage.runs_of(slots),
+            spill_slots=self._storage.spill_area(self._foldings[-1].program_memory, last.is_leaf),
         )
         return Function(
             self._log.name,
@@ -138,6 +140,12 @@ def _argument_homes(given: Listing, forms: Forms, frame: Frame) -> Iterator[tupl
                 and address.offset >= start.offset
             ):
                 yield address.offset - start.offset, max(home.size, word)
+
+
+def _with_competitors(error: PassError, listing: Listing) -> PassError:
+    insn = listing.insns.get(error.instruction or -1)
+    pseudos = (str(place.number) for place in (insn.form.places if insn else ()) if place.space is PSEUDO)
+    return structs.replace(error, values=tuple(dict.fromkeys(pseudos)))
 
 
 def _originals(listing: Listing) -> dict[int, int]:

@@ -11,11 +11,11 @@ from ra_engine.ir.run import PassError
 
 REMEDY = "`radbg flags gcc` gives the options"
 _PAIRED_ACCESS = re.compile("UNSPEC_LDP_FST|UNSPEC_STP")
-_GAVE_UP = re.compile(
-    r"^.*?(?:error: (unable to find a register to spill.*|.asm. operand has impossible constraints.*)"
-    r"|internal compiler error: (.*))",
-    re.MULTILINE,
-)
+_COMPLAINT = re.compile(r" error: (.*)")
+_NO_ROOM, _STOPPED = "LRA found no registers for an instruction", "GCC stopped with an internal error"
+_LAST_RESORT = "Splitting a hard reg after assignment"
+_DELETED_ASM = re.compile(rf"{_LAST_RESORT}.*\n(?:\n|.*(?: \||: ).*\n)*deleting insn with uid = (\d{{1,9}})")
+_CRASH = "EMERGENCY DUMP:"
 HEADING = re.compile(r";; Function (?:.*) \((\S+), funcdef_no=(\d+),")
 _LAST_ITEM = re.compile(r"\n\([\w/:]+ \d+ \d+ 0\b")
 _SUMMARY = "\nDataflow summary:"
@@ -80,15 +80,25 @@ class FunctionLog:
             return f"line {self.input.line}: ldp_fusion1 ran after this listing, and is not dumped; {REMEDY}"
         return None
 
+    @property
+    def has_crashed(self) -> bool:
+        """Then the last listing is from the middle of its pass."""
+        return any(_CRASH in dump.remarks for dump in (self.ira, self.lra) if dump)
+
     @cached_property
     def errors(self) -> tuple[PassError, ...]:
-        """GCC's own first complaint during allocation, if its messages are in the log."""
+        """That the allocator gave up. GCC's own words are in the log only if that went to standard error."""
         for dump in filter(None, (self.ira, self.lra)):
-            if " error: " in dump.remarks and (found := _GAVE_UP.search(dump.remarks)):
-                line = dump.line + dump.remarks.count("\n", 0, found.start())
-                return (
-                    PassError("out-of-registers" if found[1] else "crash", found[1] or found[2], line=line),
-                )
+            text = dump.remarks
+            deleted = _DELETED_ASM.search(text) if _LAST_RESORT in text else None
+            end = deleted.end() if deleted else text.find(_CRASH)
+            if end >= 0:
+                last_stage = text[text.rfind("\n****", 0, end) + 1 : end]
+                kind = "out-of-registers" if _LAST_RESORT in last_stage else "crash"
+                said = _COMPLAINT.search(last_stage)
+                message = said[1] if said else _NO_ROOM if _LAST_RESORT in last_stage else _STOPPED
+                line = dump.line + text.count("\n", 0, end)
+                return (PassError(kind, message, int(deleted[1]) if deleted else None, line),)
         return ()
 
 

@@ -19,6 +19,7 @@ from ra_engine.importers.gcc.rtl.nodes import (
     PSEUDO,
     SLOT,
     Const,
+    Hole,
     Mem,
     Node,
     Op,
@@ -83,6 +84,15 @@ class Builder:
             return True
         sets_pointer = any(self.sets_pointer(hole.place) for hole in template.results)
         return template.has_effect or sets_pointer or is_bare_use(step)
+
+    def fixed(self, operand: Operand, hole: Hole, template: Template) -> Operand:
+        """Calls, returns, asm and stack adjustments must keep the hard registers that they name."""
+        place = hole.place
+        if place.space is not HARD or operand.location is None or operand.size != place.size:
+            return operand
+        if template.opcode in ("call", "use", "asm") or (hole.is_result and self.sets_pointer(place)):
+            return structs.replace(operand, fixed=self.storage.operands(place, hole.is_result)[0].location)
+        return operand
 
     def instruction(
         self,

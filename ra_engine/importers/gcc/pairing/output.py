@@ -20,7 +20,6 @@ from ra_engine.importers.gcc.pairing.storage import constant_operand, with_value
 from ra_engine.importers.gcc.pairing.templates import Template
 from ra_engine.importers.gcc.pairing.trees import DOUBTFUL, FOLDED, Binding, Fit, Fitting, is_pool_load
 from ra_engine.importers.gcc.rtl.nodes import (
-    HARD,
     PSEUDO,
     SLOT,
     TEMPORARY,
@@ -118,7 +117,9 @@ class OutputBlock:
     def _move(self, step: Step, result: Place, source: Node, original: Original | None) -> None:
         number = step.uid if original and self._is_same_move(result, source, original) else self._own_id(step)
         if result.space is SLOT and original and original.kind is MOVE:  # it is the home of the move's result
-            result = structs.replace(result, original=getattr(sides(original.step.body[0])[0], "original", -1))
+            result = structs.replace(
+                result, original=getattr(sides(original.step.body[0])[0], "original", -1)
+            )
         made = self._builder.move(step, number, result, source, is_new=original is None)
         self._emit(step, made, (result,), self._derived.of(source) if type(source) is Place else None)
 
@@ -174,7 +175,7 @@ class OutputBlock:
         ]
         results = [dict(homes).get(result, result) for result in results] if homes else results
         defs = [
-            self._placed(operand, hole, template, True)
+            self._placed(operand, hole, template)
             for hole, result in zip(template.results, results, strict=True)
             for operand in self._storage.operands(result, True)  # type: ignore[arg-type]
         ]
@@ -285,7 +286,7 @@ class OutputBlock:
             if (derivation := self._derived.of(place)) and derivation.uses is not None:
                 derivation.uses.append(True)
         return [
-            self._placed(operand, hole, template, False)
+            self._placed(operand, hole, template)
             for hole in template.uses
             for operand in self._operands(step, filled.uses[hole.index], self._storage.operands(hole.place))
         ]
@@ -316,17 +317,12 @@ class OutputBlock:
             self._kept[read.position].append(self._keeping(read.step, node, read.place))
         return node
 
-    def _placed(self, operand: Operand, hole: Hole, template: Template, is_result: bool) -> Operand:
-        """Calls, returns, asm and stack adjustments keep their registers. A slot gets its pseudo's name."""
-        place, location = hole.place, operand.location
-        if location is None:
-            return operand
-        is_named = template.opcode in ("call", "use", "asm") or (
-            is_result and self._builder.sets_pointer(place)
-        )
-        if place.space is HARD and is_named and operand.size == place.size:
-            return structs.replace(operand, fixed=self._storage.operands(place, is_result)[0].location)
-        if place.space is PSEUDO and operand.value is None:
+    def _placed(self, operand: Operand, hole: Hole, template: Template) -> Operand:
+        """A slot gets its pseudo's name."""
+        place = hole.place
+        if place.space is not PSEUDO:
+            return self._builder.fixed(operand, hole, template)
+        if operand.value is None:
             value = self._storage.value(place.original) or self._storage.value(place.number)
             return with_value(operand, Operand(operand.size, value))
         return operand

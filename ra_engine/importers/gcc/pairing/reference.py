@@ -160,8 +160,14 @@ class Reference:
                 return structs.replace(move, uses=(*move.uses, UNPROVEN))
             return move
         template, operands = self.template(original), builder.storage.operands
-        defs = [operand for hole in template.results for operand in operands(hole.place, True)]
-        uses = [operand for hole in template.uses for operand in operands(hole.place)]
+        defs, uses = (
+            [
+                builder.fixed(each, hole, template)
+                for hole in holes
+                for each in operands(hole.place, hole.is_result)
+            ]
+            for holes in (template.results, template.uses)
+        )
         made = builder.operation(step, step.uid, step, defs, uses)
         if step.insn.kind == "call_insn" and original.is_vanished and {"u", "i"} & set(step.insn.flags):
             return structs.replace(made, effect=False)  # a const or pure function whose result is unused

@@ -118,8 +118,9 @@ class Storage:
             )
         return location
 
-    def runs_of(self, slots: Iterable[Place]) -> tuple[Location, ...]:
-        return _joined(sorted(Location(STACK, slot.number - self._lowest, slot.size) for slot in slots))
+    def spill_area(self, taken: Iterable[range], is_leaf: bool) -> tuple[Location, ...]:
+        runs = self._frame.room(self._lowest, taken, is_leaf)
+        return tuple(Location(STACK, run.start - self._lowest, len(run)) for run in runs)
 
     def name(self, location: Location) -> str:
         return self.target().describe(location)
@@ -159,6 +160,10 @@ class Storage:
             names |= {
                 name: Location(bank.name, at * bank.size, bank.size) for at, name in enumerate(bank.names)
             }
+        for slot in (each for each in self._names.values() if each.file == STACK):  # a repair may widen it
+            start = slot.start - slot.start % machine.word
+            name = f"[{constant_text(Const(self._frame.top.base, self._lowest + start))}]"
+            names[name] = Location(STACK, start, machine.word)
         files[STACK] = RegisterFile(STACK, size=machine.word)
         classes[STACK] = RegisterClass(STACK, STACK, machine.word, 1)
         for name, size in (

@@ -108,7 +108,13 @@ class Fitting:
         if ours.is_volatile != theirs.is_volatile:
             return None
         fit = self.of_all(ours.operands, theirs.operands)
-        if ours.code in COMMUTATIVE and (fit is None or fit[0]) and len(theirs.operands) > 1:
+        is_canonical = all(type(each) is Const for each in (*ours.operands[1:2], *theirs.operands[1:2]))
+        if (
+            ours.code in COMMUTATIVE
+            and (fit is None or fit[0])
+            and len(theirs.operands) > 1
+            and not is_canonical
+        ):
             first, second, *rest = theirs.operands
             return _cheaper(fit, self.of_all(ours.operands, (second, first, *rest)))
         return fit

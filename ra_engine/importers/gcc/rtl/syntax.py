@@ -38,6 +38,7 @@ _TOKEN = re.compile(
 )
 _REGISTER_PARTS, _SYMBOL_PARTS, _ATTRIBUTE_PARTS = map(re.compile, (_REGISTER, _SYMBOL, _ATTRIBUTES))
 _VARIABLE = re.compile(r"(?:orig:\d+)? ?([A-Za-z_]\w*)(?:\+\d+)?")
+_TEMPORARY = re.compile(r"_\d+(?:\+\d+)?$")  # GCC's own names, such as pretmp_23
 _REPEATS = re.compile(r"x\d{1,3}")
 _FLOAT_FORMATS = {"SF": "<f", "DF": "<d", "HF": "<e"}
 _MAX_DEPTH = 60
@@ -95,7 +96,7 @@ class Parser:
     def _leaf(self, token: str) -> Node:
         if register := _REGISTER_PARTS.fullmatch(token):
             mode, digits, name, note, was = register.groups()
-            is_users = "/v" in token.partition(":")[0]  # other names are GCC's own, such as ivtmp.7
+            is_users = "/v" in token.partition(":")[0] or not _TEMPORARY.search(note or "")
             return self._register(mode, digits, name, note if is_users else None, was)
         if symbol := _SYMBOL_PARTS.fullmatch(token):
             return Const(symbol[1])
