@@ -22,7 +22,7 @@ _VERDICTS = {
     "unchecked": "unchecked",
     "clean": "clean",
 }  # in order
-_CLEAN_SHOWN = 20  # more would push the failures off the screen
+_FILES_SHOWN = 20  # of each other verdict; more would push the failures off the screen
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -80,16 +80,19 @@ def _reports(arguments: Namespace, jobs: list[Job], finished: list[Report | None
 
 def _summary(reports: Sequence[Report], skipped: int, is_whole: bool = True) -> Iterator[str]:
     verdicts: Counter[str] = Counter(report.verdict for report in reports)
-    for verdict in _VERDICTS:
-        if verdict != "clean" or verdicts[verdict] <= _CLEAN_SHOWN:
-            for report in reports:
-                yield from report.lines(notes=False) if report.verdict == verdict else ()
     clean = Report("")
     for report in reports:
         if report.verdict == "clean":
             clean.merge(report)
-    if verdicts["clean"] > _CLEAN_SHOWN:
-        yield f"✓ {counted(verdicts['clean'], 'file')}: clean ({clean.totals.sizes})"
+    for verdict, word in _VERDICTS.items():
+        alike = [report for report in reports if report.verdict == verdict]
+        if verdict == "clean" and len(alike) > _FILES_SHOWN:
+            yield f"✓ {counted(len(alike), 'file')}: clean ({clean.totals.sizes})"
+            continue
+        shown = alike if verdict == "fails" else alike[:_FILES_SHOWN]
+        yield from (line for report in shown for line in report.lines(notes=False))
+        if len(shown) < len(alike):
+            yield f"  and {counted(len(alike) - len(shown), f'more {word} file')}; --json lists them all"
     yield ""
     if is_whole and verdicts.keys() == {"clean"}:
         # A line's number says nothing without its file.

@@ -118,6 +118,13 @@ def test_a_summary_has_the_failures_first_and_many_clean_files_in_one_line(radbg
     ]
 
 
+def test_many_unchecked_files_do_not_bury_the_failures(radbg):
+    for number in range(25):
+        Path(f"a{number}.ra").write_text(UNCHECKED)
+    output = radbg("check", "-j1", ".")[1]
+    assert output.count("\n? ") == 20 and "and 6 more unchecked files" in output
+
+
 def test_an_interrupted_check_shows_the_failures_so_far(radbg, monkeypatch):
     def check_until_clean(report, *arguments):
         if report.file == "clean.ra":
