@@ -7,7 +7,7 @@ from ra_engine.targets.llvm import identify
 from tests.benchmarks.logs.execution import Graph, Program, Step, literal
 
 TOKENS = re.compile(
-    r"""(?P<comment>;\ .*|debug-(?:location|instr-number)\ \S+)
+    r"""(?P<comment>;\ .*|debug-(?:location|instr-number)\ [^\s;]+)
     |(?P<memory_note>(?<=\ ::\ ).*?(?=;\ |$))
     |(?P<liveness_flag>\b(?:killed|dead|renamable|internal)\ )
     |(?P<assumption>\b(?:nsw|nuw|nusw|exact|disjoint|nneg|samesign|inbounds|nofpexcept|nnan|ninf|nsz|arcp|contract
@@ -135,22 +135,33 @@ class _Reader:
                 flags, cells = register[1].split(), self.cells(register[2], register[3])
                 if register[4] and opcode[:9] != "INLINEASM":  # a tie must hold, whatever the registers hold
                     words.append(set(cells) <= set(writes))
+                if {"implicit", "implicit-def"} & set(flags) and self._is_liveness_note(opcode, register[2]):
+                    continue
                 if "def" in flags:
                     writes += cells
                 elif "implicit-def" in flags:
                     side_writes += cells
                 elif "implicit" in flags:
                     side_reads += cells * ("undef" not in flags)
-                elif "undef" in flags or register[2][1:] in self.machine.constant_registers:
-                    reads += literal("undef" if "undef" in flags else "zero", cells)
+                elif "undef" in flags:
+                    reads += literal("undef", cells if opcode == "COPY" else cells[:1])
+                elif register[2][1:] in self.machine.constant_registers:
+                    reads += literal("zero", cells)
                 else:
                     reads += cells
         return self._steps(tuple(words), reads, writes, side_reads, side_writes, keeps, slot)
 
+    def _is_liveness_note(self, opcode, name):
+        """An implicit operand that the opcode does not have by itself, and that passes no argument."""
+        facts = self.machine.opcode(opcode)
+        if facts is None or name[0] != "$" or facts.flags & {"call", "return", "terminator"}:
+            return False
+        return name[1:] not in facts.implicit_defs + facts.implicit_uses
+
     def _steps(self, words, reads, writes, side_reads, side_writes, keeps, slot):
         """On a move, implicit operands only tell later passes what is live."""
         facts = self.machine.opcode(words[0])
-        if words[0] == "COPY" and len(words) == 1 and len(reads) == len(writes):
+        if (words[0] == "COPY" or (facts and facts.copies)) and len(words) == 1 and len(reads) == len(writes):
             return [Step("move", reads, writes)]
         if slot and facts:
             sizes = [access.size for access in facts.spills + facts.reloads]

@@ -15,7 +15,7 @@ from tests.benchmarks.text_mutations import (
 )
 
 # For each compiler, the longest function to take, in lines.
-QUICK = {"aco": 300, "ir3": 600, "nv50": 800, "gcc": 900, "go": 400}
+QUICK = {"aco": 300, "ir3": 600, "nv50": 800, "llvm": 400, "gcc": 900, "go": 400}
 MUTANTS = 40
 
 
