@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from math import gcd
 from operator import attrgetter
 
@@ -28,7 +29,7 @@ class Survey:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.instructions = [instruction for block in snapshot.blocks for instruction in block.instructions]
-        self.operands = [operand for owner in self.instructions for operand in owner.defs + owner.uses]
+        self.operands = list(chain.from_iterable([owner.defs + owner.uses for owner in self.instructions]))
         self.locations: set[Location] = set(map(attrgetter("location"), self.operands)) - {None}
         self.phis = {
             block.name: [phi for phi in block.instructions if phi.role is PHI] for block in snapshot.blocks

@@ -1,6 +1,7 @@
 """What a write to a location does beyond its own cells."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from ra_engine.ir.target import Location, RegisterFile, Target
 from ra_engine.validate.cells import MARK, PHYSICAL, Cells, Survey
@@ -26,9 +27,10 @@ class SideEffects(dict[Location, State]):
         for location in sorted(survey.locations):
             cells.of_location(location)
         linear = cells.linear_classes
+        classes = map(attrgetter("cls"), filter(None, map(attrgetter("value"), survey.operands)))
         shared = {
             operand.location
-            for operand in (survey.operands if linear else ())
+            for operand in (survey.operands if linear and not linear.keys().isdisjoint(classes) else ())
             if operand.location and operand.value and linear.get(operand.value.cls) == operand.location.file
         }
         self._in_both_planes = {cell for location in shared for cell in cells.within(location)}

@@ -5,7 +5,7 @@ The proof only ever accepts. Whatever it cannot accept goes through the whole va
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -64,38 +64,44 @@ class _Scan:
         """False for anything but values with no location, each mutable or defined once and whole."""
         defined = self.defined[block.name] = set()
         exposed = self.exposed[block.name] = set()
-        needed = {source for source, edge in entering if edge.logical}
-        needed_by_wave = {source for source, edge in entering if edge.logical and edge.physical}
+        seen, uses = self.seen, 0
         for instruction in block.instructions:
             is_phi = instruction.role is PHI
-            for index, use in enumerate(instruction.uses):
+            if is_phi and not self._add_phi(instruction, entering):
+                return False
+            for use in instruction.uses:
                 if use.unchecked:
                     return False
                 if use.value is not None and not use.undefined:
                     if use.location:
                         return False
-                    self.uses += 1
-                    if is_phi:
-                        self.read_by_phis[instruction.sources[index]].add(use.value.name)
-                    elif use.value.name not in defined:
+                    uses += 1
+                    if use.value.name not in defined and not is_phi:
                         exposed.add(use.value.name)
             for definition in instruction.defs:
-                value = definition.value
-                is_physical = value is None or value.cls in self._physical_classes
-                if is_phi and not (needed_by_wave if is_physical else needed).issubset(instruction.sources):
-                    return False
-                if value is not None:
+                if (value := definition.value) is not None:
                     if definition.location:
                         return False
                     if not value.mutable:
                         self.has_ssa = True
-                        if value.name in self.seen or definition.size < value.size:
+                        if value.name in seen or value.name in defined or definition.size < value.size:
                             return False
-                    self.seen.add(value.name)
                     defined.add(value.name)
-                    if is_physical:
+                    if value.cls in self._physical_classes:
                         self.physical.add(value.name)
+        seen |= defined
+        self.uses += uses
         return True
+
+    def _add_phi(self, phi: Instruction, entering: list[tuple[str, Edge]]) -> bool:
+        """False if it lacks a source."""
+        for source, use in zip(phi.sources, phi.uses, strict=True):
+            if use.value is not None and not use.undefined:
+                self.read_by_phis[source].add(use.value.name)
+        value = phi.defs[0].value
+        is_physical = value is None or value.cls in self._physical_classes
+        needed = [source for source, edge in entering if edge.logical and (edge.physical or not is_physical)]
+        return set(phi.sources).issuperset(needed)
 
 
 def _is_live_into(
@@ -120,16 +126,16 @@ class LocatedPart:
     """
 
     def __init__(self, snapshot: Snapshot, target: Target) -> None:
-        self._judged_as: (
-            list[tuple[Instruction, str, int]] | None
-        ) = []  # with its block, and the id of its like
+        # Each with its block, and the id of its like.
+        self._judged_as: list[tuple[Instruction, str, int]] | None = []
         distinct: dict[Hashable, Instruction] = {}
         for block in snapshot.blocks:
-            for each in block.instructions:
-                located = [operand if operand.location else None for operand in each.defs + each.uses]
-                if any(located):
-                    like = distinct.setdefault((each.role, len(each.defs), *located), each)
-                    self._judged_as.append((each, block.name, like.id))
+            for instruction in _located(block):
+                operands = [
+                    operand if operand.location else None for operand in instruction.defs + instruction.uses
+                ]
+                like = distinct.setdefault((instruction.role, len(instruction.defs), *operands), instruction)
+                self._judged_as.append((instruction, block.name, like.id))
         files = target.files
         if any(
             each.role is PHI
@@ -157,12 +163,18 @@ class LocatedPart:
         )
 
 
+def _located(block: Block) -> Iterator[Instruction]:
+    for instruction in block.instructions:
+        for operand in instruction.defs + instruction.uses:
+            if operand.location:
+                yield instruction
+                break
+
+
 def _located_block(block: Block) -> Block:
-    exits = {edge.after for edge in block.successors}
+    kept = {edge.after for edge in block.successors} | {instruction.id for instruction in _located(block)}
     located = [
-        each
-        for each in block.instructions
-        if each.clobbers or each.id in exits or any(operand.location for operand in each.defs + each.uses)
+        instruction for instruction in block.instructions if instruction.clobbers or instruction.id in kept
     ]
     edges = [structs.replace(edge, copies_before=None) for edge in block.successors]
     return structs.replace(block, instructions=tuple(map(_without_values, located)), successors=tuple(edges))

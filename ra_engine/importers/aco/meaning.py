@@ -48,10 +48,10 @@ def instruction(
     number: int, statement: Statement, block: RawBlock, slots: Slots, original: Statement | None = None
 ) -> Instruction:
     """`original` is its partner in the reference."""
-    if "vgpr_spill" in statement.rest:
+    if statement.rest and "vgpr_spill" in statement.rest:
         return _scratch_access(number, statement, slots)
-    if build := _BUILDERS.get(statement.opcode):
-        return build(number, statement, block, slots)
+    if statement.opcode in _BUILDERS:
+        return _BUILDERS[statement.opcode](number, statement, block, slots)
     return _operation(number, statement, original)
 
 
@@ -79,33 +79,56 @@ def _signature(
     )
 
 
-def _operation(number: int, statement: Statement, original: Statement | None = None) -> Instruction:
-    opcode, defs = statement.opcode, statement.defs
+@lru_cache(maxsize=1 << 12)
+def _template(
+    opcode: str, classes: str, uses: int, modifiers: tuple[str, ...], attributes: str
+) -> tuple[Instruction, bool]:
+    """All of an operation but its operands, and whether it has a tie, a vector or a selection of bytes."""
     tied, effect, branch, unchecked = _traits(opcode)
     if not effect:  # writing a bare register is an effect, and so is having no result
-        effect = (":" in statement.classes or "volatile" in statement.rest) if defs else opcode != "s_nop"
-    plain, commutes = statement, tuple[int, ...]()
-    if statement.modifiers or tied:
-        plain = replace(statement, uses=_constrained(statement, tied))
-    if original and original.opcode != opcode:
-        plain, commutes = lengthened(plain, original)
-    if (statement.is_subdword or "_sel:" in statement.rest or plain.modifiers) and not is_pseudo(opcode):
-        plain = relative_to_values(plain)
-    return Instruction(
-        number,
+        effect = (":" in classes or "volatile" in attributes) if classes else opcode != "s_nop"
+    template = Instruction(
+        0,
         OPERATION,
         opcode,
-        defs,
-        plain.uses,
-        clobbers=overwritten_around(statement) if defs and defs[0].size & 3 else (),
         effect=effect,
         branch=branch,
-        commutes=commutes if commutes and len(set(plain.modifiers[:2])) < 2 else (),
-        attributes="" if branch else statement.rest,
-        text=statement.text,
-        line=statement.line,
-        signature=_signature(plain.opcode, plain.classes, len(plain.uses), plain.modifiers, plain.rest),
+        attributes="" if branch else attributes,
+        signature=_signature(opcode, classes, uses, modifiers, attributes),
         unchecked=unchecked,
+    )
+    return template, bool(tied) or "(" in "".join(modifiers) or "_sel:" in attributes
+
+
+def _operation(number: int, statement: Statement, original: Statement | None = None) -> Instruction:
+    opcode, uses = statement.opcode, statement.uses
+    template, has_rules = _template(opcode, statement.classes, len(uses), statement.modifiers, statement.rest)
+    made = replace(
+        template, id=number, defs=statement.defs, uses=uses, text=statement.text, line=statement.line
+    )
+    if has_rules or statement.is_subdword or (original and original.opcode != opcode):
+        return _by_rules(made, statement, original)
+    return made
+
+
+def _by_rules(made: Instruction, statement: Statement, original: Statement | None) -> Instruction:
+    """With its constraints, and a signature that the allocator's harmless changes leave alone."""
+    opcode, defs = statement.opcode, statement.defs
+    plain, commutes = (
+        replace(statement, uses=_constrained(statement, _traits(opcode).tied)),
+        tuple[int, ...](),
+    )
+    if original and original.opcode != opcode:
+        plain, commutes = lengthened(plain, original)
+    has_selection = statement.is_subdword or "_sel:" in statement.rest or "hi(" in "".join(plain.modifiers)
+    if has_selection and not is_pseudo(opcode):
+        plain = relative_to_values(plain)
+    return replace(
+        made,
+        uses=plain.uses,
+        clobbers=overwritten_around(statement) if defs and defs[0].size & 3 else (),
+        commutes=commutes if commutes and len(set(plain.modifiers[:2])) < 2 else (),
+        signature=_signature(plain.opcode, plain.classes, len(plain.uses), plain.modifiers, plain.rest),
     )
 
 

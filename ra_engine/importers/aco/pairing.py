@@ -6,6 +6,7 @@ that it is known by the last two, as a store of an upper half is, or by its rank
 """
 
 from collections.abc import Hashable, Sequence
+from itertools import filterfalse
 from operator import attrgetter
 
 from ra_engine.importers.aco.copies import originals
@@ -13,7 +14,7 @@ from ra_engine.importers.aco.syntax import Statement, Syntax
 from ra_engine.ir.matching import Key, Matching
 
 Partners = dict[int, Statement]  # by line
-_OPCODE = attrgetter("opcode")
+_OPCODE, _RESULT, _LINE = map(attrgetter, ("opcode", "result", "line"))
 
 
 def pair_allocated(allocated: Syntax, reference: Syntax) -> Partners:
@@ -42,13 +43,15 @@ def _partners(
     for block in listing.blocks:
         ours, theirs = block.statements, others.get(block.name, [])
         if by_result:
-            makers = {maker.result: maker for maker in theirs if maker.result}
-            partners.update(
-                {maker.line: makers.pop(maker.result) for maker in ours if maker.result in makers}
-            )
-            ours, theirs = (
-                [statement for statement in side if not statement.result] for side in (ours, theirs)
-            )
+            makers = dict(zip(map(_RESULT, theirs), theirs, strict=True))
+            for maker in filter(_RESULT, ours):
+                if maker.result in makers:
+                    partners[maker.line] = makers.pop(maker.result)
+            ours, theirs = list(filterfalse(_RESULT, ours)), list(filterfalse(_RESULT, theirs))
+        opcodes = list(map(_OPCODE, ours))
+        if opcodes == list(map(_OPCODE, theirs)) and len(set(opcodes)) == len(opcodes):  # as in most blocks
+            partners.update(zip(map(_LINE, ours), theirs, strict=True))
+            continue
         matching = Matching(ours, theirs)
         for key in keys:
             matching.pair_by_rank(key)

@@ -3,7 +3,8 @@
 import dataclasses
 from bisect import bisect_left
 from collections import defaultdict
-from itertools import count
+from itertools import chain, count
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -83,7 +84,7 @@ class _Builder:
     def __init__(self) -> None:
         self.fresh_ids = count()
         self._first: tuple[str, Syntax] | None = None
-        self._instructions: dict[int, Instruction] = {}  # of the first listing, by line
+        self._ids: dict[int, int] = {}  # of the first listing's instructions, by line
         self.has_spill_code = False
 
     def snapshot(self, listing: Listing) -> Snapshot:
@@ -113,10 +114,9 @@ class _Builder:
             }
         if self._first is None:
             self._first = listing.name, syntax
-            self._instructions = {
-                instruction.line or 0: instruction for block in code.values() for instruction in block
-            }
-            self.has_spill_code = any(move.role is Role.RELOAD for move in self._instructions.values())
+            instructions = list(chain.from_iterable(code.values()))
+            self._ids = dict(map(attrgetter("line", "id"), instructions))
+            self.has_spill_code = Role.RELOAD in map(attrgetter("role"), instructions)
         edges = _edges(syntax.blocks, code, listing)
         blocks = tuple(
             Block(block.name, code[block.name], edges[block.name], block.line) for block in syntax.blocks
@@ -126,18 +126,15 @@ class _Builder:
     def _code(
         self, block: RawBlock, slots: Slots, partners: Partners, is_checked: bool
     ) -> tuple[Instruction, ...]:
-        code = []
-        for statement in block.statements:
-            if partner := partners.get(statement.line):
-                number = self._instructions[partner.line].id
-                code.append(
-                    meaning.instruction(number, statement, block, slots, partner if is_checked else None)
-                )
-            elif is_checked:
-                code.append(_added(next(self.fresh_ids), statement, block, slots))
-            else:
-                code.append(meaning.instruction(next(self.fresh_ids), statement, block, slots))
-        return tuple(code)
+        build, add = meaning.instruction, _added if is_checked else meaning.instruction
+        return tuple(
+            [
+                build(self._ids[partner.line], statement, block, slots, partner if is_checked else None)
+                if (partner := partners.get(statement.line))
+                else add(next(self.fresh_ids), statement, block, slots)
+                for statement in block.statements
+            ]
+        )
 
 
 def _added(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:

@@ -1,12 +1,14 @@
 """A listing's text as blocks of statements, with no meaning given to opcodes yet."""
 
 import re
-import sys
-from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import attrgetter
+from sys import intern
 
 from msgspec import Struct
 
 from ra_engine.importers.aco.log import Listing
+from ra_engine.importers.common.listings import parse_line
 from ra_engine.ir.code import Operand, Value
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location
@@ -21,7 +23,10 @@ _PRINTED_REGISTER = r"[\w\[\]:-]+"
 _REGISTER = re.compile(r"(?:([sv])\[(\d{1,4})(?:-(\d{1,4}))?\]|([a-z_0]+))(?:\[(\d{1,4}):(\d{1,4})\])?")
 _RESULT = rf"((?:s|v|lv)[1-9]\d?b?): (?:\([\w-]+\))*(%(\d+)(?::({_PRINTED_REGISTER}))?)"
 _DEFINITION = re.compile(f" *{_RESULT}")
-_ONE_RESULT = re.compile(rf"\s+(?:\([^)]*\) +)?({_RESULT} = ([a-z][a-z0-9]*_\w+)(?: |$)(.*))", re.ASCII)
+# Most lines: at most one result, and that a value.
+_SIMPLE = re.compile(
+    rf"\s++(?:\([^)]*+\) ++)?((?:{_RESULT} = |(?!.* = ))([a-z][a-z0-9]*+_\w++)(?: |$)(.*))", re.ASCII
+)
 _FLAGS = re.compile(r"\((?:late[kK]ill|is16bit|is24bit)\)")
 _OPERAND = re.compile(
     rf"""(?P<before>(?:neg\(|hi\(|lo\(|[(|]|-(?!\d))*)
@@ -33,6 +38,7 @@ _OPERAND = re.compile(
 )
 _OPCODE = re.compile(r"exp|[a-z][a-z0-9]*_\w+")
 _PREDECESSORS = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/")
+_BLOCK_NAME = re.compile(r"BB\d+")
 _NOT_INSTRUCTIONS = ("live in:", "live out:", "demand:", "/")
 _CLASSES = {
     f"{cls}{count}{unit}": (cls, count * size)
@@ -55,13 +61,12 @@ class Statement(Struct, gc=False):
     is_subdword: bool = False  # some operand ends within a register
 
 
-@dataclass
-class RawBlock:
+class RawBlock(Struct):
     name: str
     line: int
-    logical: list[str] = field(default_factory=list)  # predecessors
-    linear: list[str] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[Statement]
+    logical: list[str] = []  # predecessors
+    linear: list[str] = []
 
 
 class Syntax:
@@ -75,7 +80,6 @@ class Syntax:
             has_reference,
             scalar_class,
         )
-        self._locations: dict[tuple[str, int], Location] = {}
         self._plain_uses: dict[str, Operand] = {}
         self._pieces: dict[str, tuple[Operand, str, str] | None] = {}
         self.values: dict[str, Value] = {}
@@ -83,43 +87,44 @@ class Syntax:
         self._homes: dict[str, str] = {}
         self.mask_size: int | None = None  # of exec, once a definition has shown it
         self.blocks: list[RawBlock] = []
+        statements: list[Statement] = []
         for number, line in listing.lines:
-            if match := _ONE_RESULT.match(line):  # most lines, in one step
+            if match := _SIMPLE.match(line):
                 text, cls, token, name, register, opcode, rest = match.groups("")
                 if name != "0":
-                    defs = (self._definition(cls, token, name, register, opcode, number),)
-                    statement = Statement(
-                        number, text.rstrip(), sys.intern(opcode), defs, cls, rest.rstrip(), name
+                    defs = (self._definition(cls, token, name, register, opcode, number),) if name else ()
+                    statements.append(
+                        Statement(number, text.rstrip(), intern(opcode), defs, cls, rest.rstrip(), name)
                     )
-                    self.blocks[-1].statements.append(statement)
                     continue
-            if line.startswith("/* constant data"):
+            if line[0] == "B":
+                self.blocks.append(RawBlock(line.rstrip(), number, statements := []))
+            elif line.startswith("/* constant data"):
                 break
-            self._add(number, line)
+            else:
+                self._add(number, line)
         # Uses print no class, and loop phis refer forwards.
+        has_subdwords = any(size & 3 for size in set(map(attrgetter("size"), self.values.values())))
         for block in self.blocks:
             for statement in block.statements:
                 if statement.rest:
                     self._parse_uses(statement)
-        if any(value.size & 3 for value in self.values.values()):
-            for statement in (statement for block in self.blocks for statement in block.statements):
-                statement.is_subdword = any(operand.size & 3 for operand in statement.defs + statement.uses)
+                for operand in statement.defs + statement.uses if has_subdwords else ():
+                    if operand.size & 3:
+                        statement.is_subdword = True
 
     def _add(self, number: int, line: str) -> None:
-        if line[0] == "B":
-            self.blocks.append(RawBlock(line.rstrip(), number))
-            return
         text, block = line.strip(), self.blocks[-1]
         if text[0] == "(":  # the register demand
             text = text[text.find(")") + 1 :].lstrip()
         elif text.startswith(_NOT_INSTRUCTIONS):
             if lists := _PREDECESSORS.match(text):
-                block.logical, block.linear = (re.findall(r"BB\d+", names) for names in lists.groups())
+                block.logical, block.linear = map(_BLOCK_NAME.findall, lists.groups())
             return
         head, _, body = text.rpartition(" = ")
         opcode, _, rest = body.partition(" ")
         if _OPCODE.fullmatch(opcode):
-            statement = Statement(number, text, sys.intern(opcode), (), "", rest, "")
+            statement = Statement(number, text, intern(opcode), (), "", rest, "")
             block.statements.append(statement)
         elif head and block.statements and block.statements[-1].text.startswith("p_parallelcopy"):
             statement = block.statements[-1]  # Mesa 26 gives each entry of a long parallel copy a line
@@ -177,13 +182,10 @@ class Syntax:
         return Operand(value.size, value, location, late=late)
 
     def _location(self, register: str, size: int, line: int) -> Location:
-        location = self._locations.get((register, size))
-        if location is None:
-            location = _printed_location(register, line)
-            if register[1] == "[" and location.size != size:
-                raise InputError(f"{register} is not the {size} bytes of its value", line)
-            location = self._locations[register, size] = location.part(0, size)
-        return location
+        try:
+            return _sized_location(register, size)
+        except InputError as error:
+            raise InputError(error.message, line) from None
 
     def _parse_uses(self, statement: Statement) -> None:
         pieces = statement.rest.replace("(kill)", "").split(", ")
@@ -216,27 +218,11 @@ class Syntax:
         token, _, more = piece.partition(" ")
         if use := self._plain_uses.get(token):
             return use, PLAIN, more
-        match = _OPERAND.fullmatch(_FLAGS.sub("", piece))
-        if match is None:
+        spelled = _spelled(piece)
+        if spelled is None:
             return None
-        before, name, register, real, integer, undefined, after, swizzle, more = match.groups("")
-        modifier = f"{before}{PLAIN}{after}"
-        if name:
-            use = self._use(name, register, "(late" in piece, line)
-        elif undefined:
-            use, modifier = (
-                Operand(_CLASSES[undefined][1], undefined=True),
-                f"{before}{undefined} undef{after}",
-            )
-        elif real:
-            use = Operand(4, constant=real)
-        else:
-            number = int(integer, 16 if "x" in integer else 10)
-            # A packed literal picks its halves, which the allocator may do for it in a shorter encoding.
-            if "x" in integer and swizzle:
-                low, high = (number >> 16 * (half == "y") & 0xFFFF for half in swizzle)
-                number, modifier = high << 16 | low, modifier.replace(f".{swizzle}", "")
-            use = Operand(4, constant=number)
+        literal, name, register, modifier, more = spelled
+        use = literal or self._use(name, register, "(late" in piece, line)
         if modifier == PLAIN and not more:
             self._plain_uses[piece] = use
         self._pieces[piece] = use, modifier, more
@@ -245,7 +231,7 @@ class Syntax:
     def _use(self, name: str, register: str, late: bool, line: int) -> Operand:
         value = self.values.get(name)
         if value is None:
-            size = _printed_location(register, line).size if register or name == "0" else 4
+            size = parse_line(_printed_location, register, line).size if register or name == "0" else 4
             if name == "0":
                 size = (self.mask_size or size) if register in ("exec", "vcc") else size
                 return Operand(size, None, self._location(register, size, line))
@@ -258,16 +244,50 @@ class Syntax:
         return self._placed(value, self._location(register, value.size, line), late)
 
 
-def _printed_location(register: str, line: int) -> Location:
+@lru_cache(maxsize=1 << 12)
+def _spelled(piece: str) -> tuple[Operand | None, str, str, str, str] | None:
+    """A constant or undef, or else a value's name and register; then its modifier, and what follows it."""
+    match = _OPERAND.fullmatch(_FLAGS.sub("", piece))
+    if match is None:
+        return None
+    before, name, register, real, integer, undefined, after, swizzle, more = match.groups("")
+    literal, modifier = None, f"{before}{PLAIN}{after}"
+    if undefined:
+        literal, modifier = (
+            Operand(_CLASSES[undefined][1], undefined=True),
+            f"{before}{undefined} undef{after}",
+        )
+    elif real:
+        literal = Operand(4, constant=real)
+    elif integer:
+        number = int(integer, 16 if "x" in integer else 10)
+        # A packed literal picks its halves, which the allocator may do for it in a shorter encoding.
+        if "x" in integer and swizzle:
+            low, high = (number >> 16 * (half == "y") & 0xFFFF for half in swizzle)
+            number, modifier = high << 16 | low, modifier.replace(f".{swizzle}", "")
+        literal = Operand(4, constant=number)
+    return literal, name, register, modifier, more
+
+
+@lru_cache(maxsize=1 << 12)
+def _sized_location(register: str, size: int) -> Location:
+    location = _printed_location(register)
+    if register[1] == "[" and location.size != size:
+        raise InputError(f"{register} is not the {size} bytes of its value")
+    return location.part(0, size)
+
+
+@lru_cache(maxsize=1 << 12)
+def _printed_location(register: str) -> Location:
     """Bits count from the first register. The end of the registers' range does not allow for them."""
     match = _REGISTER.fullmatch(register)
     if match is None or not (match[1] or match[4] in AMD.names):
-        raise InputError(f"there is no register {register!r}", line)
+        raise InputError(f"there is no register {register!r}")
     file, first, last, name, first_bit, end_bit = match.groups()
     whole = AMD.names[name] if name else AMD.register(file, int(first), int(last or first) - int(first) + 1)
     if first_bit is None:
         return whole
     size = (int(end_bit) - int(first_bit)) // 8
     if int(first_bit) % 8 or int(end_bit) % 8 or not whole.size - 4 < size <= whole.size:
-        raise InputError(f"there is no register {register!r}", line)
+        raise InputError(f"there is no register {register!r}")
     return whole.part(int(first_bit) // 8, size)

@@ -1,6 +1,8 @@
 """What keeps a function that has no failure from being proven."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
+from operator import attrgetter
 
 from ra_engine.ir.code import Block
 from ra_engine.ir.run import Snapshot
@@ -48,7 +50,8 @@ def value_without_location(allocated: AllocatedState, reachable: Sequence[Block]
         for operand in operands
     ):
         return
-    for block in reachable if any(o.value and not o.location for o in operands) else ():
+    nowhere = filterfalse(attrgetter("location"), operands)
+    for block in reachable if any(map(attrgetter("value"), nowhere)) else ():
         for instruction in block.instructions:
             for operand in instruction.defs + instruction.uses:
                 if operand.value and not (operand.location or operand.undefined or operand.unchecked):
