@@ -40,11 +40,13 @@ class NamedCall:
         return self.read()
 
 
-def split_sections(lines: Iterable[Line], is_heading: Callable[[str], object]) -> Iterator[Section]:
-    """What stands above the first heading is left out. A pattern's `match` makes a quick `is_heading`."""
+def split_sections(
+    lines: Iterable[Line], is_heading: Callable[[str], object], mark: str = ""
+) -> Iterator[Section]:
+    """What stands above the first heading is left out. Only lines that hold `mark` are asked about."""
     section = None
     for number, line in lines:
-        if is_heading(line):
+        if mark in line and is_heading(line):
             if section:
                 yield section
             section = Section(number, [line])

@@ -42,6 +42,7 @@ class Form(Struct, frozen=True, gc=False):
     uses: tuple[Operand, ...] = ()
     clobbers: tuple[Location, ...] = ()
     forgotten: tuple[Operand, ...] = ()  # a move: bytes around its result that it leaves undefined
+    move_operands: Operands | None = None
     # The rest is an operation's.
     operands: Operands | None = None
     facts: Facts = NO_FACTS
@@ -136,6 +137,11 @@ class Forms:
         if not found.defs and (spill := self._access(facts.spills, found)):
             stored = _first_bytes(_spilled(found, spill.operands), spill.size)
             return self._move(text, Role.SPILL, opcode, found, self._slots(slot, stored), stored)
+        if opcode == self._conventions.memory_copy:
+            for size in (4, 8):
+                if self._fits((SLOT, "0", str(size), SLOT, "0"), found.explicit):
+                    target, source = (self.storage.slot(found.words[at], 0, size) for at in (0, 3))
+                    return self._move(text, Role.SPILL, opcode, found, [target], [source])
         for store in facts.integer_stores:
             word = found.explicit[-1]
             if isinstance(word, str) and self._fits(store.operands[:-1], found.explicit[:-1]):
@@ -180,8 +186,9 @@ class Forms:
     def _move(
         self, text: str, role: Role, opcode: str, found: Operands, defs: list[Operand], uses: list[Operand]
     ) -> Form:
-        if any(use.tied is not None for use in uses):
-            raise Unsupported(f"the two sides of this {opcode} are tied")
+        for use in found.uses:
+            if use.tied is not None and (use in uses or not overlap(use, found.defs[use.tied])):
+                raise Unsupported(f"the source of this {opcode} is tied, or a tied operand is not its result")
         extension = self._zeroed_by(opcode, found) if self._conventions.zero_extends else []
         if defs is found.defs:
             defs = _demanding(defs, found.def_classes)
@@ -201,7 +208,7 @@ class Forms:
             kept = found.implicit_uses + extension
             forgotten = [part for part in rest if not any(overlap(part, other) for other in kept)]
         zeros = [Operand(part.size, constant=0) for part in extension]
-        return Form(text, role, opcode, (*defs, *extension), (*uses, *zeros), lost, tuple(forgotten))
+        return Form(text, role, opcode, (*defs, *extension), (*uses, *zeros), lost, tuple(forgotten), found)
 
     def _zero_extends(self, opcode: str, results: list[Operand]) -> bool:
         is_wide = len(results) == 1 and results[0].size >= 4

@@ -13,6 +13,7 @@ from ra_engine.importers.llvm.folds import Placed, Unfolded, readings
 from ra_engine.importers.llvm.forms import Form, Forms
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.operands import Operands, overlap
+from ra_engine.importers.llvm.pairing.leftovers import changed_move
 from ra_engine.importers.llvm.pairing.origins import Origins
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.importers.llvm.syntax import Unsupported
@@ -97,7 +98,10 @@ class Instructions:
         form = line.form
         defs = tuple(map(self._named_result, form.defs, hints.defs))
         uses = tuple(map(self._named, form.uses, hints.uses))
-        return _instruction(line, defs, uses, (), _STALE_NOTE if form.stale_note else None)
+        unchecked = _STALE_NOTE if form.stale_note else None
+        if line.earlier and line.earlier is not form and not unchecked:
+            unchecked = changed_move(line.earlier, form, self._forms.storage)
+        return _instruction(line, defs, uses, (), unchecked)
 
     def _operation(
         self, line: Line, earlier: Instruction | None, block: list[Line], position: int

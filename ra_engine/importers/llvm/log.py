@@ -116,14 +116,14 @@ def _starts_anew(function: FunctionLog, listing: Listing) -> bool:
 
 def _is_heading(line: str) -> bool:
     """Output with no line end of its own may stand before any of them."""
-    return "# " in line and (BANNER in line or START in line or _END in line)
+    return BANNER in line or START in line or _END in line
 
 
 def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[Listing]:
     listing: Listing | None = None
     above: list[Section] = []
     name, open_listings = "", 0
-    for section in split_sections(lines, _is_heading):
+    for section in split_sections(lines, _is_heading, "# "):
         heading = section.heading
         if listing:
             listing.end = section if heading == f"{_END}{name}." else None

@@ -155,7 +155,7 @@ def _token(storage: Storage, is_result: bool, text: str) -> Token:
     if name[0] == "%":
         if is_def and undefined:
             pieces = (structs.replace(pieces[0], undefined=True), *pieces[1:])
-    elif name[1:] in conventions.zeros and not is_def:
+    elif name[1:] in conventions.zeros and not is_def and register.tied is None:
         pieces, is_input = tuple(Operand(piece.size, constant=0) for piece in pieces), False
     elif name[1:] in conventions.ambient:
         is_input = False

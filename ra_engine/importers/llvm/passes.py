@@ -15,12 +15,16 @@ from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
 from ra_engine.importers.llvm.pairing.dead_lanes import DeadLanes, has_parts, narrowed
 from ra_engine.importers.llvm.pairing.following import follow, keep_ids
+from ra_engine.importers.llvm.pairing.leftovers import virtual_register_in
+from ra_engine.importers.llvm.pairing.reserved import call_results, with_call_results
 from ra_engine.importers.llvm.rounds import Round
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Block, Instruction, Role
 from ra_engine.ir.run import PassError, Snapshot
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.target import Location
+
+_VIRTUAL_REGISTER = re.compile(r" %(?:\d|\w+:)")
 
 
 class Passes:
@@ -43,7 +47,8 @@ class Passes:
         if coalescing and self._forms.storage.conventions.tracks_lanes and has_parts(coalescing[0]):
             self._dead_lanes = DeadLanes(*coalescing)
         needs = self._dead_lanes.needs_in(models) if self._dead_lanes else {}
-        blocks = self._blocks(narrowed(code, needs, is_reference=True))
+        results = call_results(code, self._forms.storage)
+        blocks = self._blocks(with_call_results(narrowed(code, needs, is_reference=True), results))
         yield Snapshot(name, blocks, tables=_tables(merged), line=reference.first_line)
         if shortage := round_.shortage:
             # What follows is a dummy assignment, so the program is shown as the allocator found it.
@@ -65,10 +70,12 @@ class Passes:
                 self._excuse_unlisted_pass(listed)
                 self._number(listed)
             code = builder.of_listing(listed, code)
+            if listing.is_allocated and _VIRTUAL_REGISTER.search("\n".join(listing.lines)):
+                code |= _with_virtual_leftovers(listed, code)
             groups = merges.still_present(groups, code)
             yield Snapshot(
                 (round_.allocator if listing.before else listing.pass_name) + suffix,
-                self._blocks(narrowed(code, needs, is_reference=False)),
+                self._blocks(with_call_results(narrowed(code, needs, is_reference=False), results)),
                 name,
                 tables=_tables(groups),
                 line=listing.first_line,
@@ -147,6 +154,14 @@ def _moved_registers(blocks: list[ListedBlock]) -> Iterator[Location]:
                 yield from (
                     operand.location for operand in line.form.defs + line.form.uses if operand.location
                 )
+
+
+def _with_virtual_leftovers(
+    blocks: list[ListedBlock], code: dict[int, Instruction]
+) -> dict[int, Instruction]:
+    lines = (line for block in blocks for line in block.lines)
+    reasons = {line.id: virtual_register_in(line.form.operands or line.form.move_operands) for line in lines}
+    return {number: structs.replace(code[number], unchecked=why) for number, why in reasons.items() if why}
 
 
 def _out_of_registers(words: str, code: list[Instruction]) -> PassError:

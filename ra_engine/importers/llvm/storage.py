@@ -47,6 +47,19 @@ class Storage:
             [Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in ranges]
         )
 
+    def is_like_a_member(self, register: str, cls: MachineClass) -> bool:
+        """In its size. The allocator may take any register of a larger class."""
+        return sum(at.size for at in self._locations(register)) in _member_sizes(self.machine, cls.name)
+
+    def reserved_among(self, read: set[Location], written: set[Location]) -> list[Location]:
+        """Those that hold something even after a call that does not preserve them."""
+        always, sometimes = self.machine.always_reserved, self.machine.sometimes_reserved
+        return [
+            at
+            for name, (at, *_) in self._registers.items()
+            if at in read and (name in always or (name in sometimes and not any(map(at.overlaps, written))))
+        ]
+
     def is_one_register(self, value: Value) -> bool:
         cls = self._classes[value.cls]
         return len(cls.elements) == 1 and cls.size <= next(
@@ -177,6 +190,12 @@ def _class_union(machine: Machine, name: str) -> tuple[MachineClass | None, froz
     """The first of the classes that a name joins, and the members of all. Without any, all registers do."""
     classes = [cls for cls in map(machine.register_class, name.split(CLASS_UNION)) if cls]
     return (classes[0], frozenset().union(*(cls.members for cls in classes))) if classes else (None, None)
+
+
+@lru_cache(maxsize=1024)
+def _member_sizes(machine: Machine, name: str) -> set[int]:
+    members = _class_union(machine, name)[1] or ()
+    return {sum(at.size for at in machine.locate(member)) for member in members}
 
 
 @lru_cache(maxsize=16)

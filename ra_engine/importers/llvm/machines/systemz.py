@@ -39,6 +39,7 @@ SYSTEMZ = Conventions(
     other_frame_pointer=("_XPLINK", "r8d"),
     integers=r"LG?HI|LHIMux",
     folds=_FOLDS,
+    memory_copy="MVC",
     swapped_condition=_swapped_condition,
     tracks_lanes=True,
 )

@@ -43,7 +43,7 @@ def _forms(blocks: list[ListedBlock]) -> Iterator[Form]:
 
 
 def _pair(model: Line, line: Line, origins: Origins) -> None:
-    line.id, line.model = model.id, model.form
+    line.id, line.model, line.earlier = model.id, model.form, model.form
     if line.form is not model.form:
         origins.learn(model.form, line.form)
 

@@ -13,7 +13,7 @@ def follow(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> No
             for line, earlier in zip(block.lines, _counterparts(previous[block.name], block), strict=True):
                 if earlier:
                     line.id, line.model, line.origin = earlier.id, earlier.model, earlier.origin
-                    line.unchecked = earlier.unchecked
+                    line.earlier, line.unchecked = earlier.form, earlier.unchecked
 
 
 def _counterparts(previous: ListedBlock, block: ListedBlock) -> list[Line | None]:

@@ -8,7 +8,7 @@ from tests.validating import explained_verdicts
 
 def listing(when, pass_name, properties, code, header=""):
     lines = [line.strip() for line in code.strip().splitlines()]
-    body = [line if line.startswith("bb.") or line[0].isdigit() else f"  {line}" for line in lines]
+    body = [line if line.startswith("bb.") or line[:1].isdigit() else f"  {line}" for line in lines]
     return [
         f"# *** IR Dump {when} Some Pass ({pass_name}) ***:",
         f"# Machine code for function f: {properties}",

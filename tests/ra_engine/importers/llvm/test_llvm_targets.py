@@ -3,6 +3,7 @@
 import pytest
 
 from ra_engine.importers.llvm import read_functions
+from ra_engine.validate.failures import GapKind
 from tests.ra_engine.importers.llvm.listings import allocated, assert_told_apart, listing
 from tests.validating import explained_verdicts
 
@@ -106,3 +107,42 @@ def test_z_os_has_another_frame_pointer():
     frame = "  fi#0: variable sized, align=1, at location [SP]"
     before = "%0:gr64bit = LGR $r1d\n$r3d = LCGR %0:gr64bit, implicit-def $cc\nReturn_XPLINK implicit $r3d"
     assert_told_apart(before, before.replace("%0:gr64bit", "$r11d"), "$r11d", "$r8d", header=frame)
+
+
+def test_systemz_copies_one_slot_to_another():
+    before = "%0:gr64bit = COPY $r2d\n%1:fp64bit = LDGR %0:gr64bit\nReturn implicit %1:fp64bit"
+    after = """
+        STG $r2d, %stack.0, 0, $noreg
+        MVC %stack.1, 0, 8, %stack.0, 0
+        $f0d = LD %stack.1, 0, $noreg
+        Return implicit $f0d"""
+    assert_told_apart(before, after, "8, %stack.0", "4, %stack.0")
+
+
+def test_a_reserved_register_is_worth_copying_after_a_call_that_does_not_preserve_it():
+    before = """
+        CALLk @f, <regmask $r28 $r29>, implicit $sp
+        %0:ld8 = COPY $r1
+        CPIRdK %0:ld8, 0, implicit-def $sreg
+        RET implicit $sreg"""
+    assert_told_apart(before, before.replace("%0:ld8", "$r24"), "$r24 = COPY", "$r25 = COPY")
+
+
+@pytest.mark.parametrize(
+    ("before", "right", "wrong"),
+    [
+        ("%0:fpr128 = COPY $q1\n$d0 = COPY %0.dsub:fpr128\nRET_ReallyLR implicit $d0", "$d0 =", "$q0 ="),
+        ("$x0 = ADDXri $x0, 1, 0\nRET_ReallyLR implicit $x0", "1, 0", "1, 0, implicit killed %3:gpr64"),
+        ("$v8 = PseudoVMV_V_I_M1 undef $v8(tied-def 0), 3, -1, 5, 0\nPseudoRET implicit $v8", "$v8(", "$v9("),
+    ],
+)
+def test_a_malformed_instruction_is_not_clean_though_it_moves_the_right_values(before, right, wrong):
+    def is_clean(after):
+        function = allocated(before, after)
+        return not function.unchecked and not any(
+            verdict.failures or any(gap.kind is GapKind.UNJUDGED for gap in verdict.gaps)
+            for verdict in explained_verdicts(function)
+        )
+
+    assert is_clean(before)
+    assert not is_clean(before.replace(right, wrong))
