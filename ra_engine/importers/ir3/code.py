@@ -10,7 +10,16 @@ from ra_engine.importers.common.opcodes import known_opcodes, why_unknown
 from ra_engine.importers.ir3.naming import Naming
 from ra_engine.importers.ir3.pairing import COLLECT, PARALLEL_COPY, PHI, RELOAD, SPILL, SPLIT, Paired
 from ra_engine.importers.ir3.syntax import PLAIN, Kind, Statement, Token, setting
-from ra_engine.importers.ir3.target import ALLOCATED, ELEMENT_BYTES, FULL, HALF, MEMORY, SHARED, SHARED_HALF
+from ra_engine.importers.ir3.target import (
+    ALLOCATED,
+    ELEMENT_BYTES,
+    FULL,
+    HALF,
+    MEMORY,
+    PREDICATE,
+    SHARED,
+    SHARED_HALF,
+)
 from ra_engine.ir.code import Instruction, Operand, Role, Value
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.target import Location, Target
@@ -26,6 +35,7 @@ _ROLES = {
 _KNOWN = known_opcodes(__package__)
 # A move of whole registers, whatever their type. Repeated, it moves a vector.
 _COPY = re.compile(r"(?:\(rpt([1-9]\d?)\))?mov\.([fsu](16|32))\2")
+_UNIFORM = f"u{PLAIN}"
 _OPERAND_COUNTS = {Role.SPLIT: 2, Role.SPILL: 3, Role.RELOAD: 4}
 _BRANCHES = frozenset(
     ["jump", "br", "braa", "brao", "bany", "ball", "predt", "predf", "getone", "getlast", "shps"]
@@ -40,7 +50,7 @@ class Translation:
         self._files = {name: cls.file for name, cls in target.classes.items()}
         self._earlier_code: Mapping[int, Instruction] = earlier._code if earlier else {}
         self._code: dict[int, Instruction] = {}
-        self._input: Mapping[int, Instruction] = earlier._input if earlier else self._code
+        self._input: Mapping[int, tuple[Token, ...]] = earlier._input if earlier else self.naming.tokens
 
     def instruction(self, paired: Paired, predecessors: tuple[str, ...]) -> Instruction:
         statement, tokens = paired.printed.statement, self.naming.tokens[paired.id]
@@ -52,6 +62,8 @@ class Translation:
         is_operation = role is Role.OPERATION
         if not is_operation and opcode in _ROLES and any(token.modifier != PLAIN for token in tokens):
             raise InputError(f"{opcode} cannot have modifiers", paired.printed.line)
+        if tokens and tokens[0].cls == PREDICATE and earlier and paired.id in self._input:
+            tokens = _before_demotion(tokens, self._input[paired.id])
         commutes = _commutes(opcode, tokens, earlier)
         is_added = earlier is None and bool(self._earlier_code)  # the allocator adds only moves
         signature = (
@@ -171,6 +183,18 @@ def _signature(statement: Statement, tokens: tuple[Token, ...], commutes: bool) 
     if commutes:  # a negation may go with its factor or stay behind
         shapes[1:3] = sorted(shapes[1:3])
     return statement.opcode, ", ".join(shapes) or "no operands", *statement.settings
+
+
+def _before_demotion(tokens: tuple[Token, ...], original: tuple[Token, ...]) -> tuple[Token, ...]:
+    """The scalar unit sets a predicate marked `u`, from shared registers. Any other unit may do it too."""
+    result, *sources = tokens
+    if not original or original[0].modifier != _UNIFORM:
+        return tokens
+    if result.modifier == PLAIN:
+        return structs.replace(result, modifier=_UNIFORM), *sources
+    if any(source.kind is Kind.STORED and source.cls in (FULL, HALF) for source in sources):
+        return structs.replace(result, modifier=f"{result.modifier} from ordinary registers"), *sources
+    return tokens
 
 
 def _move_signature(role: Role, statement: Statement, tokens: tuple[Token, ...]) -> tuple[str, ...]:

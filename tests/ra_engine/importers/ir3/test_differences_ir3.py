@@ -139,3 +139,18 @@ def test_a_move_keeps_its_shape_even_where_the_right_value_arrives(collect, spli
         outcome("ir3", log(before, f"2 _meta:collect {collect}; 3 _meta:split {split}; 4 end r0.y (0)"))
         == expected
     )
+
+
+@pytest.mark.parametrize(
+    ("comparison", "expected"),
+    [
+        ("upp0.x, sr48.x", "clean"),
+        ("pp0.x, r0.y", "clean"),
+        ("upp0.x, r0.y", ALTERED),
+        ("pp0.x, sr48.x", "clean"),
+    ],
+)
+def test_a_predicate_must_stop_being_uniform_when_its_sources_leave_the_shared_file(comparison, expected):
+    before = "2 _meta:in sssa_2:2; 4 cmps.s.eq upssa_4:1(p0.x), sssa_2:2, c0.x; 5 kill pssa_4:1(p0.x)"
+    after = f"2 _meta:in sr48.x; 3 mov.u32u32 r0.y, sr48.x; 4 cmps.s.eq {comparison}, c0.x; 5 kill pp0.x"
+    assert outcome("ir3", log(before, after)) == expected
