@@ -59,9 +59,9 @@ def _own_blame(failure: Explanation, snapshots: Sequence[Snapshot], decisions: P
     values = failure.failure.values if isinstance(failure.failure, AllocatorError) else ()
     found = pinning_decision(values, snapshots) if values else None
     # A decision is about values that collide, which the path shows, wherever a repair gets round that.
-    # But a save that is too narrow was meant to prevent the collision.
-    is_narrow = failure.mistake and failure.mistake.what is Mistake.TOO_NARROW
-    on_path = failure if is_narrow else structs.replace(failure, mistake=failure.suspect or failure.mistake)
+    # But a save that is too narrow was meant to prevent the collision, and a wrong constant is none.
+    is_own = failure.mistake and failure.mistake.what in (Mistake.TOO_NARROW, Mistake.WRONG_CONSTANT)
+    on_path = failure if is_own else structs.replace(failure, mistake=failure.suspect or failure.mistake)
     found = found or decisions.join(on_path)
     taken_in, decision = found or (snapshots[-1], decisions.guilty(on_path) or decisions.guilty(failure))
     blame = Blame(len(snapshots) - 1, decision_pass=taken_in.name if decision else "")

@@ -18,6 +18,7 @@ def small_target(target: Target, program: Program, options: Mapping[str, str] | 
         return shipped if shipped and is_enough else target
     operands = operands_in(block for snapshot in program for block in snapshot.blocks)
     used = {operand.value.cls for operand in operands if operand.value}
+    used |= {operand.cls for operand in operands if operand.cls}
     used |= {spill for name in used if (spill := target.classes[name].spill)}
     classes = {name: cls for name, cls in target.classes.items() if name in used or name in target.files}
     if (

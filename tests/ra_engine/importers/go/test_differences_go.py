@@ -100,3 +100,8 @@ def test_where_releases_differ_on_a_clobber_only_the_version_settles_it(release,
     allocated = BLOCK_MOVE.format(*(f" : {name}" for name in ("R0", "R17", "R16", register)))
     heading = f"go version go{release}.1 linux/amd64\n" if release else ""
     assert outcome("go", heading + BLOCK_MOVE.format("", "", "", "") + allocated) == expected
+
+
+def test_a_wrong_constant_is_the_fault_of_its_own_decision_though_the_right_one_is_near():
+    [function] = functions_in("go", changed(*WALK, "v11 = MOVQconst <int> [0]", "v11 = MOVQconst <int> [1]"))
+    assert checked_passes(function)[-1].failures[0].blame.decision.instructions == (11,)

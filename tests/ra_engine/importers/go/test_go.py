@@ -11,6 +11,7 @@ from ra_engine.explain.passes import checked_passes
 from ra_engine.explain.wording import describe
 from ra_engine.importers import go
 from ra_engine.ir.source import SourceLine
+from radbg.cli.main import main
 from tests.mesa_logs import fixture, functions_in, outcome
 
 FIXTURES = Path(__file__).parents[3] / "fixtures/go"
@@ -140,3 +141,9 @@ def test_a_trace_that_is_cut_short_is_unchecked(end):
     text = fixture("go", "tiny.trace.go1.26.amd64")
     [function] = functions_in("go", text[: text.index(end)])
     assert "cut short" in function.unchecked
+
+
+def test_a_reduced_log_keeps_the_classes_that_its_operands_demand(tmp_path):
+    [log], small = FIXTURES.glob("real_narrow_slot.*"), tmp_path / "small.ra"
+    main(["reduce", str(log), "-o", str(small)])
+    assert [finding.failure.kind for finding in check(small).findings] == ["wrong-value"]
