@@ -250,7 +250,7 @@ class Editor:
         if any(self.instruction(number).role is PHI for number in uses):
             return
         for free in islice(
-            self._free_locations(old, found.busy, self._block_of[instruction.id]), _FREE_LOCATIONS_TRIED
+            self.free_locations(old, found.busy, self._block_of[instruction.id]), _FREE_LOCATIONS_TRIED
         ):
             shift = free.start - old.start
             changed = {instruction.id: relocated(instruction, defs={index: free})}
@@ -259,7 +259,7 @@ class Editor:
                 changed[number] = relocated(changed.get(number) or self.instruction(number), uses=shifted)
             yield tuple(map(self.replacing, changed.values())), free
 
-    def _free_locations(self, like: Location, busy: set[Location], block: str) -> Iterator[Location]:
+    def free_locations(self, like: Location, busy: set[Location], block: str) -> Iterator[Location]:
         """The likeliest first. Only a trial tells whether one is free."""
         file, context = self._context.target.files[like.file], self._context
         used = [location for location in self._results if location.file == like.file]
@@ -276,6 +276,20 @@ class Editor:
             )
         )
         return (location for location in alike if not any(map(location.overlaps, busy)))
+
+    def empty_slots(self, like: Location) -> list[Location]:
+        """Those that the listing declares but never writes, with room for as much."""
+        slots = self._context.snapshot.spill_slots or ()
+        used = {
+            location.start
+            for location in self._context.allocated.survey.locations
+            if location.file == like.file
+        }
+        return [
+            slot
+            for slot in slots
+            if slot.file == like.file and slot.size >= like.size and slot.start not in used
+        ]
 
     def writer_count(self, location: Location) -> int:
         return self._result_counts[location]

@@ -19,7 +19,7 @@ from msgspec import structs
 
 from ra_engine.explain.counterexample import Counterexample, ExplainContext, Reader
 from ra_engine.explain.editing import Editor, Point, relocated
-from ra_engine.explain.mistakes import clobber, is_unavoidable
+from ra_engine.explain.mistakes import Diagnosis, clobber, is_unavoidable
 from ra_engine.explain.records import Change, Edit, Fact, Mistake, Place
 from ra_engine.explain.replay import Write
 from ra_engine.ir.code import Instruction, Operand, Role
@@ -80,6 +80,7 @@ class Proposer:
                 yield from self._wider_moves(reader, location)
         yield from self._other_constant()
         yield from self._whole_moves()
+        yield from self._own_slot()
         yield from self._register_for_constant()
 
     def _whole_moves(self) -> Iterator[Proposal]:
@@ -109,6 +110,39 @@ class Proposer:
                 cost=0.89,
                 group=(Change.WIDEN, first.site),
             )
+
+    def _own_slot(self) -> Iterator[Proposal]:
+        """The slot is too small, so the value gets another beside it."""
+        example, editor, size = self._example, self._editor, self._example.operand.size
+        if [move.instruction.role for move in example.truncating_moves] != [Role.RELOAD, Role.SPILL]:
+            return
+        reload, store = example.truncating_moves
+        target, narrow, source = (
+            at and at.location for at in (reload.definition, reload.source, store.source)
+        )
+        if not (target and narrow and source) or narrow.size >= size:
+            return
+        for slot in editor.empty_slots(narrow.part(0, size))[:1]:
+            kept = Operand(size, location=slot)
+            whole = structs.replace(
+                reload.instruction, defs=(Operand(size, location=target),), uses=(kept,), text=None
+            )
+            if again := editor.new_move(Role.SPILL, kept, Operand(size, location=source)):
+                yield Proposal(
+                    Fact(
+                        Change.OWN_SLOT,
+                        reload.site,
+                        Place(narrow),
+                        other=store.site,
+                        other_places=(Place(slot),),
+                    ),
+                    (
+                        editor.inserting(again, Point(store.site.block, store.instruction.id)),
+                        editor.replacing(whole),
+                    ),
+                    Diagnosis(example).mistake(),
+                    cost=1,
+                )
 
     def _register_for_constant(self) -> Iterator[Proposal]:
         """The use has become a constant, as it does in a register that always holds zero."""

@@ -114,6 +114,7 @@ class Change(StrEnum):
     REMATERIALIZE = auto()
     RESTORE = auto()
     WIDEN = auto()
+    OWN_SLOT = auto()  # a second, whole store, and the reload from there
     CONSTANT = auto()
     MOVE = auto()
     AS_IN_REFERENCE = auto()

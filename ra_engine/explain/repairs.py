@@ -10,7 +10,8 @@ So every repair is tried against all failures, and the one that cures most comes
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import structs
@@ -20,6 +21,7 @@ from ra_engine.explain.editing import NO_INSTRUCTION, Editor
 from ra_engine.explain.identity import failure_key
 from ra_engine.explain.proposals import Proposal, Proposer
 from ra_engine.explain.records import Change, Edit, Explanation, Fact, Mistake, Repair
+from ra_engine.explain.renaming import Renaming
 from ra_engine.explain.rule_proposals import rule_proposals
 from ra_engine.explain.trials import Trials
 from ra_engine.validate.failures import WrongRead
@@ -56,6 +58,7 @@ class RepairSearch:
         self._failures, self._example_of = failures, example_of
         self._trials = Trials(context.validation, [failure.failure for failure in failures])
         self._context, self._editor = context, Editor(context)
+        self._renaming = Renaming(self._editor, context)
         self._budget = max(_LEAST_WORK, _WORK_PER_INSTRUCTION * len(context.positions))
         self._tried: dict[tuple[Edit, ...], list[int]] = {}
         self._cures: dict[int, list[_Cure]] = defaultdict(list)
@@ -73,7 +76,11 @@ class RepairSearch:
         proposals: Iterable[Proposal] = rule_proposals(failure.failure, self._editor, self._context)
         if isinstance(failure.failure, WrongRead):
             proposals = Proposer(self._example_of(index), self._editor).proposals()
-        for proposal in proposals:
+
+        def last_resort() -> Iterator[Proposal]:
+            yield from () if self._cures[index] else self._renaming.proposals(failure)
+
+        for proposal in chain(proposals, last_resort()):
             if self._trials.work > budget:
                 return
             if proposal.group in settled:

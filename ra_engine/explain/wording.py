@@ -111,6 +111,7 @@ _CHANGES = {
     Change.REMATERIALIZE: "rematerialize the value in {place} {point}",
     Change.RESTORE: "put the reference's {other} back {point}",
     Change.WIDEN: "move all of {others}, not only {place}{and_moves}",
+    Change.OWN_SLOT: "reload from {others}, not {place}, and store all of the value there before {other}",
     Change.CONSTANT: "make {value} instead of {name}",
     Change.MOVE: "move it {side} {other}",
     Change.AS_IN_REFERENCE: "make it do what the reference's {other} does",

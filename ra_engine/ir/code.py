@@ -88,6 +88,7 @@ class Instruction(Struct, frozen=True, omit_defaults=True, gc=False):
     # conditions and successors, each in the form that a harmless change leaves alone.
     signature: tuple[str, ...] = ()
     unchecked: str | None = None  # why its difference from the reference cannot be judged
+    shares_line: bool = False  # with the whole listing, as in a web page, so people are told its id instead
 
     @property
     def is_move(self) -> bool:

@@ -49,13 +49,18 @@ class Site(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
     in_reference: bool = False
     opcode: str = ""
+    shares_line: bool = False
 
     @classmethod
     def of(cls, instruction: Instruction, block: str, in_reference: bool = False) -> "Site":
-        return cls(instruction.id, block, instruction.line, in_reference, instruction.opcode)
+        return cls(
+            instruction.id, block, instruction.line, in_reference, instruction.opcode, instruction.shares_line
+        )
 
     def __str__(self) -> str:
-        return f"line {self.line}" if self.line else f"{self.block}:{self.instruction}"
+        return (
+            f"line {self.line}" if self.line and not self.shares_line else f"{self.block}:{self.instruction}"
+        )
 
 
 class Failure(Struct, frozen=True, omit_defaults=True, kw_only=True, tag=True):

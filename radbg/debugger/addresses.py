@@ -157,7 +157,12 @@ def first_pass_with(function: TracedFunction, snapshot: TracedSnapshot, instruct
 
 def site_at(snapshot: TracedSnapshot, position: int) -> Site:
     instruction = snapshot.instructions[position]
-    return Site(instruction.id, snapshot.block_at(position).name, instruction.line)
+    return Site(
+        instruction.id,
+        snapshot.block_at(position).name,
+        instruction.line,
+        shares_line=instruction.shares_line,
+    )
 
 
 def pass_word(snapshot: TracedSnapshot) -> str:

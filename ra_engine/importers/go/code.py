@@ -186,6 +186,10 @@ class Translation:
             return None
         if row.aux or row.temporary:
             return f"{row.opcode} takes no such field"
+        if row.opcode != "Copy" and values.file_of_type(row.type) is None:
+            register = self._operands[row.operands[0] if row.opcode == "StoreReg" else row.name].location
+            if register and register.file == FLOAT:
+                return f"a {row.type} is also kept in integer registers, and may be too narrow for this move"
         types = {row.type, rows[row.operands[0]].type}
         if row.opcode == "StoreReg":  # a reload is judged by itself
             read_as = self._phi_types.get(row.name, set())

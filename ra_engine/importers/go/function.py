@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from ra_engine.importers.common.deferred import Deferred
 from ra_engine.importers.common.listings import excerpt_of
 from ra_engine.importers.common.readings import Undecided
@@ -14,6 +16,7 @@ from ra_engine.importers.go.pairing import Pairing
 from ra_engine.importers.go.source_terms import source_map
 from ra_engine.importers.go.syntax import Listing
 from ra_engine.importers.go.values import Values
+from ra_engine.ir.code import Block
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Snapshot
 from ra_engine.ir.target import Target
@@ -81,6 +84,8 @@ def _function(dump: Dump, machine: Machine) -> Function:
         Translation(side, pairing, values, machine, first_end).blocks()
         for side in (pairing.before, pairing.after)
     )
+    if not dump.sections:
+        reference, allocated = _on_one_line(reference), _on_one_line(allocated)
     decisions = Deferred(partial(decisions_in, dump.sections, pairing, machine.registers))
     output = Snapshot(
         OUTPUT,
@@ -98,6 +103,16 @@ def _function(dump: Dump, machine: Machine) -> Function:
         notes=(_LIMITS,),
         excerpt=excerpt_of(dump.sections) if dump.sections else None,
         read_source=partial(source_map, pairing, dump.file, machine.allocatable),
+    )
+
+
+def _on_one_line(blocks: tuple[Block, ...]) -> tuple[Block, ...]:
+    """As a column of ssa.html is."""
+    return tuple(
+        structs.replace(
+            block, instructions=tuple(structs.replace(code, shares_line=True) for code in block.instructions)
+        )
+        for block in blocks
     )
 
 

@@ -20,6 +20,7 @@ from ra_engine.ir.target import Location
 from ra_engine.targets.go.machine import FLAGS, FLOAT, FLOAT_BYTES, INT, STACK, Machine
 
 _NARROWEST_FLOAT_MOVE = 4
+_SPARE = "new_slot"
 
 
 def result_name(tuple_name: str, index: int) -> str:
@@ -53,7 +54,7 @@ class Values:
 
     @property
     def spill_slots(self) -> tuple[Location, ...]:
-        return tuple(self._extents.values())
+        return tuple(self.slot_names.values())
 
     def known_size(self, text: str) -> int | None:
         type = parse_type(text)
@@ -106,6 +107,8 @@ class Values:
             text = next(iter(spellings))
             namesakes[text] += 1
             self.slot_names[text if namesakes[text] == 1 else f"{text}#{namesakes[text]}"] = extent
+        if texts:  # the frame can always grow, so a repair may take one more
+            self.slot_names[_SPARE] = Location(STACK, len(texts) * FLOAT_BYTES, self._machine.word)
 
     def _operands(self, side: Side, is_allocated: bool) -> dict[str, Operand]:
         operands: dict[str, Operand] = {}

@@ -213,8 +213,8 @@ def _property(tokens: Tokens, target: Target, draft: InstructionDraft) -> None:
     name = tokens.peek()
     if tokens.accept("effect") or tokens.accept("pure"):
         draft.fields["effect"] = name == "effect"
-    elif tokens.accept("branch"):
-        draft.fields["branch"] = True
+    elif tokens.accept("branch") or tokens.accept("shares_line"):
+        draft.fields[name] = True
     elif tokens.accept("clobbers"):
         draft.fields[name] = _enclosed(tokens, lambda: parse_locations(tokens, target))
     elif tokens.accept("commutes"):

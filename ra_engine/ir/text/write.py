@@ -212,6 +212,8 @@ def _properties(instruction: Instruction, target: Target) -> Iterator[str]:
         yield f"signature({', '.join(map(word, instruction.signature))})"
     if instruction.unchecked is not None:
         yield f"unchecked({quoted(instruction.unchecked)})"
+    if instruction.shares_line:
+        yield "shares_line"
 
 
 def instruction_text(instruction: Instruction, target: Target) -> str:

@@ -53,7 +53,9 @@ def rows_at(function: TracedFunction, snapshot: TracedSnapshot, position: int) -
     ]
     spans = highlighted(snapshot, position)
     change = _CHANGES.get(snapshot.changes.get(position), _BLANK)
-    number = str(instruction.line or f":{instruction.id}")
+    number = (
+        str(instruction.line) if instruction.line and not instruction.shares_line else f":{instruction.id}"
+    )
     tags = _tag(snapshot, instruction, spans), _source_tag(snapshot, position, bool(blocks))
     own = CodeRow(position, True, number, change, spans, " ".join(filter(None, tags)))
     is_last = position == len(snapshot.instructions) - 1

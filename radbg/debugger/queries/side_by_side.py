@@ -48,7 +48,9 @@ def side_by_side(alignment: Alignment, titles: tuple[str, str], scope: str) -> S
             return None
         code = entry.instruction
         text = printable(text[:_LONGEST_TEXT].replace("\t", " "))
-        return Half(str(code.line) if code.line else f":{code.id}", text, code.id in fails)
+        return Half(
+            str(code.line) if code.line and not code.shares_line else f":{code.id}", text, code.id in fails
+        )
 
     pairs, place = [], "end"
     for row in reversed(list(rows(alignment))):

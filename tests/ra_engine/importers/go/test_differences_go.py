@@ -1,5 +1,7 @@
 """Every difference between Go's two listings is harmless by a rule, a failure, or unchecked."""
 
+import re
+
 import pytest
 
 from ra_engine.explain.passes import checked_passes
@@ -62,6 +64,8 @@ def test_a_change_to_a_real_log_is_accounted_for(log, changes, expected):
     ("changes", "opcode", "change"),
     [
         (("Copy <int> v10 : AX", "Copy <int> v10 : BX"), "Copy", Change.REASSIGN),
+        (("v12 : AX", "v12 : SI"), "SUBQ", Change.REASSIGN),
+        (("v6 = MOVQconst <int> [0] : DX", "v6 = MOVQconst <int> [0] : DI"), "MOVQconst", Change.REASSIGN),
         (("v23 = StoreReg <int>", "v23 = StoreReg <int16>"), "StoreReg", Change.WIDEN),
     ],
 )
@@ -105,3 +109,11 @@ def test_where_releases_differ_on_a_clobber_only_the_version_settles_it(release,
 def test_a_wrong_constant_is_the_fault_of_its_own_decision_though_the_right_one_is_near():
     [function] = functions_in("go", changed(*WALK, "v11 = MOVQconst <int> [0]", "v11 = MOVQconst <int> [1]"))
     assert checked_passes(function)[-1].failures[0].blame.decision.instructions == (11,)
+
+
+@pytest.mark.parametrize(
+    ("name", "type"), [("real_narrow_slot", "int16"), ("real_byte_in_float_register", "uint8")]
+)
+def test_a_real_miscompile_is_not_clean_with_a_named_type(name, type):
+    text = re.sub(rf"\b{type}\b", "p.Small", fixture("go", name))
+    assert outcome("go", text) == "unchecked"

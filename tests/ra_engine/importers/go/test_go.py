@@ -60,12 +60,21 @@ def test_a_page_gives_the_code_that_the_trace_gives():
     assert check(PAGE).verdict == "clean"
 
 
+def test_a_failure_in_a_page_is_named_by_block_and_value():
+    text = lzma.decompress(PAGE.read_bytes()).decode()
+    start = text.index('regalloc-exp"')
+    [page] = functions_in("go", text[:start] + text[start:].replace("SUBQ", "ADDQ", 1))
+    site = checked_passes(page)[-1].failures[0].site
+    assert (str(site), site.line) == ("b4:20", text.count("\n", 0, start) + 1)
+
+
 def test_a_reload_from_the_slot_of_a_narrower_phi_is_blamed_with_its_decision():
     failure, told = first_failure("real_narrow_slot", "Relay")
     assert (failure.site.line, told.actual) == (801, "only its bytes 0:2")
     assert told.mistake.text == (
         "LoadReg at line 835 takes %v179 from x0[int16], where StoreReg at line 825 put only its bytes 0:2."
     )
+    assert told.repairs[0].text.startswith("reload from new_slot, not x0[int16]")
     assert failure.blame.decision.text == "reload %v179 from x0[int16] into AX, on the edge b4 → b2"
 
 
