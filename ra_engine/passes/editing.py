@@ -68,6 +68,11 @@ def changed(
     return structs.replace(instruction, defs=new_defs, uses=new_uses, text=None, **fields)
 
 
+def keeps_its_form(move: Instruction) -> bool:
+    """As a write of the lane mask does: it is more than a move, so only its operands' places may change."""
+    return move.effect and bool(move.signature)
+
+
 def branch_of(block: Block) -> Instruction | None:
     return block.instructions[-1] if block.instructions and block.instructions[-1].branch else None
 

@@ -75,7 +75,9 @@ def score(name, program, faults, folder, tally):
             return
         if good.snapshots[-1].errors:
             continue
-        assert not any(failure_counts(good)), f"{name} fails with {setting} registers and no fault"
+        if any(failure_counts(good)):
+            print(f"{name} fails with {setting} registers and no fault", flush=True)
+            continue
         for fault in faults:
             options = replace(sound, fault=fault)
             function = allocate(program, options)

@@ -39,6 +39,12 @@ def test_a_real_shader_fits_its_compilers_registers_at_a_like_cost(name):
     assert ours.cost <= 1.25 * theirs.cost
 
 
+@pytest.mark.parametrize("prespill", [True, False])
+def test_a_write_of_the_lane_mask_keeps_its_form_when_its_source_is_spilled(prespill):
+    result = allocate(allocator_input(shader("collatz")), Options({"s": 6, "v": 5}, prespill=prespill))
+    assert problem_of(result) is None
+
+
 def test_with_few_registers_a_real_shader_fails_a_round_spills_and_retries():
     result = allocate(allocator_input(shader("collatz")), Options({"v": 3}, prespill=False))
     names = [snapshot.name for snapshot in result.snapshots]

@@ -22,7 +22,15 @@ from ra_engine.passes.color.merged_rows import purged_rows
 from ra_engine.passes.color.record import with_joined
 from ra_engine.passes.color.rounds import Round
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import Edits, branch_of, changed, instructions_of, values_read, with_tables
+from ra_engine.passes.editing import (
+    Edits,
+    branch_of,
+    changed,
+    instructions_of,
+    keeps_its_form,
+    values_read,
+    with_tables,
+)
 from ra_engine.passes.merged_definitions import MergedDefinitions
 from ra_engine.passes.operands import move, placed, values_of, whole, with_values
 from ra_engine.passes.spill.slot_pool import SlotPool, slot_table
@@ -116,7 +124,11 @@ class _Spiller:
 
     def _with_slots(self, instruction: Instruction) -> Instruction | None:
         defs, uses = list(map(self._in_slot, instruction.defs)), list(map(self._in_slot, instruction.uses))
-        if instruction.role in (Role.SPLIT, Role.COLLECT) or len(defs) != len(uses):
+        if (
+            instruction.role in (Role.SPLIT, Role.COLLECT)
+            or len(defs) != len(uses)
+            or keeps_its_form(instruction)
+        ):
             return changed(instruction, defs, uses)
         if defs == uses:
             return None

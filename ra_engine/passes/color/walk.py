@@ -22,7 +22,7 @@ from ra_engine.passes.color.graph import InterferenceGraph
 from ra_engine.passes.color.nodes import Node, Vertex, Web
 from ra_engine.passes.color.packing import Packing, Phases, Places, repack
 from ra_engine.passes.color.spill_choice import SpillChooser
-from ra_engine.passes.editing import branch_of
+from ra_engine.passes.editing import branch_of, keeps_its_form
 
 THROUGHOUT: Phases = (READ, CLOBBER, WRITE)
 
@@ -48,7 +48,10 @@ class NoRoom(Exception):
 
 
 def _is_copy(instruction: Instruction | None) -> bool:
-    return instruction is not None and instruction.role in (Role.COPY, Role.PARALLEL_COPY)
+    """One that can take further operands."""
+    if instruction is None or keeps_its_form(instruction):
+        return False
+    return instruction.role in (Role.COPY, Role.PARALLEL_COPY)
 
 
 def place_name(block: str, instruction: Instruction | None) -> str:
@@ -76,6 +79,7 @@ class Walk:
                 self._barred[start:end] = _with_mask(self._barred[start:end], vertex.mask)
         self._on_entry: dict[str, Places] = {}
         self._homes: Places = {}  # of webs that have crossed an edge
+        self._last_written: Places = {}
         self._bases: dict[Node, int] = {}
         self._where: Places = {}
         self._used = 0
@@ -164,7 +168,12 @@ class Walk:
         if self._spilled:
             return
         read = before if at_once else {web: places[web] for web in reads}
+        # Where intervals are too short, a read finds its web in no register, and takes the last that it had.
+        read = (
+            {web: self._last_written.get(web, 0) for web in reads} | read if len(read) < len(reads) else read
+        )
         written = {web: places[web] for web in writes}
+        self._last_written |= written
         if moves or any(start != web.start for web, start in (*read.items(), *written.items())):
             self.stops.append(Stop(block, instruction, point, read, written, moves, at_once))
 

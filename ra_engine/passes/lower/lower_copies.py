@@ -22,7 +22,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location, Target
 from ra_engine.passes.color.merged_rows import committed_rows
 from ra_engine.passes.context import Context
-from ra_engine.passes.editing import values_read, with_instructions, with_tables
+from ra_engine.passes.editing import keeps_its_form, values_read, with_instructions, with_tables
 from ra_engine.passes.lower.edges import without_empty_edge_blocks
 from ra_engine.passes.operands import Pair, move, values_of
 from ra_engine.passes.spill.slot_pool import slot_table
@@ -58,7 +58,7 @@ def lower_copies(snapshot: Snapshot, context: Context) -> Snapshot:
 def _lowered(instruction: Instruction, read: set[Value], context: Context) -> list[Instruction]:
     if not instruction.is_move:
         return [] if instruction.role is PHI else [instruction]
-    if instruction.effect and instruction.signature:  # as a write of the lane mask: it is more than a move
+    if keeps_its_form(instruction):
         return [instruction]
     pairs = list(_needed(instruction, read))
     if not pairs:
