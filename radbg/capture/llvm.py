@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS, PBQP_FLAGS
+from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS, PBQP_FLAGS, PIPELINE_FLAGS
 from radbg.capture.c_driver import compilation_of, expanded, sources_of
 from radbg.capture.compiler import Compilation, Compiler, Invocation, Printed, Request, with_options
 
+_OWN_PIPELINE = re.compile(r"--?(?:run-pass|passes|stop-before|stop-after)(?:=|$)")
 _LISTS = {"print-before", "print-after"}  # the only flags that may be given twice
 _BANNER = re.compile(rb"\*\*\* IR Dump (?:.*\*\*\*:?\n|.*\Z)")  # a warning may quote its first words
 _END = b"\n# End machine code for function "
@@ -59,9 +60,11 @@ class Llc(LlvmTool):
 def flags_for(request: Request, words: Sequence[str] = ()) -> list[str]:
     """Without those that `words` already give."""
     flags = list(ALLOCATOR_FLAGS if request.allocator_only else CAPTURE_FLAGS)
+    if any(map(_OWN_PIPELINE.match, words)):
+        flags = list(PIPELINE_FLAGS)
     flags += PBQP_FLAGS if any("-regalloc=pbqp" in word for word in words) else ()
     flags += [f"-filter-print-funcs={request.function}"] if request.function else []
-    given = set(re.findall(r"(?:^|[\s,=])--?((?:print|filter)-[\w-]+)", " ".join(words))) - _LISTS
+    given = set(re.findall(r"(?:^|[\s,=])--?((?:print|filter|debug)-[\w-]+)", " ".join(words))) - _LISTS
     return [flag for flag in flags if flag[1:].partition("=")[0] not in given]
 
 

@@ -41,12 +41,12 @@ class NamedCall:
 
 
 def split_sections(
-    lines: Iterable[Line], is_heading: Callable[[str], object], mark: str = ""
+    lines: Iterable[Line], is_heading: Callable[[str], object], mark: str = "", other_mark: str = "\0"
 ) -> Iterator[Section]:
-    """What stands above the first heading is left out. Only lines that hold `mark` are asked about."""
+    """What stands above the first heading is left out. Only lines that hold a mark are asked about."""
     section = None
     for number, line in lines:
-        if mark in line and is_heading(line):
+        if (mark in line or other_mark in line) and is_heading(line):
             if section:
                 yield section
             section = Section(number, [line])

@@ -27,11 +27,14 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
 
 
 def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
-    colors_slots = found = False
+    colors_slots = found = allocates = False
     previous = None  # the machine of the function before, for one that is too small to tell its own
     for log in function_logs(lines):
         # Other passes list functions too. Only the last one may have been cut off on its way to allocation.
-        if log.reaches_allocation or (found and log.is_last and not log.listings[-1].is_allocated):
+        is_cut = found and log.is_last and not log.listings[-1].is_allocated
+        is_run_alone = log.has_checked_pass and not allocates and (log.is_last or _is_part_of_pipeline(log))
+        allocates |= log.reaches_allocation
+        if log.reaches_allocation or is_cut or is_run_alone:
             first = next((listing for listing in log.listings if listing.is_of_allocation), log.listings[0])
             own = machine_of(first.lines, previous)
             yield NamedCall(log.name, partial(_function, log, own.name if own else None, colors_slots))
@@ -43,6 +46,10 @@ def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
             f"this LLVM log does not list register allocation; add {' '.join(ALLOCATOR_FLAGS)} "
             "(for clang, put -mllvm before each)"
         )
+
+
+def _is_part_of_pipeline(log: FunctionLog) -> bool:
+    return log.pipeline[-1].is_stated_whole or log.pipeline[0].is_allocated
 
 
 def _function(log: FunctionLog, machine_name: str | None, colors_slots: bool) -> Function:

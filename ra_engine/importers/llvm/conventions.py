@@ -35,6 +35,7 @@ class Conventions:
     # A constant's operands, given the pool, without what differs between its rematerializations.
     constant_operands: Callable[[str, list[str], Mapping[str, str]], list[str]] | None = None
 
+    lane_files: frozenset[str] = frozenset()  # of which a move writes only the lanes that are on
     enables_all_lanes: str = ""  # wrapped around copies of whole-wave registers
     unlisted_pass: str = ""  # with such an opcode in a function, a pass may change code before the rewriter
     # The operands that a reader of flags gets when the comparison's own are swapped.

@@ -1,14 +1,18 @@
-"""Control flow that leaves a block before its end."""
+"""Control flow that leaves a block before its end, or enters it below its top."""
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import structs
 
-from ra_engine.importers.llvm.listing import ListedBlock
-from ra_engine.importers.llvm.storage import Storage
+from ra_engine.importers.llvm.backend.idioms import idioms_of
+from ra_engine.importers.llvm.listing import Line, ListedBlock
+from ra_engine.importers.llvm.storage import Storage, lost_in_call
 from ra_engine.importers.llvm.syntax import Register, Unsupported
-from ra_engine.ir.code import Edge
+from ra_engine.ir.code import PHI, Edge
+from ra_engine.ir.target import Location
+from ra_engine.targets.llvm.machine import Machine
 
 _LABEL = re.compile(r"%[^\s,)]+")
 
@@ -19,25 +23,52 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
     for name in block.successors:
         if name not in blocks:
             raise Unsupported(f"there is no block {name}", block.number)
-        attributes, after = blocks[name].attributes, None
+        attributes, after, enters_at = blocks[name].attributes, None, None
         if "landing-pad" in attributes:
             after = next((line.id for line in reversed(block.lines) if line.form.is_call), None)
+            label = _label_below_code(blocks[name])
+            enters_at = label.id if label else None
         elif any("address-taken" in word or "inlineasm-br" in word for word in attributes):
             labels = {f"%{name}", attributes[0]}
             for line in block.lines:
                 if line.form.opcode == "INLINEASM_BR" and labels.intersection(_LABEL.findall(line.form.text)):
                     after = line.id
-        edges.append(Edge(name, after=after))
+        edges.append(Edge(name, after=after, enters_at=enters_at))
     return tuple(edges)
 
 
-def define_exception_registers(blocks: list[ListedBlock], storage: Storage) -> None:
-    """The unwinder sets them, so a landing pad's label stands for their definition."""
-    for block in blocks:
-        if "landing-pad" in block.attributes and block.lines and block.lines[0].form.opcode == "EH_LABEL":
-            defs = tuple(
-                operand
-                for name in storage.exception_registers
-                for operand in storage.operands(Register(f"${name}"))
-            )
-            block.lines[0].form = structs.replace(block.lines[0].form, defs=defs, side_defs=defs)
+def _label_of(block: ListedBlock) -> Line | None:
+    """Where the unwinder enters. Not all kinds of pad have such a label, and the others come in pairs."""
+    labels = (
+        [line for line in block.lines if line.form.opcode == "EH_LABEL"]
+        if "landing-pad" in block.attributes
+        else []
+    )
+    return labels[0] if len(labels) % 2 else None
+
+
+def _label_below_code(block: ListedBlock) -> Line | None:
+    first = next((line for line in block.lines if line.form.role is not PHI), None)
+    return label if (label := _label_of(block)) is not first else None
+
+
+def has_skipped_code(blocks: list[ListedBlock]) -> bool:
+    return any(map(_label_below_code, blocks))
+
+
+def enter_landing_pads(blocks: list[ListedBlock], storage: Storage) -> None:
+    """A pad's label stands for the unwinder, which sets some registers and restores only C's callee-saved ones."""
+    for label in filter(None, map(_label_of, blocks)):
+        registers = (Register(f"${name}") for name in storage.exception_registers)
+        defs = tuple(operand for register in registers for operand in storage.operands(register))
+        label.form = structs.replace(
+            label.form, defs=defs, side_defs=defs, clobbers=_lost_in_unwinding(storage.machine)
+        )
+
+
+@lru_cache(maxsize=16)
+def _lost_in_unwinding(machine: Machine) -> tuple[Location, ...]:
+    """Whatever the convention of the call that threw."""
+    masks = [machine.mask(name) or frozenset() for name in idioms_of(machine).unwinder]
+    kept = sorted(machine.always_reserved.union(*masks))
+    return (lost_in_call(machine, f"<regmask {' '.join(kept)}>") if masks else None) or ()

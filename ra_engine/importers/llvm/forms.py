@@ -78,6 +78,11 @@ class Forms:
         form = self.known[text] = self._form(text, statement_of(text))
         return form
 
+    def as_operation(self, text: str) -> Form:
+        """Even if its registers happen to make it a move or a constant."""
+        statement = statement_of(text)
+        return self._operation(text, statement, self._parser.parse(statement), False)
+
     def is_slot(self, token: Token) -> bool:
         return (
             isinstance(token, str)

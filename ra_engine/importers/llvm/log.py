@@ -1,12 +1,13 @@
 """A log, cut into functions and their listings. Nothing here looks inside a listing."""
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile
 
 from ra_engine.importers.common.listings import Section, excerpt_of, split_sections
+from ra_engine.importers.llvm.banners import Banner, banner_of
 from ra_engine.ir.run import Excerpt
-from ra_engine.llvm_passes import BEFORE_UNNAMED_ALLOCATOR
+from ra_engine.llvm_passes import BEFORE_UNNAMED_ALLOCATOR, CHECKED_PASSES
 
 FAST_ALLOCATOR = "regallocfast"  # writes registers itself, and needs no rewriter
 ALLOCATORS = ("greedy", "regallocbasic", FAST_ALLOCATOR)
@@ -17,7 +18,18 @@ COALESCERS = ("register-coalescer", "simple-register-coalescing")
 BANNER = "# *** IR Dump "
 START = "# Machine code for function "
 _END = "# End machine code for function "
-_PASS = re.compile(r"(Before|After) .*\(([^()]*)\) \*\*\*")
+_ANY_BANNER = "*** IR Dump "
+_PIPELINE = "Pass Arguments: "  # from -debug-pass=Arguments
+_PHI_ELIMINATION = "phi-node-elimination"
+_FIRST_LATE = CHECKED_PASSES.index("machine-cp")
+# Nobody asks for these by name, so they show that every pass is listed.
+_SIGNS_OF_ALL = {
+    "finalize-isel",
+    "slotindexes",
+    "livevars",
+    "removeredundantdebugvalues",
+    "patchable-function",
+}
 
 
 @dataclass(eq=False)
@@ -30,6 +42,8 @@ class Listing:
     body: Section
     end: Section | None = None  # its last line, and whatever was printed after it
     interleaved: bool = False  # another listing was being printed at the same time
+    is_repeat: bool = False  # -print-changed left it out, so it has the text of the last that was printed
+    is_stated_whole: bool = False  # its pipeline is one that is known to end before allocation does
 
     @property
     def first_line(self) -> int:
@@ -42,6 +56,10 @@ class Listing:
     @property
     def lines(self) -> list[str]:
         return self.body.lines
+
+    @property
+    def has_slot_indexes(self) -> bool:
+        return any(line.startswith("0B\t") for line in takewhile(lambda line: line[:3] != "bb.", self.lines))
 
     def follows(self, *passes: str) -> bool:
         return not self.before and self.pass_name in passes
@@ -60,6 +78,11 @@ class FunctionLog:
     name: str
     listings: list[Listing] = field(default_factory=list)  # from just above allocation, with none left out
     coalescing: list[Listing] = field(default_factory=list)  # the last listings around the coalescer
+    pipeline: list[Listing] = field(
+        default_factory=list
+    )  # all, from just above the first pass that is checked
+    lists_every_pass: bool = False
+    has_checked_pass: bool = False  # other than the allocator's own
     reaches_allocation: bool = False
     is_last: bool = False
 
@@ -70,6 +93,12 @@ class FunctionLog:
 
     def add(self, listing: Listing) -> None:
         """Hundreds of passes may print, so those that no round needs are let go at once."""
+        self.lists_every_pass |= listing.pass_name in _SIGNS_OF_ALL
+        if not (self.has_checked_pass or self.reaches_allocation or listing.is_repeat):
+            printed = [at for at, earlier in enumerate(self.pipeline) if not earlier.is_repeat]
+            del self.pipeline[: printed[-1] if printed else 0]
+        self.pipeline.append(listing)
+        self.has_checked_pass |= listing.pass_name in CHECKED_PASSES
         if not self.reaches_allocation:
             if listing.follows(*COALESCERS) and self.listings:
                 self.coalescing = [self.listings[-1], listing]
@@ -83,10 +112,18 @@ class FunctionLog:
             return
         self.listings.append(listing)
 
-    def excerpt(self, first: Listing, last: Listing) -> Excerpt:
-        shown = self.listings[self.listings.index(first) : self.listings.index(last) + 1]
+    def is_in_range(self, listing: Listing) -> bool:
+        """Whether a pass is one that a verdict is expected to speak of: phi elimination, or any after it."""
+        first = next((own for own in self.pipeline if own.follows(_PHI_ELIMINATION)), None)
+        return first is None or self.pipeline.index(listing) >= self.pipeline.index(first)
+
+    def excerpt(self, first_line: int, last_line: int) -> Excerpt:
+        """Of the listings that start at these lines, and all between."""
+        shown = [
+            own for own in self.pipeline if not own.is_repeat and first_line <= own.first_line <= last_line
+        ]
         sections = [part for listing in shown for part in (*listing.above, listing.body, listing.end) if part]
-        return excerpt_of(sections[max(0, len(first.above) - 1) :], last.last_line)
+        return excerpt_of(sections[max(0, len(shown[0].above) - 1) :], shown[-1].last_line)
 
 
 def function_logs(lines: Iterable[tuple[int, str]]) -> Iterator[FunctionLog]:
@@ -116,39 +153,91 @@ def _starts_anew(function: FunctionLog, listing: Listing) -> bool:
 
 def _is_heading(line: str) -> bool:
     """Output with no line end of its own may stand before any of them."""
-    return BANNER in line or START in line or _END in line
+    return _ANY_BANNER in line or START in line or _END in line
 
 
 def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[Listing]:
     listing: Listing | None = None
+    last: Listing | None = None  # the one before, with what -print-changed has left out since
     above: list[Section] = []
     name, open_listings = "", 0
-    for section in split_sections(lines, _is_heading, "# "):
+    lines, stops_early = _with_pipeline(iter(lines))
+    for section in split_sections(lines, _is_heading, "# ", "*** "):
         heading = section.heading
         if listing:
             listing.end = section if heading == f"{_END}{name}." else None
             listing.interleaved |= listing.end is None and not f"{_END}{name}".startswith(heading)
-            yield listing
+            yield (last := listing)
         if heading.startswith(START):
             name, _, properties = heading.removeprefix(START).rpartition(":")
-            listing = Listing(
-                name, *_pass_of(above), properties, above, section, interleaved=open_listings > 0
+            banner = _banner_in(above)
+            if banner.if_changed and last and last.function == name:
+                yield from _inputs_of(banner.pass_name, last)
+            listing = Listing(name, banner.pass_name, banner.before, properties, above, section)
+            listing.interleaved, listing.is_stated_whole = (
+                open_listings > 0,
+                stops_early or banner.is_by_class,
             )
             above = []
         else:
             above += [] if listing and listing.end else [section]
             listing = None
+            if last and heading.endswith(("no change ***", "filtered out ***")):
+                banner = banner_of(heading)
+                if banner.is_filtered:
+                    last = None
+                elif f" on {last.function} omitted" in heading and banner.pass_name in (
+                    *ALLOCATORS,
+                    REWRITER,
+                    SLOT_COLORING,
+                ):
+                    yield from _inputs_of(banner.pass_name, last)
+                    yield (last := _repeated(last, banner.pass_name, False))
         open_listings = max(0, open_listings + heading.count(START) - heading.count(_END))
     if listing:
         yield listing
-    elif above and BANNER in above[-1].heading:
+    elif (
+        above and _ANY_BANNER in above[-1].heading and _awaits_listing(above[-1], banner := _banner_in(above))
+    ):
         # The log ends just below a banner, so the listing may be the same function's or the next one's.
-        pass_name, before = _pass_of(above)
-        is_next = pass_name not in (REWRITER, SLOT_COLORING) and (before or not pass_name)
+        is_next = banner.pass_name not in (REWRITER, SLOT_COLORING) and (
+            banner.before or not banner.pass_name
+        )
+        is_next &= not (last and last.is_allocated and banner.pass_name in CHECKED_PASSES[_FIRST_LATE:])
         properties = "" if is_next else "NoVRegs"
-        yield Listing("(no name)" if is_next else name, pass_name, before, properties, above[:-1], above[-1])
+        yield Listing("(no name)" if is_next else name, *banner[:2], properties, above[:-1], above[-1])
 
 
-def _pass_of(above: list[Section]) -> tuple[str, bool]:
-    found = _PASS.search(above[-1].heading) if above else None
-    return (found[2], found[1] == "Before") if found else ("", False)
+def _with_pipeline(lines: Iterator[tuple[int, str]]) -> tuple[Iterator[tuple[int, str]], bool]:
+    """The lines from the first heading on, and whether those above it show a pipeline that does not allocate."""
+    stops_early = False
+    for number, line in lines:
+        if _is_heading(line):
+            return chain([(number, line)], lines), stops_early
+        if line.startswith(_PIPELINE) and " -machinemoduleinfo" in line:
+            stops_early = f"-{REWRITER}" not in line and f"-{FAST_ALLOCATOR}" not in line
+    return lines, stops_early
+
+
+def _awaits_listing(section: Section, banner: Banner) -> bool:
+    """Not so where a pass changed nothing, or where the code below it is not machine code."""
+    return BANNER in section.heading or not (
+        banner.is_omitted or banner.is_filtered or any(section.lines[1:])
+    )
+
+
+def _banner_in(above: list[Section]) -> Banner:
+    return banner_of(above[-1].heading) if above else Banner()
+
+
+def _inputs_of(pass_name: str, last: Listing) -> Iterator[Listing]:
+    """What -print-changed does not print again. With `quiet`, it is silent on an allocator that renames nothing."""
+    if pass_name == REWRITER and not last.is_of_allocation:
+        yield _repeated(last, ALLOCATORS[0], True)
+        yield _repeated(last, ALLOCATORS[0], False)
+    elif pass_name not in (REWRITER, SLOT_COLORING):
+        yield _repeated(last, pass_name, True)
+
+
+def _repeated(last: Listing, pass_name: str, before: bool) -> Listing:
+    return replace(last, pass_name=pass_name, before=before, above=[], is_repeat=True)

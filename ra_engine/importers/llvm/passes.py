@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
 
 from msgspec import structs
 
 from ra_engine.importers.llvm import merges
-from ra_engine.importers.llvm.edges import define_exception_registers, edges_of
+from ra_engine.importers.llvm.backend.waiting_lanes import with_waiting_lanes
+from ra_engine.importers.llvm.edges import edges_of, enter_landing_pads
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.instructions import Instructions, as_listed
 from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, declarations, frame_objects
 from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING, Listing
+from ra_engine.importers.llvm.numbering import Numbering
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
 from ra_engine.importers.llvm.pairing.dead_lanes import DeadLanes, has_parts, narrowed
-from ra_engine.importers.llvm.pairing.following import follow, keep_ids
+from ra_engine.importers.llvm.pairing.following import follow
 from ra_engine.importers.llvm.pairing.leftovers import virtual_register_in
 from ra_engine.importers.llvm.pairing.reserved import call_results, with_call_results
 from ra_engine.importers.llvm.rounds import Round
@@ -28,17 +29,15 @@ _VIRTUAL_REGISTER = re.compile(r" %(?:\d|\w+:)")
 
 
 class Passes:
-    def __init__(self, forms: Forms, coalescing: list[Listing]) -> None:
+    def __init__(self, forms: Forms, coalescing: list[Listing], numbering: Numbering) -> None:
         self._forms = forms
         self._coalescing = coalescing
         self._dead_lanes: DeadLanes | None = None
-        self._ids = count()
-        self._last: dict[str, ListedBlock] = {}  # the blocks of the last listing
+        self._numbering = numbering
 
     def of_round(self, reference: Listing, round_: Round, suffix: str) -> Iterator[Snapshot]:
         models = self._read(reference)
-        keep_ids(self._last, models)
-        self._number(models)
+        self._numbering.carry_on(models)
         name = f"before-{round_.allocator}{suffix}"
         code = {line.id: as_listed(line) for block in models for line in block.lines}
         self._forms.storage.moved_registers.update(_moved_registers(models))
@@ -55,27 +54,27 @@ class Passes:
             errors = (_out_of_registers(shortage, list(code.values())),)
             yield Snapshot(round_.allocator + suffix, blocks, name, errors=errors, line=reference.first_line)
             return
-        builder = None
+        builder, original = None, set(code)
         for listing in round_.results:
             listed = self._read(listing)
             self._require_same_layout(reference, models, listing, listed)
             if builder is None:
                 renamed = not listing.follows(REWRITER, SLOT_COLORING, FAST_ALLOCATOR)
                 origins = pair_with_reference(models, listed, renamed)
-                self._number(listed)
+                self._numbering.fill(listed)
                 builder, code = Instructions(self._forms, origins), {}
                 groups = merges.after_splitting(listed, origins) if renamed else merged
             else:
-                follow(self._last, listed)
+                follow(self._numbering.last, listed)
                 self._excuse_unlisted_pass(listed)
-                self._number(listed)
+                self._numbering.fill(listed)
             code = builder.of_listing(listed, code)
             if listing.is_allocated and _VIRTUAL_REGISTER.search("\n".join(listing.lines)):
                 code |= _with_virtual_leftovers(listed, code)
             groups = merges.still_present(groups, code)
             yield Snapshot(
                 (round_.allocator if listing.before else listing.pass_name) + suffix,
-                self._blocks(with_call_results(narrowed(code, needs, is_reference=False), results)),
+                self._by_lanes(self._blocks(with_call_results(narrowed(code, needs, is_reference=False), results)), original),
                 name,
                 tables=_tables(groups),
                 line=listing.first_line,
@@ -117,7 +116,7 @@ class Passes:
         blocks = blocks_of(listing, self._forms.known, self._forms.read)
         if not blocks or len({block.name for block in blocks}) < len(blocks):
             raise Unsupported("this listing has no blocks, or two of one name", listing.first_line)
-        define_exception_registers(blocks, self._forms.storage)
+        enter_landing_pads(blocks, self._forms.storage)
         return blocks
 
     def _read_coalescing(self) -> merges.Coalescing | None:
@@ -128,22 +127,20 @@ class Passes:
         except Unsupported:
             return None
 
-    def _number(self, blocks: list[ListedBlock]) -> None:
-        for block in blocks:
-            for line in block.lines:
-                if line.id < 0:
-                    line.id = next(self._ids)
-        self._last = {block.name: block for block in blocks}
+    def _by_lanes(self, blocks: tuple[Block, ...], original: set[int]) -> tuple[Block, ...]:
+        storage = self._forms.storage
+        files = storage.conventions.lane_files
+        return with_waiting_lanes(blocks, original, storage.classes_in(files) | files) if files else blocks
 
     def _blocks(self, code: dict[int, Instruction]) -> tuple[Block, ...]:
         return tuple(
             Block(
                 name,
                 tuple([code[line.id] for line in block.lines]),
-                edges_of(block, self._last),
+                edges_of(block, self._numbering.last),
                 block.number,
             )
-            for name, block in self._last.items()
+            for name, block in self._numbering.last.items()
         )
 
 

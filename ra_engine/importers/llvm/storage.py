@@ -60,6 +60,10 @@ class Storage:
             if at in read and (name in always or (name in sometimes and not any(map(at.overlaps, written))))
         ]
 
+    def classes_in(self, files: frozenset[str]) -> set[str]:
+        """Of those that have been mentioned."""
+        return {name for name, cls in self._classes.items() if cls.file in files}
+
     def is_one_register(self, value: Value) -> bool:
         cls = self._classes[value.cls]
         return len(cls.elements) == 1 and cls.size <= next(

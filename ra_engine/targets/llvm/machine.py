@@ -44,6 +44,10 @@ class Machine:
     def opcode_names(self) -> list[str]:
         return self._table.opcodes.names
 
+    @property
+    def mask_names(self) -> list[str]:
+        return self._table.masks.names
+
     def locate(self, register: str) -> tuple[Location, ...]:
         """Its runs of bytes, in the order of a value's. Registers alias where these overlap."""
         return self._find(self._table.registers, register, tuple[Location, ...]) or ()

@@ -5,6 +5,7 @@ from ra_engine.importers.llvm.conventions import Conventions
 AMDGPU = Conventions(
     ambient=frozenset({"exec", "mode"}),
     has_register_budget=True,
+    lane_files=frozenset({"vgpr"}),
     shares_undefined=True,
     spills_like={
         f"SI_SPILL_WWM_{registers}_{access}": f"SI_SPILL_{registers}_{access}"

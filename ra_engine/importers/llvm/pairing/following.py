@@ -57,12 +57,6 @@ def _is_same_kind(earlier: Line, line: Line) -> bool:
     return one.role is other.role and len(one.defs) == len(other.defs)
 
 
-def keep_ids(previous: Mapping[str, ListedBlock], blocks: list[ListedBlock]) -> None:
-    """Between rounds anything may happen, so this is a guess that lets the cursor follow."""
-    if previous:
-        take_ids(previous.values(), blocks, lambda form: form.key or form.opcode)
-
-
 def take_ids(
     numbered: Iterable[ListedBlock], blocks: list[ListedBlock], match_key: Callable[[Form], Hashable]
 ) -> None:

@@ -123,7 +123,8 @@ def test_an_instruction_is_found_in_the_excerpt_by_its_line():
     for function in read(text_of("tiny-all.llvm19.riscv64")):
         excerpt = function.excerpt
         for instruction in (found for snapshot in function.snapshots for found in snapshot.instructions()):
-            assert excerpt.lines[instruction.line - excerpt.first_line].endswith(instruction.text)
+            if instruction.opcode != "ENTRY":  # which stands for the caller, and is in no listing
+                assert excerpt.lines[instruction.line - excerpt.first_line].endswith(instruction.text)
 
 
 def test_each_round_has_its_own_reference_and_idle_ones_are_left_out():
