@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 
 def check_into(
-    report: Report, function: str | None = None, on_progress: OnProgress | None = None, cores: int = 1
+    report: Report,
+    function: str | None = None,
+    on_progress: OnProgress | None = None,
+    cores: int = 1,
+    before: StrPath | None = None,
 ) -> None:
     """Add all of `report.file` to it. What was read before an error stays in the report."""
     with (
-        open_run(report.file, function, on_progress, recover_tables=False) as run,
+        open_run(report.file, function, on_progress, recover_tables=False, before=before) as run,
         closing(map_functions(_report_on, run.functions, cores)) as parts,
     ):
         for part in parts:

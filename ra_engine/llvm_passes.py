@@ -10,10 +10,10 @@ ALLOCATOR_FLAGS = (
 
 CHECKED_PASSES = (
     "dead-mi-elimination", "phi-node-elimination", "twoaddressinstruction", "register-coalescer",
-    "simple-register-coalescing", "rename-independent-subregs", "machine-scheduler", "riscv-dead-defs", "machine-cp",
-    "machinelicm", "postra-machine-sink", "shrink-wrap", "prologepilog", "machine-latecleanup", "postrapseudos",
-    "x86-pseudo", "x86-expand-pseudo", "aarch64-expand-pseudo", "riscv-post-ra-expand-pseudo", "post-RA-sched",
-    "postmisched", "remove-loads-into-fake-uses",
+    "simple-register-coalescing", "rename-independent-subregs", "machine-scheduler", "riscv-dead-defs",
+    "machine-cp", "machinelicm", "postra-machine-sink", "shrink-wrap", "prologepilog", "machine-latecleanup",
+    "postrapseudos", "x86-pseudo", "x86-expand-pseudo", "aarch64-expand-pseudo",
+    "riscv-post-ra-expand-pseudo", "post-RA-sched", "postmisched", "remove-loads-into-fake-uses",
 )  # fmt: skip
 # On every target these run straight after one of the above, whose listing is then their input.
 PRECEDED_BY = {
@@ -23,8 +23,8 @@ PRECEDED_BY = {
 }
 # Passes that often change the code in between. They are listed only so that they can be named.
 _NOT_CHECKED = (
-    "branch-folder,tailduplication,block-placement,x86-codegen,x86-fp-stackifier,aarch64-copyelim,aarch64-ldst-opt,"
-    "riscv-copyelim,riscv-insert-vsetvli,si-lower-control-flow,si-lower-sgpr-spills"
+    "branch-folder,tailduplication,block-placement,x86-codegen,x86-fp-stackifier,aarch64-copyelim,"
+    "aarch64-ldst-opt,riscv-copyelim,riscv-insert-vsetvli,si-lower-control-flow,si-lower-sgpr-spills"
 )
 CAPTURE_FLAGS = (
     *ALLOCATOR_FLAGS,
@@ -49,3 +49,6 @@ BEFORE_UNNAMED_ALLOCATOR = (
     "riscv-dead-defs",
 )
 PBQP_FLAGS = (f"-print-after={','.join(BEFORE_UNNAMED_ALLOCATOR)}", "-print-before=virtregrewriter")
+
+# Between the text of two .mir files, where the later comes first so that its lines keep their numbers.
+MIR_BEFORE = "# The same functions before the pass:"

@@ -20,6 +20,7 @@ from ra_engine.files import PACKED_SUFFIXES, OnProgress, StrPath, is_packed, ope
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Function, Run
 from ra_engine.lines import clean_lines
+from ra_engine.llvm_passes import MIR_BEFORE
 from ra_engine.prefixes import find_prefix
 from ra_engine.trace.frames import MAGIC
 
@@ -45,15 +46,17 @@ def open_run(
     function: str | None = None,
     on_progress: OnProgress | None = None,
     recover_tables: bool = True,
+    before: StrPath | None = None,
 ) -> Iterator[Run]:
     """The run in a file, with only the functions of that name, or the one of that index from 0.
 
     Functions are read as they are asked for, so iterate inside the `with`. InputErrors get the file's name.
     With `recover_tables`, the tables that a log does not print are worked out from its listings.
+    `before` is the .mir file that a pass made this one of.
     """
     with naming_errors(path), open_input(path, on_progress, MAGIC) as stream:
         if not _is_trace(stream):
-            run, is_log = _read_text(stream, path, function)
+            run, is_log = _read_text(stream, path, function, before)
             yield _with_tables(run) if is_log and recover_tables else run
             return
         with _stored_trace(stream, path) as trace:
@@ -127,9 +130,15 @@ def content_suffix(path: StrPath) -> str:
     return Path(path.stem).suffix if path.suffix in PACKED_SUFFIXES else path.suffix
 
 
-def _read_text(stream: IO[bytes], path: StrPath, function: str | None) -> tuple[Run, bool]:
+def _read_text(
+    stream: IO[bytes], path: StrPath, function: str | None, before: StrPath | None = None
+) -> tuple[Run, bool]:
     """The run, and whether it is from a log."""
-    run, is_log = _recognized_run(clean_lines(stream), path)
+    lines = clean_lines(stream)
+    if before is not None:
+        with naming_errors(before), open_input(before, None, MAGIC) as earlier:
+            lines = chain(lines, ["...", MIR_BEFORE], list(clean_lines(earlier)))
+    run, is_log = _recognized_run(lines, path)
     if function is not None:
         run = replace(run, functions=_selected(run.functions, function))
     return run, is_log

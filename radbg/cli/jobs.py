@@ -27,9 +27,10 @@ class Job:
     function: str | None
     may_be_other: bool = False  # it merely lies in a folder, and its name does not say that it is for us
     cores: int = 1  # over which its functions may be spread
+    before: str | None = None  # the .mir file that a pass made this one of
 
     def is_for_others(self, error: Exception) -> bool:
-        return self.may_be_other and isinstance(error, UnknownFormat)
+        return self.may_be_other and (isinstance(error, UnknownFormat) or content_suffix(self.file) == ".mir")
 
     def error_text(self, error: Exception) -> str:
         if isinstance(error, InputError | OSError):

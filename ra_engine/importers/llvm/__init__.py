@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from ra_engine.importers.common.listings import NamedCall
+from ra_engine.importers.llvm import mir
 from ra_engine.importers.llvm.function import function_of
 from ra_engine.importers.llvm.log import BANNER, SLOT_COLORING, START, FunctionLog, function_logs
 from ra_engine.importers.llvm.machines import machine_of
@@ -15,11 +17,11 @@ from ra_engine.targets.llvm import machine
 
 __all__ = ["CAPTURE_FLAGS", "read_functions", "recognizes"]
 
-SIGNS = (START, "*** IR Dump ")
+SIGNS = (START, "*** IR Dump ", mir.SIGN)
 
 
 def recognizes(line: str) -> bool:
-    return line.startswith((START, BANNER, "*** IR Dump ", "; *** IR Dump "))
+    return line.startswith((START, BANNER, "*** IR Dump ", "; *** IR Dump ")) or mir.recognizes(line)
 
 
 def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
@@ -27,6 +29,19 @@ def read_functions(lines: Iterable[tuple[int, str]]) -> Iterator[Function]:
 
 
 def deferred_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
+    lines, opening = iter(lines), []
+    for numbered in lines:
+        opening.append(numbered)
+        if mir.recognizes(numbered[1]):
+            for log, own in mir.function_logs(chain(opening, lines)):
+                yield NamedCall(log.name, partial(_function, log, own.name if own else None, False))
+            return
+        if "*** IR Dump " in numbered[1] or START in numbered[1]:
+            break
+    yield from _logged_functions(chain(opening, lines))
+
+
+def _logged_functions(lines: Iterable[tuple[int, str]]) -> Iterator[NamedCall]:
     colors_slots = found = allocates = False
     previous = None  # the machine of the function before, for one that is too small to tell its own
     for log in function_logs(lines):

@@ -57,7 +57,7 @@ def has_skipped_code(blocks: list[ListedBlock]) -> bool:
 
 
 def enter_landing_pads(blocks: list[ListedBlock], storage: Storage) -> None:
-    """A pad's label stands for the unwinder, which sets some registers and restores only C's callee-saved ones."""
+    """A pad's label stands for the unwinder, which sets some registers and restores only C's."""
     for label in filter(None, map(_label_of, blocks)):
         registers = (Register(f"${name}") for name in storage.exception_registers)
         defs = tuple(operand for register in registers for operand in storage.operands(register))

@@ -26,11 +26,13 @@ from ra_engine.targets.llvm.machine import Machine
 
 _CANNOT_SHOW = (
     "An LLVM log cannot show faults from before phi elimination or after its last listing, "
-    "whether two pointers may alias, nor which registers are reserved only by a function's options or its CPU."
+    "whether two pointers may alias, "
+    "nor which registers are reserved only by a function's options or its CPU."
 )
 _NO_ALLOCATOR = "No register allocator is listed, so only the other passes are checked."
 _ALLOCATOR_ONLY = (
-    "This log cannot show faults from before allocation or after slot coloring, which `radbg capture` lists too, "
+    "This log cannot show faults from before allocation or after slot coloring, "
+    "which `radbg capture` lists too, "
     "nor which registers are reserved only by a function's options or its CPU."
 )
 _NO_TARGET = Target("llvm", {"r": RegisterFile("r", 1)}, {"r": RegisterClass("r", "r")})
@@ -67,7 +69,7 @@ def function_of(log: FunctionLog, machine: Machine | None, colors_slots: bool) -
 
 
 def _is_whole_as_it_is(log: FunctionLog, rounds: list[Round]) -> bool:
-    """Some passes were run alone, so that nothing is missing although allocation is not finished or not there."""
+    """Some passes were run alone, so nothing is missing although allocation is unfinished."""
     if (
         not all(listing.end and not listing.interleaved for listing in log.pipeline)
         or log.pipeline[-1].before
@@ -85,7 +87,7 @@ def _is_whole_as_it_is(log: FunctionLog, rounds: list[Round]) -> bool:
 def _function(log: FunctionLog, rounds: list[Round], listings: list[Listing], machine: Machine) -> Function:
     pipeline = list(takewhile(lambda listing: listing.end and not listing.interleaved, log.pipeline))
     first, last = (listings[0], listings[-1]) if listings else (log.pipeline[0], log.pipeline[-1])
-    program_objects = frame_objects(first)
+    program_objects = {n: found for n, found in frame_objects(first).items() if n not in first.spill_slots}
     slots = [found for number, found in frame_objects(last).items() if number not in program_objects]
     is_dynamic = any(found.is_dynamic for found in program_objects.values())
     framed = next((listing for listing in pipeline if listing.follows(PROLOGUE)), None)
@@ -121,7 +123,11 @@ def _function(log: FunctionLog, rounds: list[Round], listings: list[Listing], ma
         with_frame(storage.target(spill_slots), chain.frame_slots) if framed else storage.target(spill_slots)
     )
     return Function(
-        log.name, target, tuple(snapshots), _notes(log, listings), passes_not_checked=chain.not_checked
+        log.name,
+        target,
+        tuple(snapshots),
+        log.notes + _notes(log, listings),
+        passes_not_checked=chain.not_checked,
     )
 
 

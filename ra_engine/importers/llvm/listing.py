@@ -104,9 +104,12 @@ def blocks_of(listing: Listing, known: dict[str, Form], read: Callable[[str], Fo
                     error.line = number
                     raise
         elif text[0] == "b":
+            text, _, implied = text.partition(" successors:")  # of .mir text, which need not list them
             if header := _block_header(text):
                 lines = []
-                blocks.append(ListedBlock(header[0], number, list(header[1]), [], lines))
+                blocks.append(
+                    ListedBlock(header[0], number, list(header[1]), _SUCCESSOR.findall(implied), lines)
+                )
             elif blocks and (index or raw[0].isspace()):
                 raise Unsupported("this is no block's heading", number)
         elif text[0] == "s" and blocks and raw[0].isspace():

@@ -44,6 +44,7 @@ class Listing:
     interleaved: bool = False  # another listing was being printed at the same time
     is_repeat: bool = False  # -print-changed left it out, so it has the text of the last that was printed
     is_stated_whole: bool = False  # its pipeline is one that is known to end before allocation does
+    spill_slots: frozenset[str] = frozenset()  # the numbers of its frame objects that .mir text calls so
 
     @property
     def first_line(self) -> int:
@@ -82,6 +83,8 @@ class FunctionLog:
         default_factory=list
     )  # all, from just above the first pass that is checked
     lists_every_pass: bool = False
+    is_from_mir: bool = False  # then its pass is a guess, and its listings are no excerpt
+    notes: tuple[str, ...] = ()
     has_checked_pass: bool = False  # other than the allocator's own
     reaches_allocation: bool = False
     is_last: bool = False
@@ -117,8 +120,10 @@ class FunctionLog:
         first = next((own for own in self.pipeline if own.follows(_PHI_ELIMINATION)), None)
         return first is None or self.pipeline.index(listing) >= self.pipeline.index(first)
 
-    def excerpt(self, first_line: int, last_line: int) -> Excerpt:
+    def excerpt(self, first_line: int, last_line: int) -> Excerpt | None:
         """Of the listings that start at these lines, and all between."""
+        if self.is_from_mir:
+            return None
         shown = [
             own for own in self.pipeline if not own.is_repeat and first_line <= own.first_line <= last_line
         ]
@@ -209,7 +214,7 @@ def _listings(lines: Iterable[tuple[int, str]]) -> Iterator[Listing]:
 
 
 def _with_pipeline(lines: Iterator[tuple[int, str]]) -> tuple[Iterator[tuple[int, str]], bool]:
-    """The lines from the first heading on, and whether those above it show a pipeline that does not allocate."""
+    """The lines from the first heading on, and whether those above show a pipeline that stops early."""
     stops_early = False
     for number, line in lines:
         if _is_heading(line):
@@ -231,7 +236,7 @@ def _banner_in(above: list[Section]) -> Banner:
 
 
 def _inputs_of(pass_name: str, last: Listing) -> Iterator[Listing]:
-    """What -print-changed does not print again. With `quiet`, it is silent on an allocator that renames nothing."""
+    """What -print-changed does not print again. `quiet` hides an allocator that renames nothing."""
     if pass_name == REWRITER and not last.is_of_allocation:
         yield _repeated(last, ALLOCATORS[0], True)
         yield _repeated(last, ALLOCATORS[0], False)

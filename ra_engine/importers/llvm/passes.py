@@ -74,7 +74,10 @@ class Passes:
             groups = merges.still_present(groups, code)
             yield Snapshot(
                 (round_.allocator if listing.before else listing.pass_name) + suffix,
-                self._by_lanes(self._blocks(with_call_results(narrowed(code, needs, is_reference=False), results)), original),
+                self._by_lanes(
+                    self._blocks(with_call_results(narrowed(code, needs, is_reference=False), results)),
+                    original,
+                ),
                 name,
                 tables=_tables(groups),
                 line=listing.first_line,

@@ -11,6 +11,7 @@ from ra_engine.checking import check_into
 from ra_engine.files import OnProgress
 from ra_engine.plurals import counted
 from ra_engine.report import Report
+from ra_engine.sources import content_suffix
 from radbg.cli import exits
 from radbg.cli.jobs import Job, files_label, jobs_in, results_of
 from radbg.cli.options import FILE_HELP, add_function, add_jobs, add_json
@@ -26,7 +27,9 @@ _FILES_SHOWN = 20  # of each other verdict; more would push the failures off the
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", metavar="FILE", nargs="+", help=f"{FILE_HELP}; or a folder of them")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help=f"{FILE_HELP}; a folder of them; or BEFORE.mir AFTER.mir"
+    )
     add_function(parser)
     add_jobs(parser)
     add_json(parser)
@@ -36,7 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    jobs = [job for name in arguments.files for job in jobs_in(name, arguments.function)]
+    jobs = _mir_pair(arguments) or [
+        job for name in arguments.files for job in jobs_in(name, arguments.function)
+    ]
     is_streamed = arguments.json or len(jobs) <= 1
     finished: list[Report | None] = []  # in the order in which they ended; None for a file of another kind
     reports = []
@@ -54,6 +59,14 @@ def run(arguments: Namespace) -> int:
         say_all(_summary(reports, finished.count(None)))
     verdicts = {report.verdict for report in reports}
     return exits.FAILS if "fails" in verdicts else exits.OK if verdicts == {"clean"} else exits.SKIP
+
+
+def _mir_pair(arguments: Namespace) -> list[Job]:
+    if [content_suffix(name) for name in arguments.files] != [".mir", ".mir"]:
+        return []
+    before, after = arguments.files
+    arguments.files = [after]
+    return [Job(after, after, arguments.function, before=before)]
 
 
 def _reports(arguments: Namespace, jobs: list[Job], finished: list[Report | None]) -> Iterator[Report]:
@@ -106,7 +119,7 @@ def _summary(reports: Sequence[Report], skipped: int, is_whole: bool = True) -> 
 def _check(job: Job, on_progress: OnProgress | None = None) -> Report | None:
     report = Report(job.file)
     try:
-        check_into(report, job.function, on_progress, job.cores)
+        check_into(report, job.function, on_progress, job.cores, job.before)
     except Exception as error:  # it must neither stop the other files nor exit as if the allocation failed
         if job.is_for_others(error):
             return None

@@ -1,1 +1,1 @@
-"""The passes around the allocator, from phi elimination on: a chain in which each is the next one's reference."""
+"""The passes around the allocator, as a chain in which each is the next one's reference."""

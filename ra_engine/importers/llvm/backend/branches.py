@@ -40,11 +40,19 @@ def defaults(blocks: list[ListedBlock]) -> dict[str, str | None]:
     return found
 
 
+def added_blocks(reference: list[ListedBlock], blocks: list[ListedBlock]) -> dict[str, str | None]:
+    """Those on edges, each with where it leads."""
+    if len(reference) == len(blocks):
+        return {}
+    known = {block.name for block in reference}
+    return {name: default for name, default in defaults(blocks).items() if name not in known}
+
+
 def follow_branches(reference: list[ListedBlock], blocks: list[ListedBlock], idioms: Idioms) -> None:
-    """Give a block the successor that it really has, and a branch that still decides alike its old signature."""
+    """Give a block the successor that it really has, and a branch that decides alike its old signature."""
     models = {block.name: block for block in reference}
     wanted, given = defaults(reference), defaults(blocks)
-    added = {block.name: given[block.name] for block in blocks if block.name not in models}
+    added = added_blocks(reference, blocks)
     for block in blocks:
         default, model = given[block.name], models.get(block.name)
         if model is None:

@@ -18,6 +18,7 @@ class Liberties:
     keeps_results: bool = False  # each operation still writes the virtual register that it did
     recomputes: bool = False  # it may repeat or move an operation elsewhere
     expands: bool = False  # a pseudo becomes real instructions
+    lays_out: bool = False  # the frame
     reuses: bool = False  # it deletes what computes an address or loads an argument again
     asks_target: bool = False  # a hook of the target may write anything, so what has no rule is no failure
 
@@ -26,9 +27,6 @@ _MOVES_ONLY = Liberties()
 _COALESCER = Liberties(commutes=True, recomputes=True)
 _SCHEDULER = Liberties(reorders=True)
 _EXPANSION = Liberties(expands=True, asks_target=True)
-
-# For two listings between which any of them may have run.
-UNNAMED = Liberties(splits_edges=True, reorders=True, commutes=True, recomputes=True, asks_target=True)
 
 CHECKED = {
     "dead-mi-elimination": _MOVES_ONLY,
@@ -44,7 +42,7 @@ CHECKED = {
     "machinelicm": Liberties(recomputes=True),
     "postra-machine-sink": _MOVES_ONLY,
     SHRINK_WRAP: Liberties(splits_edges=True),
-    PROLOGUE: Liberties(asks_target=True),
+    PROLOGUE: Liberties(lays_out=True, asks_target=True),
     "machine-latecleanup": Liberties(reuses=True),
     "postrapseudos": _EXPANSION,
     "x86-pseudo": _EXPANSION,

@@ -1,17 +1,18 @@
 """A function's listings outside the allocator's rounds, as snapshots that are each the next one's reference.
 
-A pass that changes nothing is left out. One that cannot be judged is noted with the reason, and its output starts
-the chain anew as a `given` snapshot. So does a listing that a link has to read in its own way.
+A pass that changes nothing is left out. One that cannot be judged is noted with the reason, and its output
+starts the chain anew as a `given` snapshot. So does a listing that a link has to read in its own way.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 from ra_engine.importers.llvm.backend import catalog
-from ra_engine.importers.llvm.backend.branches import follow_branches
+from ra_engine.importers.llvm.backend.branches import added_blocks, follow_branches
 from ra_engine.importers.llvm.backend.catalog import Liberties
 from ra_engine.importers.llvm.backend.changes import Changes
 from ra_engine.importers.llvm.backend.meaning import Meanings
@@ -20,6 +21,7 @@ from ra_engine.importers.llvm.backend.prologue import Layout, lay_out
 from ra_engine.importers.llvm.backend.reuse import fold_repeats
 from ra_engine.importers.llvm.backend.second_return import returns_twice
 from ra_engine.importers.llvm.backend.snapshots import blocks_in
+from ra_engine.importers.llvm.backend.unfolding import unfold_loads
 from ra_engine.importers.llvm.backend.values import Values
 from ra_engine.importers.llvm.edges import enter_landing_pads, has_skipped_code
 from ra_engine.importers.llvm.forms import Form
@@ -60,7 +62,7 @@ class Chain:
         )
 
     def through(self, listings: Sequence[Listing], suffix: str = "", is_all: bool = False) -> list[Snapshot]:
-        """`is_all`: the function has no other snapshots, so that a pass which changes nothing is shown too."""
+        """`is_all`: the function has no other snapshots, so a pass that changes nothing is shown too."""
         snapshots: list[Snapshot] = []
         self._listing = None
         idle = None
@@ -96,6 +98,7 @@ class Chain:
             )
             return []
         count = self._runs[name]
+        liberties = replace(liberties, asks_target=True) if self._log.is_from_mir else liberties
         try:
             return list(self._link(before, after, liberties, name + (suffix or f"#{count}" * (count > 1))))
         except Unsupported as error:
@@ -110,7 +113,7 @@ class Chain:
     def _link(self, before: Listing, after: Listing, liberties: Liberties, name: str) -> Iterator[Snapshot]:
         models, blocks = self._taken_up(before), self._read(after)
         old_forms, new_forms = _forms(models), _forms(blocks)
-        _require_same_declarations(before, after)
+        _require_same_declarations(before, after, added_blocks(models, blocks))
         _require_same_order(models, blocks, liberties, after)
         layout = self._translate(before, models, after, blocks, liberties)
         self._numbering.fill(models)
@@ -158,17 +161,16 @@ class Chain:
         """Read both listings in the way that this pass calls for."""
         if liberties.reuses:
             fold_repeats(models, blocks, self._meanings)
+        if liberties.keeps_results:
+            for model, block in zip(models, blocks, strict=True):
+                unfold_loads(model, block, self._meanings)
         if liberties.expands:
             values = Values(self._meanings)
             for model, block in zip(models, blocks, strict=True):
                 if _operations(model) != _operations(block):
                     values.fold(model)
                     values.fold(block)
-        return (
-            lay_out(before, models, after, blocks, self._meanings)
-            if after.pass_name == catalog.PROLOGUE
-            else None
-        )
+        return lay_out(before, models, after, blocks, self._meanings) if liberties.lays_out else None
 
     def _taken_up(self, listing: Listing) -> list[ListedBlock]:
         if self._listing is None or self._changes.between(self._listing, listing):
@@ -215,10 +217,12 @@ def _require_same_order(
         raise Unsupported("blocks were added, deleted or moved", listing.first_line)
 
 
-def _require_same_declarations(before: Listing, after: Listing) -> None:
-    """The prologue places the frame's objects, and slot coloring resizes slots."""
-    may_change = "fi#" if after.pass_name in (catalog.PROLOGUE, SLOT_COLORING) else "no declaration"
-    for changed in sorted(set(declarations(before)).difference(declarations(after))):
-        if not changed.startswith(may_change):
-            name = re.split("[: ]", changed)[0]
-            raise Unsupported(f"{name} is not what it was", after.first_line)
+def _require_same_declarations(before: Listing, after: Listing, added: dict[str, str | None]) -> None:
+    """The prologue places objects, slot coloring resizes slots, and a jump table's edges may be split."""
+    given = [
+        re.sub(r"bb\.\d+", lambda name: added.get(name[0]) or name[0], line) if added else line
+        for line in declarations(after)
+    ]
+    for changed in sorted(set(declarations(before)).difference(given)):
+        if not (changed.startswith("fi#") and after.pass_name in (catalog.PROLOGUE, SLOT_COLORING)):
+            raise Unsupported(f"{re.split('[: ]', changed)[0]} is not what it was", after.first_line)

@@ -1,4 +1,4 @@
-"""Whether a pass changed the code, told from the text alone. Most change nothing, or only what they claim of it."""
+"""Whether a pass changed the code, by the text alone. Most change nothing, or only claims on liveness."""
 
 import re
 

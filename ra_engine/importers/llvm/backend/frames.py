@@ -1,4 +1,4 @@
-"""Follow the stack, frame and base pointers through a listing, so that an offset is a place in the frame again.
+"""Follow the stack, frame and base pointers, so that an offset is a place in the frame again.
 
     $rsp = SUB64ri32 $rsp, 56         $rsp = the constant "SP-104"
     MOV64mr $rsp, 1, $noreg, 8, ..    a spill to the bytes at SP-96
@@ -65,7 +65,7 @@ class Resolved:
 
 
 class FrameWalk:
-    """`is_programs` tells an instruction that the program had, as it stands, from one that addresses the frame."""
+    """`is_programs` tells an instruction that the prologue pass leaves alone from one that it writes."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class FrameWalk:
         objects: Mapping[str, Address] | None = None,
         opaque: frozenset[int] = frozenset(),
     ) -> None:
-        """With `objects` it walks the reference. The program reads the `opaque` registers, and never sets them."""
+        """With `objects` it walks the reference. The program only reads the `opaque` registers."""
         self._meanings, self._rules = meanings, rules
         self._is_programs, self._is_slot = is_programs, is_slot
         self._values = Values(meanings, objects)
@@ -244,7 +244,7 @@ class FrameWalk:
             written[register] = value
 
     def _programs_own_use(self, form: Form, state: State) -> Resolved:
-        """It passes arguments, or allocates. What it finds in the frame's pointers is not the program's affair."""
+        """It passes arguments or allocates, and will do with whatever the frame's pointers hold."""
         register = self._values.register
         uses = tuple(
             Operand(use.size, constant="a pointer to the frame")
@@ -416,7 +416,7 @@ def _addressing(
         if isinstance(token, RegisterOperand) and not token.is_def
         for p in token.pieces
     ]
-    implicit = [use for use in found.implicit_uses if use in form.uses] if form.role is OPERATION else []
+    implicit = [use for use in found.implicit_uses if use in form.uses[form.explicit_uses :]]
     beside, rest = split_implicit_defs(found)
     beside = [result for result in beside if result in form.defs or form.role is not OPERATION]
     return Form(

@@ -1,8 +1,8 @@
 """An instruction as a link of the chain sees it: the same in a pass's input and in its output.
 
-It differs from the allocator's view in that the registers need not be virtual, the program may still be in SSA
-form, and pseudos may have been expanded. A form's `key` is its text without the compiler's claims, for moves too.
-Only operations that must have a partner have a `signature`.
+It differs from the allocator's view in that the registers need not be virtual, the program may still be in
+SSA form, and pseudos may have been expanded. A form's `key` is its text without the compiler's claims, for
+moves too. Only operations that must have a partner have a `signature`.
 """
 
 import re
@@ -51,7 +51,7 @@ def without_claims(text: str) -> str:
 
 
 class _RetypingStorage(Storage):
-    """The coalescer widens virtual registers, so a name's size holds only with the class that stands beside it."""
+    """The coalescer widens virtual registers, so a name's size goes by the class beside it."""
 
     def __init__(self, shared: Storage) -> None:
         vars(self).update(vars(shared))
@@ -177,7 +177,7 @@ class Meanings:
         )
 
     def moving(self, form: Form, found: Operands, role: Role, source: Operand, zeroed: int = 0) -> Form:
-        """An instruction with one result as a move. Like any real one, it zeroes what it says it writes around that."""
+        """An instruction with one result, as a move that zeroes what it says it writes around that."""
         result = found.defs[0]
         beside, rest = split_implicit_defs(found) if found.implicit else ([], [])
         defs, uses = [result], [source]
@@ -328,7 +328,7 @@ def is_jump(form: Form) -> bool:
 
 @lru_cache(maxsize=16)
 def _constant_registers(machine: Machine, file: str) -> list[Location]:
-    """General ones that are always reserved, such as a thread pointer. No mask lists them, and no call changes them."""
+    """General ones that are always reserved, such as a thread pointer. No call changes them."""
     size = next(own.size for own in machine.files if own.name == file)
     runs = (machine.locate(name) for name in machine.always_reserved)
     return [at[0] for at in runs if len(at) == 1 and at[0].file == file and at[0].size == size]
@@ -366,7 +366,7 @@ def _whole(register: RegisterOperand) -> Operand:
 
 
 def _defined(source: Operand) -> Operand:
-    """A real move copies its whole register, also where LLVM says `undef` because only a part of it matters."""
+    """A real move copies its whole register, which LLVM calls `undef` if only a part matters."""
     return structs.replace(source, undefined=False) if source.location else source
 
 

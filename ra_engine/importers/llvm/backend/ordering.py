@@ -17,7 +17,8 @@ from ra_engine.importers.llvm.syntax import Unsupported
 _ORDERED = re.compile(r"volatile|monotonic|acquire|acq_rel|seq_cst")
 _UNCHANGING = re.compile(r"invariant|from (?:constant-pool|got|jump-table|%fixed-stack)")
 _NOTE = re.compile(
-    r"(load|store)[\w ]* \(s(\d{1,4})\) (?:from|into|on) ((?:%ir\.|%stack\.|@)[\w.$-]+)(?: ([+-]) (\d{1,9}))?[,)]"
+    r"(load|store)[\w ]* \(s(\d{1,4})\) (?:from|into|on) "
+    r"((?:%ir\.|%stack\.|@)[\w.$-]+)(?: ([+-]) (\d{1,9}))?[,)]"
 )
 
 

@@ -1,7 +1,7 @@
 """Find each instruction of a pass's output in its input. Only operations need a partner.
 
-Most passes keep their order, so the kth is the kth. A scheduler keeps their text, and the two-address pass their
-results. What is left over was deleted, respelled or added.
+Most passes keep their order, so the kth is the kth. A scheduler keeps their text, and the two-address pass
+their results. What is left over was deleted, respelled or added.
 """
 
 from collections import Counter, defaultdict
@@ -40,7 +40,7 @@ class Pairing:
                 for model, line in zip(models, block.lines, strict=True):
                     line.id = model.id
                 continue
-            if not self._liberties.asks_target:
+            if not (self._liberties.expands or self._liberties.lays_out):
                 self._reveal_operations(models, block.lines)
                 self._reveal_operations(block.lines, models)
             if self._liberties.expands:
@@ -51,7 +51,7 @@ class Pairing:
             self._account_for(line)
 
     def _reveal_operations(self, lines: list[Line], others: list[Line]) -> None:
-        """An operation of `lines` looks like a move among the `others` if it reads zero there, or one register twice."""
+        """One of `lines` looks like a move in `others` if it reads zero there, or one register twice."""
         opcodes = {line.form.opcode for line in lines if _is_operation(line)}
         disguised = [
             other for other in others if other.form.opcode in opcodes and other.form.role is not OPERATION
@@ -72,7 +72,7 @@ class Pairing:
                 other.form = operation
 
     def _require_known_constants(self, models: list[Line], lines: list[Line]) -> None:
-        """A constant that is known only by its instruction's text cannot be compared with another instruction's."""
+        """A constant that is known only by its instruction's text compares with no other opcode's."""
         for side, others in ((lines, models), (models, lines)):
             opcodes = {other.form.opcode for other in others}
             for line in side:
@@ -197,7 +197,7 @@ class Pairing:
 
     @cached_property
     def _copies(self) -> tuple[dict[str, list[str]], dict[str | None, list[str]]]:
-        """The virtual registers that moves read: by the move's slot index, and by the register that it writes."""
+        """The virtual registers that moves read, by a move's slot index and by its result."""
         by_index: dict[str, list[str]] = {}
         by_result: dict[str | None, list[str]] = defaultdict(list)
         for model in chain.from_iterable(self._models.values()):

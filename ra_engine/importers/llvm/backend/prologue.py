@@ -1,7 +1,8 @@
 """The pass that lays out the frame, saves registers, and turns frame indexes into offsets.
 
-Its input has slots by number and its output has bytes of one frame, so two slots that overlap, an offset from the
-wrong pointer and a lost restore are all wrong reads. Each return reads the registers that the caller keeps.
+Its input has slots by number and its output has bytes of one frame, so two slots that overlap, an offset
+from the wrong pointer and a lost restore are all wrong reads. Each return reads the registers that the
+caller keeps.
 """
 
 import re
@@ -111,9 +112,7 @@ class _Prologue:
             line.form = self._with_frame_rules(line, form, step, slots, extents)
         self._drop_unreached({id(line) for line, _ in (*models, *steps)})
         if preserved:
-            self._reference[0].lines.insert(
-                0, Line(self._entry_copy(preserved), 0, "")
-            )
+            self._reference[0].lines.insert(0, Line(self._entry_copy(preserved), 0, ""))
         whole = frame_bytes(-ENTRY, MAX_ADDRESS)
         return Layout(tuple(without(whole, extents.values())), set(slots), preserved)
 

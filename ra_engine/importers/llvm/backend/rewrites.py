@@ -6,7 +6,7 @@ $x0 = ADDXrr $x1, $x2     is  $x0 = ADDXrs $x1, $x2, 0              a pseudo's e
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec import structs
 
@@ -52,7 +52,7 @@ def _labels(form: Form) -> list[str]:
 
 
 def in_shape_of(model: Form, form: Form, sources: _Sources | None = None) -> Form:
-    """Implicit operands come and go with the compiler's view of liveness. The reference's must still be there."""
+    """Implicit operands come and go with claims on liveness. The reference's must still be there."""
     old, new = model.operands, form.operands
     assert old and new
     explicit: list[Operand] = []
@@ -182,7 +182,7 @@ def _commuted(model: Form, old: Operands, form: Form, new: Operands, meanings: M
 
 
 def _summed(model: Form, old: Operands, form: Form, new: Operands, meanings: Meanings) -> _Sources | None:
-    """The lower bytes of a sum depend on no others, so it may be wider. It must not write flags of its own."""
+    """The lower bytes of a sum depend on no others, so it may be wider. It must write no flags."""
     wanted, given = (_sum_of(side.opcode, found, meanings) for side, found in ((model, old), (form, new)))
     if wanted is None or given is None or form.side_defs or given.width < wanted.width:
         return None

@@ -1,6 +1,7 @@
 """setjmp returns a second time, from within any call that comes after it. LLVM's graph has no edge for that.
 
-Its slots must then hold what they held, so slot coloring may not give them to a value that is spilled in between.
+Its slots must then hold what they held, so slot coloring may not give them to a value that is spilled in
+between.
 """
 
 import re

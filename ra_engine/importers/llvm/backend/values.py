@@ -1,7 +1,7 @@
 """What general registers are known to hold: integers, symbols and addresses in the frame.
 
-A pass may spell one of them in several instructions. Those of both listings are worked out by the same rules, and
-each becomes the move of a constant, which needs no partner.
+A pass may spell one of them in several instructions. Those of both listings are worked out by the same
+rules, and each becomes the move of a constant, which needs no partner.
 
     $x8 = MOVi64imm 0x12340005      is      $x8 = MOVZXi 5, 0
                                             $x8 = MOVKXi $x8, 0x1234, 16

@@ -133,7 +133,7 @@ def test_each_round_has_its_own_reference_and_idle_ones_are_left_out():
 
 
 def test_merged_definitions_name_what_the_coalescer_joined():
-    before = read(text_of("swap-coalescer.llvm22.x86_64"))[0].snapshots[0]
+    before = read(text_of("swap-coalescer.llvm22.x86_64"))[0].allocation[0]
     groups = {
         group.representative: {member.value for member in group.members} for group in before.tables.merged
     }

@@ -60,6 +60,7 @@ class Frame:
         0
     )  # what it adds to the stack pointer, having no operand for it
     red_zone: int = 0
+    return_address_bytes: Callable[[str], int] = lambda code: 0  # that a call pushes, given a function's text
 
 
 def _nothing(*_: object) -> None:
