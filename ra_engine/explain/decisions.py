@@ -177,14 +177,23 @@ class PassDecisions:
                 readers[use.value].append((position, instruction))
         return readers
 
+    @cached_property
+    def _collects(self) -> dict[Value | None, Instruction]:
+        return {
+            code.defs[0].value: code for code in self._snapshot.instructions() if code.role is Role.COLLECT
+        }
+
     def _colliding(self, failure: Explanation, victim: Operand) -> Iterator[tuple[Operand, Operand]]:
         if failure.mistake and failure.mistake.what in _OVERWRITING and (rival := failure.mistake.name):
             yield victim, rival
-            # The rival may only have followed a tuple that lay over the victim before it.
-            last_read = max((position for position, _ in self._readers[victim.value]), default=0)
-            for position, move in self._readers[rival.value] if rival.value else ():
-                if move.role is Role.COLLECT and position < last_read:
-                    yield victim, move.defs[0]
+            # The rival may only have followed a tuple that lay over the victim, or a part of it, before it.
+            made_by = self._collects.get(victim.value)
+            for lost in (victim, *(made_by.uses[:_RESULTS_PAIRED] if made_by else ())):
+                if lost is victim or self._history.overlap(lost, rival):
+                    last_read = max((position for position, _ in self._readers[lost.value]), default=0)
+                    for position, move in self._readers[rival.value] if rival.value else ():
+                        if move.role is Role.COLLECT and position < last_read:
+                            yield lost, move.defs[0]
         for number in (*(fact.site.instruction for fact in failure.writers if fact.site), *failure.involved):
             if writer := self._code.get(number):
                 yield from combinations(writer.defs[:_RESULTS_PAIRED], 2)

@@ -29,10 +29,10 @@ class JoinHistory:
                     self._unite(name, decision.values[0], decision)
 
     def first_overlap(self, pairs: Iterable[tuple[Operand, Operand]]) -> Decision | None:
-        found = filter(None, (self._overlap(*pair) for pair in pairs))
+        found = filter(None, (self.overlap(*pair) for pair in pairs))
         return min(found, key=lambda decision: decision.number, default=None)
 
-    def _overlap(self, one: Operand, other: Operand) -> Decision | None:
+    def overlap(self, one: Operand, other: Operand) -> Decision | None:
         if not (one.value and other.value):
             return None
         names = one.value.name, other.value.name

@@ -20,6 +20,7 @@ from ra_engine.ir.run import Snapshot
 from ra_engine.passes.context import Context
 from ra_engine.passes.dead_code import without_dead_moves
 from ra_engine.passes.editing import Edits, changed, instructions_of, phis_of, with_instructions
+from ra_engine.passes.lower.callee_saved import with_callee_saved_restored
 from ra_engine.passes.lower.edges import with_split_edges
 from ra_engine.passes.lower.special_registers import with_special_registers_isolated
 from ra_engine.passes.lower.tuple_parts import with_parts_in_their_tuples
@@ -28,7 +29,7 @@ from ra_engine.passes.operands import Pair, as_source, values_of, whole
 
 def constraints(snapshot: Snapshot, context: Context) -> Snapshot:
     blocks = without_dead_moves(with_parts_in_their_tuples(_unallocated(snapshot.blocks), context.target))
-    blocks = _with_plain_phis(with_split_edges(blocks, context), context)
+    blocks = _with_plain_phis(with_split_edges(with_callee_saved_restored(blocks, context), context), context)
     blocks = with_special_registers_isolated(_with_tied_copies(blocks, context), context)
     return replace(snapshot, blocks=blocks, phi_copies=False, joins=None)
 

@@ -14,6 +14,23 @@ def work_of(function):
     return dict(figures(function.snapshots[-1], function.target).counts)
 
 
+def test_a_callee_saved_register_that_the_program_overwrites_is_restored():
+    function = allocated("""
+        target x86-64
+        function f
+        b0:
+          %leaf = input
+          fixed(rbx) %vendor = cpuid %leaf
+          branch %leaf -> b1, b2
+        b1:
+          ret %vendor
+        b2:
+          ret %leaf
+    """)
+    [saving] = [made for made in decisions(function, "copy") if "restore" in made.text]
+    assert len(saving.instructions) == 3
+
+
 def test_parts_stay_inside_their_tuples_and_ties_and_phis_need_no_copy():
     function = allocated("""
         target plain
