@@ -39,7 +39,7 @@ def blamed(
 
 
 def _identity(failure: Explanation) -> list[Hashable]:
-    causes = filter(None, (failure.cause, failure.suspect and failure.suspect.site))
+    causes = filter(None, (failure.cause, failure.suspect.site if failure.suspect else None))
     return [("use", failure_key(failure)), *(("cause", site.instruction) for site in causes)]
 
 

@@ -71,8 +71,9 @@ class ExplainContext:
 
     def added_move_to(self, use: Operand) -> Definition | None:
         """The move of the allocator's own that alone defines a use's value, where the use has it."""
-        maker, *others = self.definitions_of(use) or [None]
-        if not maker or others or maker.operand.location != use.location or not maker.instruction.is_move:
+        if len(makers := self.definitions_of(use)) != 1:
+            return None
+        if (maker := makers[0]).operand.location != use.location or not maker.instruction.is_move:
             return None
         is_constant = maker.instruction.role is Role.REMAT
         return (

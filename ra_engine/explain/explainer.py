@@ -118,8 +118,8 @@ def _rule_mistake(failure: Failure, context: ExplainContext) -> Fact[Mistake] | 
                 if maker.operand.location == use.location:
                     return Fact(Mistake.PLACES_PHI_SOURCE, maker.site, Place(use.location), use)
         case MisplacedOperand(kind=Kind.FIXED, actual=use) if failure.operand is not None:
-            if (maker := context.added_move_to(use)) and use.location:
-                return Fact(Mistake.PLACES_OPERAND, maker.site, Place(use.location), use)
+            if (move := context.added_move_to(use)) and use.location:
+                return Fact(Mistake.PLACES_OPERAND, move.site, Place(use.location), use)
         case MisplacedOperand(kind=Kind.BOUNDS, operand=None, site=Site() as site):
             return _in_wider_file(
                 context.allocated.survey.instructions[context.positions[site.instruction]], context

@@ -9,6 +9,7 @@ byte drawn for it. Each figure is a median. CPU time stands beside wall time, fo
 
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -79,6 +80,15 @@ def actions(terminal):
     yield "after a held key", [held(terminal)]
 
 
+def failure_actions(terminal):
+    """For a trace that fails. Each `why` follows a move, so that it has something to draw."""
+    samples = []
+    for _ in range(3):
+        press(terminal, "c")
+        samples.append(press(terminal, "w"))
+    yield "why on a failure", samples
+
+
 def show(name, own, bare):
     ratios = [mine / theirs for mine, theirs in zip(own, bare, strict=True)]
     wall, cpu = (f"{mine * 1000:7.1f} ms {ratio:5.2f}x" for mine, ratio in zip(own, ratios, strict=True))
@@ -87,6 +97,7 @@ def show(name, own, bare):
 
 def measure(path, folder):
     with open_trace(path) as trace:
+        fails = bool(trace.failing)
         total = sum(entry.instructions for entry in trace.function(0).passes)
     print(f"{Path(path).name}: {total:,} instructions over all passes")
     pairs = [(opening((*RADBG, path), folder), opening(BARE, folder)) for _ in range(OPENINGS)]
@@ -96,7 +107,7 @@ def measure(path, folder):
             program.expect("quit")
             program.settle(0.3)
         opened = terminal.peak_megabytes()
-        for name, samples in actions(terminal):
+        for name, samples in chain(failure_actions(terminal) if fails else (), actions(terminal)):
             show(name, medians(samples), medians(press(bare, "j") for _ in range(STEPS)))
         print(f"  memory: {opened:.0f} MB when open, {terminal.peak_megabytes():.0f} MB in the end")
 
