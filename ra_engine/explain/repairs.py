@@ -12,6 +12,7 @@ So every repair is tried against all failures, and the one that cures most comes
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain
+from math import inf
 from typing import NamedTuple
 
 from msgspec import structs
@@ -23,7 +24,7 @@ from ra_engine.explain.proposals import Proposal, Proposer
 from ra_engine.explain.records import Change, Edit, Explanation, Fact, Mistake, Repair
 from ra_engine.explain.renaming import Renaming
 from ra_engine.explain.rule_proposals import rule_proposals
-from ra_engine.explain.trials import Trials
+from ra_engine.explain.trials import SlowTrial, Trials
 from ra_engine.validate.failures import WrongRead
 
 MOST_REPAIRS = 3
@@ -31,6 +32,7 @@ MOST_REPAIRS = 3
 _ALWAYS_SEARCHED = 6  # failures; a later one only while nothing cures it
 _MOST_SEARCHED = 24
 _WORK_PER_INSTRUCTION, _LEAST_WORK = 4, 50_000
+_MOST_SLOW_TRIALS = 8
 _BONUS = 0.25  # for a repair at the instruction that the counterexample alone would blame
 _INHERITED_BONUS = 2.0  # for one at the cause that the same failure had in the pass before
 _AVOIDING = (Change.REASSIGN, Change.MOVE)
@@ -71,7 +73,7 @@ class RepairSearch:
             if len(self._searched) < _ALWAYS_SEARCHED or not self._cures[index]:
                 self.search(index, self._budget)
 
-    def search(self, index: int, budget: float = float("inf")) -> None:
+    def search(self, index: int, budget: float = inf) -> None:
         failure, settled = self._failures[index], set[Hashable]()
         proposals: Iterable[Proposal] = rule_proposals(failure.failure, self._editor, self._context)
         if isinstance(failure.failure, WrongRead):
@@ -80,19 +82,32 @@ class RepairSearch:
         def last_resort() -> Iterator[Proposal]:
             yield from () if self._cures[index] else self._renaming.proposals(failure)
 
+        slow: list[Proposal] = []
         for proposal in chain(proposals, last_resort()):
             if self._trials.work > budget:
                 return
-            if proposal.group in settled:
-                continue
-            if proposal.edits not in self._tried:
-                self._tried[proposal.edits] = self._trials.cured_by(proposal.edits) or []
-            cured = self._tried[proposal.edits]
-            for other in cured:
-                self._cures[other].append(_Cure(proposal, cured, index))
-            if index in cured and proposal.change.what is Change.REASSIGN:
-                settled.add(proposal.group)
+            try:
+                self._try(proposal, index, settled, is_quick=True)
+            except SlowTrial:
+                slow.append(proposal)
+        # Each validates all of a large function, so they are a last resort.
+        if slow and not self._cures[index]:
+            for proposal in sorted(slow, key=lambda each: each.cost)[:_MOST_SLOW_TRIALS]:
+                if self._trials.work > budget:
+                    return
+                self._try(proposal, index, settled, is_quick=False)
         self._searched.add(index)
+
+    def _try(self, proposal: Proposal, index: int, settled: set[Hashable], is_quick: bool) -> None:
+        if proposal.group in settled:
+            return
+        if proposal.edits not in self._tried:
+            self._tried[proposal.edits] = self._trials.cured_by(proposal.edits, is_quick) or []
+        cured = self._tried[proposal.edits]
+        for other in cured:
+            self._cures[other].append(_Cure(proposal, cured, index))
+        if index in cured and proposal.change.what is Change.REASSIGN:
+            settled.add(proposal.group)
 
     def repaired(self, index: int) -> Explanation:
         """With its repairs, and the first of them as its cause. As it was if the search did not get to it."""

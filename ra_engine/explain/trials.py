@@ -39,10 +39,15 @@ from ra_engine.validate.rules.inactive_lanes import wave_writers
 from ra_engine.validate.terms import is_remat
 from ra_engine.validate.validator import Validation, Validator
 
+_QUICKLY_VALIDATED = 3000  # instructions
 _MOST_VALIDATED = 500  # instructions, for an edit that names a register which the listing does not
 
 Use = tuple[int, int]  # an instruction's id and an operand's index
 _Choices = list[list[list[Read]]]  # of each list of operand orders, the reads of one must all be right
+
+
+class SlowTrial(Exception):
+    pass
 
 
 def edited(snapshot: Snapshot, edits: Sequence[Edit]) -> Snapshot:
@@ -114,8 +119,11 @@ class Trials:
         self._histories: dict[str, _History] = {}
         self._refuting_blocks: dict[Use, set[str]] = {}
 
-    def cured_by(self, edits: Sequence[Edit]) -> list[int] | None:
-        """The indexes of the failures that are gone. None if the edits break anything."""
+    def cured_by(self, edits: Sequence[Edit], is_quick: bool = False) -> list[int] | None:
+        """The indexes of the failures that are gone. None if the edits break anything.
+
+        With `is_quick`, it raises SlowTrial rather than validate all of a large function.
+        """
         code = [instruction for edit in edits for instruction in edit.replacement]
         operands = [operand for instruction in code for operand in instruction.defs + instruction.uses]
         places = [operand.location for operand in operands if operand.location]
@@ -123,9 +131,9 @@ class Trials:
             return None
         if not all(map(self._can_follow, places)):
             is_small = len(self.allocated.survey.instructions) <= _MOST_VALIDATED
-            return self._validated_in_full(edits) if is_small else None
+            return self._validated_in_full(edits, is_quick) if is_small else None
         if any(instruction.role is PHI or instruction.id in self._altered for instruction in code):
-            return self._validated_in_full(edits)
+            return self._validated_in_full(edits, is_quick)
         mended = self._mended_constraints(edits)
         trial = _Trial(self)
         if mended is None or not trial.run(edits):
@@ -137,7 +145,11 @@ class Trials:
             if not (trial.cures(failure) if isinstance(failure, WrongRead) else _rule_key(failure) in mended)
         }
         cured = [index for index, failure in enumerate(self._failures) if failure_key(failure) not in left]
-        return self._validated_in_full(edits) if cured and self._risks_inactive_lanes(edits, trial) else cured
+        return (
+            self._validated_in_full(edits, is_quick)
+            if cured and self._risks_inactive_lanes(edits, trial)
+            else cured
+        )
 
     @cached_property
     def _wave_writers(self) -> dict[int, dict[str, Instruction]]:
@@ -178,8 +190,10 @@ class Trials:
         cells.of_location(location)
         return True
 
-    def _validated_in_full(self, edits: Sequence[Edit]) -> list[int] | None:
+    def _validated_in_full(self, edits: Sequence[Edit], is_quick: bool) -> list[int] | None:
         """For what a trial does not follow: a phi decides which obligations there are."""
+        if is_quick and len(self.allocated.survey.instructions) > _QUICKLY_VALIDATED:
+            raise SlowTrial
         reference = self.allocated.reference
         self.work += 3 * len(self.allocated.survey.instructions)
         verdict = Validator(reference.target).check(

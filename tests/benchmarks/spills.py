@@ -3,7 +3,7 @@
 A log must come from clang with -g, -Rpass-missed=regalloc and the flags of `radbg flags clang`. LLVM names a
 loop only by a line, so within a function the loops pair by their counts; one that finds no partner disagrees.
 
-LLVM's way of counting: a loop includes its inner loops; the count is taken right after `greedy`; an
+LLVM's way of counting: a loop includes its inner loops; a cycle with two entries is no loop; an
 instruction that changes a slot in place is only a spill.
 
     python -m tests.benchmarks.spills [--misses] [LOG or FOLDER]...
@@ -58,6 +58,11 @@ def remarks_in(log):
     return loops
 
 
+def is_natural(flow, header):
+    latches = (name for name in flow.predecessors[header] if flow.is_back_edge(name, header))
+    return any(flow.dominates(header, latch) for latch in latches)
+
+
 def in_llvms_way(function, found):
     """From the accesses that radbg reports, by loop header."""
     if not found.loops:
@@ -75,6 +80,9 @@ def in_llvms_way(function, found):
             is_reload = not any(function.target.files[slot.file].is_memory for slot in slots)
             header = loop.header
             while header:
+                if not is_natural(flow, header):
+                    header = flow.enclosing.get(header)
+                    continue
                 line = lines.get(header)
                 spills, reloads, cost, _ = counts.get(header, (0, 0, 0.0, None))
                 cost += function.source.frequencies.get(site.block, 0)

@@ -11,7 +11,7 @@ that value's number, and the nodes of a slot that reach a common reload form one
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from ra_engine.analysis.liveness import solve_backwards
@@ -47,6 +47,12 @@ class ValueFlow:
             self.entries[name] = self._entry(name)
             self._run(flow.blocks[name], dict(self.entries[name]))
         self.values = self._numbered()
+
+    def met_in(self, blocks: Container[str]) -> set[int]:
+        """The values that these blocks read, write, or make by joining others."""
+        steps = (step for name, own in self.steps.items() if name in blocks for step in own)
+        met = {self.values[node] for step in steps for node in (*step.uses, *step.writes.values())}
+        return met | {node for node, (block, _) in self._joins.items() if block in blocks}
 
     def range_of(self, node: int) -> int:
         """Of a slot's node: the one that stands for its spill range."""

@@ -44,7 +44,7 @@ class SpillAnalysis:
         self._avoidable = avoidable_spills(allocation, self.scans)
         self._loop_lines = loop_lines(allocation.flow, self._source.lines)
         self._terms = Terms(allocation)
-        self._reason_of = cache(self._shortage_reason)
+        self._reason_of, self._used_in = cache(self._shortage_reason), cache(self._values_used_in)
 
     @cached_property
     def spills(self) -> FunctionSpills:
@@ -119,7 +119,7 @@ class SpillAnalysis:
         where, worst = max(scan.worst[spill].items(), key=rank, default=(None, None))
         if worst is None or (worst.need <= worst.limit and scan.free_throughout(spill)):
             return Reason(Cause.UNKNOWN, file=spill.file)
-        return self._reason_of(worst, spill.file, not self.allocation.is_within(where, loop))
+        return self._reason_of(worst, spill.file, loop, not self.allocation.is_within(where, loop))
 
     def _register_name(self, register: Location) -> str:
         """A compiler has a name for the whole register, even if this function mentions only a part."""
@@ -133,10 +133,12 @@ class SpillAnalysis:
             else next(names, target.describe(register))
         )
 
-    def _shortage_reason(self, found: Shortage, file: str, is_outside: bool) -> Reason:
+    def _shortage_reason(self, found: Shortage, file: str, loop: str | None, is_outside: bool) -> Reason:
         instruction, units = found.instruction, self.allocation.units
         taken = self.scans[file].usable & ~found.available if found.cause is Cause.CONSTRAINT else 0
         symbols = (symbol[1] for part in instruction.signature[1:] if (symbol := _SYMBOL.search(part)))
+        has_tuples = file in self.allocation.files_with_tuples
+        can_idle = loop is not None and not is_outside and not has_tuples
         return Reason(
             found.cause,
             Site.of(instruction, found.block),
@@ -144,13 +146,21 @@ class SpillAnalysis:
             file,
             found.need,
             found.limit,
+            len({*found.holders, *found.losers} - self._used_in(loop)) if can_idle else 0,
             self._terms.of_values(found.holders),
             self._terms.of_values(found.losers),
             tuple(self._register_name(units.locations[unit]) for unit in bits(taken)),
             next(symbols, None) if found.cause is Cause.CALL else None,
             is_outside,
-            file in self.allocation.files_with_tuples,
+            has_tuples,
         )
+
+    def _values_used_in(self, loop: str | None) -> set[int]:
+        allocation = self.allocation
+        blocks = {
+            name for name in allocation.flow.reachable if allocation.is_within(allocation.loop_of(name), loop)
+        }
+        return allocation.values.met_in(blocks)
 
     def _line_near(self, found: Shortage) -> SourceLine | None:
         """Spill code has no line, so it takes that of the next instruction with one, or else the last."""

@@ -32,6 +32,7 @@ class Reason(Struct, frozen=True):
     file: str = ""  # of registers
     need: int = 0  # registers that the values live there would take
     limit: int = 0  # registers that they may have there
+    idle: int = 0  # of the live values, those that the paying loop neither reads nor writes
     holders: tuple[Term, ...] = ()  # the values that have one,
     losers: tuple[Term, ...] = ()  # and those that are in memory
     registers: tuple[str, ...] = ()  # the one that is free, or those that the instruction takes

@@ -128,7 +128,9 @@ def reason_text(group: Group, loop: Loop) -> str:
             held = f" Those are taken by {holders}." if holders else ""
             return f"{start}, where {_shortage(reason, f'the {preserved}')}.{held}"
         case Cause.PRESSURE:
-            held = f" The registers hold {holders}." if holders else ""
+            held = f" In registers there: {holders}." if holders else ""
+            if reason.idle:
+                held = f" This loop does not use {reason.idle} of them.{held}"
             return f"{at[0].upper()}{at[1:]}, {_shortage(reason, counted(reason.limit, 'register'))}.{held}"
         case Cause.CONSTRAINT:
             opcode, taken = (
@@ -143,19 +145,17 @@ def reason_text(group: Group, loop: Loop) -> str:
 def advice_text(group: Group, loop: Loop) -> str | None:
     """What a programmer can change. Nothing where that would gain nothing, or is the allocator's business."""
     reason = group.reason
-    excess = 0 if reason.has_tuples else reason.need - reason.limit
+    excess = 0 if reason.has_tuples else reason.need - reason.idle - reason.limit
     fewer = f"{excess} fewer value{'s' * (excess > 1)}" if excess > 0 else "fewer values"
     if not loop.depth or reason.cause in (Cause.AVOIDABLE, Cause.UNKNOWN):
         return None
-    if reason.is_outside:
-        return (
-            "Move the loop into a function of its own that is not inlined, so that it gets all the registers."
-        )
+    if reason.is_outside or (reason.cause is Cause.PRESSURE and reason.idle and excess <= 0):
+        return "Move the loop into a function that is not inlined, so that it gets all the registers."
     if reason.cause is Cause.CALL:
         return f"Move the call to a loop of its own, let it be inlined, or keep {fewer} alive across it."
     if reason.cause is Cause.CONSTRAINT:
         return f"Take that operation out of the loop, or keep {fewer} alive across it."
-    parts = -(-reason.need // max(1, reason.limit))
+    parts = -(-(reason.need - reason.idle) // max(1, reason.limit))
     return f"Keep {fewer} alive at once: split the loop into {parts} or more, each with a part of the work."
 
 

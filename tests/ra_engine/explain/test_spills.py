@@ -72,6 +72,17 @@ def test_pressure_names_the_values_that_have_the_registers():
     assert {term.name for term in reason.holders} == {"%n", "%y", "%t"}
 
 
+def test_values_that_only_pass_through_a_loop_are_told_apart():
+    text = LOOP.replace("  4: jump -> b1\nb1:\n  5: %t", "  11: %z = load %n\n  4: jump -> b1\nb1:\n  5: %t")
+    text = text.replace(
+        "  3: @r1 = load @r0", "  3: @r1 = load @r0\n  11: @r2 = load @r0\n  22: @slot1 = spill @r2"
+    )
+    text = text.replace("9: ret\npass", "9: ret %z\npass").removesuffix("9: ret\n")
+    text += "23: @r0 = reload @slot1\n  9: ret @r0\n"
+    reason = spills_of(parse_function(text.format(registers=3, constraint=""))).loops[0].values[0].reason
+    assert (reason.need, reason.idle) == (5, 1)
+
+
 def test_a_register_that_is_free_all_along_makes_it_avoidable():
     reason = spills(4).loops[0].values[0].reason
     assert (reason.cause, reason.registers) == ("avoidable", ("r3",))
