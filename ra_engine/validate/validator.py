@@ -211,6 +211,8 @@ class Validator:
         if (uses := proven_uses(snapshot, self.target)) is None:
             return None
         rest = LocatedPart(snapshot, self.target)
+        if not any(block.instructions for block in rest.snapshot.blocks):
+            return Verdict((), uses, 0, gaps=tuple(unjudged_instructions(snapshot)))
         validation = Validator(self.target).analyze(rest.snapshot, rest.snapshot)
         if (
             validation.failures

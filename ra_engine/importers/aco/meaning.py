@@ -205,7 +205,7 @@ def _phi(number: int, statement: Statement, block: RawBlock, slots: Slots) -> In
     sources = block.linear if statement.opcode == "p_linear_phi" else block.logical
     _require(statement, len(statement.defs) == 1 and len(statement.uses) == len(sources))
     uses = tuple([use if use.value else _sized(use, statement.defs[0].size) for use in statement.uses])
-    return _move(number, PHI, statement, uses, sources=tuple(sources))
+    return _move(number, PHI, statement, uses, sources=sources)
 
 
 def _create_vector(number: int, statement: Statement, block: RawBlock, slots: Slots) -> Instruction:

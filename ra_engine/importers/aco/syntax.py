@@ -1,6 +1,7 @@
 """A listing's text as blocks of statements, with no meaning given to opcodes yet."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from operator import attrgetter
 from sys import intern
@@ -19,14 +20,13 @@ PLAIN = "_"  # stands for the operand in a modifier such as -|_|
 _FIRST_SPECIAL = AMD.files["s"].limit * 4
 _LAST_HANDED_OUT = {AMD.names[name].end for name in ("vcc_lo", "vcc_hi", "m0", "scc")}
 
-_PRINTED_REGISTER = r"[\w\[\]:-]+"
+_PRINTED_REGISTER = r"[\w\[\]:-]++"
 _REGISTER = re.compile(r"(?:([sv])\[(\d{1,4})(?:-(\d{1,4}))?\]|([a-z_0]+))(?:\[(\d{1,4}):(\d{1,4})\])?")
-_RESULT = rf"((?:s|v|lv)[1-9]\d?b?): (?:\([\w-]+\))*(%(\d+)(?::({_PRINTED_REGISTER}))?)"
+# An empty alternative matches quicker than a question mark.
+_RESULT = rf"((?:s|v|lv)[1-9]\d?+b?+): [\w()-]*+(%(\d++)(?::({_PRINTED_REGISTER})|))"
 _DEFINITION = re.compile(f" *{_RESULT}")
-# Most lines: at most one result, and that a value.
-_SIMPLE = re.compile(
-    rf"\s++(?:\([^)]*+\) ++)?((?:{_RESULT} = |(?!.* = ))([a-z][a-z0-9]*+_\w++)(?: |$)(.*))", re.ASCII
-)
+# Most lines have one result at most.
+_SIMPLE = re.compile(rf"\s++(?:\([^)]*+\) ++|)((?:{_RESULT} = |)([a-z][a-z0-9]*+_\w++)(?: |$)(.*))", re.ASCII)
 _FLAGS = re.compile(r"\((?:late[kK]ill|is16bit|is24bit)\)")
 _OPERAND = re.compile(
     rf"""(?P<before>(?:neg\(|hi\(|lo\(|[(|]|-(?!\d))*)
@@ -39,6 +39,7 @@ _OPERAND = re.compile(
 _OPCODE = re.compile(r"exp|[a-z][a-z0-9]*_\w+")
 _PREDECESSORS = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/")
 _BLOCK_NAME = re.compile(r"BB\d+")
+_LIVENESS = ("\tlive in:", "\tlive out:", "\tdemand:")  # long lines, as they are printed
 _NOT_INSTRUCTIONS = ("live in:", "live out:", "demand:", "/")
 _CLASSES = {
     f"{cls}{count}{unit}": (cls, count * size)
@@ -65,8 +66,8 @@ class RawBlock(Struct):
     name: str
     line: int
     statements: list[Statement]
-    logical: list[str] = []  # predecessors
-    linear: list[str] = []
+    logical: tuple[str, ...] = ()  # predecessors
+    linear: tuple[str, ...] = ()
 
 
 class Syntax:
@@ -101,14 +102,23 @@ class Syntax:
                 self.blocks.append(RawBlock(line.rstrip(), number, statements := []))
             elif line.startswith("/* constant data"):
                 break
-            else:
+            elif not line.startswith(_LIVENESS):
                 self._add(number, line)
-        # Uses print no class, and loop phis refer forwards.
+        self._add_uses()
+
+    def _add_uses(self) -> None:
+        """Uses print no class, and loop phis refer forwards, so all definitions come first."""
+        plain_use = self._plain_uses.get
         has_subdwords = any(size & 3 for size in set(map(attrgetter("size"), self.values.values())))
         for block in self.blocks:
             for statement in block.statements:
                 if statement.rest:
-                    self._parse_uses(statement)
+                    pieces = statement.rest.replace("(kill)", "").split(", ")
+                    uses = tuple(map(plain_use, pieces))
+                    if all(uses):
+                        statement.uses, statement.rest = uses, ""  # type: ignore[assignment]  # none is None
+                    else:
+                        self._parse_uses(statement, pieces, uses)
                 for operand in statement.defs + statement.uses if has_subdwords else ():
                     if operand.size & 3:
                         statement.is_subdword = True
@@ -118,8 +128,7 @@ class Syntax:
         if text[0] == "(":  # the register demand
             text = text[text.find(")") + 1 :].lstrip()
         elif text.startswith(_NOT_INSTRUCTIONS):
-            if lists := _PREDECESSORS.match(text):
-                block.logical, block.linear = map(_BLOCK_NAME.findall, lists.groups())
+            block.logical, block.linear = _predecessors(text) or (block.logical, block.linear)
             return
         head, _, body = text.rpartition(" = ")
         opcode, _, rest = body.partition(" ")
@@ -132,17 +141,10 @@ class Syntax:
             statement.rest += f", {body}" if statement.rest else body
         else:
             raise InputError(f"this is no instruction of ACO's: {text[:60]!r}", number)
-        for piece in head.split(", ") if head else ():
-            match = _DEFINITION.fullmatch(piece)
-            if match is None:
-                raise InputError(f"cannot read the definition {piece.strip()[:60]!r}", number)
-            cls, token, name, register = match.groups("")
-            statement.defs += (self._definition(cls, token, name, register, statement.opcode, number),)
-            statement.classes += (
-                f"{', ' if statement.classes else ''}{cls if name != '0' else f'{cls}:{register}'}"
-            )
-            if name != "0" and not statement.result:
-                statement.result = name
+        results, classes, first = parse_line(_results, head, number)
+        statement.defs += tuple([self._definition(*result, statement.opcode, number) for result in results])
+        statement.classes += f", {classes}" if statement.classes else classes
+        statement.result = statement.result or first
 
     def _definition(
         self, printed_class: str, token: str, name: str, register: str, opcode: str, line: int
@@ -187,12 +189,8 @@ class Syntax:
         except InputError as error:
             raise InputError(error.message, line) from None
 
-    def _parse_uses(self, statement: Statement) -> None:
-        pieces = statement.rest.replace("(kill)", "").split(", ")
-        uses = tuple(map(self._plain_uses.get, pieces))
-        if all(uses):
-            statement.uses, statement.rest = uses, ""  # type: ignore[assignment]  # none is None
-            return
+    def _parse_uses(self, statement: Statement, pieces: list[str], uses: Sequence[Operand | None]) -> None:
+        """`uses` has the plain ones among the pieces."""
         parsed, modifiers, attributes = [], [], []
         for index, piece in enumerate(pieces):
             if use := uses[index]:
@@ -242,6 +240,25 @@ class Syntax:
         if not register:
             return Operand(value.size, value, late=late)
         return self._placed(value, self._location(register, value.size, line), late)
+
+
+@lru_cache(maxsize=1 << 12)
+def _predecessors(text: str) -> tuple[tuple[str, ...], ...] | None:
+    lists = _PREDECESSORS.match(text)
+    return tuple([tuple(_BLOCK_NAME.findall(names)) for names in lists.groups()]) if lists else None
+
+
+@lru_cache(maxsize=1 << 12)
+def _results(head: str) -> tuple[list[tuple[str, str, str, str]], str, str]:
+    """Each one's class, whole operand, name and register; then a Statement's `classes` and `result`."""
+    results = []
+    for piece in head.split(", ") if head else ():
+        match = _DEFINITION.fullmatch(piece)
+        if match is None:
+            raise InputError(f"cannot read the definition {piece.strip()[:60]!r}")
+        results.append((match[1], match[2], match[3], match[4] or ""))
+    classes = ", ".join([cls if name != "0" else f"{cls}:{register}" for cls, _, name, register in results])
+    return results, classes, next((name for _, _, name, _ in results if name != "0"), "")
 
 
 @lru_cache(maxsize=1 << 12)
