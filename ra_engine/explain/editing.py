@@ -303,7 +303,9 @@ class Editor:
         return self._context.precolored(instruction, self._block_of[instruction.id], index, is_result)
 
     def familiarity(self, location: Location, near: Instruction) -> float:
-        """From 0 to nearly 1: an allocator comes back to the same few registers."""
+        """From 0 to nearly 1: an allocator comes back to the same few registers. Slots are all alike."""
+        if self._context.target.files[location.file].is_memory:
+            return 0.02
         position = self._positions[near.id]
         code = self._code[max(0, position - _NEIGHBORHOOD) : position + _NEIGHBORHOOD]
         operands = (operand for instruction in code for operand in instruction.defs + instruction.uses)

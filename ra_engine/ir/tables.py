@@ -107,7 +107,6 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     values: tuple[str, ...] = ()  # that it is about, the chief one first
     instructions: tuple[int, ...] = ()  # that it made, changed or removed
     line: int | None = None  # where the log prints it
-    contradiction: str = ""  # what the listing has instead, if it was printed but not carried out
     follows: int | None = None  # the decision that it carries on: a pop's push, a spill's pop or choice
     node: GraphNode | None = None  # a push
     location: Location | None = None  # the register or slot that it gave, if any

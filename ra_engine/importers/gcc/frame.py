@@ -12,6 +12,7 @@ from ra_engine.importers.gcc.rtl.nodes import HARD, Const, Place
 class Frame:
     machine: Machine
     eliminations: dict[int, tuple[int, int]]
+    candidates: frozenset[int]  # for replacing a soft pointer, whether or not they do
     arguments: list[tuple[int, int]] = field(default_factory=list)  # cells that are homes of pseudos
 
     def base(self, number: int) -> Const:

@@ -60,7 +60,7 @@ class _Import:
         self._dumps = [log.ira, log.lra] if self._no_input or not log.input else [log.input, log.ira, log.lra]
         self._listings = listings = [read_listing(dump, forms) for dump in self._dumps]
         calls = Calls(forms.machine, log.ira, callees)
-        self._frame = frame = Frame(forms.machine, log.lra.eliminations())
+        self._frame = frame = Frame(forms.machine, log.lra.eliminations(), log.lra.frame_pointers())
         frame.arguments = sorted(set(_argument_homes(listings[0], forms, frame)))
         self._foldings = [Folding(each, frame, calls.lost_to, each is listings[-1]) for each in listings]
         places = (place for each in listings for insn in each.insns.values() for place in insn.form.places)

@@ -21,6 +21,8 @@ _LAST_ITEM = re.compile(r"\n\([\w/:]+ \d+ \d+ 0\b")
 _SUMMARY = "\nDataflow summary:"
 _ELIMINATION = re.compile(r"^Can eliminate (\d{1,4}) to (\d{1,4}) \(offset=(-?\d{1,18}),", re.MULTILINE)
 
+_CANDIDATE = re.compile(r" eliminate \d+ to (\d{1,4}) ")
+
 
 class Dump:
     """One pass's remarks on one function, and then its listing."""
@@ -50,6 +52,10 @@ class Dump:
 
     def machine(self) -> Machine:
         return machine_of(self.summary("invalidated by"), self.summary("entry block defs"), self.code)
+
+    def frame_pointers(self) -> frozenset[int]:
+        """The hard registers that a soft one could have become."""
+        return frozenset(map(int, _CANDIDATE.findall(self.remarks.rpartition("New elimination table:")[2])))
 
     def eliminations(self) -> dict[int, tuple[int, int]]:
         """For each soft register: the one that replaces it, and the offset from that."""

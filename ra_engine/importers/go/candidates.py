@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from ra_engine.importers.go.slots import is_slot
 from ra_engine.importers.go.syntax import Listing, Row
-from ra_engine.importers.go.types import FLOAT, INT, parse_type
+from ra_engine.importers.go.types import parse_type
 from ra_engine.targets import go
+from ra_engine.targets.go.machine import FLOAT, INT
 
 _FIRST_ARGUMENT = {"MakeResult": 0, "CALLstatic": 0, "CALLinter": 1, "CALLclosure": 2}
 _FIRST_WITH_STAGES = "1.26"

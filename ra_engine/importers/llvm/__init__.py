@@ -15,7 +15,7 @@ from ra_engine.ir.run import Function
 from ra_engine.llvm_passes import ALLOCATOR_FLAGS, CAPTURE_FLAGS
 from ra_engine.targets.llvm import machine
 
-__all__ = ["CAPTURE_FLAGS", "read_functions", "recognizes"]
+__all__ = ["CAPTURE_FLAGS", "SIGNS", "deferred_functions", "read_functions", "recognizes"]
 
 SIGNS = (START, "*** IR Dump ", mir.SIGN)
 

@@ -113,9 +113,8 @@ def _function(log: FunctionLog, rounds: list[Round], listings: list[Listing], ma
         if not pipeline:
             break
         if round_.results[-1].follows(SLOT_COLORING) and len(round_.results) > 1:
-            snapshots += chain.across_second_return(
-                *round_.results[-2:], f"#setjmp{number if number > 1 else ''}"
-            )
+            before, after = round_.results[-2:]
+            snapshots += chain.across_second_return(before, after, f"#setjmp{number if number > 1 else ''}")
     if rounds and rounds[-1].results and not rounds[-1].results[-1].is_allocated and len(snapshots) > 1:
         snapshots[-1] = replace(snapshots[-1], chained=True)  # its values are to get their registers later
     snapshots += chain.through(pipeline, is_all=not rounds)
@@ -141,7 +140,10 @@ def _notes(log: FunctionLog, listings: list[Listing]) -> tuple[str, ...]:
 
 def _text_only(listing: Listing, number: int) -> Snapshot:
     """What cannot be checked can still be read."""
-    listed = blocks_of(listing, {}, lambda text: Form(text, Role.OPERATION, "unread"))
+    try:
+        listed = blocks_of(listing, {}, lambda text: Form(text, Role.OPERATION, "unread"))
+    except Unsupported:  # it is garbled, so only the raw log shows it
+        listed = []
     named = {block.name: block for block in listed}
     blocks = []
     for block in named.values():

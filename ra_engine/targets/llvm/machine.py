@@ -1,7 +1,7 @@
 """One machine's table, as questions. Names are spelled as in a listing, registers without their `$`."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import compress
 from typing import Any, TypeVar
@@ -26,7 +26,7 @@ class Machine:
         self.versions = table.versions
         self.files = table.files
         self._table = table
-        self._decoded = cache(self._decode)
+        self._decoded: Callable[[Any, int], Any] = cache(self._decode)
         self._page = cache(self._read_page)
 
     def __repr__(self) -> str:

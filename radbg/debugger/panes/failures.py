@@ -49,7 +49,10 @@ def failures_pane(debugger: Debugger) -> Answer:
         failure, position = snapshot.failures[index], snapshot.failure_positions[index]
         _, where, expected, actual, *_ = describe(failure, function.target)
         line = line_at(failure.site, function.source)
-        in_source = expected_variable(failure, function.source), line and f"at {short_line_text(line)}"
+        in_source = (
+            expected_variable(failure, function.source),
+            f"at {short_line_text(line)}" if line else None,
+        )
         return row(
             ("    ✗ ", "bad"),
             (f"{failure.site or addresses.site_at(snapshot, position)} ", "link"),

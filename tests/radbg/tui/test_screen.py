@@ -61,7 +61,8 @@ def test_c_stops_on_the_real_miscompile_and_w_explains_it(miscompile, size):
 
 
 def test_every_key_that_stands_for_a_command_issues_it(tmp_path):
-    skipped = "resume", "reload", "rerun", "path next", "path previous"  # which need more, and have own tests
+    # These need more, and have tests of their own.
+    skipped = "resume", "reload", "rerun", "path next", "path previous", "goto decision previous"
     keys = [name for name, key in BY_NAME.items() if isinstance(key.does, str) and key.does not in skipped]
 
     async def user(pilot):

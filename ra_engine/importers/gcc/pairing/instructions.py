@@ -214,7 +214,7 @@ class Builder:
 
     def undefined(self, defs: Sequence[Operand], line: int) -> Instruction:
         uses = tuple(Operand(result.size, undefined=True) for result in defs)
-        names = ", ".join(f"%{result.value.name}" for result in defs if result.value)
+        names = ", ".join(f"%{result.value.name}" for result in defs if result.value) or "frame pointer"
         text = f"{names} = undefined"
         return Instruction(
             next(self.ids), Role.PARALLEL_COPY, "clobber", tuple(defs), uses, text=text, line=line

@@ -208,7 +208,7 @@ class OutputBlock:
         if (
             step.uid in self._exchanged
             and len(renamed) > 1
-            and not template.symmetric
+            and not (template.symmetric or template.loads)
             and len(uses) == len(template.uses)
         ):
             uses = tuple(structs.replace(use, unchecked=at in renamed) for at, use in enumerate(uses))

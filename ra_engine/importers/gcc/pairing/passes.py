@@ -1,7 +1,8 @@
 """One pass as two snapshots: what it was given, and what it made of that, on the same blocks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from msgspec import structs
 
@@ -11,7 +12,7 @@ from ra_engine.importers.gcc.listing import EXIT, BasicBlock, Listing
 from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, Builder
 from ra_engine.importers.gcc.pairing.output import OutputBlock
 from ra_engine.importers.gcc.pairing.reference import Reference
-from ra_engine.importers.gcc.rtl.nodes import Node, Op, Unsupported, assignment, parts_of_set
+from ra_engine.importers.gcc.rtl.nodes import Node, Op, Place, Unsupported, assignment, parts_of_set
 from ra_engine.ir.code import Block, Edge, Instruction
 
 Steps = Mapping[str, list[Step]]
@@ -41,6 +42,7 @@ class Pass:
         (self._input, ours), (self._output, theirs) = given, made
         self._builder, self._exchanged = builder, exchanged
         ours, self._steps = self._with_equal_increments(ours, theirs)
+        self._steps = {name: self._with_direct_pointers(steps) for name, steps in self._steps.items()}
         kept = {step.uid: builder.kind(step) for steps in self._steps.values() for step in steps}
         self._reference = Reference(self._input, ours, kept, builder)
         self._exits = {block.name: _exits(block, self._input) for block in self._input.blocks}
@@ -79,6 +81,21 @@ class Pass:
             {name: list(separated(steps, False)) for name, steps in ours.items()},
             {name: list(separated(steps, True)) for name, steps in theirs.items()},
         )
+
+    def _with_direct_pointers(self, steps: list[Step]) -> list[Step]:
+        """Where LRA computes the stack pointer in another register, `r = x; sp = r` is `sp = x; r = sp`."""
+        for index, (step, move) in enumerate(pairwise(steps)):
+            insn = self._input.insns.get(step.uid) if move.uid not in self._input.insns else None
+            bodies = (insn.form.body, step.body, move.body) if insn else ()
+            parts = [found for body in bodies if len(body) == 1 and (found := parts_of_set(body[0]))]
+            if len(parts) == 3:
+                (wanted, _), (register, source), (pointer, moved) = parts
+                is_passed_on = type(register) is Place and register == moved and wanted == pointer
+                if is_passed_on and type(pointer) is Place and self._builder.sets_pointer(pointer):
+                    steps = list(steps)
+                    steps[index] = replace(step, body=(assignment(pointer, source),))
+                    steps[index + 1] = replace(move, body=(assignment(register, pointer),))
+        return steps
 
     def _cut(self) -> list[_Stretch]:
         """A block is known by its first note, and one that was appended to it by its anchors."""

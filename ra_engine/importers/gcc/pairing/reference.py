@@ -17,7 +17,7 @@ from ra_engine.importers.gcc.pairing.instructions import MOVE, OTHER, REMARK, Bu
 from ra_engine.importers.gcc.pairing.templates import Template
 from ra_engine.importers.gcc.pairing.trees import is_pool_load
 from ra_engine.importers.gcc.rtl.nodes import Const, Mem, Node, Op, Place, parts_of_set, sides
-from ra_engine.ir.code import UNPROVEN, Instruction
+from ra_engine.ir.code import UNPROVEN, Instruction, Operand
 
 
 @dataclass(eq=False, slots=True)
@@ -141,12 +141,22 @@ class Reference:
 
     def instructions(self, block: BasicBlock) -> Iterator[Instruction]:
         builder = self._builder
+        if block is self.listing.blocks[0] and (unset := list(self._unkept_frame_pointers())):
+            yield builder.undefined(unset, block.line)
         if block.is_landing_pad:
             yield builder.landing_pad(block)
         for original in self.blocks[block.name]:
             yield self._instruction(original)
             if original.step.insn.form.has_narrow_subreg:
                 yield from builder.rest_of_word(original.step)
+
+    def _unkept_frame_pointers(self) -> Iterator[Operand]:
+        """A nonlocal goto's buffer gets the frame pointer, even where that is a register like any other."""
+        frame, insns = self._builder.frame, self.listing.insns.values()
+        for number in frame.candidates - frame.pointers:
+            if any(number in insn.form.hard_registers for insn in insns):
+                register = self._builder.storage.register(number)
+                yield Operand(register.size, location=register)
 
     def _instruction(self, original: Original) -> Instruction:
         builder, step = self._builder, original.step

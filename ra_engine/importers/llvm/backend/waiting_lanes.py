@@ -45,7 +45,7 @@ def with_waiting_lanes(
 def _above_switch(
     block: Block, original: Collection[int], vector_classes: Collection[str]
 ) -> tuple[Instruction, ...]:
-    moves = []
+    moves: list[Instruction] = []
     for instruction in block.instructions:
         if "exec" in (instruction.text or "") or "EXEC" in instruction.opcode:
             if _SWITCHES_ON.search(instruction.text or ""):

@@ -85,7 +85,7 @@ def _arithmetic(operation: str, opcode: str, words: Words, known: KnownOf, bits:
     first, last = known(words[1]), number(words[-1])
     if opcode.endswith(("rr", "rs")):  # only a shift to the left is below 64
         second, shift = known(words[2]), last if opcode.endswith("rs") else 0
-        if not isinstance(first, int) or not isinstance(second, int) or shift not in range(64):
+        if not isinstance(first, int) or not isinstance(second, int) or shift is None or not 0 <= shift < 64:
             return None
         return first | second << shift if operation == "ORR" else first ^ second << shift
     if last is None or last < 0:
