@@ -237,16 +237,16 @@ def hang(_number, _frame):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("target", choices=TARGETS)
-    parser.add_argument("seconds", type=float)
+    parser.add_argument("seconds", type=float, help="of CPU")
     parser.add_argument("--seed", type=int, default=0, help="of the first case")
     parser.add_argument("--samples", help="a folder of inputs to mutate, in place of the tests' own")
     parser.add_argument("--keep", type=Path, default=Path("fuzz-crashes"))
     arguments = parser.parse_args()
     signal.signal(signal.SIGVTALRM, hang)
     gc.set_threshold(200_000, 50, 1000)  # as the command line has it
-    deadline, crashes, cases, read = time.monotonic() + arguments.seconds, set(), 0, 0
+    deadline, crashes, cases, read = time.process_time() + arguments.seconds, set(), 0, 0
     with tempfile.TemporaryDirectory() as folder:
-        while time.monotonic() < deadline:
+        while time.process_time() < deadline:
             path = write_case(arguments.target, arguments.seed + cases, Path(folder), arguments.samples)
             cases += 1
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)

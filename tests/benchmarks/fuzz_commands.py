@@ -36,10 +36,10 @@ def attempt(debugger, line):
 
 
 def fuzz(path, seconds):
-    chance, deadline, count, slowest = random.Random(1), time.monotonic() + seconds, 0, (0.0, "")
+    chance, deadline, count, slowest = random.Random(1), time.process_time() + seconds, 0, (0.0, "")
     with open_debugger(str(path)) as debugger:
         links = []
-        while time.monotonic() < deadline:
+        while time.process_time() < deadline:
             line = " ".join(
                 [chance.choice(COMMANDS).name, *chance.choices(WORDS, k=chance.choice((0, 1, 1, 2, 4)))]
             )

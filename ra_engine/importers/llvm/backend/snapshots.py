@@ -64,7 +64,8 @@ def _changed(
     if form.operands and form.opcode == model.opcode and form.explicit_uses == len(form.operands.use_classes):
         uses = _demanding(uses, model.uses, form.operands.use_classes, meanings)
         defs = _demanding(defs, model.defs, form.operands.def_classes, meanings)
-    commutes = commuting_uses(form) if may_commute else ()
+    # A respelled operation has its uses in its partner's order.
+    commutes = commuting_uses(form if form.opcode == model.opcode else model) if may_commute else ()
     role = form.role if line.origin is None else Role.REMAT
     return structs.replace(
         instruction,
