@@ -2,11 +2,7 @@
 
 from functools import lru_cache
 
-from ra_engine.ir.target import RegisterClass, RegisterFile
-
-
-def align_up(size: int, unit: int) -> int:
-    return size + -size % unit
+from ra_engine.ir.target import RegisterClass, RegisterFile, align_up
 
 
 def span(start: int, size: int) -> int:

@@ -5,10 +5,9 @@ from collections import defaultdict
 from functools import cached_property
 
 from ra_engine.analysis.intervals import CLOBBER, STEP, Intervals, Range, united
-from ra_engine.analysis.masks import align_up
 from ra_engine.ir.cfg import ControlFlow, reachable
 from ra_engine.ir.code import Value
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, align_up
 
 
 class Reserved:

@@ -129,9 +129,9 @@ def replacement(log, token, random):
     return random.choice(alike if alike and random.random() < 0.9 else others or [text])
 
 
-def mutate(log, random):
+def mutate(log, random, among=()):
     """The edit is repeated in each later listing in which the instruction has that token."""
-    first, number = random.choice(log.instructions)
+    first, number = random.choice(among or log.instructions)
     if not (tokens := log.tokens(number)):
         return None
     token = random.choice(tokens)
@@ -168,6 +168,7 @@ def why_harmless(mutant, random):
 class Answer(NamedTuple):
     verdict: str
     left_open: int = 0  # uses and passes that a clean verdict lists as not checked
+    passes_not_checked: tuple = ()
 
 
 def answer_for(lines, path):
@@ -176,7 +177,8 @@ def answer_for(lines, path):
         report = check(path)
     except InputError:
         return Answer("error")
-    return Answer(report.verdict, report.totals.unchecked + sum(map(len, report.passes_not_checked.values())))
+    left_open = report.totals.unchecked + sum(map(len, report.passes_not_checked.values()))
+    return Answer(report.verdict, left_open, tuple(report.passes_not_checked))
 
 
 @dataclass
@@ -195,7 +197,7 @@ class Tally:
     def add(self, name, mutant, original, scratch):
         detail = ""
         try:
-            outcome, left_open = answer_for(mutant.lines, scratch)
+            outcome, left_open, _ = answer_for(mutant.lines, scratch)
         except Exception:
             outcome, detail = "crash", f"\n{traceback.format_exc(-2)}"
         if outcome == "clean":
@@ -203,10 +205,17 @@ class Tally:
             outcome = "harmless" if reason else "listed" if left_open > original.left_open else "unexplained"
             self.reasons.update([reason] if reason else [])
         self.outcomes[name, mutant.kind, outcome] += 1
-        self.mutants.append((outcome, f"{outcome}: {mutant}{detail}", mutant))
+        self.mutants.append((outcome, f"{outcome}, {name}: {mutant}{detail}", mutant))
 
     def those(self, *outcomes):
         return [(text, mutant) for outcome, text, mutant in self.mutants if outcome in outcomes]
+
+    def print_mutants(self, outcomes, folder):
+        for number, (text, mutant) in enumerate(self.those(*outcomes)):
+            print(f"{number}. {text}")
+            if folder:
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / f"{number}.log").write_text("\n".join(mutant.lines) + "\n", encoding="utf-8")
 
 
 def measure(folders, names, mutants, seed, max_lines):
@@ -231,10 +240,10 @@ def measure(folders, names, mutants, seed, max_lines):
 def print_table(tally, names):
     rows = [(name, [name], None) for name in names]
     rows += [(kind, names, [kind]) for kind in sorted({kind for _, kind, _ in tally.outcomes})]
-    print(f"{'':<15}{'mutants':>8}" + "".join(f"{outcome:>12}" for outcome in OUTCOMES))
+    print(f"{'':<28}{'mutants':>8}" + "".join(f"{outcome:>12}" for outcome in OUTCOMES))
     for label, compilers, kinds in rows:
         counts = "".join(f"{tally.count(compilers, kinds, [outcome]):>12}" for outcome in OUTCOMES)
-        print(f"{label:<15}{tally.count(compilers, kinds):>8}{counts}")
+        print(f"{label:<28}{tally.count(compilers, kinds):>8}{counts}")
     for reason, count in tally.reasons.most_common():
         print(f"{count:>6} harmless: {reason}")
 
@@ -251,11 +260,7 @@ def main(argv=()):
     arguments = parser.parse_args(argv)
     names = arguments.only or list(COMPILERS)
     tally = measure(arguments.folders, names, arguments.mutants, arguments.seed, arguments.max_lines)
-    for number, (problem, mutant) in enumerate(tally.those(*PROBLEMS, *arguments.show or ())):
-        print(f"{number}. {problem}")
-        if arguments.keep:
-            arguments.keep.mkdir(parents=True, exist_ok=True)
-            (arguments.keep / f"{number}.log").write_text("\n".join(mutant.lines) + "\n", encoding="utf-8")
+    tally.print_mutants([*PROBLEMS, *(arguments.show or ())], arguments.keep)
     print_table(tally, names)
     kinds = ("immediate", "branch")
     made, noticed, failed = (tally.count(kinds=kinds, outcomes=those) for those in (None, NOTICED, ["fails"]))

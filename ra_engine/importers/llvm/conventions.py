@@ -30,6 +30,7 @@ class Conventions:
     )  # opcodes that spill or reload as another does
     # By opcode, the folds that LLVM makes only under conditions which the tables' generator does not set up.
     folds: Mapping[str, Rewrite] = field(default_factory=dict)
+    commutes: Mapping[str, Rewrite] = field(default_factory=dict)  # and likewise the commutes
     memory_copy: str = ""  # the opcode whose operands are a slot, 0, a size, the slot to copy there, and 0
     plain_loads: str = ""  # foldable loads whose result starts with the bytes of memory, as they are
     # A constant's operands, given the pool, without what differs between its rematerializations.

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from ra_engine.importers.llvm.forms import Forms
-from ra_engine.importers.llvm.opcodes import ANY_REGISTER
+from ra_engine.importers.llvm.opcodes import ANY_REGISTER, immediates_among
 from ra_engine.importers.llvm.operands import Operands, RegisterOperand, Token
 from ra_engine.ir.code import Operand
 from ra_engine.targets.llvm.records import SLOT, Rewrite
@@ -52,9 +52,7 @@ def _filled(fold: Rewrite, model: Operands) -> list[str] | None:
         return None
     if fold.immediates is None:
         return list(fold.operands)
-    rules = model.facts.record.operands
-    words = [word for word, rule in zip(model.words, rules, strict=False) if rule.kind != "address"]
-    new = fold.immediates.get(tuple(int(word) for word in words if _NUMBER.fullmatch(word)))
+    new = fold.immediates.get(immediates_among(model.words, model.facts.record))
     if new is None:
         return None
     rest = iter(new)

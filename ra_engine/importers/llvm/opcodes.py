@@ -1,6 +1,7 @@
 """What the tables and a machine's conventions together say of an opcode."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct, structs
@@ -13,6 +14,7 @@ from ra_engine.targets.llvm.records import SLOT, Opcode, Rewrite, SlotAccess, Te
 ANY_REGISTER = "unreserved"  # the class of an operand for which the tables name none
 CLASS_UNION = "_or_"
 
+_NUMBER = re.compile(r"-?\d{1,20}")
 _UNKNOWN = Opcode(0, (), frozenset())
 _EFFECTS = frozenset({"store", "call", "terminator"})
 _TAKES_SLOTS = ("STACKMAP", "PATCHPOINT", "STATEPOINT")
@@ -93,6 +95,15 @@ def facts_of(machine: Machine, opcode: str, operand_count: int) -> Facts:
     )
 
 
+def immediates_among(words: Sequence[str], record: Opcode) -> tuple[int, ...]:
+    """The key of a rewrite's immediates. Where a number stands for a register, it is none of them."""
+    return tuple(
+        int(word)
+        for word, rule in zip(words, record.operands, strict=False)
+        if rule.kind not in ("address", "register") and _NUMBER.fullmatch(word)
+    )
+
+
 def _completed(machine: Machine, opcode: str, record: Opcode) -> Opcode:
     """With what the conventions add to the tables."""
     conventions = conventions_of(machine)
@@ -100,6 +111,8 @@ def _completed(machine: Machine, opcode: str, record: Opcode) -> Opcode:
         record = structs.replace(record, spills=model.spills, reloads=model.reloads)
     if opcode in conventions.folds:
         record = structs.replace(record, folds=(*record.folds, conventions.folds[opcode]))
+    if opcode in conventions.commutes:
+        record = structs.replace(record, commutes=(*record.commutes, conventions.commutes[opcode]))
     sources = [name for name, fold in conventions.folds.items() if fold.opcode == opcode]
     return structs.replace(record, folded_from=(*record.folded_from, *sources)) if sources else record
 

@@ -16,12 +16,12 @@ from itertools import count
 
 from msgspec import structs
 
-from ra_engine.analysis.masks import align_up
 from ra_engine.ir.code import Block, Instruction, Operand, Role, Value
 from ra_engine.ir.constructs import VARIABLE_USES, Construct, construct_of
 from ra_engine.ir.errors import InputError
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.tables import Variable
+from ra_engine.ir.target import align_up
 from ra_engine.passes.context import LIMIT_REACHED, Context
 from ra_engine.passes.editing import with_instructions, with_tables
 from ra_engine.passes.operands import as_source

@@ -209,9 +209,16 @@ def _early_clobbers(instruction: Instruction) -> Iterator[Failure]:
                 and use.location.overlaps(result.location)
             ):
                 # A late use may be the tied one's own register; only an early result forbids that.
-                tied_to_it = [other.location for other in instruction.uses if other.tied == number]
-                if result.early or use.location not in tied_to_it:
+                tied_to_it = [other for other in instruction.uses if other.tied == number]
+                if not any(_stands_for(use, tied, result.early) for tied in tied_to_it):
                     yield EarlyClobber(operand=index, location=use.location, use=use, result=result)
+
+
+def _stands_for(use: Operand, tied: Operand, is_early: bool) -> bool:
+    """Where only parts of a tied operand are read, it is undefined and they are uses of their own."""
+    if not is_early and use.location == tied.location:
+        return True
+    return tied.undefined and use.size < tied.size and use.value is not None and use.value == tied.value
 
 
 def _in_different_files(one: Operand, other: Operand) -> bool:

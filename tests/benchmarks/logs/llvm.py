@@ -35,7 +35,10 @@ NOTES = {
 
 _BANNER = re.compile(r"# \*\*\* IR Dump (Before|After) .*\((.*)\)")
 _ALLOCATION = ("greedy", "regallocbasic", "regallocfast", "virtregrewriter", "stack-slot-coloring")
-_INSTRUCTION = re.compile(r"(?:(\d+)B)?\t? +(?!successors|liveins|DBG_|; |fi#|cp#|\})(?=\S)")
+_JUMPS = ("JMP_1", "B", "PseudoBR")
+_INSTRUCTION = re.compile(
+    r"(?:(\d+)B)?\t? +(?!successors|liveins|DBG_|(?:frame-\w+ )?CFI_INSTRUCTION|; |fi#|cp#|\})(?=\S)"
+)
 _REGISTER = re.compile(r"((?:[a-z-]+ )*)(\$\w+|%\d+)(?:\.(\w+))?(?::\w+)?(?:\(tied-def (\d+)\))?")
 
 
@@ -75,7 +78,8 @@ def family(kind, text, lines):
 
 @cache
 def _machine(lines):
-    text = "\n".join(line for number in listings(lines)[0] if instruction(line := lines[number]))
+    numbers = next(iter(listings(lines)), range(len(lines)))
+    text = "\n".join(line for number in numbers if instruction(line := lines[number]))
     opcodes = {found[0] for found in TOKENS.finditer(text) if found.lastgroup == "opcode"}
     return identify(opcodes, re.findall(r"\$([a-z]\w*)", text), re.findall(r"%\d+:(\w+)", text))
 
@@ -92,6 +96,9 @@ def program(original, lines, listing):
                 predecessors.setdefault(successor, []).append(block)
         elif blocks and (found := instruction(line)):
             blocks[block] += reader.steps(line[found[0] :])
+    for (_, steps), following in zip(blocks.items(), list(blocks)[1:], strict=False):
+        if steps and steps[-1].words[1:] == (f"%{following}",) and steps[-1].words[0] in _JUMPS:
+            steps.pop()  # it would fall through to the same block
     return Program(blocks, [Graph(predecessors)])
 
 
@@ -101,7 +108,8 @@ class _Reader:
         self.classes = dict(
             re.findall(r"(%\d+)(?:\.\w+)?:(\w+)", "\n".join(lines[listing.start : listing.stop]))
         )
-        first = next(at for at, line in enumerate(lines) if re.search(r"\((greedy|regalloc\w+)\)", line))
+        allocators = (at for at, line in enumerate(lines) if re.search(r"\((greedy|regalloc\w+)\)", line))
+        first = next(allocators, listing.start)
         header = "\n".join(lines[first:]).partition("bb.")[0]
         self.variables = set(re.findall(r"fi#(\d+)", header))  # frame objects that are no spill slots
 

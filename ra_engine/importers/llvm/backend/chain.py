@@ -55,11 +55,7 @@ class Chain:
 
     def across_second_return(self, before: Listing, after: Listing, suffix: str) -> list[Snapshot]:
         """Slot coloring once more, with the edges that setjmp adds."""
-        return (
-            self.through([before, after], suffix)
-            if self._changes.between(before, after) and returns_twice(after)
-            else []
-        )
+        return self.through([before, after], suffix) if returns_twice(after) else []
 
     def through(self, listings: Sequence[Listing], suffix: str = "", is_all: bool = False) -> list[Snapshot]:
         """`is_all`: the function has no other snapshots, so a pass that changes nothing is shown too."""

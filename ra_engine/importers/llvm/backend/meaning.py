@@ -36,6 +36,7 @@ _INERT = r"FAKE_USE|CFI_INSTRUCTION|BUNDLE|LIFETIME_\w+|PSEUDO_PROBE"
 _NO_CODE = ("COPY", "KILL", "IMPLICIT_DEF")
 _PARTS = ("INSERT_SUBREG", "REG_SEQUENCE", "SUBREG_TO_REG")
 _ORDERED = re.compile(r"store|volatile|monotonic|acquire|acq_rel|seq_cst")
+_UNDEFINED_TIE = re.compile(r"^(%\d+:\w+)( = .*?)undef %\d+:\w+\(tied-def 0\)")
 _NOTED_SIZE = re.compile(r"(load|store) \(s(\d{1,5})\) (?:from|into) %stack")
 
 
@@ -116,6 +117,10 @@ class Meanings:
         return Parsed(statement, found, tuple([t if isinstance(t, str) else t.name for t in found.explicit]))
 
     def _form(self, text: str) -> Form:
+        if (
+            "(tied-def 0)" in text
+        ):  # an undefined input gets its result's register only in the two-address pass
+            text = _UNDEFINED_TIE.sub(r"\1\2undef \1(tied-def 0)", text)
         form = self._forms.read(text)
         opcode = form.opcode
         if form.role is not OPERATION:
@@ -143,12 +148,20 @@ class Meanings:
                 forgotten += (upper,)
             else:
                 defs, uses = (*defs, upper), (*uses, Operand(upper.size, constant=0))
+        if form.opcode not in _NO_CODE and not self.storage.conventions.zero_extends:
+            # `$s1 = VMOVS $s9, implicit-def $d0` claims that all of $d0 is live, and leaves $s0 alone.
+            forgotten = tuple(part for part in forgotten if part.location not in _registers(self.machine))
         if forgotten:
             defs, uses = (
                 defs + forgotten,
                 (*uses, *(Operand(part.size, undefined=True) for part in forgotten)),
             )
-        if defs is form.defs and uses is form.uses and not any(operand.cls for operand in defs + uses):
+        if (
+            defs is form.defs
+            and not form.forgotten
+            and uses is form.uses
+            and not any(o.cls for o in defs + uses)
+        ):
             return form
         return structs.replace(form, defs=_free(defs), uses=_free(uses), forgotten=())
 
@@ -249,6 +262,7 @@ class Meanings:
             facts.has_effect
             or not facts.is_known
             or not defs
+            or form.opcode.startswith("ADJCALLSTACK")
             or bool(found.mask)
             or "[sideeffect]" in form.text
             or bool(memory and _ORDERED.search(memory))
@@ -324,6 +338,11 @@ def is_jump(form: Form) -> bool:
     ):
         return False
     return not form.operands.has_inputs and any(word.startswith("%bb.") for word in form.operands.words)
+
+
+@lru_cache(maxsize=16)
+def _registers(machine: Machine) -> frozenset[Location]:
+    return frozenset(at for name in machine.register_names for at in machine.locate(name))
 
 
 @lru_cache(maxsize=16)

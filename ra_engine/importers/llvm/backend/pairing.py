@@ -14,7 +14,7 @@ from msgspec import structs
 from ra_engine.importers.llvm.backend.catalog import Liberties
 from ra_engine.importers.llvm.backend.meaning import Meanings
 from ra_engine.importers.llvm.backend.ordering import mark_forbidden_order
-from ra_engine.importers.llvm.backend.rewrites import in_shape_of, respelled
+from ra_engine.importers.llvm.backend.rewrites import in_shape_of, respelled, with_tuples_commuted
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.syntax import Unsupported
@@ -159,7 +159,9 @@ class Pairing:
         form = line.form
         if form.signature == model.signature:
             line.model = model
-            if not _has_shape_of(model, form):
+            if self._liberties.commutes and (commuted := with_tuples_commuted(model, form)):
+                line.form = commuted
+            elif not _has_shape_of(model, form):
                 line.form = in_shape_of(model, form)
         elif same := respelled(model, form, self._liberties, self._meanings):
             line.form, line.model = same, model

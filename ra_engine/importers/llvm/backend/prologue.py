@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ra_engine.importers.llvm.backend.frames import ENTRY, FrameWalk, Resolved, frame_bytes, has_frame_index
-from ra_engine.importers.llvm.backend.idioms.rules import Access, Address, Frame
+from ra_engine.importers.llvm.backend.idioms.rules import Access, Address, Frame, number
 from ra_engine.importers.llvm.backend.meaning import Meanings, Parsed
 from ra_engine.importers.llvm.backend.values import Values
 from ra_engine.importers.llvm.forms import Form
@@ -82,10 +82,10 @@ class _Prologue:
         given, placed = _objects(before), _objects(after)
         fixed = -min(0, *given, 0)
         self._objects: dict[str, _Object] = {}
-        for number, wanted in given.items():
-            name = f"%stack.{number}" if number >= 0 else f"%fixed-stack.{number + fixed}"
-            found = placed.get(number)
-            if found is None or found.size != wanted.size or (number < 0 and found.offset != wanted.offset):
+        for index, wanted in given.items():
+            name = f"%stack.{index}" if index >= 0 else f"%fixed-stack.{index + fixed}"
+            found = placed.get(index)
+            if found is None or found.size != wanted.size or (index < 0 and found.offset != wanted.offset):
                 raise Unsupported(f"{name} is not what it was", after.first_line)
             self._objects[name] = found
         self._own = {name: found for name, found in self._objects.items() if not meanings.is_slot(name)}
@@ -235,14 +235,11 @@ class _Prologue:
             else {}
         )
         if form.facts.has("return"):
-            if (
-                top.offset > 0
-                and not top.is_stale
-                and (form.is_call or any(own.is_fixed for own in self._own.values()))
-            ):
-                raise Unsupported(
-                    "this may take arguments off the stack, as some conventions do", line.number
-                )
+            has_arguments = any(own.is_fixed for own in self._own.values())
+            pops = top.offset > 0 and (form.is_call or has_arguments)
+            pushes = top.offset < 0 and form.is_call and self._adjusts_stack(form)
+            if (pops or pushes) and not top.is_stale:
+                raise Unsupported("this may move arguments on the stack, as some conventions do", line.number)
             if top != Address(0):
                 pointer = self._meanings.stack_pointer
                 demand = Operand(4, None, pointer.part(0, 4), constant=str(Address(0)), address=True)
@@ -267,6 +264,10 @@ class _Prologue:
                 (f"an argument that lies in {name}," for name, at in locals_.items() if at.overlaps(stored)),
             )
         return structs.replace(form, clobbers=(*form.clobbers, *lost)) if lost else form
+
+    def _adjusts_stack(self, tail_call: Form) -> bool:
+        """Its last word is the difference between its callee's arguments and the function's own."""
+        return any(map(number, self._meanings.parsed(tail_call.key or tail_call.text).words[-1:]))
 
     def _preserved(self, models: _Steps, steps: _Steps) -> list[Location]:
         """No listing names the function's convention. It is C's, with whatever more it saves and restores."""
@@ -380,10 +381,10 @@ def _noting(form: Form, faults: Iterable[str]) -> Form:
 
 def _objects(listing: Listing) -> dict[int, _Object]:
     objects = {}
-    for number, line in enumerate(listing.lines, listing.first_line):
+    for at, line in enumerate(listing.lines, listing.first_line):
         if found := _OBJECT.match(line):
             if found[2]:
-                raise Unsupported("the size of this object is known only when the program runs", number)
+                raise Unsupported("the size of this object is known only when the program runs", at)
             objects[int(found[1])] = _Object(
                 int(found[6] or 0), int(found[3] or 0), int(found[4]) or 1, bool(found[5])
             )

@@ -7,6 +7,7 @@ $x0 = ADDXrr $x1, $x2     is  $x0 = ADDXrs $x1, $x2, 0              a pseudo's e
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import eq
 
 from msgspec import structs
 
@@ -14,11 +15,12 @@ from ra_engine.importers.llvm.backend.catalog import Liberties
 from ra_engine.importers.llvm.backend.idioms.rules import Spelling, Sum, number
 from ra_engine.importers.llvm.backend.meaning import Meanings
 from ra_engine.importers.llvm.forms import Form
+from ra_engine.importers.llvm.opcodes import facts_of, immediates_among
 from ra_engine.importers.llvm.operands import Operands, RegisterOperand, Token, overlap
 from ra_engine.importers.llvm.storage import STACK
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Operand, Value
-from ra_engine.targets.llvm.records import Rewrite
+from ra_engine.targets.llvm.records import Opcode, Rewrite
 
 _NOWHERE = Value("nowhere", STACK, 64, True)  # takes a result that is no longer written
 _Sources = dict[int, int]  # for each of the reference's registers, by position, where the operation has it
@@ -66,7 +68,10 @@ def in_shape_of(model: Form, form: Form, sources: _Sources | None = None) -> For
     if form.explicit_defs != model.explicit_defs:
         raise Unsupported(f"the results of this {form.opcode} have another shape")
     spare = list(form.uses[form.explicit_uses :])
-    lost = []
+    # What the opcode itself reads must be read. Any other may have become part of a result.
+    own_names = model.facts.record.implicit_uses
+    inherent = [piece for read in old.implicit if read.name[1:] in own_names for piece in read.pieces]
+    lost = False
     for use in model.uses[model.explicit_uses :]:
         if use.value:
             own = next((own for own in spare if own.value), None)
@@ -74,13 +79,8 @@ def in_shape_of(model: Form, form: Form, sources: _Sources | None = None) -> For
             spare = [other for other in spare if other is not own]
         else:
             explicit.append(use)
-            lost += (
-                []
-                if use.undefined
-                or not use.location
-                or any(overlap(use, own) for own in form.uses + form.defs)
-                else [use]
-            )
+            present = form.uses if use in inherent and form.opcode == model.opcode else form.uses + form.defs
+            lost |= bool(use.location) and not use.undefined and not any(overlap(use, own) for own in present)
     signature = (*form.signature, "no implicit read of a register") if lost else form.signature
     return structs.replace(form, uses=tuple(explicit), defs=_defs_in_order(model, form), signature=signature)
 
@@ -108,24 +108,41 @@ def _pieces(token: Token) -> tuple[Operand, ...]:
     return () if isinstance(token, str) else token.pieces
 
 
-def commuting_uses(form: Form) -> tuple[int, ...]:
-    """The indexes of two uses that may change places with no other change."""
-    found = form.operands
-    if found is None:
-        return ()
-    words = list(enumerate(found.words))
-    for rewrite in form.facts.record.commutes:
-        if rewrite.opcode != form.opcode or rewrite.swaps_comparison or len(rewrite.operands) != len(words):
-            continue
-        swapped = _applied(rewrite, words) or []
-        if [word for _, word in swapped] == found.words:
-            own = [_use_at(found, position) for position in rewrite.positions]
-            indexes = tuple(at for at, use in enumerate(form.uses) if any(use is other for other in own))
-            if len(indexes) > 2:  # one register is read more often, so only its position tells
-                is_as_listed = list(form.uses[: len(found.uses)]) == found.uses
-                indexes = tuple(_first_use(found, at) for at in rewrite.positions) if is_as_listed else ()
-            return indexes if len(indexes) == 2 else ()
+def _commuting_positions(form: Form) -> tuple[int, ...]:
+    """Of two operands that may change places with no other change."""
+    spelled, record = form.operands.words if form.operands else [], form.facts.record
+    words = list(enumerate(spelled))
+    for rewrite in record.commutes:
+        is_own = rewrite.opcode == form.opcode and len(rewrite.operands) == len(words)
+        swapped = _applied(rewrite, words, record) if is_own and not rewrite.swaps_comparison else None
+        if swapped and [word for _, word in swapped] == spelled:
+            return rewrite.positions
     return ()
+
+
+def commuting_uses(form: Form) -> tuple[int, ...]:
+    """The indexes of two uses that may change places. The validator tries both orders."""
+    found, positions = form.operands, _commuting_positions(form)
+    if found is None or not positions:
+        return ()
+    own = [_use_at(found, position) for position in positions]
+    indexes = tuple(at for at, use in enumerate(form.uses) if any(use is other for other in own))
+    if len(indexes) > 2:  # one register is read more often, so only its position tells
+        is_as_listed = list(form.uses[: len(found.uses)]) == found.uses
+        indexes = tuple(_first_use(found, at) for at in positions) if is_as_listed else ()
+    return indexes if len(indexes) == 2 else ()
+
+
+def with_tuples_commuted(model: Form, form: Form) -> Form | None:
+    """Operands of several pieces cannot be tried in any order, so their names choose one to be proven."""
+    old, new = model.operands, form.operands
+    if not (old and new) or len(new.uses) < 4 or len(positions := _commuting_positions(form)) != 2:
+        return None
+    was, now = ([_pieces(side.explicit[at]) for at in positions] for side in (old, new))
+    if len(was[0]) < 2 or sum(map(eq, was, reversed(now))) <= sum(map(eq, was, now)):
+        return None
+    sources = {at: at for at in range(len(old.explicit))} | dict(zip(positions, positions[::-1], strict=True))
+    return in_shape_of(model, form, sources)
 
 
 def _first_use(found: Operands, position: int) -> int:
@@ -149,10 +166,10 @@ def _use_at(found: Operands, position: int) -> Operand | None:
 _Placed = list[tuple[int, str]]  # words, each with its position in the reference
 
 
-def _applied(rewrite: Rewrite, words: _Placed) -> _Placed | None:
+def _applied(rewrite: Rewrite, words: _Placed, record: Opcode) -> _Placed | None:
     immediates: Iterator[int] = iter(())
     if rewrite.immediates is not None:
-        key = tuple(value for _, word in words if (value := number(word)) is not None)
+        key = immediates_among([word for _, word in words], record)
         if key not in rewrite.immediates:
             return None
         immediates = iter(rewrite.immediates[key])
@@ -171,9 +188,9 @@ def _commuted(model: Form, old: Operands, form: Form, new: Operands, meanings: M
         reached = [
             (rewrite.opcode, swapped)
             for opcode, words in reached
-            for record in filter(None, [meanings.machine.opcode(opcode, len(words))])
+            for record in [facts_of(meanings.machine, opcode, len(words)).record]
             for rewrite in record.commutes
-            if not rewrite.swaps_comparison and (swapped := _applied(rewrite, words))
+            if not rewrite.swaps_comparison and (swapped := _applied(rewrite, words, record))
         ]
         for opcode, words in reached:
             if opcode == form.opcode and [word for _, word in words] == new.words:

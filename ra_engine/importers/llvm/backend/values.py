@@ -15,7 +15,7 @@ from ra_engine.importers.llvm.backend.meaning import Meanings
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import ListedBlock
 from ra_engine.ir.code import OPERATION, Operand
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, align_up
 
 State = dict[Hashable, Known]  # by a register's number, or by a slot's location
 
@@ -77,8 +77,9 @@ class Values:
         written: list[Hashable] = [*self.registers(form.defs)]
         for location in form.clobbers:
             if location.file == self._file:
-                numbers = range(location.start // self._width, (location.end - 1) // self._width + 1)
-                written += [number for number in state if number in numbers]
+                # In a machine's narrow mode, a call destroys the upper half even of a register that it keeps.
+                numbers = range(align_up(location.start, self._width), location.end, self._width)
+                written += [key for key in state if isinstance(key, int) and key * self._width in numbers]
         return written
 
     def fold(self, block: ListedBlock) -> None:

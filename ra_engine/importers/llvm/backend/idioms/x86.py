@@ -31,6 +31,7 @@ _ARITHMETIC = re.compile(r"(ADD|SUB|INC|DEC|SHL)(8|16|32|64)(rr|ri|ri8|ri32|r)(?
 _LEA = {"LEA64r": 8, "LEA32r": 4, "LEA64_32r": 4}
 _STACK_OPERATION = re.compile(r"(PUSH|POP)(?:F|P)?(16|32|64)(r|i|i8|i32|rmm)?|(PUSH)i(32)")
 _TAIL_CALL = re.compile(r"TCRETURN(?:_WIN|_HIPE32|_WINm)?(?:([drm])i)?(?:64)?|TAILJMP([drm])(?:64)?(?:_REX)?")
+_CONDITIONAL_TAIL_CALL = re.compile(r"TCRETURNdi(?:64)?cc|TAILJMPd(?:64)?_CC")
 _RENAMED = {
     "TEST8ri_NOREX": "TEST8ri",
     "RET64": "RET",
@@ -76,6 +77,9 @@ def _expansion(opcode: str, words: Words) -> Spelling | None:
         if is_pseudo and words[-1] != "0":  # it moves the stack pointer too
             return None
         return "tail call", *(words[:-1] if is_pseudo else words)
+    if _CONDITIONAL_TAIL_CALL.fullmatch(opcode):
+        is_pseudo = opcode.startswith("TCRETURN")
+        return None if is_pseudo and words[1] != "0" else ("conditional tail call", words[0], words[-1])
     if opcode.endswith("_DB"):  # an OR of disjoint bits, which may be written as a sum
         return f"OR{opcode[3:-3]}", *words
     if opcode in ("RET64", "RET32"):
