@@ -26,8 +26,8 @@ from ra_engine.targets.llvm.machine import Machine
 
 _CANNOT_SHOW = (
     "An LLVM log cannot show faults from before phi elimination or after its last listing, "
-    "whether two pointers may alias, nor which registers are reserved only by a function's options or its CPU. "
-    "Unwind information is not checked."
+    "whether two pointers may alias, nor which registers are reserved only by a function's options "
+    "or its CPU. Unwind information is not checked."
 )
 _NO_ALLOCATOR = "No register allocator is listed, so only the other passes are checked."
 _ALLOCATOR_ONLY = (
