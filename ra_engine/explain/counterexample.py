@@ -10,7 +10,7 @@ from ra_engine.explain.records import Place
 from ra_engine.explain.replay import Event, Replayer, Timeline, Write
 from ra_engine.ir.code import Instruction, Operand, Role
 from ra_engine.ir.target import Location
-from ra_engine.validate.cells import MARK, PHYSICAL, is_virtual
+from ra_engine.validate.cells import FIRST_PLACE, MARK, PHYSICAL, is_virtual
 from ra_engine.validate.failures import Site
 from ra_engine.validate.flow import EdgeState
 from ra_engine.validate.terms import GARBAGE, is_result
@@ -124,9 +124,9 @@ class ExplainContext:
                 cell = self.reference.cells_of(use)[0]
                 writes = self.reference_replayer.writes_behind(names, cell)
                 holders = self.timeline(events, 0, writes[-1].term if writes else cell).holders(len(events))
-                places = (
-                    self.allocated.cells.place(held) for held in reversed(holders) if not self.is_memory(held)
-                )
+                # A value that nothing defines is held by its name alone.
+                located = (held for held in reversed(holders) if held >= FIRST_PLACE)
+                places = (self.allocated.cells.place(held) for held in located if not self.is_memory(held))
                 if (place := next(places, None)) is None or is_virtual(place):
                     return None
                 found[index] = place.part(0, use.size)

@@ -10,6 +10,7 @@ from radbg.capture.compiler import Compilation, Compiler, Invocation, Printed, R
 _OWN_PIPELINE = re.compile(r"--?(?:run-pass|passes|stop-before|stop-after)(?:=|$)")
 _LISTS = {"print-before", "print-after"}  # the only flags that may be given twice
 _BANNER = re.compile(rb"\*\*\* IR Dump (?:.*\*\*\*:?\n|.*\Z)")  # a warning may quote its first words
+_PIPELINE = re.compile(rb"(?m)^Pass Arguments: .*\n")
 _END = b"\n# End machine code for function "
 _LISTED = re.compile(
     rb"(?m)^(?:\d+B|[ \t]|# |bb\.|Frame Obj|Function Live|Jump Tab|%jump|Constant Pool|$).*\n?"
@@ -38,7 +39,7 @@ class LlvmTool(Compiler):
         start = 0
         while banner := _BANNER.search(printed, start):
             stars = banner.start()
-            yield printed[start:stars].removesuffix(b"# ").removesuffix(b"; ")
+            yield _PIPELINE.sub(b"", printed[start:stars]).removesuffix(b"# ").removesuffix(b"; ")
             end = printed.find(_END, stars)
             if end < 0:
                 yield _after_cut_listing(printed[stars:])

@@ -13,6 +13,7 @@ from argparse import ArgumentParser, RawTextHelpFormatter
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -35,6 +36,7 @@ from tests.benchmarks.text_mutations import (
 
 _BANNER = re.compile(r"# \*\*\* IR Dump (Before|After) .*\((.*)\)")
 _PIPELINE = "Pass Arguments:  -machinemoduleinfo"  # so that a log which ends before allocation is whole
+_IMPLICIT = re.compile(r",? implicit(?:-def)? (?:[a-z-]+ )*\$\w+")
 _DELETED = 0.15
 
 
@@ -47,6 +49,11 @@ class CutLog(Log):
     def listings(self):
         return [range(self.start, len(self.lines))]
 
+    def excuse_for(self, edits):
+        if all(_IMPLICIT.sub("", line) == _IMPLICIT.sub("", self.lines[at]) for at, line in edits.items()):
+            return "an implicit physical register, which is not encoded, and no later pass is in the log"
+        return None
+
 
 def cut_logs(path, max_lines):
     """For each pass that changed a function, its name and the log up to its listing."""
@@ -56,7 +63,7 @@ def cut_logs(path, max_lines):
         lines = (_PIPELINE, *function)
         starts = [at for at, line in enumerate(lines) if _BANNER.match(line)]
         before = set()
-        for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        for start, end in pairwise([*starts, len(lines)]):
             code = {at: _essence(lines[at]) for at in range(start, end) if llvm.instruction(lines[at])}
             when, name = _BANNER.match(lines[start]).groups()
             after = set(code.values())

@@ -74,6 +74,10 @@ class Log:
         tokens = (token for _, number in self.instructions for token in self.tokens(number))
         return sorted({(token.lastgroup, token[0]) for token in tokens})
 
+    def excuse_for(self, edits):
+        """Why these are harmless, if that takes no run."""
+        return
+
     def tokens(self, number):
         line = self.lines[number]
         found = self.compiler.TOKENS.finditer(line, self.compiler.instruction(line)[0])
@@ -156,6 +160,8 @@ def why_harmless(mutant, random):
     log, lines = mutant.log, mutant.lines
     if mutant.kind in log.compiler.NOTES:
         return log.compiler.NOTES[mutant.kind]
+    if excuse := log.excuse_for(mutant.edits):
+        return excuse
     reason = _SAME_CODE
     for listing in (listing for listing in log.listings if any(number in listing for number in mutant.edits)):
         original, changed = (log.compiler.program(log.lines, text, listing) for text in (log.lines, lines))

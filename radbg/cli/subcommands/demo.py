@@ -18,6 +18,7 @@ from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.session.file import state_folder
 
 SESSIONS = {
+    "llvm": "twelve lines that LLVM 22 miscompiles at -O0",
     "miscompile": "a real bug in Mesa's ACO, from its log to the cause",
     "affinities": "a chain of spills that should share one slot, and does not",
     "failed-round": "a coloring round that fails, and its merged definitions",

@@ -126,3 +126,11 @@ def test_the_edited_line_of_a_real_log_is_among_the_repairs():
     tally = causes.measure(logs, mutants=16, seed=0)
     assert tally.repairs and not tally.broken
     assert tally.among.total() >= 0.85 * tally.made.total()
+
+
+def test_no_rematerialization_is_proposed_from_a_value_that_nothing_defines():
+    function = parse_function(
+        "target plain\nfunction f\nb0:\n %a = input\n %b = load %a\n %c = neg %b\n store %r, %c\n"
+        "pass p\nb0:\n %a@r0 = input\n %b@r0 = load %a@r0\n %c@r1 = neg %b@r0\n store %a@r0, %c@r1"
+    )
+    assert "undefined-value" in [failure.kind for failure in checked_passes(function)[-1].failures]

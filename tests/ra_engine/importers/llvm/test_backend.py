@@ -1,0 +1,160 @@
+"""The passes around the allocator: real miscompiles, and the rewrites that are no fault."""
+
+import lzma
+from pathlib import Path
+
+import pytest
+
+from ra_engine.checking import check
+from ra_engine.explain.passes import checked_passes
+from ra_engine.importers.llvm import read_functions
+from radbg.cli.main import main
+from tests.benchmarks import pass_mutations
+from tests.ra_engine.importers.llvm.listings import listing
+
+LOGS = Path(__file__).parents[3] / "fixtures/llvm-passes"
+MASK = "<regmask $bh $bl $bp $bph $bpl $bx $ebp $ebx $hbp $hbx>"
+
+
+def after_pass(name, before, after, properties="NoPHIs"):
+    lines = ["Pass Arguments:  -machinemoduleinfo"]
+    lines += listing("Before", name, properties, before) + listing("After", name, properties, after)
+    (function,) = read_functions(enumerate(lines, 1))
+    return function
+
+
+def kinds(name, before, after, properties="NoPHIs"):
+    function = after_pass(name, before, after, properties)
+    assert not function.unchecked and not function.passes_not_checked
+    return {failure.kind for checked in checked_passes(function) for failure in checked.failures}
+
+
+@pytest.mark.parametrize(
+    ("log", "guilty"),
+    [
+        ("real_base_pointer.llvm14", "prologepilog"),
+        ("real_before_pad_label.llvm19", "phi-node-elimination"),
+        ("real_coalescer.llvm19", "register-coalescer"),
+        ("real_copy_prop.llvm19", "machine-cp"),
+        ("real_exec_mask.llvm22", "greedy#2"),
+        ("real_late_pass.llvm22", "remove-loads-into-fake-uses"),
+        ("real_restore_over_result.llvm22", "prologepilog"),
+        ("real_second_return.llvm22", "stack-slot-coloring#setjmp"),
+    ],
+)
+def test_a_real_miscompile_fails_in_its_pass(log, guilty):
+    assert check(LOGS / f"{log}.log.xz").findings[0].first_pass == guilty
+
+
+@pytest.mark.parametrize("log", sorted(log.name for log in LOGS.glob("*.xz") if "real_" not in log.name))
+def test_right_code_is_clean(log):
+    assert check(LOGS / log).verdict == "clean"
+
+
+def test_a_pass_without_rules_is_named_and_the_next_is_still_checked(tmp_path):
+    text = lzma.decompress((LOGS / "mix.llvm22.armv7.log.xz").read_bytes()).decode()
+    assert (
+        "frames are not followed"
+        in check(LOGS / "mix.llvm22.armv7.log.xz").passes_not_checked["prologepilog"][0]
+    )
+    start = text.index("After Post-RA pseudo")
+    (log := tmp_path / "f.log").write_text(text[:start] + text[start:].replace("@step", "@note", 1))
+    assert check(log).findings[0].first_pass == "postrapseudos"
+
+
+def test_two_mir_files_are_compared(tmp_path, capsys):
+    before, after = LOGS / "mix.before.mir", LOGS / "mix.after.mir"
+    assert main(["check", str(before), str(after)]) == 0
+    assert "taken for twoaddressinstruction" in capsys.readouterr().out
+    (wrong := tmp_path / "wrong.mir").write_text(after.read_text().replace("305419896", "305419897"))
+    assert main(["check", str(before), str(wrong)]) == 1
+
+
+SUM = "%0:gr32 = COPY $edi\n%1:gr32 = COPY $esi\n{}\n$eax = COPY %2:gr32\nRET 0, $eax"
+SELECT = (
+    "%0:gpr = COPY $r0\n%1:gpr = COPY $r1\nCMPri %0:gpr, 0, 14, $noreg, implicit-def $cpsr\n{}\n"
+    "$r0 = COPY %2:gpr\nBX_RET 14, $noreg, implicit $r0"
+)
+PRODUCT = (
+    "%0:fp128bit = COPY $f0q\n%1:fp128bit = COPY $f1q\n{}\n$f0q = COPY %2:fp128bit\nReturn implicit $f0q"
+)
+VECTOR = "%0:vr = COPY $v8\n%1:vr = COPY $v9\n%3:vr = COPY $v10\n{}\n$v8 = COPY %2:vr\nPseudoRET implicit $v8"
+
+
+@pytest.mark.parametrize(
+    ("frame", "before", "after", "right", "wrong"),
+    [
+        (
+            SUM,
+            "%2:gr32 = ADD32rr %0:gr32(tied-def 0), %1:gr32, implicit-def dead $eflags",
+            "undef %3.sub_32bit:gr64 = COPY %1:gr32\nundef %4.sub_32bit:gr64_nosp = COPY %0:gr32\n"
+            "%2:gr32 = LEA64_32r %3:gr64, 1, %4:gr64_nosp, 0, $noreg",
+            "COPY %0:gr32",
+            "COPY %1:gr32",
+        ),
+        (
+            SELECT,
+            "%2:gpr = MOVCCr %0:gpr(tied-def 0), %1:gpr, 12, $cpsr",
+            "%2:gpr = COPY %1:gpr\n%2:gpr = MOVCCr %2:gpr(tied-def 0), %0:gpr, 13, $cpsr",
+            ", 13,",
+            ", 12,",
+        ),
+        (
+            PRODUCT,
+            "%2:fp128bit = MXBR %0:fp128bit(tied-def 0), %1:fp128bit, implicit $fpc",
+            "%2:fp128bit = COPY %1:fp128bit\n"
+            "%2:fp128bit = MXBR %2:fp128bit(tied-def 0), %0:fp128bit, implicit $fpc",
+            "COPY %1:fp128bit",
+            "COPY %0:fp128bit",
+        ),
+        (
+            VECTOR,
+            "%2:vr = PseudoVMADD_VV_M1 %0:vr(tied-def 0), %1:vr, %3:vr, -1, 3, 1",
+            "%2:vr = COPY %1:vr\n%2:vr = PseudoVMADD_VV_M1 %2:vr(tied-def 0), %0:vr, %3:vr, -1, 3, 1",
+            "%0:vr, %3:vr",
+            "%3:vr, %0:vr",
+        ),
+    ],
+    ids=["a sum as an address", "a select", "tuples", "a number for a register"],
+)
+def test_an_operation_may_be_commuted_but_not_changed(frame, before, after, right, wrong):
+    assert right in after
+    assert not kinds("twoaddressinstruction", frame.format(before), frame.format(after))
+    assert kinds("twoaddressinstruction", frame.format(before), frame.format(after.replace(right, wrong)))
+
+
+def test_a_real_move_keeps_the_other_registers_of_its_tuple():
+    end = "BX_RET 14, $noreg, implicit $d0"
+    moves = "$s0 = VMOVS $s8, 14, $noreg\n$s1 = VMOVS $s9, 14, $noreg, implicit-def $d0"
+    assert not kinds("postrapseudos", f"$d0 = COPY $d4\n{end}", f"{moves}\n{end}", "NoVRegs")
+    assert kinds("postrapseudos", f"$d0 = COPY $d4\n{end}", f"{moves.replace('s8', 's7')}\n{end}", "NoVRegs")
+
+
+def test_the_end_of_a_call_sequence_is_never_dead():
+    start = "ADJCALLSTACKDOWN 0, 0, implicit-def dead $x2, implicit $x2\n%0:gpr = COPY $x10\n"
+    end = "ADJCALLSTACKUP 0, 0, implicit-def dead $x2, implicit $x2\n"
+    assert kinds("dead-mi-elimination", f"{start}{end}PseudoRET", f"{start}PseudoRET")
+
+
+def test_an_i386_frame_pointer_survives_a_call():
+    def call(*around):
+        code = f"CALLpcrel32 @g, {MASK}, implicit $esp, implicit-def $esp"
+        return "\n".join([around[0], code, around[1], "RET 0"])
+
+    stack = "implicit-def dead $esp, implicit-def dead $eflags, implicit $esp"
+    before = call(f"ADJCALLSTACKDOWN32 0, 0, 0, {stack}", f"ADJCALLSTACKUP32 0, 0, {stack}")
+    after = call(
+        "frame-setup PUSH32r $ebp, implicit-def $esp, implicit $esp\n$ebp = frame-setup MOV32rr $esp\n"
+        "$esp = frame-setup AND32ri $esp(tied-def 0), -32, implicit-def dead $eflags",
+        "$esp = MOV32rr $ebp\n$ebp = frame-destroy POP32r implicit-def $esp, implicit $esp",
+    )
+    before, after = (code.replace("$hbx", "$hbx $edi $esi") for code in (before, after))
+    assert not kinds("prologepilog", before, after, "NoVRegs")
+    assert kinds("prologepilog", before, after.replace("$esp = MOV32rr $ebp\n", ""), "NoVRegs")
+
+
+def test_mutants_of_each_pass_are_noticed():
+    tally, passes = pass_mutations.measure([LOGS], mutants=12, seed=1, max_lines=3000)
+    assert {"phi-node-elimination", "register-coalescer", "prologepilog", "postrapseudos"} <= set(passes)
+    assert all(tally.count([name], outcomes=["fails"]) for name in passes)
+    assert [text for text, _ in tally.those("unexplained", "crash")] == []
