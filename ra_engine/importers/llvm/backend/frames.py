@@ -9,7 +9,7 @@ demands that address of the register, and the validator finds the path and the w
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -243,15 +243,13 @@ class FrameWalk:
         if value is not None and (register := self._values.register(form.defs[0].location)) is not None:
             written[register] = value
 
+    def _as_programs(self, use: Operand, pointers: Container[int]) -> Operand:
+        is_pointer = self._values.register(use.location) in pointers
+        return Operand(use.size, constant="a pointer to the frame") if is_pointer else use
+
     def _programs_own_use(self, form: Form, state: State) -> Resolved:
         """It passes arguments or allocates, and will do with whatever the frame's pointers hold."""
-        register = self._values.register
-        uses = tuple(
-            Operand(use.size, constant="a pointer to the frame")
-            if register(use.location) in self._opaque
-            else use
-            for use in form.uses
-        )
+        uses = tuple(self._as_programs(use, self._opaque) for use in form.uses)
         step = Resolved(structs.replace(form, uses=uses))
         if self._stack_pointer in self._values.registers(form.defs):
             signature = form.signature or (form.opcode,)
@@ -362,6 +360,8 @@ class FrameWalk:
         ]
         if len(registers) != len(slots):
             raise Unsupported(f"no rule tells what this {form.opcode} moves")
+        if stores:  # the program's own copy of the stack pointer may be spilled straight from there
+            registers = [self._as_programs(register, {self._stack_pointer}) for register in registers]
         for register, slot in zip(registers, slots, strict=True):
             number = self._values.register(register.location)
             source, result = (number, slot.location) if stores else (slot.location, number)
