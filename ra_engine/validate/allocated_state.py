@@ -44,6 +44,8 @@ class AllocatedState(Machine):
         self.is_own_reference = snapshot is reference.snapshot
         self.is_chained = snapshot.chained
         self.side_effects = SideEffects(survey, target, cells, self.terms, reference.has_nameless_slots)
+        for register in reference.bare_registers:  # a call destroys an argument even if nothing names it here
+            cells.of_location(register)
         self.copies_plainly = not self.side_effects.possible
         self.reads: list[Read] = []
         self.alternatives: list[list[list[Read]]] = []  # for each instruction that commutes, each order

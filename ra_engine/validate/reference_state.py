@@ -32,6 +32,7 @@ class ReferenceState(Machine):
         nameless = {operand.location for operand in survey.operands if operand.value is None}
         for location in sorted(location for location in nameless if location):
             self.cells.of_location(location)
+        self.bare_registers = sorted(at for at in nameless if at and not target.files[at.file].is_memory)
         self.has_nameless_slots = any(target.files[at.file].is_memory for at in nameless if at)
         self.exits = {block.name: self.run(block) for block in reference.blocks}
         for repeat in [repeat for repeat in survey.instructions if repeat.origin is not None]:

@@ -14,6 +14,7 @@ from ra_engine.explain.wording import describe, repair_steps
 from ra_engine.ir.tables import Tables
 from ra_engine.ir.text.parse import parse_function
 from tests.benchmarks import causes, mutations
+from tests.ra_engine.importers.llvm import listings
 from tests.validating import TWO_LEGS, failures
 
 REFERENCE = "b0:\n %a = one\n %b = two\n use %a\n use %b\npass p\nb0:\n"
@@ -134,3 +135,10 @@ def test_no_rematerialization_is_proposed_from_a_value_that_nothing_defines():
         "pass p\nb0:\n %a@r0 = input\n %b@r0 = load %a@r0\n %c@r1 = neg %b@r0\n store %a@r0, %c@r1"
     )
     assert "undefined-value" in [failure.kind for failure in checked_passes(function)[-1].failures]
+
+
+def test_an_argument_that_the_listing_no_longer_names_does_not_survive_a_call():
+    call, end = "CALL64pcrel32 @g, <regmask $rbx $ebx $bx $bl $bh>", "RET 0, $rax"
+    before = f"%0:gr64 = COPY $rsi\n{call}\n$rax = COPY %0:gr64\n{end}"
+    failure = listings.verdict(before, f"{call}\n$rax = COPY $rbx\n{end}").failures[0]
+    assert sentences(failure) == ["Copy $rsi to $rbx before CALL64pcrel32 at line 12."]
