@@ -141,4 +141,4 @@ def test_an_argument_that_the_listing_no_longer_names_does_not_survive_a_call():
     call, end = "CALL64pcrel32 @g, <regmask $rbx $ebx $bx $bl $bh>", "RET 0, $rax"
     before = f"%0:gr64 = COPY $rsi\n{call}\n$rax = COPY %0:gr64\n{end}"
     failure = listings.verdict(before, f"{call}\n$rax = COPY $rbx\n{end}").failures[0]
-    assert sentences(failure) == ["Copy $rsi to $rbx before CALL64pcrel32 at line 12."]
+    assert sentences(failure) == ["Copy $rsi to $rbx before CALL64pcrel32 at line 12 (cures 2 failures)."]
