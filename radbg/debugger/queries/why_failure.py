@@ -24,15 +24,22 @@ def failures_answer(debugger: Debugger, failures: Sequence[Explanation]) -> Answ
     """Repairs that were not searched for when the pass was checked come as its sequel."""
     function, snapshot = debugger.function, debugger.snapshot
     repaired = debugger.repaired.setdefault((function.index, snapshot.index), {})
-    shown = [repaired.get(failure.failure, failure) for failure in failures[:_FAILURES_SHOWN]]
+    by_cause: dict[object, list[Explanation]] = {}
+    for index, failure in enumerate(failures):
+        by_cause.setdefault(failure.cause if failure.repairs else index, []).append(failure)
+    groups = list(by_cause.values())
+    shown = [repaired.get(first.failure, first) for first, *_ in groups[:_FAILURES_SHOWN]]
     pending = [failure for failure in shown if _awaits_repairs(failure) and failure.failure not in repaired]
 
     def answer(explanations: Iterable[Explanation], is_searching: bool) -> Answer:
         rows: list[Row] = []
-        for failure in explanations:
+        for failure, (_, *followers) in zip(explanations, groups, strict=False):
             rows += [row()] * bool(rows) + list(failure_rows(function, snapshot, failure, is_searching))
-        if rest := failures[_FAILURES_SHOWN:]:
-            more = f"This instruction has {counted(len(rest), 'more failure')}."
+            if followers:
+                more = f"The same cause gives {counted(len(followers), 'more failure')} here."
+                rows.append(sentence(more, "faint", "info failures"))
+        if rest := sum(map(len, groups[_FAILURES_SHOWN:])):
+            more = f"This instruction has {counted(rest, 'more failure')}."
             rows.append(sentence(more, "faint", "info failures"))
         return Answer("why", rows)
 

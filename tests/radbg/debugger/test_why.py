@@ -154,3 +154,9 @@ def test_the_link_to_a_value_that_is_gone_quotes_its_name(tmp_path):
     with debugging(tmp_path, CLEAN.replace("%unused", '%"it\'s"').replace("copy %n", "load %n")) as debugger:
         link = perform(debugger, 'why "%it\'s"').rows[1].link
         assert "Pass allocate has no %it's." in ask(debugger, link)
+
+
+def test_failures_of_one_instruction_with_one_cause_are_told_once():
+    with open_debugger(str(FAULT_PROGRAMS.parent / "demos" / "landing_pad.log.xz")) as debugger:
+        answer = ask(debugger, "pass failing", "continue", "why")
+    assert answer.count("✗") == 1 and "The same cause gives 2 more failures here." in answer
