@@ -20,6 +20,7 @@ class Liberties:
     expands: bool = False  # a pseudo becomes real instructions
     lays_out: bool = False  # the frame
     reuses: bool = False  # it deletes what computes an address or loads an argument again
+    simplifies: bool = False  # an operation that now reads zero
     asks_target: bool = False  # a hook of the target may write anything, so what has no rule is no failure
 
 
@@ -38,7 +39,7 @@ CHECKED = {
     "machine-scheduler": Liberties(reorders=True, recomputes=True),
     "riscv-dead-defs": _MOVES_ONLY,
     "stack-slot-coloring": _MOVES_ONLY,
-    "machine-cp": _MOVES_ONLY,
+    "machine-cp": Liberties(simplifies=True),
     "machinelicm": Liberties(recomputes=True),
     "postra-machine-sink": _MOVES_ONLY,
     SHRINK_WRAP: Liberties(splits_edges=True),

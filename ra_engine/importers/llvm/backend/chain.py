@@ -20,6 +20,7 @@ from ra_engine.importers.llvm.backend.pairing import Pairing
 from ra_engine.importers.llvm.backend.prologue import Layout, lay_out
 from ra_engine.importers.llvm.backend.reuse import fold_repeats
 from ra_engine.importers.llvm.backend.second_return import returns_twice
+from ra_engine.importers.llvm.backend.simplifying import restore_operations
 from ra_engine.importers.llvm.backend.snapshots import blocks_in
 from ra_engine.importers.llvm.backend.unfolding import unfold_loads
 from ra_engine.importers.llvm.backend.values import Values
@@ -157,6 +158,9 @@ class Chain:
         """Read both listings in the way that this pass calls for."""
         if liberties.reuses:
             fold_repeats(models, blocks, self._meanings)
+        if liberties.simplifies and self._meanings.idioms.simplifies:
+            for model, block in zip(models, blocks, strict=True):
+                restore_operations(model, block, self._meanings)
         if liberties.keeps_results:
             for model, block in zip(models, blocks, strict=True):
                 unfold_loads(model, block, self._meanings)

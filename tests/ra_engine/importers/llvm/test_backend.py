@@ -123,6 +123,21 @@ def test_an_operation_may_be_commuted_but_not_changed(frame, before, after, righ
     assert kinds("twoaddressinstruction", frame.format(before), frame.format(after.replace(right, wrong)))
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("$x10 = OR $x8, $x11", "$x10 = ADDI $x11, 0"),
+        ("$x10 = SH2ADD $x11, $x8", "$x10 = SLLI $x11, 2"),
+        ("$x10 = SLL $x8, $x11", "$x10 = ADDI $x0, 0"),
+        ("BLTU $x8, $x11, %bb.1", "BNE $x11, $x0, %bb.1"),
+    ],
+)
+def test_an_operation_may_be_simplified_only_where_it_reads_zero(before, after):
+    code = "bb.0:\nsuccessors: %bb.1\n$x8 = ADDI $x0, {}\n{}\nbb.1:\nPseudoRET implicit $x10"
+    assert not kinds("machine-cp", code.format(0, before), code.format(0, after), "NoVRegs")
+    assert kinds("machine-cp", code.format(1, before), code.format(1, after), "NoVRegs")
+
+
 def test_a_real_move_keeps_the_other_registers_of_its_tuple():
     end = "BX_RET 14, $noreg, implicit $d0"
     moves = "$s0 = VMOVS $s8, 14, $noreg\n$s1 = VMOVS $s9, 14, $noreg, implicit-def $d0"

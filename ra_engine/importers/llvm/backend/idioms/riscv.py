@@ -10,6 +10,7 @@ from ra_engine.importers.llvm.backend.idioms.rules import (
     Idioms,
     Known,
     KnownOf,
+    Spelling,
     Words,
     added,
     aligned,
@@ -23,6 +24,11 @@ _WORD = (1 << 32) - 1
 _SIZES = {"B": 1, "H": 2, "W": 4, "D": 8, "Q": 16}
 _MEMORY = re.compile(r"F?[LS]([BHWDQ])U?")
 _CROSS_FILE = {"FMV_D_X": 8, "FMV_X_D": 8, "FMV_W_X": 4, "FMV_X_W": 4}
+_ZERO = "$x0"
+_ON_ZERO = {"BEQ": "BEQ", "BNE": "BNE", "BLTU": "BNE", "BGEU": "BEQ"}  # a branch whose first input is zero
+_PRODUCT = re.compile(r"AND|MUL(?:H|HSU|HU|W)?")
+_ZERO_IF_FIRST = re.compile(rf"{_PRODUCT.pattern}|ANDI|S(?:LL|RL|RA)I?W?|SLLI_UW|[SZ]EXT_[BH]\w*")
+_SECOND_IF_FIRST = re.compile(r"ADDW?|X?OR|ADD_UW|SH[123]ADD(?:_UW)?")
 # Of these, only what an integer's expansion uses.
 _INTEGERS: dict[str, Callable[[int, int], int]] = {
     "ADDIW": lambda one, other: signed(one + other, 32),
@@ -38,6 +44,30 @@ _INTEGERS: dict[str, Callable[[int, int], int]] = {
 
 def _copy(opcode: str, words: Words) -> tuple[int, int, int] | None:
     return (1, _CROSS_FILE[opcode], 0) if opcode in _CROSS_FILE else None
+
+
+def _simplified(opcode: str, words: Words) -> Spelling | None:
+    if opcode in _ON_ZERO and len(words) == 3:
+        return (_ON_ZERO[opcode], words[1], _ZERO, words[2]) if words[0] == _ZERO else None
+    if len(words) < 2:
+        return None
+    result, first, second = words[0], words[1], words[-1]
+    is_absorbing = (
+        _ZERO_IF_FIRST.fullmatch(opcode) if first == _ZERO else second == _ZERO and _PRODUCT.fullmatch(opcode)
+    )
+    if is_absorbing or (first == second and (opcode == "XOR" or (opcode, first) == ("SLTU", _ZERO))):
+        return "ADDI", result, _ZERO, "0"
+    if first == _ZERO and opcode in ("ORI", "XORI", "SLTIU"):
+        return "ADDI", result, _ZERO, str(int(second != "0")) if opcode == "SLTIU" else second
+    if first == _ZERO and _SECOND_IF_FIRST.fullmatch(opcode):
+        return "ADDIW" if opcode == "ADDW" else "ADDI", result, second, "0"
+    if second == _ZERO and (shift := re.fullmatch(r"SH([123])ADD(_UW)?", opcode)):
+        return f"SLLI{shift[2] or ''}", result, first, shift[1]
+    if second == _ZERO and opcode in ("ADDW", "SUBW"):
+        return "ADDIW", result, first, "0"
+    is_neutral = second == _ZERO and opcode in ("ADD", "SUB", "OR", "XOR", "SLL", "SRL", "SRA")
+    is_twice = first == second and opcode in ("MIN", "MINU", "MAX", "MAXU")
+    return ("ADDI", result, first, "0") if is_neutral or is_twice else None
 
 
 def _compute(opcode: str, words: Words, known: KnownOf) -> Known | None:
@@ -78,6 +108,7 @@ RISCV = Idioms(
     copy=_copy,
     computed=f"PseudoMov(?:Imm|Addr)|LUI|ADDI?|SUB|ANDI|SH[123]ADD|{'|'.join(_INTEGERS)}",
     compute=_compute,
+    simplified=_simplified,
     frame=Frame(
         _access,
         ("csr_ilp32_lp64", "csr_ilp32f_lp64f", "csr_ilp32d_lp64d"),

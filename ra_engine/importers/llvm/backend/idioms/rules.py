@@ -79,10 +79,15 @@ class Idioms:
     sum: Callable[[str, Words], Sum | None] = (
         _nothing  # for the three-address form of a two-address operation
     )
+    simplified: Callable[[str, Words], Spelling | None] = _nothing  # if it reads zero, or one register twice
     inert: str = ""  # opcodes that a prologue adds, and that change no value
     spared: Mapping[str, int] = field(default_factory=dict)  # the lowest bytes that its results keep
     frame: Frame | None = None
     unwinder: tuple[str, ...] = ()  # the masks of all that some platform's unwinder restores
+
+    @property
+    def simplifies(self) -> bool:
+        return self.simplified is not _nothing
 
 
 def number(word: str) -> int | None:
