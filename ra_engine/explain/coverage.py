@@ -8,7 +8,7 @@ from ra_engine.explain.identity import failure_keys
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.text.write import value_text
 from ra_engine.plurals import counted
-from ra_engine.validate.failures import Gap, GapKind, Verdict
+from ra_engine.validate.failures import Gap, GapKind, Site, Verdict
 from ra_engine.validate.rules.gaps import first_gap
 
 _LINES_SHOWN = 5
@@ -54,7 +54,10 @@ def gap_text(gap: Gap) -> str:
 
 
 class Totals(Struct, frozen=True, array_like=True):
-    """A failure counts once, however many passes show it. Uses are those of the allocator's last pass."""
+    """A failure counts once, however many passes show it.
+
+    Uses are those of the allocator's last pass. To the unchecked ones come those of other links in the proof.
+    """
 
     functions: int = 0
     passes: int = 0
@@ -108,6 +111,7 @@ class Coverage:
         self.notes: dict[str, None] = {}
         self._verdicts: list[Verdict] = []
         self._chained: list[Verdict] = []  # of the passes around the allocator's own
+        self._links: dict[str, Verdict] = {}  # for each reference, of the last pass that is checked against it
         self._passes = 0
         self._failures: set[Hashable] = set()
 
@@ -115,6 +119,8 @@ class Coverage:
         self._passes += 1
         if not snapshot.given:
             (self._chained if snapshot.chained else self._verdicts).append(verdict)
+            if snapshot.reference not in (None, snapshot.name):
+                self._links[snapshot.reference or ""] = verdict
         self._failures.update(failure_keys(verdict.failures))
         if snapshot.trusted and snapshot.reference not in (None, snapshot.name):
             self.notes[_TRUSTED] = None
@@ -132,8 +138,16 @@ class Coverage:
         return (self._verdicts or self._chained or [Verdict((), 0, 0)])[-1]
 
     @property
+    def _unchecked_elsewhere(self) -> list[Site]:
+        """Each instruction once."""
+        counted_already = {site.instruction for site in self._last.unchecked_sites}
+        sites = {site.instruction: site for link in self._links.values() for site in link.unchecked_sites}
+        return [site for number, site in sites.items() if number not in counted_already]
+
+    @property
     def unchecked_lines(self) -> list[int]:
-        return sorted({site.line for site in self._last.unchecked_sites if site.line})
+        sites = (*self._last.unchecked_sites, *self._unchecked_elsewhere)
+        return sorted({site.line for site in sites if site.line})
 
     @property
     def totals(self) -> Totals:
@@ -144,6 +158,6 @@ class Coverage:
             failures=len(self._failures),
             checked=last.checked,
             written_only=last.written_only,
-            unchecked=last.unchecked,
+            unchecked=last.unchecked + len(self._unchecked_elsewhere),
             first_unchecked_lines=tuple(self.unchecked_lines[: _LINES_SHOWN + 1]),
         )

@@ -112,6 +112,8 @@ def _as_in_reference(altered: Instruction, editor: Editor, context: ExplainConte
     """All that was not the allocator's to choose goes back: the signature, constants and bare registers."""
     known = context.reference.expectations[altered.id if altered.origin is None else altered.origin]
     original, site = known.instruction, editor.site(altered)
+    if altered.is_move and not original.is_move:
+        return
 
     def restored(ours: tuple[Operand, ...], theirs: tuple[Operand, ...]) -> tuple[Operand, ...]:
         allocated = iter(own for own in ours if own.value)

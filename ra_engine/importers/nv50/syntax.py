@@ -15,7 +15,7 @@ from ra_engine.ir.target import Location
 
 INSTRUCTION = re.compile(r"\d{1,9}: +(\S.*) \(\d+\)")
 _HEAD = re.compile(
-    r"(?:join )?(?:(?:\w+ )?(?P<guard>[%$][pc]\d+) )?(?:sat )?(?P<opcode>[a-z]\w*)(?P<rest>.*)"
+    r"(?:join )?(?:(?:\w+ )?(?P<guard>[%$][pc]\d+) )?(?:sat )?(?P<opcode>[a-z]\w*)(?P<rest>(?: .*)?)"
 )
 _TEXTURE_AND_SAMPLER = re.compile(r"\$r\d+ \$s\d+")
 _VARIABLE = re.compile(r"([%$])([a-z]+)(\d{1,9})([a-z]?)")

@@ -13,6 +13,7 @@ TOKENS = re.compile(
     rf"""{_ATTRIBUTES}|{_VARIABLE}|{_DECLARATION}|(?<=\)){_TAIL}|\[0x[^]]*\]|\[0\]"""
     r"""|(?<=\(")(?P<symbol>[\w.*]+)(?="\))|\("[^"]*"\)"""
     r"|(?P<origin>\[\d+\])"
+    r"|(?<=const_double:[SD]F )-?\d+\.\d+e[+-]\d+"  # only its spelling in hexadecimal is exact
     r"|(?<=[A-Z] )(?P<register>\d+ [a-z][\w]*(?:\(\d\))?)"
     r"|(?:(?<=label_ref)|(?<=label_ref:[SD]I))(?P<branch> \d+)"
     r"|(?:(?<=const_int )|(?<=const_double:[SD]F )|(?<=\) ))(?P<immediate>-?\d+)(?=[ )])"

@@ -131,6 +131,8 @@ class Parser:
             return self._subreg(mode, operands[0], int(words[0]))
         if code == "set" and len({each.mode for each in operands if isinstance(each, Place | Mem)}) > 1:
             raise Unsupported("the two sides of this move have different modes")
+        if code == "plus" and any(type(term) is Place and term.mode != mode for term in operands):
+            raise Unsupported("a register of this sum has another mode than the sum")
         if code == "strict_low_part":
             return (
                 structs.replace(operands[0], keeps_rest=True) if type(operands[0]) is Place else operands[0]
