@@ -92,7 +92,10 @@ def _size(target: Target, cls: RegisterClass, random: Random) -> int:
     has_bytes = any(file.holder == cls.file for file in target.files.values())
     if has_bytes and random.random() < 0.2:
         return random.choice((1, 2, 2))
-    return cls.size * random.choices((1, 2, 3, 4), (12, 4, 1, 2))[0]
+    count = random.choices((1, 2, 3, 4), (12, 4, 1, 2))[0]
+    # The engine allocates no callee-saved register, and those between them hold no two long tuples.
+    is_broken_up = any(register.file == cls.file for register in target.convention.preserved)
+    return cls.size * (min(count, 2) if is_broken_up else count)
 
 
 def fewest_registers(function: Function) -> dict[str, int]:
