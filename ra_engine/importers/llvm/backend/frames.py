@@ -223,6 +223,9 @@ class FrameWalk:
         if is_programs and (_is_stale(value) or form.side_defs):
             value = None
         if value is not None:
+            # The program may round an address of its own down, too.
+            if isinstance(value, Address) and value.is_aligned and not is_programs and self.aligned_at is None:
+                self.aligned_at = value.offset
             self._note(form, value, written)
             return (
                 Resolved(form)
@@ -267,8 +270,6 @@ class FrameWalk:
         if not isinstance(value, Address):
             return Resolved(self._meanings.constant(form, parsed.operands, value))
         is_of_stack = self._values.register(form.defs[0].location) == self._stack_pointer
-        if value.is_aligned and self.aligned_at is None:
-            self.aligned_at = value.offset
         constant = self._meanings.constant(
             form, parsed.operands, None if value.is_stale and is_of_stack else value
         )

@@ -29,10 +29,11 @@ from ra_engine.targets.llvm.machine import Machine
 
 _OBJECT = re.compile(
     r"\s*fi#(-?\d{1,9}): (id=\d+ ?)?(?:size=(\d{1,18})|variable sized), align=(\d{1,10})(, fixed)?"
-    r"(?:, at location \[SP([+-]\d{1,18})?\])?"
+    r"(?:, at location \[SP([+-]\d{1,18}|)\])?"
 )
 _NOTED = re.compile(r"%stack\.\d+")
 _VOTERS = 24
+_UNPRINTED_OFFSET = -1  # LLVM's printer takes it for "not yet placed"
 
 _Steps = list[tuple[Line, Resolved]]
 
@@ -385,9 +386,8 @@ def _objects(listing: Listing) -> dict[int, _Object]:
         if found := _OBJECT.match(line):
             if found[2]:
                 raise Unsupported("the size of this object is known only when the program runs", at)
-            objects[int(found[1])] = _Object(
-                int(found[6] or 0), int(found[3] or 0), int(found[4]) or 1, bool(found[5])
-            )
+            offset = _UNPRINTED_OFFSET if found[6] is None else int(found[6] or 0)
+            objects[int(found[1])] = _Object(offset, int(found[3] or 0), int(found[4]) or 1, bool(found[5]))
         elif "bb." in line and line.endswith(":"):
             break
     return objects
