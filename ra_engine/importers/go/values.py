@@ -112,7 +112,7 @@ class Values:
 
     def _operands(self, side: Side, is_allocated: bool) -> dict[str, Operand]:
         operands: dict[str, Operand] = {}
-        registers, shapes, word = self._machine.registers, self._shapes, self._machine.word
+        registers, shapes = self._machine.registers, self._shapes
         for name, row in side.rows.items():
             cls, size = shapes.get(row.type) or self._shape(row.type)
             if cls == MEMORY:
@@ -123,9 +123,8 @@ class Values:
                 operands[name] = self._flags(row, is_allocated)
             elif name in side.fixed:
                 register = side.fixed[name]
-                operands[name] = Operand(
-                    word, None, registers.get(register) if is_allocated else None, 0, register
-                )
+                home = registers.get(register) if is_allocated else None
+                operands[name] = Operand(size, None, home, 0, register)
             elif not is_allocated or row.location is None:
                 operands[name] = Operand(size, Value(name, cls, size))
             elif location := registers.get(row.location):

@@ -35,6 +35,7 @@ def first_failure(name, function):
         "tiny-Walk.pair.go1.19.386",
         "tiny-Walk.passes.go1.19.amd64",
         "swap.trace.go1.26.arm64",
+        "zero.trace.go1.26.arm64",
         "shadow.trace.go1.26.amd64",
         "tuples.trace.go1.26.386",
         "calls.trace.go1.19.riscv64",
