@@ -111,7 +111,9 @@ class Coverage:
         self.notes: dict[str, None] = {}
         self._verdicts: list[Verdict] = []
         self._chained: list[Verdict] = []  # of the passes around the allocator's own
-        self._links: dict[str, Verdict] = {}  # for each reference, of the last pass that is checked against it
+        self._links: dict[
+            str, Verdict
+        ] = {}  # for each reference, of the last pass that is checked against it
         self._passes = 0
         self._failures: set[Hashable] = set()
 

@@ -24,6 +24,7 @@ class Conventions:
     integers: str = ""  # opcodes whose result is their immediate,
     fixed_integers: Mapping[str, int] = field(default_factory=dict)  # those that need none,
     unsigned_integers: Mapping[str, int] = field(default_factory=dict)  # and the bits of an unsigned one
+    other_copy: str = ""  # a pseudo that the allocator writes in place of COPY
     false_copies: str = ""  # LLVM calls them copies, but they change the value
     spills_like: Mapping[str, str] = field(
         default_factory=dict

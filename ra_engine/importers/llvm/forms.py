@@ -95,7 +95,12 @@ class Forms:
         if opcode == "BUNDLE" or (opcode == "KILL" and not statement.results):
             return Form(text, Role.OPERATION, opcode)
         found = self._parser.parse(statement)
-        if opcode == "COPY" and len(found.explicit) == 2 and found.defs and found.uses:
+        if (
+            opcode in ("COPY", self._conventions.other_copy)
+            and len(found.explicit) == 2
+            and found.defs
+            and found.uses
+        ):
             return self._move(text, Role.COPY, opcode, found, found.defs, found.uses)
         if opcode in ("IMPLICIT_DEF", "KILL"):
             return self._move(text, Role.COPY, opcode, found, found.defs, _kept_by_kill(found))
@@ -208,7 +213,7 @@ class Forms:
                     dict.fromkeys([*lost, *(result.location for result in beside if result.location)])
                 )
             if self._zero_extends(opcode, found.defs):
-                extension += [part for part in rest if _lies_just_above(part, found.defs[0])]
+                extension += filter(None, (self.storage.above(found.defs[0], part) for part in rest))
             # A register that is also read keeps its other bytes.
             kept = found.implicit_uses + extension
             forgotten = [part for part in rest if not any(overlap(part, other) for other in kept)]
@@ -369,11 +374,6 @@ def part_of(piece: Operand, offset: int, size: int) -> Operand:
         constant=constant,
         cls=None,
     )
-
-
-def _lies_just_above(part: Operand, result: Operand) -> bool:
-    low, high = result.location, part.location
-    return low is not None and high is not None and (high.file, high.start) == (low.file, low.end)
 
 
 def _kept_by_kill(found: Operands) -> list[Operand]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from msgspec import structs
+
 from ra_engine.importers.llvm.machines import conventions_of
 from ra_engine.importers.llvm.opcodes import ANY_REGISTER, CLASS_UNION
 from ra_engine.importers.llvm.syntax import Register, Unsupported
@@ -69,6 +71,14 @@ class Storage:
         return len(cls.elements) == 1 and cls.size <= next(
             f.size for f in self.machine.files if f.name == cls.file
         )
+
+    def above(self, result: Operand, part: Operand) -> Operand | None:
+        """The bytes of a part that lie just above a result, in its own register and not in a tuple's next."""
+        low, high = result.location, part.location
+        if low is None or high is None or (high.file, high.start) != (low.file, low.end):
+            return None
+        size = min(high.size, -low.end % next(f.size for f in self.machine.files if f.name == low.file))
+        return structs.replace(part, size=size, location=high.part(0, size)) if size else None
 
     def slot(self, token: str, offset: int, size: int) -> Operand:
         """Its value names the slot in a reference, which holds the spills of earlier rounds."""

@@ -224,7 +224,12 @@ class FrameWalk:
             value = None
         if value is not None:
             # The program may round an address of its own down, too.
-            if isinstance(value, Address) and value.is_aligned and not is_programs and self.aligned_at is None:
+            if (
+                isinstance(value, Address)
+                and value.is_aligned
+                and not is_programs
+                and self.aligned_at is None
+            ):
                 self.aligned_at = value.offset
             self._note(form, value, written)
             return (

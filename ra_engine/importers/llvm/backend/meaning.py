@@ -148,7 +148,7 @@ class Meanings:
                 forgotten += (upper,)
             else:
                 defs, uses = (*defs, upper), (*uses, Operand(upper.size, constant=0))
-        if form.opcode not in _NO_CODE and not self.storage.conventions.zero_extends:
+        if form.opcode not in _NO_CODE:
             # `$s1 = VMOVS $s9, implicit-def $d0` claims that all of $d0 is live, and leaves $s0 alone.
             forgotten = tuple(part for part in forgotten if part.location not in _registers(self.machine))
         if forgotten:
@@ -203,11 +203,13 @@ class Meanings:
             rest = [upper]
         is_zeroed = self.storage.conventions.zero_extends and result.size >= 4
         for part in rest:
-            if is_zeroed or not any(overlap(part, use) for use in found.implicit_uses):
+            above = self.storage.above(result, part) if part.location else part
+            if is_zeroed and above:
+                defs.append(above)
+                uses.append(Operand(above.size, constant=0))
+            elif not any(overlap(part, use) for use in found.implicit_uses):
                 defs.append(part)
-                uses.append(
-                    Operand(part.size, constant=0) if is_zeroed else Operand(part.size, undefined=True)
-                )
+                uses.append(Operand(part.size, undefined=True))
         lost = tuple(other.location for other in beside if other.location)
         return Form(form.text, role, form.opcode, tuple(defs), tuple(uses), lost, key=form.key)
 

@@ -147,7 +147,7 @@ class _Prologue:
             return False
         is_saving = parsed.operands.facts.has("store") and "frame-setup" in statement.flags
         return is_saving or not any(
-            own.offset <= address.offset < own.offset + max(own.size, 1)
+            own.offset - max(access.size, 1) < address.offset < own.offset + max(own.size, 1)
             for own in self._own.values()
             if own.size or own.is_fixed
         )

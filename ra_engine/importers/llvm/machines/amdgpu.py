@@ -14,4 +14,5 @@ AMDGPU = Conventions(
     },
     enables_all_lanes=r"S_OR_SAVEEXEC\w+",
     tracks_lanes=True,
+    other_copy="WWM_COPY",
 )

@@ -145,6 +145,11 @@ def test_a_real_move_keeps_the_other_registers_of_its_tuple():
     assert kinds("postrapseudos", f"$d0 = COPY $d4\n{end}", f"{moves.replace('s8', 's7')}\n{end}", "NoVRegs")
 
 
+def test_a_move_zeroes_the_rest_of_its_register_but_not_the_next_of_its_tuple():
+    code = "$z4 = {}, implicit $z4_z5, implicit-def $z4_z5\nRET_ReallyLR implicit $z4_z5"
+    assert not kinds("postrapseudos", code.format("COPY $z1"), code.format("ORR_ZZZ $z1, $z1"), "NoVRegs")
+
+
 def test_the_end_of_a_call_sequence_is_never_dead():
     start = "ADJCALLSTACKDOWN 0, 0, implicit-def dead $x2, implicit $x2\n%0:gpr = COPY $x10\n"
     end = "ADJCALLSTACKUP 0, 0, implicit-def dead $x2, implicit $x2\n"
