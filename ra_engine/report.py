@@ -14,7 +14,7 @@ from ra_engine.explain.wording import Description, describe, repair_steps
 from ra_engine.ir.run import Function
 from ra_engine.ir.source import SourceLine
 from ra_engine.ir.tables import Decision
-from ra_engine.ir.text.write import instruction_text
+from ra_engine.ir.text.write import brief, instruction_text
 from ra_engine.plurals import counted
 from ra_engine.validate.failures import Site
 
@@ -235,7 +235,7 @@ def _explanation(finding: Finding) -> Iterator[str]:
     place = f", {failure.site}" if failure.site else ""
     yield f"  {finding.function}, pass {finding.last_pass}{since}{place}: {failure.kind}"
     if finding.instruction:
-        yield f"    | {finding.instruction}"
+        yield f"    | {brief(finding.instruction)}"
     yield f"    {description.message}"
     if finding.in_source:
         yield f"    {finding.in_source}"

@@ -91,6 +91,18 @@ class ControlFlow:
             second = self._immediate_dominators[second]
         return first == second
 
+    def dominator_intervals(self) -> dict[str, range]:
+        """A block dominates those whose interval starts within its own."""
+        sizes = dict.fromkeys(self.reachable, 1)
+        for name in self.reachable[:0:-1]:
+            sizes[self._immediate_dominators[name]] += sizes[name]
+        intervals, free = {self.reachable[0]: range(len(sizes))}, {self.reachable[0]: 1}
+        for name in self.reachable[1:]:
+            parent = self._immediate_dominators[name]
+            intervals[name] = range(free[parent], free[parent] + sizes[name])
+            free[name], free[parent] = free[parent] + 1, intervals[name].stop
+        return intervals
+
     @cached_property
     def _immediate_dominators(self) -> dict[str, str]:
         """Cooper, Harvey and Kennedy's iteration. A block is left later than those that it dominates."""

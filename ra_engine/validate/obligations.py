@@ -8,11 +8,13 @@ b2: use %x@r1              over an edge b0 -> b2 it stays (%x, r1), which b0 ref
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
+from math import inf
 
 from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import PHYSICAL, is_virtual
 from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.machine import State
+from ra_engine.validate.shortcuts import Shortcuts
 from ra_engine.validate.terms import (
     FIRST_REMAT,
     GARBAGE,
@@ -47,6 +49,8 @@ class Obligations:
         self._roots: dict[tuple[str, Pair], Pair] = {}
         self._fails_within_a_block = False
         self._touched: dict[EdgeState, dict[Pair, list[Pair]]] = {}
+        self.patience = inf  # how many pairs it carries before it looks for shortcuts
+        self.shortcuts: Shortcuts | None = None  # with them, `at_entry` lacks what they have proven
 
     def trial(self) -> "Obligations":
         """For questions whose "no" is no failure. It builds on these, if they all hold."""
@@ -104,8 +108,12 @@ class Obligations:
         order = self._flow.order
         queue = sorted((order[block], block) for block in pending)
         while queue:
+            if self.patience < 0:
+                self.patience, self.shortcuts = inf, Shortcuts(self._flow)
+                self._take_shortcuts(pending, self.shortcuts)
             block = heappop(queue)[1]
             fresh = pending.pop(block) - self.at_entry[block]
+            self.patience -= len(fresh)
             if block in self._proven:
                 fresh -= self._proven[block]
             self.at_entry[block] |= fresh
@@ -121,6 +129,18 @@ class Obligations:
                         heappush(queue, (order[edge.source], edge.source))
                     pending[edge.source] |= carried
         self._spread_refutations()
+
+    def _take_shortcuts(self, pending: dict[str, set[Pair]], shortcuts: Shortcuts) -> None:
+        """A pair must hold on all edges of its source. One that does not takes the long way after all."""
+        settled: dict[tuple[str, Pair], bool] = {}
+        for block, pairs in list(pending.items()):
+            for pair in [pair for pair in pairs if min(pair) >= 0]:
+                if source := shortcuts.source_of(pair, block):
+                    if (source, pair) not in settled:
+                        states = {(id(e.names), id(e.places)): e for e in self._flow.leaving[source]}
+                        settled[source, pair] = all(self.before(e, pair) == [] for e in states.values())
+                    if settled[source, pair]:
+                        pairs.discard(pair)
 
     def _carry(self, edge: EdgeState, pairs: set[Pair]) -> set[Pair]:
         if not (edge.logical and edge.physical):

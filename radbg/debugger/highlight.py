@@ -15,7 +15,7 @@ from ra_engine.explain.source_terms import variable_of
 from ra_engine.ir.code import Instruction, Role
 from ra_engine.ir.source import SourceMap
 from ra_engine.ir.target import Location, Target
-from ra_engine.ir.text.write import instruction_text
+from ra_engine.ir.text.write import brief, instruction_text
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from radbg.debugger.answers import Span, Spans, Tone
 
@@ -27,7 +27,7 @@ _LONGEST_TEXT = 4000
 @lru_cache(2048)
 def highlighted(snapshot: TracedSnapshot, position: int) -> Spans:
     instruction, target = snapshot.instructions[position], snapshot.target
-    text = instruction_text(instruction, target).strip()
+    text = brief(instruction_text(instruction, target).strip())
     pieces = _WORD.split(text[:_LONGEST_TEXT])
     operands = (*instruction.defs, *instruction.uses)
     names = {operand.value.name for operand in operands if operand.value}

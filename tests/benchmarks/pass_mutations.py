@@ -36,7 +36,7 @@ from tests.benchmarks.text_mutations import (
 
 _BANNER = re.compile(r"# \*\*\* IR Dump (Before|After) .*\((.*)\)")
 _PIPELINE = "Pass Arguments:  -machinemoduleinfo"  # so that a log which ends before allocation is whole
-_IMPLICIT = re.compile(r",? implicit(?:-def)? (?:[a-z-]+ )*\$\w+")
+_IMPLICIT = re.compile(r",? implicit.*?(?= :: |$)")
 _DELETED = 0.15
 
 
@@ -87,7 +87,7 @@ def mutant_of(log, random):
 
 def measure(folders, mutants, seed, max_lines, only=None):
     by_pass, tally = defaultdict(list), Tally()
-    for path in sorted(path for folder in folders for path in folder.glob("*.log.*")):
+    for path in (log for at in folders for log in (sorted(at.glob("*.log.*")) if at.is_dir() else [at])):
         for name, log in cut_logs(path, max_lines):
             by_pass[name] += [log] if name in (only or [name]) else []
     with TemporaryDirectory() as folder:

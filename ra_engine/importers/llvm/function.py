@@ -104,7 +104,8 @@ def _function(log: FunctionLog, rounds: list[Round], listings: list[Listing], ma
     spill_slots: tuple[Location, ...] = ()
     for number, round_ in enumerate(rounds, 1):
         assert round_.reference
-        snapshots += chain.through(pipeline[: pipeline.index(round_.reference) + 1])
+        needs_in = partial(passes.needs_in, round_.reference) if number == 1 else None
+        snapshots += chain.through(pipeline[: pipeline.index(round_.reference) + 1], needs_in=needs_in)
         snapshots += passes.of_round(round_.reference, round_, f"#{number}" if number > 1 else "")
         spill_slots = snapshots[-1].spill_slots or ()
         pipeline = (

@@ -16,7 +16,7 @@ from ra_engine.importers.llvm.operands import Operands, overlap
 from ra_engine.importers.llvm.pairing.leftovers import changed_move
 from ra_engine.importers.llvm.pairing.origins import Origins
 from ra_engine.importers.llvm.storage import STACK
-from ra_engine.importers.llvm.syntax import Unsupported, shown
+from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import OPERATION, Instruction, Operand, Role
 
 Side = tuple[Operand, ...]
@@ -58,7 +58,7 @@ def _instruction(
         branch=form.branch,
         commutes=commutes,
         origin=line.origin,
-        text=shown(form.text) if form.is_call else form.text,
+        text=form.text,
         line=line.number,
         signature=signature,
         unchecked=unchecked or line.unchecked,

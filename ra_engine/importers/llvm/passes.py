@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import structs
 
@@ -14,7 +15,7 @@ from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, declaration
 from ra_engine.importers.llvm.log import FAST_ALLOCATOR, REWRITER, SLOT_COLORING, Listing
 from ra_engine.importers.llvm.numbering import Numbering
 from ra_engine.importers.llvm.pairing.allocator import pair_with_reference
-from ra_engine.importers.llvm.pairing.dead_lanes import DeadLanes, has_parts, narrowed
+from ra_engine.importers.llvm.pairing.dead_lanes import DeadLanes, Needs, has_parts, narrowed
 from ra_engine.importers.llvm.pairing.following import follow
 from ra_engine.importers.llvm.pairing.leftovers import virtual_register_in
 from ra_engine.importers.llvm.pairing.reserved import call_results, with_call_results
@@ -32,7 +33,6 @@ class Passes:
     def __init__(self, forms: Forms, coalescing: list[Listing], numbering: Numbering) -> None:
         self._forms = forms
         self._coalescing = coalescing
-        self._dead_lanes: DeadLanes | None = None
         self._numbering = numbering
 
     def of_round(self, reference: Listing, round_: Round, suffix: str) -> Iterator[Snapshot]:
@@ -41,10 +41,7 @@ class Passes:
         name = f"before-{round_.allocator}{suffix}"
         code = {line.id: as_listed(line) for block in models for line in block.lines}
         self._forms.storage.moved_registers.update(_moved_registers(models))
-        coalescing = self._read_coalescing()
-        merged = merges.before_allocation(models, coalescing)
-        if coalescing and self._forms.storage.conventions.tracks_lanes and has_parts(coalescing[0]):
-            self._dead_lanes = DeadLanes(*coalescing)
+        merged = merges.before_allocation(models, None if suffix else self._coalescers_listings)
         needs = self._dead_lanes.needs_in(models) if self._dead_lanes else {}
         results = call_results(code, self._forms.storage)
         blocks = self._blocks(with_call_results(narrowed(code, needs, is_reference=True), results))
@@ -122,13 +119,30 @@ class Passes:
         enter_landing_pads(blocks, self._forms.storage)
         return blocks
 
-    def _read_coalescing(self) -> merges.Coalescing | None:
-        """For the first round. Nothing is assumed without these listings, so they need not be understood."""
-        listings, self._coalescing = self._coalescing, []
+    @cached_property
+    def _coalescers_listings(self) -> merges.Coalescing | None:
+        """Nothing is assumed without them, so they need not be understood."""
+        listings = self._coalescing
         try:
             return (self._read(listings[0]), self._read(listings[1])) if listings else None
         except Unsupported:
             return None
+
+    @cached_property
+    def _dead_lanes(self) -> DeadLanes | None:
+        listings = self._coalescers_listings if self._forms.storage.conventions.tracks_lanes else None
+        return DeadLanes(*listings) if listings and has_parts(listings[0]) else None
+
+    def needs_in(self, reference: Listing, listing: Listing) -> dict[int, Needs]:
+        """Of a listing between the coalescer and the first round's reference, by its lines' positions."""
+        if not self._forms.storage.conventions.tracks_lanes or not self._coalescing:
+            return {}
+        self._read(reference)  # a value keeps the class that it is first seen with
+        if self._dead_lanes is None or listing.first_line < self._coalescing[1].first_line:
+            return {}
+        blocks = self._read(listing)
+        Numbering().fill(blocks)
+        return self._dead_lanes.needs_in(blocks)
 
     def _by_lanes(self, blocks: tuple[Block, ...], original: set[int]) -> tuple[Block, ...]:
         storage = self._forms.storage

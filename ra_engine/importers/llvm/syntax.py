@@ -11,7 +11,6 @@ _LIST_IN_OPERAND = re.compile(r"\([^(),]*, [^()]*\)")  # target-flags(a, b), blo
 _TRAILER = re.compile(
     r",? (?:debug-(?:location|instr-number)|p(?:re|ost)-instr-symbol|pcsections|heap-alloc-marker|mmra) .*"
 )
-_MASK = re.compile(r"<regmask [^>]{40,}>")
 _LABEL = re.compile(r"p(?:re|ost)-instr-symbol <[^>]*>")
 _REGISTER = re.compile(
     r"((?:[a-z-]+ )*)(%\d+|%[\w$-]+(?=[.\w]*:)|\$[a-z]\w*)"  # flags and name. Unlike %stack.0, %a has a class
@@ -68,11 +67,6 @@ def statement_of(text: str) -> Statement:
         memory=memory,
         has_ties="(tied-def " in operands,
     )
-
-
-def shown(text: str) -> str:
-    """A call's mask would fill the screen. The log's own line has it."""
-    return _MASK.sub("<regmask …>", text) if "<regmask " in text else text
 
 
 def register_of(token: str) -> Register | None:

@@ -22,6 +22,7 @@ from ra_engine.ir.text.parse_target import shipped_target, shipped_targets
 from ra_engine.ir.text.tokens import WORD, escaped, quoted, word
 
 _PLAIN_VALUE = re.compile(r"[\w$.#]+", re.ASCII)
+_LONG_LIST = re.compile(r"<(\w+) [^<>]{100,}>")
 
 
 def write_ra(run: Run) -> Iterator[str]:
@@ -221,6 +222,11 @@ def instruction_text(instruction: Instruction, target: Target) -> str:
     if instruction.text is not None:
         return instruction.text
     return f"{_operation(instruction, target, None)} {instruction.attributes}".rstrip()
+
+
+def brief(text: str) -> str:
+    """Without the long lists in angle brackets, such as a call's mask, that would fill a screen."""
+    return _LONG_LIST.sub(r"<\1 …>", text) if "<" in text else text
 
 
 def value_text(name: str) -> str:

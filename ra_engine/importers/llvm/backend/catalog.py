@@ -21,6 +21,7 @@ class Liberties:
     lays_out: bool = False  # the frame
     reuses: bool = False  # it deletes what computes an address or loads an argument again
     simplifies: bool = False  # an operation that now reads zero
+    knows_lanes: bool = False  # it goes by which lanes of a use were defined before the coalescer
     asks_target: bool = False  # a hook of the target may write anything, so what has no rule is no failure
 
 
@@ -35,8 +36,8 @@ CHECKED = {
     "twoaddressinstruction": Liberties(reorders=True, commutes=True, keeps_results=True, asks_target=True),
     "register-coalescer": _COALESCER,
     "simple-register-coalescing": _COALESCER,
-    "rename-independent-subregs": _MOVES_ONLY,
-    "machine-scheduler": Liberties(reorders=True, recomputes=True),
+    "rename-independent-subregs": Liberties(knows_lanes=True),
+    "machine-scheduler": Liberties(reorders=True, recomputes=True, knows_lanes=True),
     "riscv-dead-defs": _MOVES_ONLY,
     "stack-slot-coloring": _MOVES_ONLY,
     "machine-cp": Liberties(simplifies=True),

@@ -29,6 +29,7 @@ from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import ListedBlock, blocks_of, declarations
 from ra_engine.importers.llvm.log import REWRITER, SLOT_COLORING, FunctionLog, Listing
 from ra_engine.importers.llvm.numbering import Numbering
+from ra_engine.importers.llvm.pairing.dead_lanes import Needs, narrowed_blocks
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.run import Snapshot
 from ra_engine.ir.target import Location
@@ -36,6 +37,10 @@ from ra_engine.llvm_passes import PRECEDED_BY
 
 UNLISTED = "unlisted passes"
 _PRECEDED_BY = {**PRECEDED_BY, SLOT_COLORING: REWRITER}
+
+NeedsIn = Callable[
+    [Listing], dict[int, Needs]
+]  # the lanes that a listing's uses need, by their lines' positions
 
 
 class Chain:
@@ -47,6 +52,7 @@ class Chain:
         self._blocks: list[ListedBlock] = []  # its blocks,
         self._reference: str | None = None  # and the snapshot that has them as they stand
         self._is_first = True
+        self._needs_in: NeedsIn | None = None
         self.not_checked: dict[str, str] = {}
         self.frame_slots: set[Location] = set()
 
@@ -58,10 +64,16 @@ class Chain:
         """Slot coloring once more, with the edges that setjmp adds."""
         return self.through([before, after], suffix) if returns_twice(after) else []
 
-    def through(self, listings: Sequence[Listing], suffix: str = "", is_all: bool = False) -> list[Snapshot]:
+    def through(
+        self,
+        listings: Sequence[Listing],
+        suffix: str = "",
+        is_all: bool = False,
+        needs_in: NeedsIn | None = None,
+    ) -> list[Snapshot]:
         """`is_all`: the function has no other snapshots, so a pass that changes nothing is shown too."""
         snapshots: list[Snapshot] = []
-        self._listing = None
+        self._listing, self._needs_in = None, needs_in
         idle = None
         for before, after in pairwise(listings):
             name = after.pass_name
@@ -114,22 +126,24 @@ class Chain:
         _require_same_order(models, blocks, liberties, after)
         layout = self._translate(before, models, after, blocks, liberties)
         self._numbering.fill(models)
+        needs = self._needs(before, models) if liberties.knows_lanes else {}
         follow_branches(models, blocks, self._meanings.idioms)
         pairing = Pairing(models, liberties, self._meanings)
         pairing.pair(blocks)
         self._numbering.fill(blocks)
         has_setjmp = after.pass_name == SLOT_COLORING and returns_twice(after)
         reference = self._reference
-        if reference is None or has_setjmp or not _are_same(old_forms, _forms(models)):
+        if reference is None or has_setjmp or needs or not _are_same(old_forms, _forms(models)):
             reference = f"before-{name}"
             # A fault that the first listing has already is no pass's that is listed.
             is_judged = self._is_first and has_skipped_code(models)
-            code = blocks_in(models, self._meanings, returns_twice=has_setjmp)
+            code = narrowed_blocks(blocks_in(models, self._meanings, returns_twice=has_setjmp), needs, True)
             yield Snapshot(reference, code, line=before.first_line, given=not is_judged, chained=True)
         is_two_address = "TiedOpsRewritten" in after.properties and "NoVRegs" not in after.properties
+        code = blocks_in(blocks, self._meanings, liberties.commutes, is_two_address, has_setjmp)
         yield Snapshot(
             name,
-            blocks_in(blocks, self._meanings, liberties.commutes, is_two_address, has_setjmp),
+            narrowed_blocks(code, needs, False),
             reference,
             line=after.first_line,
             own_rules=True,
@@ -138,7 +152,9 @@ class Chain:
             chained=True,
         )
         self._listing, self._blocks, self._is_first = after, blocks, False
-        is_as_listed = _are_same(new_forms, _forms(blocks)) and not pairing.has_repeats and not has_setjmp
+        is_as_listed = _are_same(new_forms, _forms(blocks)) and not (
+            pairing.has_repeats or has_setjmp or needs
+        )
         self._reference = name if is_as_listed else None
         for line, form in zip((line for block in blocks for line in block.lines), new_forms, strict=True):
             line.form, line.model, line.origin = form, None, None
@@ -146,6 +162,11 @@ class Chain:
             self.frame_slots |= layout.accessed
             self._meanings.require_at_returns([*layout.preserved, self._meanings.stack_pointer])
             self._listing = None
+
+    def _needs(self, listing: Listing, models: list[ListedBlock]) -> dict[int, Needs]:
+        lines = [line for block in models for line in block.lines]
+        found = self._needs_in(listing) if self._needs_in else {}
+        return {lines[position].id: needs for position, needs in found.items()}
 
     def _translate(
         self,

@@ -8,7 +8,6 @@ from ra_engine.importers.llvm.backend.second_return import with_second_returns
 from ra_engine.importers.llvm.edges import edges_of
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.opcodes import ANY_REGISTER
-from ra_engine.importers.llvm.syntax import shown
 from ra_engine.ir.code import PHI, Block, Instruction, Operand, Role
 
 
@@ -45,7 +44,7 @@ def _instruction(line: Line, meanings: Meanings, may_commute: bool, is_two_addre
         form.clobbers,
         form.effect,
         form.branch,
-        text=shown(form.text) if form.is_call else form.text,
+        text=form.text,
         line=line.number or None,
         signature=() if is_phi else form.signature,
     )

@@ -16,7 +16,7 @@ from msgspec import structs
 
 from ra_engine.importers.llvm.forms import Form, part_of
 from ra_engine.importers.llvm.listing import ListedBlock
-from ra_engine.ir.code import OPERATION, Instruction, Operand, Value
+from ra_engine.ir.code import OPERATION, Block, Instruction, Operand, Value
 
 _MOST_SWEEPS = 8
 
@@ -83,6 +83,18 @@ def narrowed(
         elif is_reference:
             changed[number] = _narrowed_move(instruction, needed)
     return code | changed if changed else code
+
+
+def narrowed_blocks(
+    blocks: tuple[Block, ...], needs: Mapping[int, Needs], is_reference: bool
+) -> tuple[Block, ...]:
+    if not needs:
+        return blocks
+    code = narrowed({own.id: own for block in blocks for own in block.instructions}, needs, is_reference)
+    return tuple(
+        structs.replace(block, instructions=tuple(code[own.id] for own in block.instructions))
+        for block in blocks
+    )
 
 
 def _narrowed_operation(operation: Instruction, needs: Needs) -> Instruction:

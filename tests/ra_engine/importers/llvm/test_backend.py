@@ -174,7 +174,7 @@ def test_an_i386_frame_pointer_survives_a_call():
 
 
 def test_mutants_of_each_pass_are_noticed():
-    tally, passes = pass_mutations.measure([LOGS], mutants=12, seed=1, max_lines=3000)
+    tally, passes = pass_mutations.measure(sorted(LOGS.glob("mix.*.xz")), mutants=12, seed=1, max_lines=3000)
     assert {"phi-node-elimination", "register-coalescer", "prologepilog", "postrapseudos"} <= set(passes)
     assert all(tally.count([name], outcomes=["fails"]) for name in passes)
     assert [text for text, _ in tally.those("unexplained", "crash")] == []
