@@ -13,7 +13,7 @@ the fault of the decision about that slot's owner, whatever else lies in the slo
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from operator import attrgetter
 
 from ra_engine.analysis.storage import lies_in_memory
@@ -69,6 +69,7 @@ class PassDecisions:
         sites = [failure.mistake.site if failure.mistake else None, failure.site]
         return (
             self._owner(failure)
+            or self._intruder(failure)
             or self._reassignment(failure)
             or next(filter(None, (self._at(site, failure) for site in sites if site)), None)
             or self._carrier(failure)
@@ -77,6 +78,21 @@ class PassDecisions:
     def _owner(self, failure: Explanation) -> Decision | None:
         is_missing = failure.mistake and failure.mistake.what in _STORE_IS_MISSING
         return _last(self._about([failure.victim])) if is_missing and failure.victim else None
+
+    def _intruder(self, failure: Explanation) -> Decision | None:
+        """Where only the wave passes, the value was taken for dead, and another got its register."""
+        if not (failure.mistake and failure.mistake.what is Mistake.NEVER_PUT_THERE and failure.writers):
+            return None
+        site = failure.writers[-1].site
+        is_waves = not self._wave_edges.isdisjoint(pairwise(failure.path))
+        return _last(self._by_instruction[site.instruction]) if site and is_waves else None
+
+    @cached_property
+    def _wave_edges(self) -> set[tuple[str, str]]:
+        blocks = self._snapshot.blocks
+        return {
+            (block.name, edge.target) for block in blocks for edge in block.successors if not edge.logical
+        }
 
     def _reassignment(self, failure: Explanation) -> Decision | None:
         """The value got another register than at first, and this use was not told."""

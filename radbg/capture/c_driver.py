@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,12 +29,11 @@ def expanded(command: Sequence[str]) -> list[str]:
     words, pending, files = [], list(reversed(command)), 0
     while pending:
         word = pending.pop()
-        if word.startswith("@") and (files := files + 1) <= _MOST_RESPONSE_FILES and Path(word[1:]).is_file():
-            try:
-                pending += reversed(shlex.split(os.fsdecode(Path(word[1:]).read_bytes())))
-                continue
-            except (OSError, ValueError):
-                pass
+        if word.startswith("@") and (files := files + 1) <= _MOST_RESPONSE_FILES:
+            with suppress(OSError, ValueError):
+                if (file := Path(word[1:])).is_file():
+                    pending += reversed(shlex.split(os.fsdecode(file.read_bytes())))
+                    continue
         words.append(word)
     return words
 
