@@ -51,6 +51,8 @@ class Callees:
             for mode, number in set(_WRITTEN.findall(dump.code)):
                 written.update(machine.numbers(int(number), mode, mode_size(mode, machine.word)))
             for call in _CALL.findall(dump.code):
+                if log.name in _LOCAL_CALLEE.findall(call):  # a call of itself writes nothing more
+                    continue
                 convention = _CONVENTION.search(call)
                 written |= calls.lost(call, int(convention[1]) if convention else None)
         except Unsupported:

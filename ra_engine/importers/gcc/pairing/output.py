@@ -268,7 +268,7 @@ class OutputBlock:
         stored = (
             parts_of_set(template.body[0]) if original.kind is STORE and len(template.body) == 1 else None
         )
-        if stored and type(hole := stored[1]) is Hole and self._reference.has_home(hole.place):
+        if stored and type(hole := stored[1]) is Hole and self._reference.is_home(original, hole.place):
             source = filled.uses[hole.index]
             if type(source) in (Place, Const):
                 temporary = self._derived.temporary(hole.place)
@@ -388,6 +388,10 @@ class OutputBlock:
         if value is None or any(type(node) is not Place or node.space is PSEUDO for _, node in demands):
             return False
         self._move(step, result, value, None if demands else original)
+        if entry:  # it may also be the load that the next anchor had as an operand
+            position = len(self._code) - 1
+            load = self._derived.frozen(source, step, position)
+            self._derived.write(result, position, Derivation(load, result, position, False, True, []))
         for constant, node in demands:
             held = self._builder.source(self._current(node), ())[0]
             use = Operand(
@@ -488,12 +492,21 @@ class OutputBlock:
             return Conflict.POSSIBLE
         return conflict_with(load, origin.step, self._passed(origin), is_store=False)
 
+    def _is_programs_load(self, source: Mem, store: Original) -> bool:
+        """The program itself reads that part of the cell later, with a load that LRA deleted."""
+        loads = (own for own in self._waiting if own.is_deleted and own.index > store.index and own.parts)
+        sources = ((own, sides(self._reference.template(own).body[0])[1]) for own in loads)
+        fits = (self._fitting(own).of(ours, source) for own, ours in sources if type(ours) is Mem)
+        return any(fit and fit[0] < FOLDED for fit in fits)
+
     def _read_back(self, step: Step, number: int, result: Place, source: Mem) -> Instruction | None:
         for store, temporary in reversed(self._early_stores):
             template = self._reference.template(store)
             found = self._fit_part(sides(template.body[0])[0], source, store)
             conflict = found and self._conflict(template.stores[0], store)
             if found and found[0][0] < FOLDED and conflict is not Conflict.CERTAIN:
+                if source.mode != template.stores[0].mode and self._is_programs_load(source, store):
+                    return None
                 part = structs.replace(
                     temporary, mode=result.mode, size=min(result.size, temporary.size), offset=found[1]
                 )

@@ -127,14 +127,16 @@ class Reference:
             each.repeats = alike[0].step.uid
         return alike[0].step.uid
 
-    def has_home(self, pseudo: Place) -> bool:
-        """Whether a note says that it equals a memory cell."""
-        return pseudo.number in self._with_homes
+    def is_home(self, store: Original, pseudo: Place) -> bool:
+        """Whether a note says that the pseudo equals the very cell that this stores it to."""
+        maker, cell = self._with_homes.get(pseudo.number), sides(store.step.insn.form.body[0])[0]
+        home = maker and self._builder.forms.note(maker.step.insn.notes, "REG_EQUIV")
+        return type(home) is Mem and type(cell) is Mem and home.address == cell.address
 
     @cached_property
-    def _with_homes(self) -> set[int]:
+    def _with_homes(self) -> dict[int, Original]:
         noted = (each for each in self.by_uid.values() if "REG_EQUIV (mem" in each.step.insn.notes)
-        return {hole.place.number for each in noted for hole in self.template(each).results}
+        return {hole.place.number: each for each in noted for hole in self.template(each).results}
 
     def is_timeless(self, original: Original) -> bool:
         return all(load.is_readonly for load in self.template(original).loads)

@@ -10,6 +10,8 @@ A fit has a cost, and the cheapest wins. Costs only choose between readings: the
 from collections.abc import Callable, Mapping
 from itertools import permutations
 
+from msgspec import structs
+
 from ra_engine.importers.gcc.constants import Known, evaluate
 from ra_engine.importers.gcc.rtl.nodes import (
     COMMUTATIVE,
@@ -86,6 +88,8 @@ class Fitting:
             if is_pool_load(theirs, self._known):
                 return FOLDED, ((ours, theirs),)
             return (DOUBTFUL, ((ours, theirs),)) if type(theirs) is Place else None
+        if type(theirs) is Place and type(inner := _widened(ours)) is Mem:  # its load has been reloaded
+            return self.of(inner, structs.replace(theirs, mode=inner.mode, size=inner.size))
         if type(theirs) is Place:
             derived = self._derived(theirs)
             fit = derived and self.of(ours, derived[0])
@@ -192,6 +196,8 @@ class Fitting:
         pending = [(1, whole, depth)]
         while pending:
             factor, node, depth = pending.pop()
+            if type(address := _low_part_of(node)) is Const:  # sums are compared in their own width
+                node = address
             value = node if type(node) is Const else value_of(node, bindings) if folds else None
             if value:
                 constants[None] = constants.get(None, 0) + factor * value.offset
@@ -210,6 +216,18 @@ class Fitting:
             else:
                 terms.append((factor, node))
         return terms, constants, bindings
+
+
+def _low_part_of(node: Node) -> Node | None:
+    is_low_part = type(node) is Op and node.code == "subreg" and node.words == ("0",)
+    return node.operands[0] if is_low_part and type(node) is Op else None
+
+
+def _widened(node: Node) -> Node | None:
+    """What a paradoxical subreg holds."""
+    inner = _low_part_of(node)
+    is_wider = type(node) is Op and type(inner) is Mem and inner.size < mode_size(node.mode, 8)
+    return inner if is_wider else None
 
 
 def _filled(node: Node, values: Mapping[Place, Const]) -> Node:
