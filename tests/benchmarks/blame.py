@@ -3,7 +3,7 @@
 One log of each program in the folders is allocated with each fault, with all registers and with few. A run
 counts where it fails and the same run without the fault is clean. tests/strikes.py judges the answers.
 
-    python -m tests.benchmarks.blame [--fault NAME] [--largest INSTRUCTIONS] [--keep FOLDER] FOLDER...
+    python -m tests.benchmarks.blame [--fault NAME] [--largest INSTRUCTIONS] [--keep FOLDER] [FOLDER]...
 """
 
 import re
@@ -24,7 +24,7 @@ from ra_engine.sources import open_run
 from ra_engine.trace.writer import write_trace
 from radbg.bisect.bisection import bisect_run
 from radbg.cli.debugging import open_debugger
-from tests.debugging import ask
+from tests.debugging import FIXTURES, ask
 from tests.strikes import failure_counts, is_guilty
 
 _ASKED = ("bisect", "--good", "why")
@@ -111,7 +111,7 @@ def _code(function):
 
 def main():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path, default=[FIXTURES / "aco", FIXTURES / "ir3"])
     parser.add_argument("--fault", action="append", choices=FAULTS)
     parser.add_argument("--largest", type=int, default=1500)
     parser.add_argument("--keep", type=Path, help="a folder for the traces that get a wrong answer")

@@ -1,6 +1,6 @@
 """How the time and memory of an engine run grow from 5,000 to 50,000 instructions, and where the time goes.
 
-python -m tests.benchmarks.engine_growth [SHAPE]...
+python -m tests.benchmarks.engine_growth [--instructions N] [SHAPE]...
 
 Each size runs in a process of its own. Times are CPU seconds; memory is the peak, less what the
 process held before it made the program. Writing is the trace writer's time less that of validating.
@@ -8,9 +8,9 @@ process held before it made the program. Writing is the trace writer's time less
 
 import gc
 import resource
-import sys
 import tempfile
 import time
+from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,7 +22,6 @@ from ra_engine.pipeline import Options, allocate
 from ra_engine.trace.writer import write_trace
 from ra_engine.validate.validator import validate_function
 
-SIZES = (5_000, 50_000)
 SPARE_REGISTERS = 2  # so few that every size spills
 
 
@@ -57,12 +56,17 @@ def measure(shape, size):
     return total, peak - idle
 
 
-def main(shapes=("mixed",)):
-    for shape in shapes:
+def main():
+    parser = ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("shapes", metavar="SHAPE", nargs="*", default=["mixed", "one-block", "many-blocks"])
+    parser.add_argument("--instructions", type=int, default=5000, help="of the smaller program")
+    arguments = parser.parse_args()
+    sizes = arguments.instructions, 10 * arguments.instructions
+    for shape in arguments.shapes:
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            small, large = (pool.submit(measure, shape, size).result() for size in SIZES)
+            small, large = (pool.submit(measure, shape, size).result() for size in sizes)
         print(f"{shape}: time grows {large[0] / small[0]:.1f}-fold, memory {large[1] / small[1]:.1f}-fold")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ("mixed",))
+    main()

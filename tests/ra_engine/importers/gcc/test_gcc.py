@@ -22,7 +22,7 @@ BROKEN = {
     "stale_elimination.equiv.gcc12.riscv64": ("address", 4906, 4902),
     "wrong_remat.tinyremat.gcc12.riscv64": ("constants", 2366, 2363),
 }
-RIGHT = sorted({path.name.removesuffix(".log.xz") for path in FIXTURES.iterdir()} - BROKEN.keys())
+RIGHT = sorted({path.name.removesuffix(".log.xz") for path in FIXTURES.glob("*.xz")} - BROKEN.keys())
 
 
 @pytest.mark.parametrize("name", RIGHT)
