@@ -8,7 +8,7 @@ from ra_engine.explain.counterexample import ExplainContext
 from ra_engine.explain.editing import Editor, relocated
 from ra_engine.explain.proposals import Proposal, reassignments, restorations
 from ra_engine.explain.records import Change, Fact, Mistake, Place
-from ra_engine.ir.code import PHI, Instruction, Operand
+from ra_engine.ir.code import PHI, Instruction, Operand, Role
 from ra_engine.ir.target import Location
 from ra_engine.validate.failures import (
     AlteredOperation,
@@ -112,7 +112,8 @@ def _as_in_reference(altered: Instruction, editor: Editor, context: ExplainConte
     """All that was not the allocator's to choose goes back: the signature, constants and bare registers."""
     known = context.reference.expectations[altered.id if altered.origin is None else altered.origin]
     original, site = known.instruction, editor.site(altered)
-    if altered.is_move and not original.is_move:
+    is_reshaped = (len(altered.defs), len(altered.uses)) != (len(original.defs), len(original.uses))
+    if is_reshaped and altered.role is not Role.OPERATION:  # a move's or a phi's operands go in pairs
         return
 
     def restored(ours: tuple[Operand, ...], theirs: tuple[Operand, ...]) -> tuple[Operand, ...]:

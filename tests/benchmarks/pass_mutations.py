@@ -62,13 +62,18 @@ def cut_logs(path, max_lines):
     for function in llvm.programs(whole):
         lines = (_PIPELINE, *function)
         starts = [at for at, line in enumerate(lines) if _BANNER.match(line)]
-        before = set()
+        before = []
         for start, end in pairwise([*starts, len(lines)]):
             code = {at: _essence(lines[at]) for at in range(start, end) if llvm.instruction(lines[at])}
             when, name = _BANNER.match(lines[start]).groups()
-            after = set(code.values())
+            after = list(code.values())
             if when == "After" and name in CHECKED_PASSES and after != before and code and end <= max_lines:
-                written = [(0, at) for at, text in code.items() if text not in before]
+                steps = set(pairwise(["", *before]))  # so that a line which has only moved counts too
+                written = [
+                    (0, at)
+                    for at, step in zip(code, pairwise(["", *after]), strict=True)
+                    if step not in steps
+                ]
                 yield name, CutLog(path, llvm, lines[:end], start, written)
             before = after
 

@@ -493,8 +493,9 @@ class OutputBlock:
         return conflict_with(load, origin.step, self._passed(origin), is_store=False)
 
     def _is_programs_load(self, source: Mem, store: Original) -> bool:
-        """The program itself reads that part of the cell later, with a load that LRA deleted."""
-        loads = (own for own in self._waiting if own.is_deleted and own.index > store.index and own.parts)
+        """The program itself has read the cell by now, with a load that LRA deleted."""
+        later = (own for own in self._waiting if own.is_deleted and own.index > store.index and own.parts)
+        loads = (own for own in later if not self._staleness(own)[0])
         sources = ((own, sides(self._reference.template(own).body[0])[1]) for own in loads)
         fits = (self._fitting(own).of(ours, source) for own, ours in sources if type(ours) is Mem)
         return any(fit and fit[0] < FOLDED for fit in fits)
@@ -505,7 +506,7 @@ class OutputBlock:
             found = self._fit_part(sides(template.body[0])[0], source, store)
             conflict = found and self._conflict(template.stores[0], store)
             if found and found[0][0] < FOLDED and conflict is not Conflict.CERTAIN:
-                if source.mode != template.stores[0].mode and self._is_programs_load(source, store):
+                if self._is_programs_load(source, store):
                     return None
                 part = structs.replace(
                     temporary, mode=result.mode, size=min(result.size, temporary.size), offset=found[1]

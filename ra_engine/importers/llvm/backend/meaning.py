@@ -138,9 +138,10 @@ class Meanings:
     def _move(self, form: Form) -> Form:
         defs, uses, forgotten = form.defs, form.uses, form.forgotten
         if form.role is Role.REMAT and self.is_computed(form.opcode):
-            value = self.idioms.compute(form.opcode, self.parsed(form.text).words, self._zero)
-            if value is not None:
-                return self.constant(form, self.parsed(form.text).operands, value)
+            _, found, words = self.parsed(form.text)
+            is_whole = len(words) >= len(found.facts.record.operands)
+            if is_whole and (value := self.idioms.compute(form.opcode, words, self._zero)) is not None:
+                return self.constant(form, found, value)
         if form.role is Role.COPY and form.opcode not in _NO_CODE and "undef $" in form.text:
             uses = tuple(map(_defined, uses))
         if upper := self._upper_half(defs, forgotten):

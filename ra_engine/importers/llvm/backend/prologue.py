@@ -23,7 +23,6 @@ from ra_engine.importers.llvm.log import Listing
 from ra_engine.importers.llvm.storage import without
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.code import Operand, Role, Value
-from ra_engine.ir.limits import MAX_ADDRESS
 from ra_engine.ir.target import Location
 from ra_engine.targets.llvm.machine import Machine
 
@@ -90,6 +89,10 @@ class _Prologue:
                 raise Unsupported(f"{name} is not what it was", after.first_line)
             self._objects[name] = found
         self._own = {name: found for name, found in self._objects.items() if not meanings.is_slot(name)}
+        # Above the stack pointer on entry lies the caller's frame, but for what a convention grants.
+        self._granted = [
+            frame_bytes(at.offset, at.size) for at in placed.values() if at.offset >= 0 < at.size
+        ]
         self._shift: int | None = (
             None  # from where the listing says that locals lie, in a frame that is aligned
         )
@@ -114,8 +117,10 @@ class _Prologue:
         self._drop_unreached({id(line) for line, _ in (*models, *steps)})
         if preserved:
             self._reference[0].lines.insert(0, Line(self._entry_copy(preserved), 0, ""))
-        whole = frame_bytes(-ENTRY, MAX_ADDRESS)
-        return Layout(tuple(without(whole, extents.values())), set(slots), preserved)
+        areas = frame_bytes(-ENTRY, ENTRY), *self._granted
+        return Layout(
+            tuple(run for at in areas for run in without(at, extents.values())), set(slots), preserved
+        )
 
     def _drop_unreached(self, reached: set[int]) -> None:
         """Nothing is known of the frame in a block that no edge leads to."""

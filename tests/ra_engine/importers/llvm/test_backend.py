@@ -156,6 +156,13 @@ def test_the_end_of_a_call_sequence_is_never_dead():
     assert kinds("dead-mi-elimination", f"{start}{end}PseudoRET", f"{start}PseudoRET")
 
 
+def test_nothing_is_saved_in_the_callers_frame():
+    call = "PseudoCALL @abort, <regmask $x1 $x8 $x9>, implicit-def dead $x1"
+    save = "frame-setup SD $x1, $x2, 8 :: (store (s64) into %stack.0)"
+    assert not kinds("prologepilog", call, f"$x2 = frame-setup ADDI $x2, -16\n{save}\n{call}", "NoVRegs")
+    assert kinds("prologepilog", call, f"{save}\n{call}", "NoVRegs") == {"bounds"}
+
+
 def test_an_i386_frame_pointer_survives_a_call():
     def call(*around):
         code = f"CALLpcrel32 @g, {MASK}, implicit $esp, implicit-def $esp"

@@ -36,7 +36,7 @@ def _inverse(opcode: str, words: Words) -> Spelling | None:
 def _copy(opcode: str, words: Words) -> tuple[int, int, int] | None:
     if opcode in _CROSS_FILE:
         return 1, _CROSS_FILE[opcode], 0
-    if opcode in ("ORRXrs", "ORRWrs") and words[1] in _ZEROS and words[3] == "0":
+    if opcode in ("ORRXrs", "ORRWrs") and words[1] == f"${opcode[3].lower()}zr" and words[3] == "0":
         return 2, 8 if opcode == "ORRXrs" else 4, 0
     is_of_stack = (
         opcode == "ADDXri" and "$sp" in words[:2] and words[1][0] == "$" and list(words[2:]) == ["0", "0"]

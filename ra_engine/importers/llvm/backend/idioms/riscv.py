@@ -77,7 +77,7 @@ def _compute(opcode: str, words: Words, known: KnownOf) -> Known | None:
         value = number(words[1])
         return words[1] if value is None else value if opcode != "LUI" else signed(value << 12, 32)
     first = known(words[1])
-    second = known(words[2]) if words[2][0] == "$" else number(words[2])
+    second = number(words[2]) if "I" in opcode else known(words[2]) if words[2][0] == "$" else None
     if isinstance(first, str):
         return f"{first} + {words[2]}" if opcode == "ADDI" and "riscv-lo" in words[2] else None
     if opcode in ("ADD", "ADDI"):
