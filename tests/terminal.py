@@ -3,11 +3,17 @@
 import fcntl
 import os
 import select
+import signal
 import struct
 import subprocess
 import termios
 import time
 from pathlib import Path
+
+
+def _as_foreground_job():
+    fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # tests that run in the background would hand on "ignored"
 
 
 class Terminal:
@@ -26,7 +32,7 @@ class Terminal:
             stderr=self.far_end,
             env=inherited | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | environment,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+            preexec_fn=_as_foreground_job,
         )
 
     def __enter__(self):

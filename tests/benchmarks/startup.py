@@ -22,6 +22,7 @@ LOG = Path(__file__).parents[1] / "fixtures/aco/saxpy.mesa25.navi21.w32.log.xz"
 def progress_and_cancel(*arguments):
     """Seconds until something shows, and from Ctrl-C until the command has ended."""
     terminal, other_end = pty.openpty()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would hand on "ignored"
     start = time.perf_counter()
     with subprocess.Popen([*RADBG, *map(str, arguments)], stdout=other_end, stderr=other_end) as process:
         os.read(terminal, 1)
