@@ -92,7 +92,7 @@ class RepairSearch:
                 slow.append(proposal)
         # Each validates all of a large function, so they are a last resort.
         if slow and not self._cures[index]:
-            for proposal in sorted(slow, key=lambda each: each.cost)[:_MOST_SLOW_TRIALS]:
+            for proposal in sorted(slow, key=lambda proposal: proposal.cost)[:_MOST_SLOW_TRIALS]:
                 if self._trials.work > budget:
                     return
                 self._try(proposal, index, settled, is_quick=False)

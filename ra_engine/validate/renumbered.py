@@ -117,7 +117,11 @@ class _Renumbering:
         return not any(rivals.values()) or self._are_never_live(proven, bits, covered, rivals)
 
     def _needs_more_than_liveness(self, proven: Snapshot) -> bool:
-        masks = {id(each.clobbers): each.clobbers for each in proven.instructions() if each.clobbers}
+        masks = {
+            id(instruction.clobbers): instruction.clobbers
+            for instruction in proven.instructions()
+            if instruction.clobbers
+        }
         return (
             any(lost.file in self._memory for mask in masks.values() for lost in mask)
             or any(

@@ -138,9 +138,11 @@ class LocatedPart:
                 self._judged_as.append((instruction, block.name, like.id))
         files = target.files
         if any(
-            each.role is PHI
-            or any(o.location and files[o.location.file].is_memory for o in each.defs + each.uses)
-            for each in distinct.values()
+            instruction.role is PHI
+            or any(
+                o.location and files[o.location.file].is_memory for o in instruction.defs + instruction.uses
+            )
+            for instruction in distinct.values()
         ):
             self._judged_as, blocks = None, tuple(map(_located_block, snapshot.blocks))
         else:
@@ -158,7 +160,11 @@ class LocatedPart:
             verdict,
             unchecked=sum([counts[like] for _, _, like in self._judged_as]),
             unchecked_sites=tuple(
-                [Site.of(each, block) for each, block, like in self._judged_as if like in counts]
+                [
+                    Site.of(instruction, block)
+                    for instruction, block, like in self._judged_as
+                    if like in counts
+                ]
             ),
         )
 

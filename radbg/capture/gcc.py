@@ -48,7 +48,8 @@ class Gcc(Compiler):
 def _is_gcc(word: str) -> bool:
     path = None if word.startswith("-") else shutil.which(word)
     return bool(
-        path and any(re.fullmatch(_PROGRAMS, each.name) for each in (Path(path), Path(path).resolve()))
+        path
+        and any(re.fullmatch(_PROGRAMS, spelling.name) for spelling in (Path(path), Path(path).resolve()))
     )
 
 

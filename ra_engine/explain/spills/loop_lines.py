@@ -20,7 +20,7 @@ def loop_lines(flow: ControlFlow, lines: Mapping[int, SourceLine]) -> dict[str, 
     """By header."""
 
     def chains(code: Iterable[Instruction]) -> list[_Chain]:
-        return [[line, *callers(line)][::-1] for each in code if (line := lines.get(each.id))]
+        return [[line, *callers(line)][::-1] for instruction in code if (line := lines.get(instruction.id))]
 
     own: dict[str, list[_Chain]] = defaultdict(list)
     for name in flow.reachable if lines else ():

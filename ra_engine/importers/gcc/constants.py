@@ -197,7 +197,7 @@ class Folding:
             self._found = self._slots[insn.uid] = []
             self._touched = self._accessed[insn.uid] = []
             body = tuple(map(self._resolved_element, body))
-            clobbers = tuple(self._resolved(each) if type(each) is Mem else each for each in clobbers)
+            clobbers = tuple(self._resolved(lost) if type(lost) is Mem else lost for lost in clobbers)
             places = places + self._found
         known = _NOTHING
         for place in places:
@@ -212,7 +212,7 @@ class Folding:
                 if type(result) is Place:
                     results.append((result, self._result(result, source, known)))
                 elif type(result) is Op:
-                    results += [(each, None) for each in form.places if each.space is HARD]
+                    results += [(place, None) for place in form.places if place.space is HARD]
         if len(results) == len(body) == 1:
             step.value = results[0][1]
         if insn.kind == "call_insn":
@@ -228,7 +228,7 @@ class Folding:
     def _may_own(self, insn: Insn) -> bool:
         """Whether it may touch a slot or an argument's cell through some other register."""
         memories = insn.form.memories
-        return bool(memories) and (bool(self._frame.arguments) or any(each.is_slot for each in memories))
+        return bool(memories) and (bool(self._frame.arguments) or any(access.is_slot for access in memories))
 
     def _result(self, result: Place, source: Node, known: Mapping[Place, Const]) -> Const | None:
         if result.space is HARD and result.number in self._frame.pointers and type(source) is Place:
@@ -279,7 +279,7 @@ class Folding:
         node = rebuilt(node, self._resolved)
         if type(node) is Mem:
             return self._owned(node)
-        if type(node) is Op and node.operands and all(type(each) is Const for each in node.operands):
+        if type(node) is Op and node.operands and all(type(operand) is Const for operand in node.operands):
             return evaluate(node, _NOTHING.get) or node
         return node
 

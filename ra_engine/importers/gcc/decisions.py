@@ -257,7 +257,9 @@ class Decisions:
         made = [(int(uid), text) for uid, text in _SLIM_INSN.findall(slim) if int(uid) in listed.by_uid]
         if made:
             text = "; ".join(
-                each.text or "" for uid, _ in made[:_MOST_NAMED] for each in listed.by_uid[uid][-1:]
+                instruction.text or ""
+                for uid, _ in made[:_MOST_NAMED]
+                for instruction in listed.by_uid[uid][-1:]
             )
             names = self._names(_SLIM_PSEUDO.findall(" ".join(text for _, text in made)))
             ids = listed.ids(uid for uid, _ in made)

@@ -22,7 +22,9 @@ class Frame:
 
     @cached_property
     def soft(self) -> dict[int, Const]:
-        return {each: self.base(each) for each in (self.machine.frame_pointer, self.machine.argument_pointer)}
+        return {
+            place: self.base(place) for place in (self.machine.frame_pointer, self.machine.argument_pointer)
+        }
 
     @cached_property
     def top(self) -> Const:

@@ -62,11 +62,15 @@ class _Import:
         calls = Calls(forms.machine, log.ira, callees)
         self._frame = frame = Frame(forms.machine, log.lra.eliminations(), log.lra.frame_pointers())
         frame.arguments = sorted(set(_argument_homes(listings[0], forms, frame)))
-        self._foldings = [Folding(each, frame, calls.lost_to, each is listings[-1]) for each in listings]
-        places = (place for each in listings for insn in each.insns.values() for place in insn.form.places)
+        self._foldings = [
+            Folding(listing, frame, calls.lost_to, listing is listings[-1]) for listing in listings
+        ]
+        places = (
+            place for listing in listings for insn in listing.insns.values() for place in insn.form.places
+        )
         self._storage = Storage(frame, places, self._foldings[-1].slots)
         highest = max(
-            uid for each in listings for uid in (*each.insns, *(block.note for block in each.blocks))
+            uid for listing in listings for uid in (*listing.insns, *(block.note for block in listing.blocks))
         )
         self._builder = Builder(forms, frame, self._storage, calls, 10 ** len(str(highest)))
 
@@ -151,7 +155,9 @@ def _with_competitors(error: PassError, listing: Listing) -> PassError:
 def _originals(listing: Listing) -> dict[int, int]:
     places = (place for insn in listing.insns.values() for place in insn.form.places)
     return {
-        each.number: each.original for each in places if each.space is PSEUDO and each.original != each.number
+        place.number: place.original
+        for place in places
+        if place.space is PSEUDO and place.original != place.number
     }
 
 

@@ -121,7 +121,8 @@ def values_of(debugger: Debugger, variable: str) -> list[str]:
     values = [
         name
         for name, variables in snapshot.source.variables.items()
-        if variable in variables and any(name in each.values for each in debugger.snapshots_nearest_first())
+        if variable in variables
+        and any(name in snapshot.values for snapshot in debugger.snapshots_nearest_first())
     ]
     nearest = sorted(values, key=distance)[:_VALUES_TRIED]
     return sorted(nearest, key=lambda name: distance(name) > 0 and not live_places(snapshot, position, name))

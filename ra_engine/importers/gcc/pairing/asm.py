@@ -51,7 +51,7 @@ def _scratches(template: Template, reference: Step, builder: Builder) -> list[Op
     """A register in the clobber list may hold no operand, just as an early result may not."""
     machine = builder.frame.machine
     named = {hole.place.number for hole in (*template.results, *template.uses) if hole.place.space is HARD}
-    numbers = {each.number for each in reference.clobbers if type(each) is Place and each.space is HARD}
+    numbers = {lost.number for lost in reference.clobbers if type(lost) is Place and lost.space is HARD}
     numbers = (numbers & machine.registers.keys()) - named - {*machine.stacked, *builder.storage.reserved}
     registers = map(builder.storage.register, sorted(numbers))
-    return [Operand(each.size, location=each, early=True) for each in registers if each.file != "status"]
+    return [Operand(place.size, location=place, early=True) for place in registers if place.file != "status"]

@@ -101,7 +101,9 @@ class Derivations:
     def forget(self, everything: bool) -> None:
         """After a call, all. After another effect, what was loaded."""
         self._held = {
-            unit: each for unit, each in self._held.items() if not (everything or each.reads_memory)
+            unit: derivation
+            for unit, derivation in self._held.items()
+            if not (everything or derivation.reads_memory)
         }
 
     def _units(self, place: Place) -> list[int]:

@@ -134,7 +134,7 @@ class Builder:
 
     def remark(self, step: Step, number: int) -> Instruction:
         """A bare `clobber` makes a register undefined."""
-        lost = [each for each in step.clobbers if type(each) is Place] if not step.body else []
+        lost = [lost for lost in step.clobbers if type(lost) is Place] if not step.body else []
         defs = [operand for place in lost for operand in self.storage.operands(place, True)]
         step = Step(step.insn, step.uid, step.body, (), step.known)
         if defs:
@@ -161,9 +161,9 @@ class Builder:
             clobbers = self.storage.lost(step.clobbers) if step.clobbers else ()
         signature = template.signature
         if step.clobbers != reference.clobbers and template.opcode in ("call", "asm"):
-            named = (each for each in reference.clobbers if type(each) is Place and each.space is HARD)
-            dropped = (each for each in named if each not in step.clobbers)
-            signature += tuple(f"not clobbering {self.forms.printer.show(each)}" for each in dropped)
+            named = (lost for lost in reference.clobbers if type(lost) is Place and lost.space is HARD)
+            dropped = (lost for lost in named if lost not in step.clobbers)
+            signature += tuple(f"not clobbering {self.forms.printer.show(lost)}" for lost in dropped)
         return Instruction(
             number,
             role,
@@ -189,7 +189,7 @@ class Builder:
         if (
             type(result) is not Place
             or not holes
-            or any(each.place.number != result.number for each in template.results)
+            or any(hole.place.number != result.number for hole in template.results)
         ):
             return OPERATION
         defs[:] = self.storage.operands(result, True)

@@ -45,7 +45,9 @@ class OutputBlock:
         self._reference, self._builder, self._storage = reference, builder, builder.storage
         self._name, self._exchanged = name, exchanged
         self._originals = reference.blocks.get(name, [])
-        self._waiting = [each for each in self._originals if each.is_vanished and each.is_anchor]
+        self._waiting = [
+            original for original in self._originals if original.is_vanished and original.is_anchor
+        ]
         self._derived = Derivations(builder.frame.machine)
         self._code: list[Instruction] = []
         self._kept: dict[int, list[Instruction]] = defaultdict(list)  # what goes before each position
@@ -66,7 +68,11 @@ class OutputBlock:
                 self._code[part.position] = structs.replace(made, uses=(UNPROVEN,), effect=has_effect)
         if not self._kept:
             return self._code
-        return [each for at, made in enumerate(self._code) for each in (*self._kept.get(at, ()), made)]
+        return [
+            instruction
+            for at, made in enumerate(self._code)
+            for instruction in (*self._kept.get(at, ()), made)
+        ]
 
     def _add(self, step: Step) -> None:
         builder, original = self._builder, self._reference.by_uid.get(step.uid)
@@ -153,7 +159,9 @@ class OutputBlock:
 
     def _best(self, step: Step, candidates: Sequence[Original]) -> tuple[Original, Fit] | None:
         """Among equals the last that was passed, or else the first to come."""
-        fits = [(each, fit) for each in candidates[:_MOST_TRIED] if (fit := self._fit(step, each))]
+        fits = [
+            (original, fit) for original in candidates[:_MOST_TRIED] if (fit := self._fit(step, original))
+        ]
         return min(fits, key=lambda pair: (pair[1][0], self._distance(pair[0])), default=None)
 
     def _distance(self, original: Original) -> int:
@@ -235,7 +243,7 @@ class OutputBlock:
         if not passed:
             return made
         accesses = template.stores if is_home else template.loads
-        conflict = max(conflict_with(each, original.step, passed, is_home) for each in accesses)
+        conflict = max(conflict_with(access, original.step, passed, is_home) for access in accesses)
         made = structs.replace(made, effect=conflict is Conflict.CERTAIN)
         return _unproven(made) if conflict else made
 
@@ -245,16 +253,18 @@ class OutputBlock:
         waited_for = self._originals[access.index + 1 : self._furthest + 1]
         return [
             *(
-                each.step
-                for each in overtaken
-                if each.is_anchor and not each.is_paired and not each.is_deleted
+                original.step
+                for original in overtaken
+                if original.is_anchor and not original.is_paired and not original.is_deleted
             ),
-            *(each.step for each in waited_for if each.is_paired),
+            *(original.step for original in waited_for if original.is_paired),
         ]
 
     def _is_early(self, store: Original) -> bool:
         between = self._originals[self._reached + 1 : store.index]
-        return any(each.is_anchor and not each.is_paired and not each.is_vanished for each in between)
+        return any(
+            original.is_anchor and not original.is_paired and not original.is_vanished for original in between
+        )
 
     def _after_pairing(self, step: Step, original: Original, filled: "_Filled") -> None:
         """A store whose UID is gone may be a pseudo's home, from which it is then read back."""
@@ -344,7 +354,11 @@ class OutputBlock:
         is_pure = type(result) is Place and not builder.has_effect(step, template)
         if is_pure and type(result) is Place and source and self._constant(step, result, source, original):
             return
-        waiting = [each for each in self._waiting if not each.is_paired and self._is_displaced(each, step)]
+        waiting = [
+            original
+            for original in self._waiting
+            if not original.is_paired and self._is_displaced(original, step)
+        ]
         if (found := self._best(step, waiting)) and (found[1][0] < DOUBTFUL or template.stores):
             self._pair(step, *found)
         elif type(result) is not Place or source is None:
@@ -412,14 +426,14 @@ class OutputBlock:
         fits: list[tuple[Original, tuple[Fit, int]]] = []
         for candidates in self._reference.origins(result, source, template, self._name):
             fits += [
-                (each, found)
-                for each in candidates[:_MOST_TRIED]
-                if (found := self._fit_origin(source, each))
+                (original, found)
+                for original in candidates[:_MOST_TRIED]
+                if (found := self._fit_origin(source, original))
             ]
             if any(fit[0] < FOLDED for _, (fit, _) in fits):
                 break
         if is_pool_load(source, self._derived.value):  # any load fits, with the entry's address for a pseudo
-            fits = [each for each in fits if each[1][0][0] < FOLDED]
+            fits = [pair for pair in fits if pair[1][0][0] < FOLDED]
         if fits:
             origin, (fit, offset) = min(fits, key=lambda pair: (pair[1][0][0], self._staleness(pair[0])))
             return self._repeating(step, number, result, origin, fit, offset)
@@ -436,7 +450,7 @@ class OutputBlock:
 
     def _staleness(self, origin: Original) -> tuple[bool, int]:
         later = self._originals[self._reached + 1 : origin.index] if origin.block == self._name else ()
-        return any(not each.is_vanished and each.is_anchor for each in later), -origin.index
+        return any(not original.is_vanished and original.is_anchor for original in later), -origin.index
 
     def _fit_origin(self, source: Node, origin: Original) -> tuple[Fit, int] | None:
         """With the offset of the part, where a load is repeated in part."""

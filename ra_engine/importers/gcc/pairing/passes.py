@@ -171,7 +171,7 @@ class Pass:
             else:
                 code = [self._builder.landing_pad(originals[name])] if originals[name].is_landing_pad else []
                 gone.setdefault(following, []).insert(0, self._block(name, None, code, exits[name]))
-        ordered = [each for name, block in blocks.items() for each in (*gone.get(name, ()), block)]
+        ordered = [passed for name, block in blocks.items() for passed in (*gone.get(name, ()), block)]
         ordered += gone.get(None, [])
         yield from sorted(ordered, key=lambda block: block.name != exits[_ENTRY][0])
 

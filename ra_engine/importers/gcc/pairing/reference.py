@@ -62,7 +62,9 @@ class Reference:
                 originals.append(Original(step, kind, name, index, now is not kind, now not in (kind, None)))
                 if kind is OTHER:
                     self._fold(originals[-1], is_gone=now is None or now is MOVE)
-        self.by_uid = {each.step.uid: each for originals in self.blocks.values() for each in originals}
+        self.by_uid = {
+            original.step.uid: original for originals in self.blocks.values() for original in originals
+        }
 
     def _fold(self, original: Original, is_gone: bool) -> None:
         step = original.step
@@ -87,13 +89,17 @@ class Reference:
 
     @cached_property
     def _pure(self) -> list[Original]:
-        anchors = (each for each in self.by_uid.values() if each.kind is OTHER and each.constant is None)
+        anchors = (
+            original
+            for original in self.by_uid.values()
+            if original.kind is OTHER and original.constant is None
+        )
         return [
-            each
-            for each in anchors
-            if each.parts
-            and type(each.parts[0]) is Place
-            and not self._builder.has_effect(each.step, self.template(each))
+            original
+            for original in anchors
+            if original.parts
+            and type(original.parts[0]) is Place
+            and not self._builder.has_effect(original.step, self.template(original))
         ]
 
     @cached_property
@@ -116,15 +122,19 @@ class Reference:
         yield by_key.get((outline(source), block), [])
         yield by_key.get(result.original, []) if result.original >= 0 else []
         yield by_key.get(outline(source), [])
-        yield [each for each in by_key.get(template.signature, [])[:1] if type(source) is not Mem]
+        yield [original for original in by_key.get(template.signature, [])[:1] if type(source) is not Mem]
 
     def share_origin(self, origin: Original) -> int:
         """The first with its signature, which stands for all: on equal inputs they give equal results."""
-        alike = [each for each in self._by_key[self.template(origin).signature] if self.is_timeless(each)]
+        alike = [
+            original
+            for original in self._by_key[self.template(origin).signature]
+            if self.is_timeless(original)
+        ]
         if origin not in alike or len(alike) == 1:
             return origin.step.uid
-        for each in alike[1:]:
-            each.repeats = alike[0].step.uid
+        for later in alike[1:]:
+            later.repeats = alike[0].step.uid
         return alike[0].step.uid
 
     def is_home(self, store: Original, pseudo: Place) -> bool:
@@ -135,8 +145,10 @@ class Reference:
 
     @cached_property
     def _with_homes(self) -> dict[int, Original]:
-        noted = (each for each in self.by_uid.values() if "REG_EQUIV (mem" in each.step.insn.notes)
-        return {hole.place.number: each for each in noted for hole in self.template(each).results}
+        noted = (
+            original for original in self.by_uid.values() if "REG_EQUIV (mem" in original.step.insn.notes
+        )
+        return {hole.place.number: original for original in noted for hole in self.template(original).results}
 
     def is_timeless(self, original: Original) -> bool:
         return all(load.is_readonly for load in self.template(original).loads)
@@ -174,9 +186,9 @@ class Reference:
         template, operands = self.template(original), builder.storage.operands
         defs, uses = (
             [
-                builder.fixed(each, hole, template)
+                builder.fixed(piece, hole, template)
                 for hole in holes
-                for each in operands(hole.place, hole.is_result)
+                for piece in operands(hole.place, hole.is_result)
             ]
             for holes in (template.results, template.uses)
         )

@@ -134,12 +134,14 @@ class Storage:
         """Equal lists are one object, by which the validator remembers them."""
         key = tuple(clobbered), numbers
         if key not in self._lost:
-            places = [each for each in clobbered if type(each) is Place and each.space is not PSEUDO]
+            places = [lost for lost in clobbered if type(lost) is Place and lost.space is not PSEUDO]
             places = [
-                each for each in places if each.space is not HARD or each.number not in self._frame.pointers
+                place
+                for place in places
+                if place.space is not HARD or place.number not in self._frame.pointers
             ]
             locations = {
-                each.location for place in places for each in self.operands(place, True) if each.location
+                piece.location for place in places for piece in self.operands(place, True) if piece.location
             }
             for number in numbers & self._machine.registers.keys():
                 locations.add(self.register(number).part(8, 8) if number in halves else self.register(number))
@@ -160,7 +162,7 @@ class Storage:
             names |= {
                 name: Location(bank.name, at * bank.size, bank.size) for at, name in enumerate(bank.names)
             }
-        for slot in (each for each in self._names.values() if each.file == STACK):  # a repair may widen it
+        for slot in (place for place in self._names.values() if place.file == STACK):  # a repair may widen it
             start = slot.start - slot.start % machine.word
             name = f"[{constant_text(Const(self._frame.top.base, self._lowest + start))}]"
             names[name] = Location(STACK, start, machine.word)

@@ -97,7 +97,7 @@ class Template:
     def signature(self) -> tuple[str, ...]:
         shown = (self._printer.show(element) + _unshown(element) for element in self.body)
         called = (load.address for load in self.loads[:1] if self.opcode == "call")
-        return self.opcode, *shown, *(f"@{each.base}" for each in called if type(each) is Const)
+        return self.opcode, *shown, *(f"@{address.base}" for address in called if type(address) is Const)
 
     @cached_property
     def symmetric(self) -> list[tuple[int, ...]]:

@@ -112,7 +112,7 @@ class Fitting:
         if ours.is_volatile != theirs.is_volatile:
             return None
         fit = self.of_all(ours.operands, theirs.operands)
-        is_canonical = all(type(each) is Const for each in (*ours.operands[1:2], *theirs.operands[1:2]))
+        is_canonical = all(type(operand) is Const for operand in (*ours.operands[1:2], *theirs.operands[1:2]))
         if (
             ours.code in COMMUTATIVE
             and (fit is None or fit[0])
@@ -172,7 +172,7 @@ class Fitting:
         return best
 
     def _our_value(self, node: Node, bindings: list[Binding]) -> Const | None:
-        holes = [each for each in walk(node) if type(each) is Hole]
+        holes = [part for part in walk(node) if type(part) is Hole]
         if not all(hole.place in self._expected for hole in holes):
             return None
         value = evaluate(_filled(node, self._expected), self._expected.get)

@@ -46,7 +46,7 @@ class Form:
     @cached_property
     def text(self) -> str:
         registers = ", ".join(
-            self.printer.show(each, each.mode) for each in self.arguments if type(each) is Place
+            self.printer.show(operand, operand.mode) for operand in self.arguments if type(operand) is Place
         )
         return self.printer.statements(self.printed) + (f" ({registers})" if registers else "")
 
@@ -74,7 +74,7 @@ class Form:
     def is_compound(self) -> bool:
         """Whether it has an operator on constants alone, such as a symbol plus an offset."""
         return any(
-            type(node) is Op and node.operands and all(type(each) is Const for each in node.operands)
+            type(node) is Op and node.operands and all(type(operand) is Const for operand in node.operands)
             for node in self.nodes
         )
 
@@ -110,16 +110,18 @@ class Forms:
         elements: tuple[Node, ...] = (pattern,)
         if type(pattern) is Op and pattern.code == "parallel" and pattern.operands:
             elements = getattr(pattern.operands[0], "operands", ())
-        clobbers = [each.operands[0] for each in elements if type(each) is Op and each.code == "clobber"]
-        printed = tuple(each for each in elements if not is_op(each, "clobber"))
-        body = [_with_symmetry(_with_insertion(each)) for each in printed]
+        clobbers = [
+            element.operands[0] for element in elements if type(element) is Op and element.code == "clobber"
+        ]
+        printed = tuple(element for element in elements if not is_op(element, "clobber"))
+        body = [_with_symmetry(_with_insertion(element)) for element in printed]
         increments: list[Node] = []
         labels: list[str] = []
         if has_increments:
-            body = [_without_increments(each, increments) for each in body]
+            body = [_without_increments(element, increments) for element in body]
         if is_jump:
-            body = [_without_labels(each, labels) for each in body]
-        shown = tuple(each for each in printed if not _is_remark(each)) or printed or elements
+            body = [_without_labels(element, labels) for element in body]
+        shown = tuple(element for element in printed if not _is_remark(element)) or printed or elements
         return Form(
             (*body, *increments), tuple(clobbers), len(increments), tuple(labels), shown, self.printer
         )

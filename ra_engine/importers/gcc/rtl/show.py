@@ -36,10 +36,10 @@ class Printer:
 
     def statements(self, body: tuple[Node, ...]) -> str:
         """Those of one instruction. An asm is repeated for each result, and shown once."""
-        results = [each for each in body if type(each) is Op and each.code == "set"]
-        asms = [each for each in results if is_op(each.operands[1], "asm_operands")]
+        results = [element for element in body if type(element) is Op and element.code == "set"]
+        asms = [result for result in results if is_op(result.operands[1], "asm_operands")]
         if len(asms) > 1:
-            names = ", ".join(self.show(each.operands[0]) for each in asms)
+            names = ", ".join(self.show(asm.operands[0]) for asm in asms)
             return f"{names} = {self.show(asms[0].operands[1], asms[0].operands[1].mode)}"  # type: ignore[union-attr]
         return "; ".join(map(self.show, body))
 

@@ -129,7 +129,10 @@ class Parser:
             )
         if code == "subreg" and len(words) == 1 and words[0].isdecimal() and len(words[0]) < 4:
             return self._subreg(mode, operands[0], int(words[0]))
-        if code == "set" and len({each.mode for each in operands if isinstance(each, Place | Mem)}) > 1:
+        if (
+            code == "set"
+            and len({operand.mode for operand in operands if isinstance(operand, Place | Mem)}) > 1
+        ):
             raise Unsupported("the two sides of this move have different modes")
         if code == "plus" and any(type(term) is Place and term.mode != mode for term in operands):
             raise Unsupported("a register of this sum has another mode than the sum")
@@ -172,11 +175,15 @@ class Parser:
             if code == "const_double" and type(first) is Op and first.words:
                 return _double(mode, size, words[0], first.words[0])
             if code == "const_vector" and type(first) is Op and not words and first.operands:
-                elements = [each for each in first.operands if type(each) is Const and each.base is None]
+                elements = [
+                    operand for operand in first.operands if type(operand) is Const and operand.base is None
+                ]
                 if len(elements) == len(first.operands) and size % len(elements) == 0 < size:
                     bits = 8 * size // len(elements)
-                    total = sum(each.offset % (1 << bits) << bits * at for at, each in enumerate(elements))
-                    shown = [each.text or str(each.offset) for each in elements]
+                    total = sum(
+                        element.offset % (1 << bits) << bits * at for at, element in enumerate(elements)
+                    )
+                    shown = [element.text or str(element.offset) for element in elements]
                     text = f"{shown[0]}, ..." if len(set(shown)) == 1 else ", ".join(shown)
                     return Const(None, signed(total, size), f"{{{text}}}")
         except (ValueError, IndexError, OverflowError):
@@ -191,7 +198,7 @@ class Parser:
 
     def _opaque(self, constant: Op) -> Node:
         """Equal only to one that is spelled alike. A jump's labels must stay in sight."""
-        leaves = (each for each in walk(constant) if type(each) is not Op)
+        leaves = (part for part in walk(constant) if type(part) is not Op)
         if all(type(leaf) is Const and not (leaf.base or "").startswith(LABEL) for leaf in leaves):
             return Const(Printer(self.machine).show(constant))
         return constant
@@ -209,4 +216,4 @@ def _double(mode: str, size: int, decimal: str, hexadecimal: str) -> Const:
 
 def _deleted_label(operands: list[Node]) -> str:
     """It is printed as `[12 deleted]`."""
-    return next((each.words[0] for each in operands if type(each) is Op and each.words), "?")
+    return next((operand.words[0] for operand in operands if type(operand) is Op and operand.words), "?")

@@ -16,7 +16,11 @@ CallResults = dict[int, tuple[int, tuple[Operand, ...]]]  # by id, the place amo
 
 
 def call_results(reference: dict[int, Instruction], storage: Storage) -> CallResults:
-    calls = [each for each in reference.values() if each.clobbers and each.role is OPERATION]
+    calls = [
+        instruction
+        for instruction in reference.values()
+        if instruction.clobbers and instruction.role is OPERATION
+    ]
     if not calls:
         return {}
     read: set[Location] = set()
