@@ -114,10 +114,9 @@ class Chain:
             error.line = error.line or after.first_line
             self.not_checked.setdefault(name, str(error))
             self._listing = None
-            return []
-        finally:
-            if name == catalog.PROLOGUE and self._listing is None:
+            if name == catalog.PROLOGUE:  # which registers the caller keeps is then unknown
                 self._meanings.require_at_returns([self._meanings.stack_pointer])
+            return []
 
     def _link(self, before: Listing, after: Listing, liberties: Liberties, name: str) -> Iterator[Snapshot]:
         models, blocks = self._taken_up(before), self._read(after)

@@ -6,9 +6,9 @@ over was folded, deleted or rematerialized, and is told apart by its place betwe
 registers. A line that fits nothing is paired with the likeliest all the same, so that its change is reported.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
@@ -93,10 +93,19 @@ def _are_alike(partner: Line, line: Line) -> bool:
 
 def _pair_loose(block: str, gap: Gap[Line], origins: Origins, rematerializations: Rematerializations) -> None:
     models, position = deque(gap.left), gap.anchor.number if gap.anchor else 0
+    to_come = Counter(line.form.key for line in gap.right)
     for line in gap.right:
         form = line.form
+        to_come[form.key] -= 1
         partner, cost = _likeliest(models, form, origins)
-        if cost > RESULT_MISMATCH and rematerializations.adopt(line, block, position, cost - RESULT_MISMATCH):
+        if cost > RESULT_MISMATCH and (twin := _in_its_place(models, form, to_come[form.key], origins)):
+            partner, cost = twin, 0
+        is_early = partner and to_come[form.key] and _passes_over_survivor(models, partner, to_come)
+        if is_early and rematerializations.adopt(line, block, position, RULED_OUT):
+            partner = None
+        elif cost > RESULT_MISMATCH and rematerializations.adopt(
+            line, block, position, cost - RESULT_MISMATCH
+        ):
             partner = None
         elif partner is None:
             partner = _resembling(list(islice(models, _LOOKAHEAD)), form, origins)
@@ -108,6 +117,18 @@ def _pair_loose(block: str, gap: Gap[Line], origins: Origins, rematerializations
             _pair(partner, line, origins)
             position = partner.number
         origins.spread()
+
+
+def _in_its_place(models: deque[Line], form: Form, later: int, origins: Origins) -> Line | None:
+    """Copies blur names. So where none of its kind is added or gone, the first is it if the webs agree."""
+    twins = [model for model in islice(models, _LOOKAHEAD) if model.form.key == form.key]
+    return twins[0] if len(twins) == later + 1 and origins.shares_webs(twins[0].form, form) else None
+
+
+def _passes_over_survivor(models: deque[Line], partner: Line, to_come: Counter[str | None]) -> bool:
+    """Then the line is a rematerialization for that one, and the partner itself is still to come."""
+    passed = takewhile(lambda model: model is not partner, models)
+    return any(to_come[model.form.key] and model.form.key != partner.form.key for model in passed)
 
 
 def _likeliest(models: deque[Line], form: Form, origins: Origins) -> tuple[Line | None, int]:

@@ -74,6 +74,10 @@ class Origins:
         origin = self.of(operand)
         return self._webs.get(origin.name, origin.name) if origin else None
 
+    def shares_webs(self, model: Form, form: Form) -> bool:
+        pairs = [(wanted, given) for wanted, given in _side_by_side(model, form) if wanted.value]
+        return bool(pairs) and all(self.web_of(wanted) == self.web_of(given) for wanted, given in pairs)
+
     def mismatch_cost(self, model: Form, form: Form) -> int:
         """How much in its registers speaks against an instruction being that of the reference."""
         cost = 0

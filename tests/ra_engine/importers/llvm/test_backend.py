@@ -62,6 +62,15 @@ def test_a_pass_without_rules_is_named_and_the_next_is_still_checked(tmp_path):
     assert check(log).findings[0].first_pass == "postrapseudos"
 
 
+def test_a_restore_that_a_pass_after_the_prologue_loses_fails_at_the_return(tmp_path):
+    text = lzma.decompress((LOGS / "mix.llvm22.riscv64.log.xz").read_bytes()).decode()
+    start = text.index("After Post-RA pseudo")
+    (log := tmp_path / "f.log").write_text(
+        text[:start] + text[start:].replace("$x9 = frame-destroy LD", "$x5 = frame-destroy LD", 1)
+    )
+    assert check(log).findings[0].first_pass == "postrapseudos"
+
+
 def test_two_mir_files_are_compared(tmp_path, capsys):
     before, after = LOGS / "mix.before.mir", LOGS / "mix.after.mir"
     assert main(["check", str(before), str(after)]) == 0

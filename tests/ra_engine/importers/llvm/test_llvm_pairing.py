@@ -251,3 +251,16 @@ def test_what_is_unknown_is_unchecked_with_its_line_and_can_still_be_read(before
     function = allocated(before, after)
     assert function.unchecked.startswith(reason)
     assert [found.text for found in function.snapshots[-1].instructions()] == after.splitlines()
+
+
+def test_a_rematerialization_is_not_taken_for_its_look_alike_further_down():
+    first = (
+        "%0:gpr = LD $x10, 0 :: (load (s64))\n%1:gpr = ADDI %0:gpr, -1\nSD %1:gpr, $x10, 0 :: (store (s64))\n"
+    )
+    rest = (
+        "%2:gpr = SUB %{}:gpr, %0:gpr\n%3:gpr = ADDI %0:gpr, -1\nPseudoRET implicit %2:gpr, implicit %3:gpr"
+    )
+    again = "%9:gpr = ADDI %0:gpr, -1\n"
+    before = first + rest.format(1)
+    after = first + again + rest.format(9).replace("%3:", "%8:")
+    assert_told_apart(before, after, "%9:gpr = ADDI %0", "%9:gpr = ADDI %1")
