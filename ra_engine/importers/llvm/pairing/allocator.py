@@ -101,11 +101,8 @@ def _pair_loose(block: str, gap: Gap[Line], origins: Origins, rematerializations
         if cost > RESULT_MISMATCH and (twin := _in_its_place(models, form, to_come[form.key], origins)):
             partner, cost = twin, 0
         is_early = partner and to_come[form.key] and _passes_over_survivor(models, partner, to_come)
-        if is_early and rematerializations.adopt(line, block, position, RULED_OUT):
-            partner = None
-        elif cost > RESULT_MISMATCH and rematerializations.adopt(
-            line, block, position, cost - RESULT_MISMATCH
-        ):
+        limit = RULED_OUT if is_early else cost - RESULT_MISMATCH
+        if limit > 0 and rematerializations.adopt(line, block, position, limit):
             partner = None
         elif partner is None:
             partner = _resembling(list(islice(models, _LOOKAHEAD)), form, origins)
