@@ -127,6 +127,8 @@ class _Reader:
         opcode, _, operands = operation.partition(" ")
         if opcode in ("KILL", "IMPLICIT_DEF", "BUNDLE"):
             return []
+        if opcode in ("MOV32ri64", "MOV64ri32") and operands.isdecimal() and int(operands) < 1 << 31:
+            opcode = "MOV64ri"  # zero and sign extension agree
         tokens = [f"def {result}" for result in results.split(", ") if result] + operands.split(", ")
         words, reads, writes, side_reads, side_writes, keeps, slot = [opcode], [], [], [], [], None, None
         for token in filter(None, tokens):
