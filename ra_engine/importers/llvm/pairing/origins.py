@@ -52,9 +52,12 @@ class Origins:
     def learn(self, model: Form, form: Form) -> None:
         """From an instruction and its partner."""
         known = self._of
-        for wanted, given in _side_by_side(model, form):
+        results = len(form.defs) if form.key else 0  # an operation's own outweigh a guess
+        for position, (wanted, given) in enumerate(_side_by_side(model, form)):
             new, old = given.value, wanted.value
-            if not new or new.name in known or not old or wanted.location:
+            if not new or not old or wanted.location:
+                continue
+            if new.name in known and not (position < results and new.name in self._guessed):
                 continue
             if old.size == new.size or new.cls == STACK:
                 known[new.name] = old
@@ -75,7 +78,7 @@ class Origins:
         return self._webs.get(origin.name, origin.name) if origin else None
 
     def shares_webs(self, model: Form, form: Form) -> bool:
-        pairs = [(wanted, given) for wanted, given in _side_by_side(model, form) if wanted.value]
+        pairs = [(wanted, given) for wanted, given in _side_by_side(model, form) if self.of(given)]
         return bool(pairs) and all(self.web_of(wanted) == self.web_of(given) for wanted, given in pairs)
 
     def mismatch_cost(self, model: Form, form: Form) -> int:

@@ -253,6 +253,21 @@ def test_what_is_unknown_is_unchecked_with_its_line_and_can_still_be_read(before
     assert [found.text for found in function.snapshots[-1].instructions()] == after.splitlines()
 
 
+def test_a_results_own_operation_names_it_rather_than_a_copy_of_it():
+    code = """
+        %0:gpr = LD $x10, 0 :: (load (s64))
+        %{0}:gpr = SLLI %0:gpr, 2
+        %{1}:gpr = COPY %{0}:gpr
+        %{1}:gpr = LD %{1}:gpr, 8 :: (load (s64))
+        %{2}:gpr = ADDI %{0}:gpr, 8
+        %{3}:gpr = ADDI %{1}:gpr, 8
+        SD %{1}:gpr, $x10, 0 :: (store (s64))
+        $x10 = XOR %{2}:gpr, $x11
+        $x11 = XORI %{3}:gpr, 1
+        PseudoRET implicit $x10, implicit $x11"""
+    assert_told_apart(code.format(1, 2, 3, 4), code.format(11, 12, 13, 14), "ADDI %11", "ADDI %12")
+
+
 def test_a_rematerialization_is_not_taken_for_its_look_alike_further_down():
     first = (
         "%0:gpr = LD $x10, 0 :: (load (s64))\n%1:gpr = ADDI %0:gpr, -1\nSD %1:gpr, $x10, 0 :: (store (s64))\n"
