@@ -9,7 +9,7 @@ from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.reader import Trace, TracedFunction
 from ra_engine.validate.failures import Site
 from radbg.debugger import words
-from radbg.debugger.queries.source import file_line, function_lines, line_starts, no_code_text
+from radbg.debugger.source_lines import file_line, function_lines, line_starts, no_code_text
 from radbg.debugger.state import Cursor, Debugger
 
 _NEIGHBOURS_TRIED = 200

@@ -8,11 +8,9 @@ from itertools import islice
 from os.path import expanduser
 
 from ra_engine.ir.errors import InputError
-from ra_engine.ir.limits import MAX_OPERAND_BYTES
 from ra_engine.ir.target import Location, Target
 from ra_engine.ir.text.parse_target import location_from_text
-from radbg.debugger.queries.source import values_of
-from radbg.debugger.state import Debugger, Subject
+from radbg.debugger.state import Subject
 
 _NAMES_SHOWN = 20
 _PART = re.compile(r"(.+)\[([0-9]{1,6}):([0-9]{1,6})\]")
@@ -101,21 +99,6 @@ def _counts_otherwise(target: Target, file: str) -> bool:
         (pattern.fullmatch(name), place) for name, place in target.names.items() if place.file == file
     )
     return any(found and (found[2] or int(found[1]) != place.start // size) for found, place in numbered)
-
-
-def subject(debugger: Debugger, word: str) -> Subject:
-    """A value of any pass of this function, a register or slot, or a variable of the source."""
-    if values := values_of(debugger, word):
-        return Subject(value=values[0])
-    location = location_named(word, debugger.target)
-    if location and location.size <= MAX_OPERAND_BYTES:
-        return Subject(location=location)
-    name = word.removeprefix("%")
-    if any(name in snapshot.values for snapshot in debugger.snapshots_nearest_first()):
-        return Subject(value=name)
-    variable = "variable, " * bool(debugger.function.source.variables)
-    noun = "value" if word.startswith("%") else f"value, {variable}register or slot"
-    raise InputError(f"{debugger.function.name} has no {noun} {word}")
 
 
 def subject_name(about: Subject, target: Target) -> str:

@@ -16,6 +16,7 @@ class Conventions:
     # Registers that only a wider mode of the machine has, and those of them that no function reserves.
     wide_mode: tuple[str, str] | None = None
     other_frame_pointer: tuple[str, str] | None = None  # a word that only one ABI's code has, and its own
+    unwinder: tuple[str, ...] = ()  # the masks of all that some platform's unwinder restores
     has_register_budget: bool = False  # how many a function may have is no property of the machine
     zero_extends: bool = False  # writing the first 4 or more bytes of a register zeroes the rest
     tracks_lanes: bool = False  # the parts of a register that nothing needs may be given to other values

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from ra_engine.importers.llvm.backend.idioms import idioms_of
 from ra_engine.importers.llvm.listing import Line, ListedBlock
+from ra_engine.importers.llvm.machines import conventions_of
 from ra_engine.importers.llvm.storage import Storage, lost_in_call
 from ra_engine.importers.llvm.syntax import Register, Unsupported
 from ra_engine.ir.code import PHI, Edge
@@ -69,6 +69,6 @@ def enter_landing_pads(blocks: list[ListedBlock], storage: Storage) -> None:
 @lru_cache(maxsize=16)
 def _lost_in_unwinding(machine: Machine) -> tuple[Location, ...]:
     """Whatever the convention of the call that threw."""
-    masks = [machine.mask(name) or frozenset() for name in idioms_of(machine).unwinder]
+    masks = [machine.mask(name) or frozenset() for name in conventions_of(machine).unwinder]
     kept = sorted(machine.always_reserved.union(*masks))
     return (lost_in_call(machine, f"<regmask {' '.join(kept)}>") if masks else None) or ()

@@ -10,7 +10,8 @@ from radbg.debugger.answers import Answer, said
 from radbg.debugger.queries.breakpoints import on_instruction, stop_count, stops
 from radbg.debugger.queries.pressure import tightest_files
 from radbg.debugger.queries.renames import named
-from radbg.debugger.queries.source import FileLine, file_line, function_lines, no_code_text
+from radbg.debugger.queries.subjects import subject_named
+from radbg.debugger.source_lines import FileLine, file_line, function_lines, no_code_text
 from radbg.debugger.state import Breakpoint, Debugger
 
 
@@ -62,7 +63,7 @@ def _on_block(debugger: Debugger, name: str) -> Breakpoint:
 
 
 def _on_value(debugger: Debugger, word: str) -> Breakpoint:
-    name = words.subject(debugger, f"%{word.removeprefix('%')}").value
+    name = subject_named(debugger, f"%{word.removeprefix('%')}").value
     value = named(debugger, name or "")
     return Breakpoint("value", value, f"definitions and uses of %{name}", debugger.cursor.function)
 
@@ -118,7 +119,7 @@ KINDS: dict[str, Callable[[Debugger, str], Breakpoint]] = {
 def watch(debugger: Debugger, text: str) -> Answer:
     if not text:
         raise InputError("watch needs a register or a slot")
-    location = words.subject(debugger, words.phrase(text)).location
+    location = subject_named(debugger, words.phrase(text)).location
     if location is None:
         return _add(debugger, _on_value(debugger, words.phrase(text)))
     return _add(debugger, Breakpoint("watch", location, f"writes to {debugger.target.describe(location)}"))

@@ -8,7 +8,7 @@ from radbg.debugger.panes.overview import passes_answer
 from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import here
 from radbg.debugger.queries.renames import family, named
-from radbg.debugger.queries.source import FileLine, file_line, function_lines, lines_of, no_code_text
+from radbg.debugger.source_lines import FileLine, file_line, function_lines, lines_of, no_code_text
 from radbg.debugger.state import Cursor, Debugger, Subject, first_cursor
 
 _DIRECTIONS = {"next": 1, "previous": -1}

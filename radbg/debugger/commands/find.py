@@ -11,6 +11,7 @@ from radbg.debugger.commands.cursor import arrive
 from radbg.debugger.queries.here import selected
 from radbg.debugger.queries.positions import nearest, value_positions
 from radbg.debugger.queries.renames import named
+from radbg.debugger.queries.subjects import subject_named
 from radbg.debugger.state import Debugger, Subject
 
 _SEARCHED_AT_ONCE = 2000  # instructions; a longer search is a job
@@ -50,7 +51,7 @@ def find(debugger: Debugger, text: str, backwards: bool = False) -> Answer | Job
 
 def _subject(debugger: Debugger, text: str) -> Subject | None:
     try:
-        return words.subject(debugger, text) if not text.isdigit() else None
+        return subject_named(debugger, text) if not text.isdigit() else None
     except InputError:
         return None
 

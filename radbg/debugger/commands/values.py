@@ -14,6 +14,7 @@ from radbg.debugger.queries.here import here, instruction_row, selected, subject
 from radbg.debugger.queries.positions import value_positions
 from radbg.debugger.queries.renames import family, named
 from radbg.debugger.queries.source import live_places, values_of
+from radbg.debugger.queries.subjects import subject_named
 from radbg.debugger.queries.why_held import explain_value
 from radbg.debugger.state import Debugger
 
@@ -31,14 +32,14 @@ def select(debugger: Debugger, text: str) -> Answer:
         at = choices.index(debugger.selection) if debugger.selection in choices else 0
         about = choices[(at + (1 if word == "next" else -1)) % len(choices)]
     else:
-        about = words.subject(debugger, word)
+        about = subject_named(debugger, word)
     debugger.selection = about
     name = words.subject_name(about, debugger.target)
     return here(debugger, sentence(f"Selected {name}, for `why`, `print` and `find`.", "faint"))
 
 
 def print_subject(debugger: Debugger, text: str) -> Answer:
-    about = words.subject(debugger, words.phrase(text)) if text else selected(debugger)
+    about = subject_named(debugger, words.phrase(text)) if text else selected(debugger)
     if about is None:
         raise InputError("print needs a %value, a register or a slot")
     title, snapshot = words.subject_name(about, debugger.target), debugger.snapshot

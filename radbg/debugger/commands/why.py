@@ -12,6 +12,7 @@ from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.queries.provenance import writes_behind
 from radbg.debugger.queries.source import source_steps, values_of, variable_behind
 from radbg.debugger.queries.spills import is_spill_code, with_spill_reasons
+from radbg.debugger.queries.subjects import subject_named
 from radbg.debugger.queries.why_failure import failures_answer
 from radbg.debugger.queries.why_held import (
     explain_location,
@@ -29,7 +30,7 @@ _OPERANDS_SHOWN = 6
 
 def why(debugger: Debugger, text: str) -> Answer:
     instruction = debugger.instruction
-    about = words.subject(debugger, words.phrase(text)) if text else debugger.selection
+    about = subject_named(debugger, words.phrase(text)) if text else debugger.selection
     if not text and about and not any(map(about.is_in, (*instruction.defs, *instruction.uses))):
         about = None
     failures = debugger.failures_here

@@ -10,7 +10,8 @@ from ra_engine.explain.source_terms import callers, short_line_text
 from ra_engine.ir.source import SourceLine
 from radbg.debugger import words
 from radbg.debugger.answers import Answer, LazyRows, Row, chained, row, sentence
-from radbg.debugger.queries.source import NO_SOURCE, function_lines, line_near
+from radbg.debugger.queries.source import NO_SOURCE, line_near
+from radbg.debugger.source_lines import function_lines
 from radbg.debugger.state import Debugger
 
 _LARGEST = 16 << 20  # bytes

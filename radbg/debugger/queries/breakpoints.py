@@ -10,7 +10,7 @@ from ra_engine.trace.reader import Trace, TracedFunction
 from radbg.debugger import addresses
 from radbg.debugger.queries.decisions import decision_positions
 from radbg.debugger.queries.positions import nearest, value_positions
-from radbg.debugger.queries.source import line_starts
+from radbg.debugger.source_lines import line_starts
 from radbg.debugger.state import Breakpoint, Cursor, Debugger
 
 

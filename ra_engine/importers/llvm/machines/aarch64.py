@@ -3,6 +3,7 @@
 from ra_engine.importers.llvm.conventions import Conventions
 
 AARCH64 = Conventions(
+    unwinder=("csr_aarch64_aapcs_x18", "csr_darwin_aarch64_aapcs"),
     zeros=frozenset({"xzr", "wzr"}),
     ambient=frozenset({"vg"}),
     frame_pointer="fp",

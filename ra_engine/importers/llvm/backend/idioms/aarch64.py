@@ -141,5 +141,4 @@ AARCH64 = Idioms(
     expansion=_expansion,
     inert=r"SEH_\w+|PAUTH_(?:PRO|EPI)LOGUE|EMITBKEY",
     frame=Frame(_access, ("csr_aarch64_aapcs",), return_address=("lr",)),
-    unwinder=("csr_aarch64_aapcs_x18", "csr_darwin_aarch64_aapcs"),
 )

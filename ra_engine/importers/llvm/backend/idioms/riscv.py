@@ -115,5 +115,4 @@ RISCV = Idioms(
         by_calls=3,
         return_address=("x1",),
     ),
-    unwinder=("csr_ilp32d_lp64d",),
 )

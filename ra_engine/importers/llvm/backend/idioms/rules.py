@@ -83,7 +83,6 @@ class Idioms:
     inert: str = ""  # opcodes that a prologue adds, and that change no value
     spared: Mapping[str, int] = field(default_factory=dict)  # the lowest bytes that its results keep
     frame: Frame | None = None
-    unwinder: tuple[str, ...] = ()  # the masks of all that some platform's unwinder restores
 
     @property
     def simplifies(self) -> bool:

@@ -148,5 +148,4 @@ X86 = Idioms(
         red_zone=128,
         return_address_bytes=lambda code: 4 if "$esp" in code and "$rsp" not in code else 8,
     ),
-    unwinder=("csr_32", "csr_64", "csr_win64"),
 )
