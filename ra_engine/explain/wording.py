@@ -307,7 +307,9 @@ class _Wording:
                 mistake = Step("The instruction itself was changed, and no rule makes that harmless.", site)
                 is_extra = len(failure.actual) > len(failure.expected) and before == _NOTHING
                 contrast = ", unlike the reference" if is_extra else f" where the reference has {before}"
-                return Description(f"{subject} has {now}{contrast}.", None, before, now, mistake=mistake)
+                return Description(
+                    f"{subject} has {now.rstrip(',')}{contrast}.", None, before, now, mistake=mistake
+                )
             case f.ReorderedEffect(passed=passed):
                 message = (
                     f"{subject} comes after {passed.opcode} at {passed}, but before it in the reference."

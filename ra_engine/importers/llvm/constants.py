@@ -52,9 +52,7 @@ class Constants:
         opcode, facts, size = statement.opcode, found.facts, sum(piece.size for piece in found.defs)
         if opcode in self._conventions.fixed_integers:
             return Operand(size, constant=self._conventions.fixed_integers[opcode])
-        if not (facts.is_integer or facts.has("rematerializable")) or (
-            found.implicit and split_implicit_defs(found)[0]
-        ):
+        if not (facts.is_integer or facts.has("rematerializable")) or self._writes_more(found):
             return None
         words = [token for token in found.explicit if isinstance(token, str)]
         if facts.is_integer and len(words) == 1 and (len(found.explicit) == 2 or found.uses[0].constant == 0):
@@ -66,6 +64,10 @@ class Constants:
         if self._conventions.constant_operands:
             operands = self._conventions.constant_operands(opcode, operands, self._pool)
         return Operand(size, constant=f"{opcode} {', '.join(operands)}".rstrip())
+
+    def _writes_more(self, found: Operands) -> bool:
+        written = {register.name[1:] for register in found.implicit if register.is_def}
+        return not written <= self._conventions.status and bool(split_implicit_defs(found)[0])
 
     def integer(self, opcode: str, word: str) -> int | str:
         """A symbol stays a text."""

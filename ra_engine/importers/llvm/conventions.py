@@ -12,11 +12,13 @@ class Conventions:
 
     zeros: frozenset[str] = frozenset()  # read as 0, whatever is written to them
     ambient: frozenset[str] = frozenset()  # an instruction that reads only these still makes a constant
+    status: frozenset[str] = frozenset()  # and so does one that writes these too, leaving them undefined
     frame_pointer: str = ""  # reserved in any function that has an object of variable size
     # Registers that only a wider mode of the machine has, and those of them that no function reserves.
     wide_mode: tuple[str, str] | None = None
     other_frame_pointer: tuple[str, str] | None = None  # a word that only one ABI's code has, and its own
     unwinder: tuple[str, ...] = ()  # the masks of all that some platform's unwinder restores
+    drops_result: str = ""  # above a pad's label, it discards what a call that throws has not returned
     has_register_budget: bool = False  # how many a function may have is no property of the machine
     zero_extends: bool = False  # writing the first 4 or more bytes of a register zeroes the rest
     tracks_lanes: bool = False  # the parts of a register that nothing needs may be given to other values

@@ -58,7 +58,12 @@ def has_skipped_code(blocks: list[ListedBlock]) -> bool:
 
 def enter_landing_pads(blocks: list[ListedBlock], storage: Storage) -> None:
     """A pad's label stands for the unwinder, which sets some registers and restores only C's."""
-    for label in filter(None, map(_label_of, blocks)):
+    for block in blocks:
+        if (label := _label_of(block)) is None:
+            continue
+        for line in block.lines[: block.lines.index(label)]:
+            if line.form.opcode == storage.conventions.drops_result:
+                line.form = structs.replace(line.form, defs=(), side_defs=(), explicit_defs=0, effect=False)
         registers = (Register(f"${name}") for name in storage.exception_registers)
         defs = tuple(operand for register in registers for operand in storage.operands(register))
         label.form = structs.replace(

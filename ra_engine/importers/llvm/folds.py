@@ -14,6 +14,7 @@ from msgspec import Struct
 from ra_engine.importers.llvm.forms import Forms
 from ra_engine.importers.llvm.opcodes import ANY_REGISTER, immediates_among
 from ra_engine.importers.llvm.operands import Operands, RegisterOperand, Token
+from ra_engine.importers.llvm.storage import STACK
 from ra_engine.ir.code import Operand
 from ra_engine.targets.llvm.records import SLOT, Rewrite
 
@@ -30,6 +31,11 @@ class Unfolded(Struct, gc=False):
     defs: list[Placed]
     uses: list[Placed]
     swaps_comparison: bool = False
+
+    def fits_note(self, text: str) -> bool:
+        """Inputs that commute may differ in size. The note on memory has that of the one that was spilled."""
+        slots = (use for use, _ in self.uses if use.location and use.location.file == STACK)
+        return any(f"(s{8 * slot.size})" in text for slot in slots)
 
 
 def readings(model: Operands, opcode: str, form: Operands, forms: Forms) -> list[Unfolded]:

@@ -148,7 +148,7 @@ class Forms:
             stored = _first_bytes(_spilled(found, spill.operands), spill.size)
             return self._move(text, Role.SPILL, opcode, found, self._slots(slot, stored), stored)
         if opcode == self._conventions.memory_copy:
-            for size in (4, 8):
+            for size in (4, 8, 16):
                 if self._fits((SLOT, "0", str(size), SLOT, "0"), found.explicit):
                     target, source = (self.storage.slot(found.words[at], 0, size) for at in (0, 3))
                     return self._move(text, Role.SPILL, opcode, found, [target], [source])

@@ -126,6 +126,7 @@ class Instructions:
             found = readings(model.operands, form.opcode, given, self._forms)
             if any(reading.swaps_comparison for reading in found):
                 found = self._by_conditions(found, model, block[position + 1 :])
+            found.sort(key=lambda reading: not reading.fits_note(form.text))
             signature = signature if found else form.signature
         if found:
             defs = [

@@ -53,6 +53,7 @@ class OutputBlock:
         self._kept: dict[int, list[Instruction]] = defaultdict(list)  # what goes before each position
         self._parts: list[tuple[Derivation, bool]] = []  # unpaired and no repeat; whether it has an effect
         self._early_stores: list[tuple[Original, Place]] = []  # with the temporary that has what they stored
+        self._noted: dict[int, Const] = {}  # by position: results that only a note tells
         self._reached = -1  # the index of the last anchor that was paired in its turn
         self._furthest = -1  # of any that was paired
 
@@ -432,7 +433,8 @@ class OutputBlock:
             ]
             if any(fit[0] < FOLDED for _, (fit, _) in fits):
                 break
-        if is_pool_load(source, self._derived.value):  # any load fits, with the entry's address for a pseudo
+        entry = is_pool_load(source, self._likely_value)
+        if entry:  # any load fits, with the entry's address for a pseudo
             fits = [pair for pair in fits if pair[1][0][0] < FOLDED]
         if fits:
             origin, (fit, offset) = min(fits, key=lambda pair: (pair[1][0][0], self._staleness(pair[0])))
@@ -443,10 +445,16 @@ class OutputBlock:
             else None
         )
         noted = note and evaluate(note, self._builder.frame.known)
-        if noted or is_pool_load(source, self._derived.value):
+        if noted:
+            self._noted[len(self._code)] = noted
+        if noted or entry:
             uses = self._builder.source(noted or Const(ANY_CONSTANT), defs)
             return self._builder.instruction(step, number, Role.REMAT, "remat", defs, (*uses, UNPROVEN))
         return None
+
+    def _likely_value(self, place: Place) -> Const | None:
+        derivation = self._derived.of(place)
+        return self._derived.value(place) or (self._noted.get(derivation.position) if derivation else None)
 
     def _staleness(self, origin: Original) -> tuple[bool, int]:
         later = self._originals[self._reached + 1 : origin.index] if origin.block == self._name else ()

@@ -7,12 +7,12 @@ from itertools import pairwise
 from msgspec import structs
 
 from ra_engine.importers.common.realign import Piece, realigned
-from ra_engine.importers.gcc.constants import Step
+from ra_engine.importers.gcc.constants import Step, evaluate
 from ra_engine.importers.gcc.listing import EXIT, BasicBlock, Listing
-from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, Builder
+from ra_engine.importers.gcc.pairing.instructions import MOVE, REMARK, Builder, is_bare_use
 from ra_engine.importers.gcc.pairing.output import OutputBlock
 from ra_engine.importers.gcc.pairing.reference import Reference
-from ra_engine.importers.gcc.rtl.nodes import Node, Op, Place, Unsupported, assignment, parts_of_set
+from ra_engine.importers.gcc.rtl.nodes import Node, Op, Place, Unsupported, assignment, parts_of_set, sides
 from ra_engine.ir.code import Block, Edge, Instruction
 
 Steps = Mapping[str, list[Step]]
@@ -75,7 +75,8 @@ class Pass:
                     yield step
                 else:
                     yield Step(step.insn, step.uid, step.body[:-1], step.clobbers, step.known)
-                    yield step.part(step.uid + self._builder.span, step.body[-1])
+                    increment = step.part(step.uid + self._builder.span, step.body[-1])
+                    yield replace(increment, value=evaluate(sides(step.body[-1])[1], step.known.get))
 
         return (
             {name: list(separated(steps, False)) for name, steps in ours.items()},
@@ -170,10 +171,18 @@ class Pass:
                 following = name
             else:
                 code = [self._builder.landing_pad(originals[name])] if originals[name].is_landing_pad else []
+                code += self._returned_in(name)
                 gone.setdefault(following, []).insert(0, self._block(name, None, code, exits[name]))
         ordered = [passed for name, block in blocks.items() for passed in (*gone.get(name, ()), block)]
         ordered += gone.get(None, [])
         yield from sorted(ordered, key=lambda block: block.name != exits[_ENTRY][0])
+
+    def _returned_in(self, deleted: str) -> list[Instruction]:
+        """GCC deletes a last block that is left with only `use`s. The caller still reads those registers."""
+        uses = [
+            own.step for own in self._reference.blocks[deleted] if own.is_anchor and is_bare_use(own.step)
+        ]
+        return OutputBlock(deleted, self._reference, self._builder, self._exchanged).instructions(uses)
 
     def _onward(self, name: str) -> str:
         """Past the blocks that the pass put on an edge."""

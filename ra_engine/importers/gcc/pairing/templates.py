@@ -79,7 +79,7 @@ class Template:
                 return structs.replace(
                     node, operands=(self._read(node.operands[0]), self._read(node.operands[1], True))
                 )
-        return rebuilt(node, self._read)
+        return rebuilt(node, lambda below: self._read(below, is_twin))
 
     @cached_property
     def opcode(self) -> str:

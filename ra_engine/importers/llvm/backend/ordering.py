@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from ra_engine.importers.llvm.backend.meaning import Meanings
 from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line
 from ra_engine.importers.llvm.syntax import Unsupported
@@ -65,7 +66,22 @@ def _predecessors(lines: list[Line], touches: dict[int, _Touch]) -> Iterator[tup
                 stores.update(dict.fromkeys(touch.bytes_, line))
 
 
-def mark_forbidden_order(models: list[Line], lines: list[Line]) -> None:
+def _are_apart(line: Line, other: Line, meanings: Meanings) -> bool:
+    """The parts of a split access may all carry the note of the whole. Their offsets tell them apart."""
+    parsed = [meanings.parsed(own.form.key or own.form.text) for own in (line, other)]
+    if (frame := meanings.idioms.frame) is None:
+        if parsed[0].operands.words == parsed[1].operands.words:
+            return False
+        raise Unsupported(
+            f"whether this accesses the bytes that line {other.number} does is unknown", line.number
+        )
+    one, two = (frame.access(own.statement.opcode, own.words, own.operands.facts.record) for own in parsed)
+    if not (one and two and one.size and two.size and one.base == two.base):
+        return False
+    return one.offset + one.size <= two.offset or two.offset + two.size <= one.offset
+
+
+def mark_forbidden_order(models: list[Line], lines: list[Line], meanings: Meanings) -> None:
     """The first instruction of a block that passed one which it may not pass says so in its signature."""
     present = {line.id: line for line in lines if line.form.signature}
     touches = {model.id: touch for model in models if model.id in present and (touch := _touch(model.form))}
@@ -80,6 +96,8 @@ def mark_forbidden_order(models: list[Line], lines: list[Line]) -> None:
             has_risen = old is not None and position[old.id] > position[line.id]
             other = present[old.id] if old and has_risen else new
             assert other
+            if rank and _are_apart(line, other, meanings):
+                continue
             passed = f"{'above' if has_risen else 'below'} the {other.form.opcode} of line {other.number}"
             touch = touches[line.id]
             if rank == 0 and not (touch.is_barrier or touch.is_store):

@@ -112,7 +112,7 @@ class Pairing:
         if self._liberties.asks_target and len(pairs) < len(wanted):
             _require_no_lost_pseudo(wanted, given)
         if not is_in_order:
-            mark_forbidden_order(wanted, given)
+            mark_forbidden_order(wanted, given, self._meanings)
         return repeats + [line for line in given if line.id < 0]
 
     def _matched(self, wanted: list[Line], given: list[Line]) -> Iterator[tuple[Line, Line]]:

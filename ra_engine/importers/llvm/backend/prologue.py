@@ -31,6 +31,7 @@ _OBJECT = re.compile(
     r"(?:, at location \[SP([+-]\d{1,18}|)\])?"
 )
 _NOTED = re.compile(r"%stack\.\d+")
+_NOTED_FIXED = re.compile(r"%fixed-stack\.\d+")
 _VOTERS = 24
 _UNPRINTED_OFFSET = -1  # LLVM's printer takes it for "not yet placed"
 
@@ -88,6 +89,8 @@ class _Prologue:
             if found is None or found.size != wanted.size or (index < 0 and found.offset != wanted.offset):
                 raise Unsupported(f"{name} is not what it was", after.first_line)
             self._objects[name] = found
+        added = -min(0, *placed, 0) - fixed
+        self._own_notes = {f"%fixed-stack.{index + added}" for index in range(fixed)}  # as renumbered
         self._own = {name: found for name, found in self._objects.items() if not meanings.is_slot(name)}
         # Above the stack pointer on entry lies the caller's frame, but for what a convention grants.
         self._granted = [
@@ -102,6 +105,7 @@ class _Prologue:
         opaque = self._pointers_read()
         walk = FrameWalk(self._meanings, self._rules, self._was_there, self._is_slot, opaque=opaque)
         steps = walk.walk(self._blocks)
+        self._place_frame_address(steps)
         if walk.aligned_at is not None:
             self._shift = 0
             self._shift = self._likeliest_shift(self._walk_reference(opaque), steps, walk.aligned_at)
@@ -121,6 +125,14 @@ class _Prologue:
         return Layout(
             tuple(run for at in areas for run in without(at, extents.values())), set(slots), preserved
         )
+
+    def _place_frame_address(self, steps: _Steps) -> None:
+        """Win64 lists it where the first argument's home is, and means the stack pointer at a directive."""
+        tops = (step.stack_pointer for line, step in steps if line.form.opcode == self._rules.marks_frame)
+        if top := next(tops, None):
+            for name, own in self._own.items():
+                if own.is_fixed and own.offset == own.size == self._meanings.stack_pointer.size:
+                    self._objects[name] = self._own[name] = own._replace(offset=top.offset, size=0)
 
     def _drop_unreached(self, reached: set[int]) -> None:
         """Nothing is known of the frame in a block that no edge leads to."""
@@ -145,8 +157,8 @@ class _Prologue:
         statement = parsed.statement
         if any(map(self._meanings.is_slot, _NOTED.findall(statement.memory))):
             return True
-        is_frames = (
-            any(flag.startswith("frame-") for flag in statement.flags) or "%fixed-stack" in statement.memory
+        is_frames = any(flag.startswith("frame-") for flag in statement.flags) or not (
+            self._own_notes.issuperset(_NOTED_FIXED.findall(statement.memory))
         )
         if not (is_frames or (self._rules.pushed(statement.opcode) and access.moved)):
             return False

@@ -4,8 +4,8 @@ from ra_engine.importers.llvm.conventions import Conventions
 from ra_engine.targets.llvm.records import SLOT, Rewrite
 
 _LESS, _GREATER = 4, 2  # bits of a condition mask
-_LOADS = {4: "L LY LFH LMux LE LEY LDE32", 8: "LG LD LDY"}
-_STORES = {4: "ST STY STFH STMux STE STEY", 8: "STG STD STDY"}
+_LOADS = {4: "L LY LFH LMux LE LEY LDE32", 8: "LG LD LDY", 16: "VL LX L128"}
+_STORES = {4: "ST STY STFH STMux STE STEY", 8: "STG STD STDY", 16: "VST STX ST128"}
 
 # Without an index register, a load or store of a spilled value moves from memory to memory,
 # and an address that replaces its own base is an addition to the slot.

@@ -4,7 +4,9 @@ from ra_engine.importers.llvm.conventions import Conventions
 
 X86 = Conventions(
     unwinder=("csr_32", "csr_64", "csr_win64"),
-    ambient=frozenset({"rip"}),
+    drops_result="ST_FPrr",
+    ambient=frozenset({"rip", "fpcw"}),
+    status=frozenset({"fpsw"}),
     frame_pointer="rbp",
     wide_mode=(r"r(?:[a-d]x|[sd]i|[sbi]p|\d+[bwd]?)", r"r(?:si|[89]|1[0-5])|xmm(?:[89]|1[0-5])"),
     zero_extends=True,

@@ -12,7 +12,11 @@ def _arm(opcode: str, words: Words) -> Spelling | None:
 
 
 def _powerpc(opcode: str, words: Words) -> Spelling | None:
-    return flipped(opcode, words, 0, 8) if opcode == "BCC" else _POWERPC(opcode, words)
+    """A hint that a branch is likely turns round with its condition."""
+    if opcode != "BCC":
+        return _POWERPC(opcode, words)
+    has_hint = (number(words[0]) or 0) & 2
+    return flipped(opcode, words, 0, 9 if has_hint else 8)
 
 
 def _systemz(opcode: str, words: Words) -> Spelling | None:

@@ -60,6 +60,7 @@ class Frame:
         0
     )  # what it adds to the stack pointer, having no operand for it
     red_zone: int = 0
+    marks_frame: str = ""  # the directive at which the stack pointer is what llvm.frameaddress gives
     return_address_bytes: Callable[[str], int] = lambda code: 0  # that a call pushes, given a function's text
 
 

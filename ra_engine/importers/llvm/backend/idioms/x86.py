@@ -146,6 +146,7 @@ X86 = Idioms(
         narrow=(r"\b(?:PUSH32r|CALLpcrel32|CALL32[rm]|ADJCALLSTACKDOWN32)\b|= SUB32ri8? \$esp", "csr_32"),
         pushed=_pushed,
         red_zone=128,
+        marks_frame="SEH_SetFrame",
         return_address_bytes=lambda code: 4 if "$esp" in code and "$rsp" not in code else 8,
     ),
 )
