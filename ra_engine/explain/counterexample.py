@@ -252,7 +252,7 @@ class Counterexample:
         for start in reversed(self._starts[: -1 if self.read.source else None]):
             if pair is None or start <= time:
                 break
-            edge, pair = obligations.refuted[block][pair]
+            edge, pair = obligations.step_back(block, pair)
             block = edge.source if edge else block
         return pair is not None and obligations.holds_on_some_path(block, pair)
 

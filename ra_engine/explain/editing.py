@@ -269,7 +269,9 @@ class Editor:
         unused = Location(like.file, -(-end // like.size) * like.size, like.size)
         alike = [location for location in used if location.size == like.size and location != like]
         alike += [unused] if file.is_memory or unused.end <= file.limit * file.size else []
-        live = {cell for _, cell in context.obligations.at_entry[block]}
+        live = {
+            cell for _, cell in (*context.obligations.at_entry[block], *context.obligations.passing(block))
+        }
         alike.sort(
             key=lambda location: any(
                 cell in live or cell + 1 in live for cell in context.allocated.cells.within(location)

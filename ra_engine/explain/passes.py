@@ -33,11 +33,9 @@ class CheckedPass:
         self._unexplained: Validation | None = None
         self._failures: tuple[Explanation, ...] = ()
 
-    def analyze(self, is_verdict_enough: bool = False) -> Validation:
+    def analyze(self) -> Validation:
         """It is large, so it is kept only until its failures are explained."""
-        validation = self._validator.analyze(self.snapshot, self.reference, is_verdict_enough)
-        if validation.failures and validation.obligations.shortcuts:
-            validation = self._validator.analyze(self.snapshot, self.reference)
+        validation = self._validator.analyze(self.snapshot, self.reference)
         if self._verdict is None:
             self._verdict, self._unexplained = validation.verdict, validation if validation.failures else None
         return validation
@@ -48,7 +46,7 @@ class CheckedPass:
             before = self.previous
             judged = (before.snapshot, before._verdict) if before and before._verdict else None
             self._verdict = self._validator.quick_proof(self.snapshot, self.reference, judged)
-        return self._verdict or self.analyze(is_verdict_enough=True).verdict
+        return self._verdict or self.analyze().verdict
 
     @property
     def failures(self) -> tuple[Explanation, ...]:

@@ -263,7 +263,7 @@ class Trials:
             read, _, pair = self.validation.refutations[use]
             blocks = self._refuting_blocks[use] = {block := read.start}
             while pair is not None:
-                edge, pair = self.validation.obligations.refuted[block][pair]
+                edge, pair = self.validation.obligations.step_back(block, pair)
                 blocks.add(block := edge.source if edge else block)
         return self._refuting_blocks[use]
 
@@ -384,19 +384,16 @@ class _Trial:
 
     def _keeps_obligations(self, old: EdgeState, edge: EdgeState, changed: set[int]) -> bool:
         """A phi answers for its own result, so it is asked edge by edge."""
-        refuted, of_phis = (
-            self._obligations.refuted[edge.target],
-            self._validation.phi_pairs.get(edge.target, set()),
-        )
-        for pair in self._obligations.at_entry[edge.target] | of_phis:
+        obligations, of_phis = self._obligations, self._validation.phi_pairs.get(edge.target, set())
+        for pair in obligations.at_entry[edge.target].union(
+            of_phis, obligations.passing(edge.target, changed)
+        ):
             is_touched = pair[1] in changed or is_remat(pair[1])
-            if not is_touched or pair in refuted or not can_cross(edge, pair):
+            if not is_touched or obligations.is_refuted(edge.target, pair) or not can_cross(edge, pair):
                 continue
             if not self._all_hold(edge.source, self._obligations.before(edge, pair)):
                 needs = self._obligations.before(old, pair)
-                was_wrong = needs is None or any(
-                    need in self._obligations.refuted[edge.source] for need in needs
-                )
+                was_wrong = needs is None or any(obligations.is_refuted(edge.source, need) for need in needs)
                 if not (pair in of_phis and was_wrong):
                     return False
         return True
@@ -415,7 +412,7 @@ class _Trial:
         while work:
             block, pair = at = work.pop()
             self._trials.work += 1
-            held = pair in obligations.at_entry[block] and pair not in obligations.refuted[block]
+            held = pair in obligations.at_entry[block] and not obligations.is_refuted(block, pair)
             if held or self._known.get(at) or pair in self._validation.phi_pairs.get(block, ()):
                 continue
             edges = (self._exits[edge][0] if edge in self._exits else edge for edge in flow.entering[block])

@@ -10,7 +10,7 @@ changed are overdefined from the next sweep on, so no sweep compares with the st
 Each level of a nest can take a sweep. After a few, the nest is widened: all that it writes is overdefined.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import chain, compress, count
 from operator import ne
 
@@ -31,6 +31,7 @@ from ra_engine.reaching.state import (
 )
 
 _EXACT_SWEEPS = 5
+_PAGE = 128  # registers: lists that share their items compare far quicker as a whole
 
 # The places that hold a name of the reference on every path into a block: location, name, offset.
 NamedAt = Callable[[str], Iterable[tuple[Location, Origin, int]]]
@@ -38,7 +39,12 @@ _Conflicts = dict[int, tuple[int, int]]  # by register, from and to which byte
 
 
 def differing(first: Contents, second: Contents) -> Iterable[int]:
-    return () if first is second else compress(count(), map(ne, first, second))
+    if first is second:
+        return ()
+    if len(first) <= _PAGE:
+        return compress(count(), map(ne, first, second))
+    pages = ((at, first[at : at + _PAGE], second[at : at + _PAGE]) for at in range(0, len(first), _PAGE))
+    return [at + index for at, ours, theirs in pages if ours != theirs for index in differing(ours, theirs)]
 
 
 def follows_physical(file: RegisterFile, arriving: Iterable[Origin]) -> bool:
@@ -57,7 +63,7 @@ class Flow:
         segments: Sequence[Segment],
         effects: Sequence[Sequence[Effect]],
         initial: Contents,
-        live_in: Sequence[set[Key]],
+        live_in: Mapping[int, Set[Key]],
         named_at: NamedAt,
     ) -> None:
         self._places, self._segments, self._effects = places, segments, effects
@@ -159,11 +165,10 @@ class Flow:
         block = self._segments[index].block
         overdefined = Origin(Held.OVERDEFINED, block=block.name, line=block.line)
         marks = {(low, high): ((low, high, overdefined, low),) for low, high in set(conflicts.values())}
-        live = self._places.live_registers(self._live_in[index])
         for register, extent in conflicts.items():
             new: Pieces = marks[extent]
             low, high = extent
-            if register in live:
+            if self._places.is_live(self._places.registers[register], self._live_in[index]):
                 if index not in self._names:
                     self._names[index] = self._named_pieces(block.name)
                 for piece in cut(self._names[index].get(register, ()), low, high - low, low):

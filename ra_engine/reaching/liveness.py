@@ -4,7 +4,7 @@ It looks at the snapshot alone, so it shows what the code does, right or wrong.
 """
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from heapq import heappop, heappush
 from itertools import takewhile
 
@@ -32,8 +32,8 @@ class Liveness:
         self._weights: dict[Key, int] = {}
         self._fields: dict[str, int] = {}
         self._weigh(values)
-        self.live_in: list[set[Key]] = []
-        self.live_out: list[set[Key]] = [set() for _ in segments]
+        self.live_in: dict[int, Set[Key]] = {}  # by segment. Neighbours often share one frozenset
+        self.live_out: dict[int, Set[Key]] = dict.fromkeys(range(len(segments)), frozenset())
         self._solve()
 
     def _weigh(self, values: Iterable[Value]) -> None:
@@ -57,31 +57,32 @@ class Liveness:
 
     def _solve(self) -> None:
         """Only what is newly live is passed on, so the work is the size of the answer, however loops nest."""
-        written = []
-        for segment in self._segments:
+        written: list[set[Key]] = []
+        for index, segment in enumerate(self._segments):
             live: set[Key] = set()
             for position in range(segment.end - 1, segment.start - 1, -1):
                 live.difference_update(self._writes[position])
                 live.update(self._reads[position])
-            self.live_in.append(live)
+            self.live_in[index] = frozenset(live)
             written.append(set().union(*self._writes[segment.start : segment.end]))
-        pending = {index: set(live) for index, live in enumerate(self.live_in)}
+        pending = dict(self.live_in)
         phi_reads = {index: self._phi_reads(segment) for index, segment in enumerate(self._segments)}
         last_first = sorted(-index for index in pending)
         while last_first:
             index = -heappop(last_first)
-            arrived, sources = pending.pop(index), phi_reads.pop(index, {})
+            arrived, sources = frozenset(pending.pop(index)), phi_reads.pop(index, {})
             for link in self._segments[index].predecessors:
+                earlier = link.segment
                 needed = arrived.union(sources[link.block]) if link.block in sources else arrived
-                new = self._along(link, needed) - self.live_out[link.segment]
-                self.live_out[link.segment] |= new
-                if new := new - written[link.segment] - self.live_in[link.segment]:
-                    self.live_in[link.segment] |= new
-                    if link.segment not in pending:
-                        heappush(last_first, -link.segment)
-                    pending.setdefault(link.segment, set()).update(new)
+                new = _add(self._along(link, needed), self.live_out, earlier)
+                if not written[earlier].isdisjoint(new):
+                    new -= written[earlier]
+                if new := _add(new, self.live_in, earlier):
+                    if earlier not in pending:
+                        heappush(last_first, -earlier)
+                    _add(new, pending, earlier)
 
-    def _along(self, link: IncomingEdge, keys: set[Key]) -> set[Key]:
+    def _along(self, link: IncomingEdge, keys: frozenset[Key]) -> frozenset[Key]:
         if link.logical == link.physical:
             return keys
         return keys & self._physical if link.physical else keys - self._physical
@@ -99,19 +100,21 @@ class Liveness:
         """By file and position: registers in use as the instruction reads, or as it writes if more."""
         weights = self._weights
         reading, writing = [0] * len(self._reads), [0] * len(self._reads)
-        for segment, live_out in zip(self._segments, self.live_out, strict=True):
-            live, total = set(live_out), sum(map(weights.__getitem__, live_out))
+        distinct = {id(live): live for live in self.live_out.values()}
+        totals = {number: sum(map(weights.__getitem__, live)) for number, live in distinct.items()}
+        for segment, live_out in zip(self._segments, self.live_out.values(), strict=True):
+            total, is_live = totals[id(live_out)], dict[Key, bool]()  # where it may differ from `live_out`
             for position in range(segment.end - 1, segment.start - 1, -1):
                 with_dead = total
                 for key in self._writes[position]:
-                    if key in live:
-                        live.remove(key)
+                    if is_live.get(key, key in live_out):
+                        is_live[key] = False
                         total -= weights[key]
                     else:
                         with_dead += weights[key]
                 for key in self._reads[position]:
-                    if key not in live:
-                        live.add(key)
+                    if not is_live.get(key, key in live_out):
+                        is_live[key] = True
                         total += weights[key]
                 reading[position], writing[position] = total, with_dead
         reads, writes = (_unpacked(totals, len(self._fields)) for totals in (reading, writing))
@@ -123,6 +126,20 @@ class Liveness:
                 counts = {size: align_up(size, file.size) // file.size for size in set(live_bytes)}
                 pressure[file.name] = list(map(counts.__getitem__, live_bytes))
         return pressure
+
+
+def _add(keys: frozenset[Key], sets: dict[int, Set[Key]], index: int) -> frozenset[Key]:
+    """Gives at least what was new. Where values only pass through, nothing is copied or compared."""
+    known = sets.get(index, frozenset())
+    if keys is known:
+        return frozenset()
+    if len(known) < len(keys) and known <= keys:
+        sets[index] = keys
+        return keys
+    if new := keys.difference(known):
+        own = sets[index] = known if isinstance(known, set) else set(known)
+        own.update(new)
+    return new
 
 
 def _unpacked(totals: Sequence[int], fields: int) -> Sequence[int]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import chain, pairwise
 
 from ra_engine.ir.code import Instruction, Operand, Role, transfers
@@ -47,12 +47,8 @@ class LocationIndex:
             atoms = self._atoms[location] = tuple(_overlapping(self.atoms, location))
         return atoms
 
-    def is_live(self, location: Location, live: set[Key]) -> bool:
+    def is_live(self, location: Location, live: Set[Key]) -> bool:
         return any(atom in live or ~atom in live for atom in self.atoms_in(location))
-
-    def live_registers(self, live: set[Key]) -> set[int]:
-        atoms = (self.atoms[key if key >= 0 else ~key] for key in live if isinstance(key, int))
-        return {span[0] for atom in atoms for span in self.spans(atom)}
 
     def keys(self, operands: Iterable[Operand], written: bool = False) -> list[Key]:
         """What these uses keep alive, or with `written`, what these definitions replace."""

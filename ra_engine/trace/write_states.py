@@ -1,7 +1,7 @@
 """The reaching state and the liveness with which a reader enters each chunk of a snapshot."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
 
 from ra_engine.ir.code import Instruction, Value
@@ -77,7 +77,7 @@ class States:
     def chunk(self, segments: range) -> StateChunk:
         states = []
         contents: Contents = [()] * len(self._places.registers)
-        live: set[Key] = set()
+        live: Set[Key] = frozenset()
         for index in segments:
             segment, entry = self._segments[index], self._entries.get(index, contents)
             live_out = self.liveness.live_out[index]
@@ -88,8 +88,8 @@ class States:
                     segment.end,
                     index in self._entries,
                     tuple([(register, entry[register]) for register in differing(contents, entry)]),
-                    tuple(sorted(live_out - live, key=repr)),
-                    tuple(sorted(live - live_out, key=repr)),
+                    _beyond(live_out, live),
+                    _beyond(live, live_out),
                 )
             )
             contents, live = entry, live_out
@@ -102,7 +102,8 @@ class States:
         return StateChunk(tuple(states), self._values_from_outside(segments), names)
 
     def _values_from_outside(self, segments: range) -> tuple[tuple[Value, Origin], ...]:
-        live = set[Key]().union(*self.liveness.live_in[segments.start : segments.stop])
+        distinct = {id(live): live for live in map(self.liveness.live_in.__getitem__, segments)}
+        live = set[Key]().union(*distinct.values())
         return tuple(map(self._value, sorted(self._sites.unplaced.keys() & live)))
 
     def _value(self, name: str) -> tuple[Value, Origin]:
@@ -156,3 +157,7 @@ class States:
                     text, size, offset = name.file, self._reference.sizes.get(name.file, name.end), name.start
                 linear_in = place.file if physical != target.files[place.file].physical else None
                 yield place, Origin(Held.MERGED, text, size, block, linear_in=linear_in), offset
+
+
+def _beyond(keys: Set[Key], known: Set[Key]) -> tuple[Key, ...]:
+    return () if keys is known else tuple(sorted(keys - known, key=repr))

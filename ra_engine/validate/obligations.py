@@ -6,15 +6,16 @@ b2: use %x@r1              over an edge b0 -> b2 it stays (%x, r1), which b0 ref
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from heapq import heappop, heappush
 from math import inf
 
+from ra_engine.ir.cfg import reachable
 from ra_engine.validate.allocated_state import AllocatedState, Read
 from ra_engine.validate.cells import PHYSICAL, is_virtual
 from ra_engine.validate.flow import EdgeState, Flow
 from ra_engine.validate.machine import State
-from ra_engine.validate.shortcuts import Shortcuts
+from ra_engine.validate.shortcuts import Shortcuts, suits_shortcuts
 from ra_engine.validate.terms import (
     FIRST_REMAT,
     GARBAGE,
@@ -26,6 +27,8 @@ from ra_engine.validate.terms import (
 )
 
 Pair = tuple[int, int]  # a name's term and a place's
+_Step = tuple[EdgeState | None, Pair | None]  # an edge, and the obligation before it
+_PAIRS_PER_INSTRUCTION = 25  # up to so many, carrying them block by block is quicker than shortcuts
 
 
 def follows_physical(pair: Pair) -> bool:
@@ -42,15 +45,18 @@ class Obligations:
         self._reference, self._cells, self._terms = allocated.reference, allocated.cells, allocated.terms
         self._allocated, self._flow, self._phi_pairs = allocated, flow, phi_pairs
         self._proven: dict[str, set[Pair]] = {}  # by an earlier proof, so they need not be carried again
-        self.at_entry: dict[str, set[Pair]] = defaultdict(set)
+        self.at_entry: dict[str, set[Pair]] = defaultdict(set)  # but for those that a shortcut takes past
         self.undefined_at_start: set[str] = set()  # mutable values that some path reads before any write
-        # For each refuted obligation, the edge and the obligation before it that refute it.
-        self.refuted: dict[str, dict[Pair, tuple[EdgeState | None, Pair | None]]] = defaultdict(dict)
+        # With what refutes each. After a shortcut that is no edge, but the same pair where it lands.
+        self._refuted: dict[str, dict[Pair, _Step]] = defaultdict(dict)
         self._roots: dict[tuple[str, Pair], Pair] = {}
         self._fails_within_a_block = False
         self._touched: dict[EdgeState, dict[Pair, list[Pair]]] = {}
-        self.patience = inf  # how many pairs it carries before it looks for shortcuts
-        self.shortcuts: Shortcuts | None = None  # with them, `at_entry` lacks what they have proven
+        self._reads: list[Read] = []
+        self._patience: float = _PAIRS_PER_INSTRUCTION * len(allocated.survey.instructions)
+        self.shortcuts: Shortcuts | None = None
+        self._departures: dict[tuple[str, Pair], list[str]] = defaultdict(list)  # of shortcuts, by landing
+        self._passed: dict[tuple[str, Pair], Container[str]] = {}
 
     def trial(self) -> "Obligations":
         """For questions whose "no" is no failure. It builds on these, if they all hold."""
@@ -95,6 +101,17 @@ class Obligations:
 
     def solve(self, reads: Iterable[Read]) -> None:
         """It may be called again with more reads, as long as all hold so far."""
+        reads = list(reads)
+        self._reads += reads
+        if not self._carry_all(reads):
+            self.shortcuts = Shortcuts(self._allocated, self._flow)
+            self.at_entry.clear()
+            self._refuted.clear()
+            self._carry_all(self._reads)
+        self._spread_refutations()
+
+    def _carry_all(self, reads: Iterable[Read]) -> bool:
+        """False if it gives up, since shortcuts would be quicker."""
         pending: dict[str, set[Pair]] = defaultdict(set)
         for read in reads:
             wanted = pending[read.start]
@@ -108,39 +125,46 @@ class Obligations:
         order = self._flow.order
         queue = sorted((order[block], block) for block in pending)
         while queue:
-            if self.patience < 0:
-                self.patience, self.shortcuts = inf, Shortcuts(self._flow)
-                self._take_shortcuts(pending, self.shortcuts)
+            if self._patience < 0:
+                self._patience = inf
+                if suits_shortcuts(self._flow):
+                    return False
             block = heappop(queue)[1]
             fresh = pending.pop(block) - self.at_entry[block]
-            self.patience -= len(fresh)
+            self._patience -= len(fresh)
             if block in self._proven:
                 fresh -= self._proven[block]
             self.at_entry[block] |= fresh
             if block in self._phi_pairs:
                 fresh -= self._phi_pairs[block]
             if block == self._flow.entry:
-                self.refuted[block] |= {pair: (None, None) for pair in fresh if not self.holds_at_start(pair)}
+                self._refuted[block] |= {
+                    pair: (None, None) for pair in fresh if not self.holds_at_start(pair)
+                }
             elif block not in self._flow.reached[False]:
                 self._without_lanes(block, fresh)
+            onward = list(self._take_shortcuts(block, fresh).items()) if self.shortcuts else []
             for edge in self._flow.entering[block] if fresh else ():
-                if carried := self._carry(edge, fresh):
-                    if edge.source not in pending:
-                        heappush(queue, (order[edge.source], edge.source))
-                    pending[edge.source] |= carried
-        self._spread_refutations()
+                onward.append((edge.source, self._carry(edge, fresh)))
+            for earlier, carried in onward:
+                if carried:
+                    if earlier not in pending:
+                        heappush(queue, (order[earlier], earlier))
+                    pending[earlier] |= carried
+        return True
 
-    def _take_shortcuts(self, pending: dict[str, set[Pair]], shortcuts: Shortcuts) -> None:
-        """A pair must hold on all edges of its source. One that does not takes the long way after all."""
-        settled: dict[tuple[str, Pair], bool] = {}
-        for block, pairs in list(pending.items()):
-            for pair in [pair for pair in pairs if min(pair) >= 0]:
-                if source := shortcuts.source_of(pair, block):
-                    if (source, pair) not in settled:
-                        states = {(id(e.names), id(e.places)): e for e in self._flow.leaving[source]}
-                        settled[source, pair] = all(self.before(e, pair) == [] for e in states.values())
-                    if settled[source, pair]:
-                        pairs.discard(pair)
+    def _landing(self, block: str, pair: Pair) -> str:
+        return self.shortcuts.landing(pair, block) if self.shortcuts and not is_remat(pair[1]) else block
+
+    def _take_shortcuts(self, block: str, pairs: set[Pair]) -> dict[str, set[Pair]]:
+        """Those that have one are taken out of `pairs`, and given by where they land."""
+        landed: dict[str, set[Pair]] = defaultdict(set)
+        for pair in pairs:
+            if (landing := self._landing(block, pair)) != block:
+                landed[landing].add(pair)
+                self._departures[landing, pair].append(block)
+        pairs.difference_update(*landed.values())
+        return landed
 
     def _carry(self, edge: EdgeState, pairs: set[Pair]) -> set[Pair]:
         if not (edge.logical and edge.physical):
@@ -158,7 +182,7 @@ class Obligations:
             if name >= 0 and place >= 0:
                 carried.add((name, place))
             elif (needs := self.before(edge, pair)) is None:
-                self.refuted[edge.target].setdefault(pair, (edge, None))
+                self._refuted[edge.target].setdefault(pair, (edge, None))
             else:
                 carried.update(needs)
         return carried
@@ -173,7 +197,7 @@ class Obligations:
         """No lane comes here, so a lane's register cannot stand in for what the wave needs."""
         for name, place in pairs:
             if place >= 0 and not place & PHYSICAL and (name < 0 or name & PHYSICAL):
-                self.refuted[block][name, place] = None, None
+                self._refuted[block][name, place] = None, None
 
     def holds_at_start(self, pair: Pair) -> bool:
         """Mutable values and slots start undefined, and a register that is its own name starts in itself."""
@@ -190,13 +214,17 @@ class Obligations:
 
     def _spread_refutations(self) -> None:
         """Breadth first, so that each failure gets a shortest path; sorted, so that it is always the same."""
-        work = deque(sorted((block, pair) for block, pairs in self.refuted.items() for pair in pairs))
+        work = deque(sorted((block, pair) for block, pairs in self._refuted.items() for pair in pairs))
         while work:
             block, pair = work.popleft()
+            for departure in self._departures.get((block, pair), ()):
+                self._refuted[departure][pair] = None, pair
+                work.append((departure, pair))
             for edge in self._flow.leaving[block]:
-                refuted, phi_pairs = self.refuted[edge.target], self._phi_pairs.get(edge.target, ())
+                refuted, phi_pairs = self._refuted[edge.target], self._phi_pairs.get(edge.target, ())
                 for later in self._depending_on(edge, pair):
-                    if later not in refuted and later not in phi_pairs:
+                    is_carried = later not in phi_pairs and self._landing(edge.target, later) == edge.target
+                    if is_carried and later not in refuted:
                         refuted[later] = edge, pair
                         work.append((edge.target, later))
 
@@ -213,11 +241,11 @@ class Obligations:
 
     @property
     def all_hold(self) -> bool:
-        return not self._fails_within_a_block and not any(self.refuted.values())
+        return not self._fails_within_a_block and not any(self._refuted.values())
 
     def first_wrong_cell(self, read: Read) -> tuple[int, Pair | None] | None:
         """The wrong cell's index, and the refuted obligation unless it is wrong within its block."""
-        refuted = self.refuted.get(read.start, {})
+        refuted = self._refuted.get(read.start, {})
         if not refuted and min(read.names) >= 0:
             return None
         for index, (name, place) in enumerate(zip(read.names, read.places, strict=True)):
@@ -234,9 +262,11 @@ class Obligations:
         passed = []
         while (block, pair) not in self._roots:
             passed.append((block, pair))
-            edge, earlier = self.refuted[block][pair]
+            edge, earlier = self._refuted[block][pair]
             if edge and earlier:
                 block, pair = edge.source, earlier
+            elif earlier:
+                block = self._landing(block, pair)
             elif edge:
                 self._roots[block, pair] = self._across(edge, pair)
             else:  # only at the entry is a name known to be undefined
@@ -244,12 +274,41 @@ class Obligations:
         self._roots.update(dict.fromkeys(passed, self._roots[block, pair]))
         return self._roots[block, pair]
 
+    def is_refuted(self, block: str, pair: Pair) -> bool:
+        return pair in self._refuted.get(self._landing(block, pair), ())
+
+    def step_back(self, block: str, pair: Pair) -> _Step:
+        """Along the path that refutes an obligation. Where it took a shortcut, the shortest path does."""
+        if self._landing(block, pair) == block:
+            return self._refuted[block][pair]
+        source = self._flow.reached[False][block]
+        return next(edge for edge in self._flow.entering[block] if edge.source == source), pair
+
+    def passing(self, block: str, places: Container[int] | None = None) -> list[Pair]:
+        """Those that a shortcut takes past a block's entry. Without `places`, it may be more than those."""
+        return [
+            pair
+            for landing, pair in self._departures
+            if (places is None or pair[1] in places)
+            and self.shortcuts
+            and self.shortcuts.dominates(landing, block)
+            and (places is None or block in self._passed_by(landing, pair))
+        ]
+
+    def _passed_by(self, landing: str, pair: Pair) -> Container[str]:
+        def predecessors(block: str) -> list[str]:
+            return [] if block == landing else [edge.source for edge in self._flow.entering[block]]
+
+        if (landing, pair) not in self._passed:
+            self._passed[landing, pair] = reachable(self._departures[landing, pair], predecessors)
+        return self._passed[landing, pair]
+
     def way_to(self, block: str, pair: Pair | None, physical: bool) -> list[EdgeState]:
         """Edges from the entry to a block, on which an obligation there is refuted."""
         way: list[EdgeState] = []
         while pair is not None:
             physical = follows_physical(pair)
-            edge, pair = self.refuted[block][pair]
+            edge, pair = self.step_back(block, pair)
             if edge is None:
                 break
             way.append(edge)
@@ -260,7 +319,8 @@ class Obligations:
         seen, work = {(block, pair)}, [(block, pair)]
         while work:
             block, pair = work.pop()
-            if pair not in self.refuted.get(block, ()):
+            block = self._landing(block, pair)
+            if pair not in self._refuted.get(block, ()):
                 return True
             for edge in self._flow.entering[block]:
                 needs = self.before(edge, pair) if can_cross(edge, pair) else None

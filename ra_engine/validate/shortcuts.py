@@ -1,46 +1,67 @@
 """Carry an obligation past the blocks that cannot touch it, in one step.
 
-    b0: @slot0 = spill %x        If every block that writes a pair's cells dominates the read, then both hold
-    b1 ... b900                  there what the last of those blocks left in them.
+    b0: @slot0 = spill %x        If every block that writes some cells dominates the read, then they hold
+    b1 ... b900                  there what they held just below the last of those blocks: on entry to b1.
     b901: reload @slot0
 
-That leaves no obligation in the blocks between, so it gives a verdict, but no path and no pane's state.
+Without this, N values that are live across N blocks would cost N² steps.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ra_engine.ir.cfg import ControlFlow
+from ra_engine.validate.allocated_state import AllocatedState
 from ra_engine.validate.flow import Flow
 
-PAIRS_PER_INSTRUCTION = 25  # up to so many, carrying them block by block is quicker
 _LEAST_BLOCKS = 64
 _MOST_WRITERS = 4
 
 
 class Shortcuts:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, allocated: AllocatedState, flow: Flow) -> None:
         self._entry, self._order = flow.entry, flow.order
         self._dominated = ControlFlow(list(flow.blocks.values())).dominator_intervals()
+        self._children: dict[str, list[str]] = defaultdict(list)
+        ancestors: list[str] = []
+        for block in sorted(self._dominated, key=self._number):
+            while ancestors and not self.dominates(ancestors[-1], block):
+                ancestors.pop()
+            if ancestors:
+                self._children[ancestors[-1]].append(block)
+            ancestors.append(block)
         self._writers: dict[int, list[str]] = defaultdict(list)
-        for block, edges in flow.leaving.items():
+        for block in flow.order:
+            edges, phis = flow.leaving.get(block, ()), allocated.survey.phis[block]
             states = {id(state): state for edge in edges for state in (edge.names, edge.places)}
-            for cell in set[int]().union(*states.values()):
+            for cell in set[int]().union(
+                *states.values(), *(allocated.cells_of(phi.defs[0]) for phi in phis)
+            ):
                 self._writers[cell].append(block)
 
-    def source_of(self, cells: Iterable[int], block: str) -> str | None:
-        """The block whose exits decide what these hold on entry to another, if one does."""
-        place, last = self._dominated[block].start, self._entry
+    def _number(self, block: str) -> int:
+        return self._dominated[block].start
+
+    def dominates(self, one: str, other: str) -> bool:
+        return self._number(other) in self._dominated[one]
+
+    def landing(self, cells: Iterable[int], block: str) -> str:
+        """A dominator on whose entry these hold what they do on entry to a block; else that block."""
+        number, last = self._number(block), self._entry
         for cell in cells:
             writers = self._writers.get(cell, ())
             if len(writers) > _MOST_WRITERS:
-                return None
+                return block
             for writer in writers:
-                if writer == block or place not in self._dominated[writer]:
-                    return None
+                if number not in self._dominated[writer]:
+                    return block
                 if self._order[writer] < self._order[last]:
                     last = writer
-        return None if last == block else last
+        if last == block:
+            return block
+        children = self._children[last]
+        return children[bisect_right(children, number, key=self._number) - 1]
 
 
 def suits_shortcuts(flow: Flow) -> bool:

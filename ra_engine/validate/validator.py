@@ -29,7 +29,6 @@ from ra_engine.validate.rules.records import (
 )
 from ra_engine.validate.rules.signatures import altered_operations
 from ra_engine.validate.rules.structure import changed_operations, missing_phi_sources, skipped_code
-from ra_engine.validate.shortcuts import PAIRS_PER_INSTRUCTION, suits_shortcuts
 from ra_engine.validate.trials import commuted_reads, overlaps_nothing_defined
 from ra_engine.validate.unallocated import LocatedPart, proven_uses
 from ra_engine.validate.wrong_reads import Refutation, refutations, wrong_reads
@@ -54,9 +53,7 @@ class Holding(NamedTuple):
 class Validation:
     """One snapshot's failures, and the proof's working state, from which explain/ takes its paths."""
 
-    def __init__(
-        self, snapshot: Snapshot, survey: Survey, reference: ReferenceState, is_verdict_enough: bool = False
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, survey: Survey, reference: ReferenceState) -> None:
         self.snapshot = snapshot  # with the reference's constraints
         self.flow = flow = Flow(snapshot, reference.snapshot)
         self.allocated = allocated = AllocatedState(snapshot, survey, reference)
@@ -66,8 +63,6 @@ class Validation:
         allocated.checking = False
         self._phi_reads, self.phi_pairs = phi_reads(allocated, flow)
         self.obligations = Obligations(allocated, flow, self.phi_pairs)
-        if is_verdict_enough and not allocated.is_own_reference and suits_shortcuts(flow):
-            self.obligations.patience = PAIRS_PER_INSTRUCTION * len(survey.instructions)
         self.refutations: dict[tuple[int, int], Refutation] = {}  # by instruction id and operand
         self._gaps = list(unjudged_instructions(snapshot))
         failures = [] if snapshot.given else self._failures()
@@ -130,7 +125,7 @@ class Validation:
         commuted = commuted_reads(self.allocated, self.obligations)
         if self.obligations.all_hold:
             self.obligations.solve(commuted)
-        elif commuted or self.obligations.shortcuts:  # an explanation needs all obligations
+        elif commuted:
             self.obligations = Obligations(self.allocated, self.flow, self.phi_pairs)
             self.obligations.solve(reads + commuted)
         return reads + commuted
@@ -151,17 +146,22 @@ class Validation:
         return failures
 
     def live_in(self, block: str) -> list[Holding]:
-        """What reads depend on at a block's entry, its phis' results included, in runs of bytes."""
+        """What reads depend on at a block's entry, its phis' results included, in runs of bytes.
+
+        Unless it heads a loop, that may leave out what no block since its dominator can have changed.
+        """
         places, names = self.allocated.cells, self.allocated.reference.cells
-        refuted = self.obligations.refuted.get(block, {})
+        obligations, order = self.obligations, self.flow.order
+        is_header = any(order[edge.source] <= order[block] for edge in self.flow.entering.get(block, ()))
+        pairs = {*obligations.at_entry.get(block, ()), *(obligations.passing(block) if is_header else ())}
         cells = [
             Holding(
                 place=places.place(place),
                 name=names.place(name) if name >= 0 else None,
                 physical=bool(place & PHYSICAL),
-                holds=(name, place) not in refuted,
+                holds=not obligations.is_refuted(block, (name, place)),
             )
-            for name, place in self.obligations.at_entry.get(block, ())
+            for name, place in pairs
             if place >= 0 and not place & MARK
         ]
         cells.sort(
@@ -184,8 +184,7 @@ class Validator:
         self._reference: tuple[Snapshot, Survey] | None = None
         self._reference_state: ReferenceState | None = None
 
-    def analyze(self, snapshot: Snapshot, reference: Snapshot, is_verdict_enough: bool = False) -> Validation:
-        """With `is_verdict_enough`, `live_in` may leave out what is right."""
+    def analyze(self, snapshot: Snapshot, reference: Snapshot) -> Validation:
         if self._reference is None or self._reference[0] is not reference:
             self._reference, self._reference_state = (reference, Survey(reference)), None
         reference_survey = self._reference[1]
@@ -196,7 +195,7 @@ class Validator:
         grain = gcd(survey.grain, reference_survey.grain, *lane_sizes) or 1
         if self._reference_state is None or grain % self._reference_state.grain:
             self._reference_state = ReferenceState(reference, reference_survey, self.target, grain)
-        return Validation(snapshot, survey, self._reference_state, is_verdict_enough)
+        return Validation(snapshot, survey, self._reference_state)
 
     def quick_proof(
         self, snapshot: Snapshot, reference: Snapshot, previous: tuple[Snapshot, Verdict] | None = None
@@ -248,7 +247,7 @@ class Validator:
         )
 
     def check(self, snapshot: Snapshot, reference: Snapshot) -> Verdict:
-        return self.quick_proof(snapshot, reference) or self.analyze(snapshot, reference, True).verdict
+        return self.quick_proof(snapshot, reference) or self.analyze(snapshot, reference).verdict
 
 
 def _table_failures(snapshot: Snapshot, target: Target) -> list[Failure]:

@@ -83,6 +83,10 @@ def _origins(
         if term < 0 or node in phi_results:
             origins[node].add(("", term) if term < 0 else node)
             return
+        if obligations.shortcuts and (landing := obligations.shortcuts.landing((term,), block)) != block:
+            feeds[landing, term].append(node)
+            yield landing, term
+            return
         if block == flow.entry:
             place = allocated.cells.place(term)
             is_argument = place in arguments and not is_virtual(place) and not allocated.is_memory(term)

@@ -1,11 +1,12 @@
-"""A verdict is the same whether or not obligations skip the blocks that cannot touch them."""
+"""A verdict and its repairs are as true whether or not obligations skip the blocks that cannot touch them."""
 
+from itertools import pairwise
 from random import Random
 
-import pytest
-
+from ra_engine.explain.passes import checked_passes
+from ra_engine.explain.trials import edited
 from ra_engine.ir.text.parse import parse_function
-from ra_engine.validate import shortcuts, validator
+from ra_engine.validate import obligations, shortcuts
 from ra_engine.validate.validator import Validator
 
 
@@ -34,21 +35,37 @@ def program(random):
     )
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(validator, "PAIRS_PER_INSTRUCTION", -1)
+def take_shortcuts(monkeypatch):
+    monkeypatch.setattr(obligations, "_PAIRS_PER_INSTRUCTION", -1)
     monkeypatch.setattr(shortcuts, "_LEAST_BLOCKS", 0)
 
 
-def test_shortcuts_change_no_verdict(impatient):
-    skipped = failing = 0
-    for seed in range(300):
+def analyzed(function):
+    return Validator(function.target).analyze(*reversed(function.snapshots))
+
+
+def test_shortcuts_change_no_verdict(monkeypatch):
+    functions = [program(Random(seed)) for seed in range(300)]
+    verdicts = [analyzed(function).verdict for function in functions]
+    take_shortcuts(monkeypatch)
+    quick = list(map(analyzed, functions))
+    assert [validation.verdict for validation in quick] == verdicts
+    skipping = [validation for validation in quick if validation.obligations.passing("b4")]
+    assert 30 < sum(bool(validation.failures) for validation in skipping) < len(skipping) - 30
+
+
+def test_a_path_through_a_shortcut_is_whole_and_its_repairs_work(monkeypatch):
+    take_shortcuts(monkeypatch)
+    repairs = 0
+    for seed in range(120):
         function = program(Random(seed))
         reference, snapshot = function.snapshots
-        full, quick = (
-            Validator(function.target).analyze(snapshot, reference, flag) for flag in (False, True)
-        )
-        assert quick.verdict == full.verdict
-        skipped += not full.failures and not quick.obligations.at_entry["b1"]
-        failing += bool(full.failures)
-    assert skipped > 30 and failing > 30
+        edges = {(block.name, edge.target) for block in snapshot.blocks for edge in block.successors}
+        failures = checked_passes(function)[-1].failures
+        for failure in failures:
+            assert failure.path[0] == "b0" and edges.issuperset(pairwise(failure.path))
+            for repair in failure.repairs:
+                left = Validator(function.target).check(edited(snapshot, repair.edits), reference).failures
+                assert len(left) == len(failures) - repair.cures
+                repairs += 1
+    assert repairs > 50
