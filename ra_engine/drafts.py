@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from traceback import extract_tb
 
 from msgspec import structs
 
@@ -108,14 +110,15 @@ class FunctionDraft:
 
     def _crashed(self, crash: BaseException) -> Snapshot:
         """Half a listing would fail for what it lacks, so the pass shows the code that it started from."""
-        earlier = self._function.snapshots
+        earlier, innermost = self._function.snapshots, extract_tb(crash.__traceback__, -1)
+        place = "".join(f" ({Path(at.filename).name}:{at.lineno}, in {at.name})" for at in innermost)
         decisions = tuple(self.current.decisions) if self.current else ()
         return replace(
             earlier[-1] if earlier else Snapshot("input", (Block("b0"),)),
             name=self.current.name if self.current else "input",
             reference=self._function.reference_of(earlier[-1]).name if earlier else None,
             decisions=decisions or None,
-            errors=(PassError(Kind.CRASH.value, f"{type(crash).__name__}: {crash}"),),
+            errors=(PassError(Kind.CRASH.value, f"{type(crash).__name__}: {crash}{place}"),),
         )
 
     def _add(self, snapshot: Snapshot) -> None:

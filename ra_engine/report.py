@@ -224,7 +224,7 @@ def _causes(findings: Sequence[Finding]) -> Iterator[str]:
             places = list(dict.fromkeys(str(other.failure.site) for other in others))
             more = ", …" if len(places) > _FOLLOWERS_SHOWN else ""
             shown = ", ".join(places[:_FOLLOWERS_SHOWN])
-            yield f"    The same cause gives {counted(len(others), 'more failure')}: {shown}{more}"
+            yield f"    The same cause gives {counted(len(others), 'more failure')}, at {shown}{more}"
     if len(groups) > _CAUSES_SHOWN:
         yield f"  and {counted(len(groups) - _CAUSES_SHOWN, 'more cause')}; --json lists every failure"
 
@@ -239,11 +239,14 @@ def _explanation(finding: Finding) -> Iterator[str]:
     yield f"    {description.message}"
     if finding.in_source:
         yield f"    {finding.in_source}"
-    steps = [(str(step.site or ""), step.text) for step in description.steps]
+    causes = [description.mistake.text] if description.mistake else []
     if decision := finding.decision:
-        steps.append((f"line {decision.line}", f"That follows from this decision: {decision.text}."))
-    width = max((len(place) for place, _ in steps), default=0)
-    for place, text in steps:
-        yield f"      {place:<{width}}  {text}"
+        causes.append(f"That follows from this decision, at line {decision.line}: {decision.text}.")
+    for label, texts in (
+        ("cause", causes),
+        ("actual", [step.text for step in description.writers]),
+        ("expected" if failure.path else "values", [step.text for step in description.fate]),
+    ):
+        yield from (f"      {'' if index else label:<8}  {text}" for index, text in enumerate(texts))
     for index, repair in enumerate(repair_steps(failure, description)):
         yield f"    {'    or:' if index else 'Repair:'} {repair.text}"

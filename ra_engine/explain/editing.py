@@ -12,7 +12,7 @@ from ra_engine.explain.counterexample import ExplainContext
 from ra_engine.explain.records import Edit
 from ra_engine.ir.cfg import ControlFlow
 from ra_engine.ir.code import PHI, Instruction, Operand, Role
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, align_up
 from ra_engine.validate.failures import Site
 
 NO_INSTRUCTION = -1  # the id in the site of an empty block
@@ -152,12 +152,16 @@ class Editor:
             or moved.branch
             or moved.id in pinned
             or PHI in (moved.role, anchor.role)
-            or (is_after and anchor.branch)
+            or (is_after and (anchor.branch or self._is_return(anchor)))
         ):
             return ()
         return Edit(block.name, moved.id, ()), Edit(
             block.name, anchor.id, (anchor, moved) if is_after else (moved, anchor)
         )
+
+    def _is_return(self, instruction: Instruction) -> bool:
+        block = self._blocks[self._block_of[instruction.id]]
+        return instruction is block.instructions[-1] and not block.successors
 
     def new_move(self, role: Role, result: Operand, source: Operand) -> Instruction | None:
         """None where no move can do that: the wave's register cannot take what differs from lane to lane."""
@@ -266,9 +270,12 @@ class Editor:
         end = max(
             location.end for location in context.allocated.survey.locations if location.file == like.file
         )
-        unused = Location(like.file, -(-end // like.size) * like.size, like.size)
+        unit = max(like.size, file.size) if file.is_memory else like.size
+        unused = Location(like.file, align_up(end, unit), like.size)
         alike = [location for location in used if location.size == like.size and location != like]
-        alike += [unused] if file.is_memory or unused.end <= file.limit * file.size else []
+        # Where a listing names its registers, one that it never names may be one that its CPU lacks.
+        exists = context.target.named_around(unused) or not context.target.named_around(like)
+        alike += [unused] if file.is_memory or (exists and unused.end <= file.limit * file.size) else []
         live = {
             cell for _, cell in (*context.obligations.at_entry[block], *context.obligations.passing(block))
         }

@@ -193,7 +193,7 @@ def _content(example: Counterexample, write: Write) -> Fact[Content]:
     if example.origin and example.origin.instruction.id == write.instruction.id:
         return Fact(Content.OTHER_PART if len(write.instruction.defs) == 1 else Content.VALUE, name=name)
     return Fact(
-        Content.OLDER_DEFINITION if _is_same_name(name, example.read.expected) else Content.VALUE, name=name
+        Content.OLDER_DEFINITION if _is_same_name(name, example.expected) else Content.VALUE, name=name
     )
 
 

@@ -44,6 +44,8 @@ class Diagnosis:
             return _truncation(example)
         if example.origin and is_result(example.right_term) and not example.timeline.gains:
             return self._never_computed(example.origin)
+        if partial := _partial_result(example):
+            return partial
         reader = self.victim
         loss = example.timeline.last_loss(reader.cell, reader.time)
         for write in self._chain[self._depth :][:1]:
@@ -233,6 +235,21 @@ def _truncation(example: Counterexample) -> Fact[Mistake]:
         place = example.written_place(earlier)
         return Fact(Mistake.NARROW_SOURCE, move.site, place, other=earlier.site, part=part)
     return Fact(Mistake.TRUNCATES, move.site, example.written_place(move), part=part)
+
+
+def _partial_result(example: Counterexample) -> Fact[Mistake] | None:
+    """An operation on a sub-register got another virtual register, so it keeps that one's upper bytes."""
+    context, cells = example.context, example.context.allocated.cells_of(example.operand)
+    low = context.replayer.writes_behind(example.events, cells[0]) if example.cell in cells[1:] else []
+    for write in low[-1:]:
+        result, holders = write.definition, example.timeline.holders(write.time)
+        is_virtual_part = result and result.value and not result.location and result.size < result.value.size
+        if result and is_virtual_part and write.instruction.role is Role.OPERATION and holders:
+            whole, others = example.written_place(write), example.holder_places(holders)
+            if whole not in others and example.chain and example.chain[-1].time < write.time:
+                part = result.offset, result.offset + result.size
+                return Fact(Mistake.PARTIAL_RESULT, write.site, whole, other_places=others, part=part)
+    return None
 
 
 def is_unavoidable(example: Counterexample, write: Write) -> bool:

@@ -58,6 +58,7 @@ class Mistake(StrEnum):
 
     CHANGED_OPERAND = auto()
     WRONG_CONSTANT = auto()
+    PARTIAL_RESULT = auto()
     UNKNOWN_MOVE = auto()
     OVERWRITES = auto()
     OVERLAPS = auto()

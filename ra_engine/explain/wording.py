@@ -51,6 +51,7 @@ _FATES = {
 _MISTAKES = {
     Mistake.CHANGED_OPERAND: "The operand of {opcode} itself was changed.",
     Mistake.WRONG_CONSTANT: "{at} makes {name} where {value} is needed.",
+    Mistake.PARTIAL_RESULT: "{at} writes only bytes {part} of {place}; the rest of {value} is in {others}.",
     Mistake.UNKNOWN_MOVE: (
         "{at} is an operation that the reference lacks, so its result is not {value}. "
         "If it is a move, give it the role of one."
@@ -148,6 +149,7 @@ class Description(NamedTuple):
     fate: Sequence[Step] = ()  # where the right value went
     mistake: Step | None = None
     repairs: Sequence[Step] = ()  # each a change to make at its site
+    needed: str | None = None  # `expected` as the sentences have it
 
     @property
     def steps(self) -> list[Step]:
@@ -205,7 +207,7 @@ class _Wording:
         self._explanation, self._target = explanation, target
         failure = explanation.failure
         self._subject = f"{failure.site and failure.site.opcode} at {failure.site}"
-        self._value = ""
+        self._value = self._expected = ""
         if expected := explanation.expected:
             self._value = (
                 f"the caller's {self._name(expected)}" if expected.preserved else self._name(expected)
@@ -217,6 +219,24 @@ class _Wording:
             ):
                 is_of_marks = failure.kind in (Kind.TORN_SLOT, Kind.UNWRITTEN_SLOT)
                 self._value = "a stored value" if is_of_marks else "the spilled value"
+            self._expected = self._value
+            if self._is_slot(expected):
+                self._value = "the spilled value"
+            elif not (expected.value or expected.preserved) and self._is_register(expected.location):
+                # The register is all the name that it has, and "expects $eax in $eax" says nothing.
+                makers = (
+                    fact.site for fact in explanation.fate if fact.what is Fate.PLACED and not fact.name
+                )
+                maker = next(filter(None, makers), None)
+                self._value = f"{maker.opcode}'s result" if maker else f"the reference's {self._value}"
+
+    def _is_register(self, location: Location | None) -> bool:
+        return location is not None and not self._target.files[location.file].is_memory
+
+    def _is_slot(self, operand: Operand) -> bool:
+        """A value that stands for a whole slot of the reference, whatever is in it."""
+        cls = self._target.classes.get(operand.value.cls) if operand.value and operand.value.mutable else None
+        return bool(cls and self._target.names and self._target.files[cls.file].is_memory)
 
     def _name(self, operand: Operand) -> str:
         return operand_name(operand, self._target)
@@ -230,15 +250,29 @@ class _Wording:
     def _place(self, place: Place) -> str:
         if place.location.file in self._target.files:
             return self._location(place.location)
-        return f"the {'slot' if place.is_spill_id else 'place'} of {self._location(place.location)}"
+        return f"{'the slot of' if place.is_spill_id else 'vreg'} {self._location(place.location)}"
+
+    def _proposed(self, place: Place, fact: Fact[Any]) -> str:
+        """A slot that the compiler has not made has no name of the compiler's."""
+        target, old, new = self._target, fact.place and fact.place.location, place.location
+        is_moved = (
+            fact.what in (Change.REASSIGN, Change.RESULT) and old and old.file == new.file in target.files
+        )
+        if old and is_moved and not self._is_register(new) and target.named_around(old):
+            return self._place(place) if target.named_around(new) else "a new slot"
+        return self._place(place)
 
     def step(self, fact: Fact[Any]) -> Step:
-        return Step(self.sentence(fact), fact.site)
+        text = self.sentence(fact)
+        return Step(
+            f"The{text[3:]}" if text.startswith("the ") and type(fact.what) is not Change else text, fact.site
+        )
 
     def sentence(self, fact: Fact[Any]) -> str:
         nothing = Site(0, "")
         at, other = fact.site or nothing, fact.other or nothing
         name = self._name(fact.name) if fact.name else ""
+        name = "another value" if fact.name and self._is_slot(fact.name) else name
         side = "after" if fact.is_after else "before"
         lines = (at.line or 0) - (other.line or 0) if other.line else 0
         template = _SENTENCES[type(fact.what)][fact.what]
@@ -262,7 +296,7 @@ class _Wording:
             other_opcode=other.opcode,
             other_site=other,
             place=self._place(fact.place) if fact.place else "",
-            others=listed(list(dict.fromkeys(map(self._place, fact.other_places)))),
+            others=listed(list(dict.fromkeys(self._proposed(place, fact) for place in fact.other_places))),
             name=name,
             with_name=name and f" with {name}",
             name_to=name and f"{name} to ",
@@ -293,7 +327,7 @@ class _Wording:
         else:
             message = f"{subject} expects {expected} in {where}, {but} {where} {verb} {actual}."
         writers, fate = list(map(self.step, explanation.writers)), list(map(self.step, explanation.fate))
-        return Description(message, where, expected, actual, writers, fate)
+        return Description(message, where, self._expected, actual, writers, fate, needed=expected)
 
     def broken_rule(self, failure: f.Failure) -> Description:
         subject, site, where = self._subject, failure.site, self._location(failure.location) or None

@@ -149,6 +149,12 @@ class TracedSnapshot:
         """The whole registers and slots that the code touches, sorted. All others are undef throughout."""
         return self._places.registers
 
+    @cached_property
+    def operand_registers(self) -> Sequence[Location]:
+        """Without those that are only clobbered, as most of a CPU's are by any call."""
+        others = set(self._places.only_clobbered)
+        return [register for index, register in enumerate(self.registers) if index not in others]
+
     def location_sites(self, location: Location) -> Sites:
         """Where any of its bytes is written or clobbered, and read."""
         rows = Rows(self._chunks, self._listing.location_sites, Sites)

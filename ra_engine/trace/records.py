@@ -142,6 +142,7 @@ class PlacesRecord(Struct, frozen=True):
     registers: tuple[Location, ...]
     atoms: tuple[Location, ...]
     locations: tuple[Location, ...]  # sorted: each that an operand or a clobber names
+    only_clobbered: tuple[Count, ...] = ()  # the indexes of the registers that no operand touches
 
 
 class SegmentState(Struct, frozen=True, array_like=True):

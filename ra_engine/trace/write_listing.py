@@ -39,6 +39,11 @@ class ListingWriter:
         places = index_locations(self._target, sites.locations, instructions)
         states = States(code, segments, sites, places, reference, validation)
         locations = sorted(sites.locations)
+        clobbered, named = (
+            {span[0] for location in some for span in places.spans(location)}
+            for some in (sites.locations.keys() - sites.operand_locations, sites.operand_locations)
+        )
+        unnamed = tuple(sorted(clobbered - named))
         blocks = _block_entries(code, segments)
         lines = {
             instruction.line: code.positions[instruction.id]
@@ -62,7 +67,9 @@ class ListingWriter:
             opcodes=write_lookup(frames, sites.opcodes),
             values=write_lookup(frames, sites.values),
             renames=write_lookup(frames, sites.renames),
-            places=frames.chunk(PlacesRecord(tuple(places.registers), tuple(places.atoms), tuple(locations))),
+            places=frames.chunk(
+                PlacesRecord(tuple(places.registers), tuple(places.atoms), tuple(locations), unnamed)
+            ),
             location_sites=write_rows(frames, [sites.locations[at] for at in locations], _LOCATIONS_PER_PAGE),
             pressure={file: self._pressure(counts) for file, counts in states.liveness.pressure().items()},
         )

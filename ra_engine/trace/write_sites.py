@@ -17,6 +17,7 @@ class SiteIndex:
         self.locations: dict[Location, _Sites] = defaultdict(lambda: ([], []))
         self.unplaced: dict[str, Value] = {}  # values that occur with no location
         self.has_placed_values = False
+        self.operand_locations: set[Location] = set()
         self.opcodes: defaultdict[str, list[int]] = defaultdict(list)
         self.renames: defaultdict[str, list[Rename]] = defaultdict(list)
         for position, instruction in enumerate(instructions):
@@ -35,6 +36,7 @@ class SiteIndex:
                 self.values[value.name][side].append(position)
             if location is not None:
                 self.locations[location][side].append(position)
+                self.operand_locations.add(location)
                 if value is not None:
                     self.has_placed_values = True
             elif value is not None:

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
+from itertools import pairwise
 
 from ra_engine.ir.code import Instruction, Value
 from ra_engine.ir.run import Snapshot
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, RegisterFile, align_up
 from ra_engine.reaching.flow import Flow, differing
 from ra_engine.reaching.liveness import Liveness
 from ra_engine.reaching.locations import Key, LocationIndex
@@ -151,13 +152,23 @@ class States:
                 return
         for place, name, physical, holds in self._validation().live_in(block):
             if holds and name and place.file in target.files:
-                if name.file in target.files:
-                    text, size, offset = target.describe(name), name.size, 0
-                else:
-                    text, size, offset = name.file, self._reference.sizes.get(name.file, name.end), name.start
                 linear_in = place.file if physical != target.files[place.file].physical else None
-                yield place, Origin(Held.MERGED, text, size, block, linear_in=linear_in), offset
+                if name.file in target.files:
+                    for part in _registers_apart(name, target.files[name.file]):
+                        origin = Origin(
+                            Held.MERGED, target.describe(part), part.size, block, linear_in=linear_in
+                        )
+                        yield place.part(part.start - name.start, part.size), origin, 0
+                else:
+                    size = self._reference.sizes.get(name.file, name.end)
+                    yield place, Origin(Held.MERGED, name.file, size, block, linear_in=linear_in), name.start
 
 
 def _beyond(keys: Set[Key], known: Set[Key]) -> tuple[Key, ...]:
     return () if keys is known else tuple(sorted(keys - known, key=repr))
+
+
+def _registers_apart(run: Location, file: RegisterFile) -> list[Location]:
+    """A CPU's neighbouring registers hold unrelated values. A GPU's, of four bytes, may be a tuple."""
+    cuts = range(align_up(run.start + 1, file.size), run.end, file.size) if file.size > 4 else ()
+    return [Location(run.file, start, end - start) for start, end in pairwise([run.start, *cuts, run.end])]

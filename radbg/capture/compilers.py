@@ -27,7 +27,7 @@ COMPILERS = {compiler.name: compiler for compiler in _ALL}
 
 def compiler_named(name: str) -> Compiler | None:
     """By its own name, or that of an executable, such as clang++-19."""
-    return COMPILERS.get(name) or _by_program(Path(name).name)
+    return COMPILERS.get("llc" if name == "llvm" else name) or _by_program(Path(name).name)
 
 
 def compiler_in(command: Sequence[str]) -> Compiler | None:

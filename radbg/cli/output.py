@@ -38,9 +38,9 @@ def say_report(report: Report, as_json: bool) -> None:
         say_all(report.lines())
 
 
-def warn(message: str) -> None:
+def warn(message: str, *details: str) -> None:
     Progress.erase()
-    print(f"radbg: {printable(message)}", file=sys.stderr)
+    print(f"radbg: {printable(message)}", *map(printable, details), sep="\n  ", file=sys.stderr)
 
 
 class Progress:

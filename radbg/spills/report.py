@@ -81,14 +81,23 @@ def _summary(files: Sequence[FileSpills], paying: Sequence[FunctionSpills]) -> I
         yield from [f"Nothing is spilled in {counted(count, 'function')}."] if count else []
         return
     causes: Counter[str] = Counter()
-    for value in (value for function in paying for loop in function.loops for value in loop.values):
+    values = [value for function in paying for loop in function.loops for value in loop.values]
+    for value in values:
         causes[value.reason.cause] += value.cost  # type: ignore[assignment]  # a Counter sums floats too
     total = sum(function.cost for function in paying)
-    shares = ", ".join(f"{cause} {cost / total:.0%}" for cause, cost in causes.most_common() if cost)
+    shares = ", ".join(f"{cause} {_percent(cost / total)}" for cause, cost in causes.most_common() if cost)
     yield f"Total cost {cost_text(total)} in {len(paying):,} of {counted(count, 'function')}: {shares}."
     is_estimated = all(function.has_frequencies for function in paying)
     basis = "by the compiler's estimate" if is_estimated else "if each loop runs ten times"
     yield f"A cost is how many spills and reloads run in one call, {basis}."
+    if not any(loop.source for function in paying for loop in function.loops) and not any(
+        value.term.variable or value.term.line for value in values
+    ):
+        yield "To see source lines and variables, have the compiler add debug information (-g)."
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{share:.0%}"
 
 
 def file_json(found: FileSpills) -> dict[str, object]:

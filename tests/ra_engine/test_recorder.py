@@ -127,6 +127,7 @@ def test_an_allocator_that_raises_leaves_a_trace_that_ends_in_its_crash(tmp_path
         raise KeyError("r9")
     [failure] = check(tmp_path / "t").as_json()["failures"]
     assert (failure["pass"], failure["kind"]) == ("color", "crash") and "KeyError: 'r9'" in failure["message"]
+    assert "(test_recorder.py:" in failure["message"]
 
 
 def test_an_allocator_that_is_killed_leaves_the_old_trace_and_its_whole_passes(tmp_path):

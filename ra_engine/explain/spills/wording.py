@@ -61,7 +61,7 @@ def loop_name(loop: Loop) -> str:
 
 
 def loop_figures(loop: Loop) -> str:
-    trips = f", about {cost_text(loop.frequency)} trips in all" if loop.depth else ""
+    trips = f", at an estimated {cost_text(loop.frequency)} trips" if loop.depth else ""
     return f"cost {cost_text(loop.cost)} ({traffic(loop.spills, loop.reloads)}{trips})"
 
 
@@ -130,7 +130,7 @@ def reason_text(group: Group, loop: Loop) -> str:
         case Cause.PRESSURE:
             held = f" In registers there: {holders}." if holders else ""
             if reason.idle:
-                held = f" This loop does not use {reason.idle} of them.{held}"
+                held = f" The loop itself uses {reason.need - reason.idle} of those values.{held}"
             return f"{at[0].upper()}{at[1:]}, {_shortage(reason, counted(reason.limit, 'register'))}.{held}"
         case Cause.CONSTRAINT:
             opcode, taken = (
@@ -146,7 +146,7 @@ def advice_text(group: Group, loop: Loop) -> str | None:
     """What a programmer can change. Nothing where that would gain nothing, or is the allocator's business."""
     reason = group.reason
     excess = 0 if reason.has_tuples else reason.need - reason.idle - reason.limit
-    fewer = f"{excess} fewer value{'s' * (excess > 1)}" if excess > 0 else "fewer values"
+    fewer = f"{excess} fewer of those values" if excess > 0 else "fewer values"
     if not loop.depth or reason.cause in (Cause.AVOIDABLE, Cause.UNKNOWN):
         return None
     if reason.is_outside or (reason.cause is Cause.PRESSURE and reason.idle and excess <= 0):

@@ -25,7 +25,11 @@ def edges_of(block: ListedBlock, blocks: Mapping[str, ListedBlock]) -> tuple[Edg
             raise Unsupported(f"there is no block {name}", block.number)
         attributes, after, enters_at = blocks[name].attributes, None, None
         if "landing-pad" in attributes:
-            after = next((line.id for line in reversed(block.lines) if line.form.is_call), None)
+            # A funclet goes on to the next pad by returning.
+            exits = (
+                line for line in reversed(block.lines) if line.form.is_call or line.form.facts.has("return")
+            )
+            after = next((line.id for line in exits), None)
             label = _label_below_code(blocks[name])
             enters_at = label.id if label else None
         elif any("address-taken" in word or "inlineasm-br" in word for word in attributes):

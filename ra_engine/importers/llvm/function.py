@@ -35,6 +35,10 @@ _ALLOCATOR_ONLY = (
     "which `radbg capture` lists too, "
     "nor which registers are reserved only by a function's options or its CPU."
 )
+_SECOND_RETURN = (
+    "Pass stack-slot-coloring#setjmp is slot coloring, checked again with an edge from each later call "
+    "to where setjmp returns a second time."
+)
 _NO_TARGET = Target("llvm", {"r": RegisterFile("r", 1)}, {"r": RegisterClass("r", "r")})
 _NO_COLORING = f"Slot coloring is not listed; add -print-after={SLOT_COLORING} to have it checked."
 
@@ -126,7 +130,9 @@ def _function(log: FunctionLog, rounds: list[Round], listings: list[Listing], ma
         log.name,
         target,
         tuple(snapshots),
-        log.notes + _notes(log, listings),
+        log.notes
+        + _notes(log, listings)
+        + (_SECOND_RETURN,) * any("#setjmp" in own.name for own in snapshots),
         passes_not_checked=chain.not_checked,
     )
 

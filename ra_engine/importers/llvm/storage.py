@@ -49,6 +49,11 @@ class Storage:
             [Operand(size, value, None, offset, undefined=undefined, early=early) for offset, size in ranges]
         )
 
+    def mention(self, registers: Iterable[Location]) -> None:
+        """Those that no listing may name get their names all the same."""
+        for name in filter(None, map(_names_by_location(self.machine).get, registers)):
+            self._locations(name)
+
     def is_like_a_member(self, register: str, cls: MachineClass) -> bool:
         """In its size. The allocator may take any register of a larger class."""
         return sum(at.size for at in self._locations(register)) in _member_sizes(self.machine, cls.name)
@@ -218,3 +223,8 @@ def _widest(machine: Machine, names: frozenset[str]) -> list[str]:
     places = {name: machine.locate(name)[0] for name in sorted(names)}
     by_place = {at: name for name, at in places.items()}
     return [name for at, name in by_place.items() if not any(o != at and o.contains(at) for o in by_place)]
+
+
+@lru_cache(maxsize=16)
+def _names_by_location(machine: Machine) -> dict[Location, str]:
+    return {runs[0]: name for name in machine.register_names if len(runs := machine.locate(name)) == 1}

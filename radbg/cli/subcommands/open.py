@@ -7,7 +7,7 @@ from ra_engine.ir.errors import InputError
 from radbg.cli import exits
 from radbg.cli.debugging import has_terminal, open_debugger, print_answers, print_verdict, run_screen
 from radbg.cli.options import FILE_HELP, add_function
-from radbg.cli.output import Progress
+from radbg.cli.output import Progress, warn
 from radbg.debugger.session.file import is_session
 
 
@@ -40,10 +40,14 @@ def run(arguments: Namespace) -> int:
     if arguments.file != "-" and is_session(Path(arguments.file)):
         raise InputError("it is a session: `radbg replay` opens it", file=arguments.file)
     if arguments.writer:
-        from radbg.debugger.commands.rerun import run_writer
+        from radbg.debugger.commands.rerun import NothingWritten, run_writer
 
-        with Progress(f"running {arguments.writer[0]}"):
-            run_writer(arguments.writer, Path(arguments.file))
+        try:
+            with Progress(f"running {arguments.writer[0]}"):
+                run_writer(arguments.writer, Path(arguments.file))
+        except NothingWritten as error:
+            warn(error.headline, *error.output)
+            return exits.BAD_INPUT
     # Commands that are given in advance start where the whole file opens.
     is_early = not arguments.batch and not arguments.ex and arguments.file != "-" and has_terminal()
     with open_debugger(arguments.file, arguments.function, arguments.writer, is_early) as debugger:

@@ -24,7 +24,7 @@ class _Walk:
         self._snapshot, self._read = snapshot, position
         self.failure = failure = suspects_at(snapshot, position).failure
         self._path = FailingPath(snapshot, failure, position)
-        self.visits, self._expected = self._path.visits, describe(failure, snapshot.target).expected
+        self.visits, self._expected = self._path.visits, describe(failure, snapshot.target).needed
         self.last, self._width = (
             len(self.visits) - 1,
             max((len(visit.block) for visit in self.visits), default=0),

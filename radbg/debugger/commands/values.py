@@ -13,7 +13,7 @@ from radbg.debugger.panes.registers import content_row
 from radbg.debugger.queries.here import here, instruction_row, selected, subjects
 from radbg.debugger.queries.positions import value_positions
 from radbg.debugger.queries.renames import family, named
-from radbg.debugger.queries.source import live_places, values_of
+from radbg.debugger.queries.source import live_places, values_of, where_variables_are_named
 from radbg.debugger.queries.subjects import subject_named
 from radbg.debugger.queries.why_held import explain_value
 from radbg.debugger.state import Debugger
@@ -39,6 +39,10 @@ def select(debugger: Debugger, text: str) -> Answer:
 
 
 def print_subject(debugger: Debugger, text: str) -> Answer:
+    return where_variables_are_named(debugger, words.phrase(text), lambda there: _printed(there, text))
+
+
+def _printed(debugger: Debugger, text: str) -> Answer:
     about = subject_named(debugger, words.phrase(text)) if text else selected(debugger)
     if about is None:
         raise InputError("print needs a %value, a register or a slot")
@@ -48,11 +52,12 @@ def print_subject(debugger: Debugger, text: str) -> Answer:
         return Answer(title, [content_row(debugger, content) for content in contents])
     name = about.value or ""
     positions = value_positions(debugger.function, snapshot, named(debugger, name))
+    verbs = "defines or uses" if len(positions) == 1 else "define or use"
     head = [
         *_variable_rows(debugger, words.phrase(text)),
         sentence(explain_value(debugger, name)[0], "strong"),
         *aligned(_through_passes(debugger, name)),
-        row((f"{counted(len(positions), 'instruction')} of {snapshot.name} define or use it", "heading")),
+        row((f"{counted(len(positions), 'instruction')} of {snapshot.name} {verbs} it", "heading")),
     ]
     return Answer(title, chained(head, lazy_rows(positions, lambda at: instruction_row(snapshot, at, "  "))))
 
@@ -61,7 +66,7 @@ def _variable_rows(debugger: Debugger, variable: str) -> Iterator[Row]:
     """It may be several values, each in a part of the code."""
     for rank, name in enumerate(values_of(debugger, variable)[:_NAMES_SHOWN]):
         places = list(map(debugger.target.describe, live_places(debugger.snapshot, debugger.position, name)))
-        where = f", live here in {listed(places)}" if places else ", which is not live here"
+        where = f", live here in {listed(places)}" if places else ""
         if not rank:
             yield sentence(f"The variable {variable} is %{name}{where}.", "strong")
         else:

@@ -10,7 +10,7 @@ from radbg.debugger.queries import decisions
 from radbg.debugger.queries.here import instruction_row
 from radbg.debugger.queries.positions import failing_uses, value_names
 from radbg.debugger.queries.provenance import writes_behind
-from radbg.debugger.queries.source import source_steps, values_of, variable_behind
+from radbg.debugger.queries.source import source_steps, values_of, variable_behind, where_variables_are_named
 from radbg.debugger.queries.spills import is_spill_code, with_spill_reasons
 from radbg.debugger.queries.subjects import subject_named
 from radbg.debugger.queries.why_failure import failures_answer
@@ -29,6 +29,10 @@ _OPERANDS_SHOWN = 6
 
 
 def why(debugger: Debugger, text: str) -> Answer:
+    return where_variables_are_named(debugger, words.phrase(text), lambda there: _why(there, text))
+
+
+def _why(debugger: Debugger, text: str) -> Answer:
     instruction = debugger.instruction
     about = subject_named(debugger, words.phrase(text)) if text else debugger.selection
     if not text and about and not any(map(about.is_in, (*instruction.defs, *instruction.uses))):

@@ -29,7 +29,7 @@ def failure_heading(debugger: Debugger, found: Suspects) -> Row:
     assert debugger.last_failure
     description = describe(found.failure, debugger.target)
     is_read = isinstance(found.failure.failure, WrongRead) and description.expected
-    about = f"  {description.expected} expected in {description.where}" if is_read else ""
+    about = f"  {description.needed} expected in {description.where}" if is_read else ""
     link = addresses.link_at(debugger.snapshot, debugger.last_failure.position)
     return row((f"✗ {found.failure.kind}", "bad"), *prose(about, "faint"), link=link, hang=2, most_lines=1)
 

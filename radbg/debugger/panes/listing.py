@@ -102,7 +102,7 @@ def _header(block: BlockEntry, position: int) -> CodeRow:
     spans: list[Span] = [(block.name, "heading")]
     for arrow, edges in (("←", block.predecessors), ("→", block.successors)):
         if edges:
-            names = [_edge(edge) for edge in edges[:_EDGES_SHOWN]]
+            names = dict.fromkeys(_edge(edge) for edge in edges[:_EDGES_SHOWN])
             spans.append((f"  {arrow} {', '.join(names)}{', …' * (len(edges) > _EDGES_SHOWN)}", "faint"))
     if block.loop_depth:
         spans.append((f"  loop depth {block.loop_depth}", "warning"))

@@ -70,7 +70,7 @@ def choose_columns(debugger: Debugger, room: int, present: Columns = ()) -> Colu
     others = (
         column for at in near if 0 <= at < len(snapshot.instructions) for column in touched(snapshot, at)
     )
-    chosen = _fitting(snapshot, chain(wanted, others, snapshot.registers), room)
+    chosen = _fitting(snapshot, chain(wanted, others, snapshot.operand_registers), room)
     return tuple(sorted(chosen, key=lambda column: _order(column, target)))
 
 

@@ -33,7 +33,7 @@ PANES: dict[str, Callable[[Debugger], Answer]] = {
     "spills": spills_pane,
     "source": source_pane,
 }
-PANE_KEYS = dict(zip(PANES, "1234567890s", strict=False))
+PANE_KEYS = dict(zip(PANES, "1234567890s", strict=True))  # a new pane needs a key of its own
 # With the other parts of the screen.
 TOPICS = PANES | {
     "code": code_answer,

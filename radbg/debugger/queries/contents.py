@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ra_engine.ir.target import Location
+from ra_engine.ir.target import Location, Target
 from ra_engine.reaching.state import Held
 from ra_engine.trace.read_snapshot import TracedSnapshot
 from ra_engine.trace.read_state import Content
@@ -15,14 +15,23 @@ _DEFINITIONS_TRIED = 4
 def touched_runs(snapshot: TracedSnapshot) -> dict[str, list[Location]]:
     """By file, the runs of registers that the code touches. One with a name of its own stays apart."""
     runs: dict[str, list[Location]] = {}
-    for register in snapshot.registers:
-        own, file = runs.setdefault(register.file, []), snapshot.target.files[register.file]
+    for whole in snapshot.operand_registers:
+        own, file = runs.setdefault(whole.file, []), snapshot.target.files[whole.file]
+        register = whole if file.is_memory else _named_part(whole, snapshot.target)
         is_reserved = not file.is_memory and register.start >= file.limit * file.size
         if own and own[-1].end == register.start and not is_reserved:
             own[-1] = Location(register.file, own[-1].start, own[-1].size + register.size)
         else:
             own.append(register)
     return runs
+
+
+def _named_part(register: Location, target: Target) -> Location:
+    """Code that names only $xmm0 is shown no $zmm0."""
+    parts = target.named_around(register)
+    if not parts or not all(map(register.contains, parts)) or target.files[register.file].halves:
+        return register
+    return register.part(0, max(part.end for part in parts) - register.start)
 
 
 def all_contents(snapshot: TracedSnapshot, position: int) -> Iterator[Content]:
@@ -41,6 +50,11 @@ def holders_of(snapshot: TracedSnapshot, position: int, names: tuple[str, ...]) 
             for result in snapshot.instructions[at].defs:
                 if result.location and result.value and result.value.name == name:
                     wanted += snapshot.state_after(at).read(result.location)
+        # An argument that is stored as it comes, and then read from its slot, is named only there.
+        for at in sites.uses[:_DEFINITIONS_TRIED] if sites and not sites.definitions else ():
+            for use in snapshot.instructions[at].uses if not snapshot.failures_at(at) else ():
+                if use.location and use.value and use.value.name == name:
+                    wanted += snapshot.state_before(at).read(use.location)
     holders = []
     for held in all_contents(snapshot, position):
         if any(name.removeprefix("%") in names for name in held.names):

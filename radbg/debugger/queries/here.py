@@ -54,7 +54,7 @@ def _failure_rows(snapshot: TracedSnapshot, failure: Explanation) -> Iterator[Ro
     if description.expected and description.actual:
         yield row(
             ("  expected ", "faint"),
-            (description.expected, "good"),
+            (description.needed or description.expected, "good"),
             ("   actual ", "faint"),
             (description.actual, "bad"),
             ("   in ", "faint"),
@@ -75,6 +75,8 @@ def content_tone(content: Content) -> Tone:
 
 def contents_text(contents: Sequence[Content]) -> str:
     labels = [content.label for content in contents]
+    if len(labels) == 2 and labels[1] == "0" and contents[0].origin.kind is Held.CONSTANT:
+        return labels[0]  # zero-extended
     return " + ".join(labels if len(labels) <= 4 else [*labels[:3], "…"])
 
 

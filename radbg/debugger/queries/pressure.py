@@ -15,10 +15,12 @@ from radbg.debugger.state import Debugger, Subject
 _BARS = "▁▂▃▄▅▆▇█"
 
 
+@lru_cache(64)
 def limit(function: TracedFunction, file: str) -> int:
-    """As many registers as the compiler's statistics give, else as may be handed out."""
-    most = function.target.files[file].limit
-    return min(function.registers.get(file) or most, most)
+    """As many registers as the compiler's statistics give, else up to the last that may be handed out."""
+    layout = function.target.files[file]
+    ends = (layout.numbers(register).stop for register in function.source.registers if register.file == file)
+    return min(function.registers.get(file) or max(ends, default=layout.limit), layout.limit)
 
 
 @lru_cache(16)

@@ -1,5 +1,8 @@
 """The source lines and variables behind the instructions and values of a pass."""
 
+from collections.abc import Callable
+from copy import copy
+from itertools import takewhile
 from math import inf
 
 from ra_engine.explain.source_terms import line_text, variable_of
@@ -7,10 +10,11 @@ from ra_engine.ir.code import Instruction
 from ra_engine.ir.source import SourceLine
 from ra_engine.ir.target import Location
 from ra_engine.trace.read_snapshot import TracedSnapshot
-from radbg.debugger.answers import Labelled
+from radbg.debugger.addresses import counterpart
+from radbg.debugger.answers import Answer, Labelled, chained, sentence
 from radbg.debugger.queries.contents import holders_of
 from radbg.debugger.queries.renames import first_name
-from radbg.debugger.state import Debugger
+from radbg.debugger.state import Cursor, Debugger
 
 NO_SOURCE = "The log has no source lines: compile with -g."
 _NEIGHBOURS_TRIED = 50
@@ -59,3 +63,24 @@ def values_of(debugger: Debugger, variable: str) -> list[str]:
     ]
     nearest = sorted(values, key=distance)[:_VALUES_TRIED]
     return sorted(nearest, key=lambda name: distance(name) > 0 and not live_places(snapshot, position, name))
+
+
+def where_variables_are_named(debugger: Debugger, word: str, ask: Callable[[Debugger], Answer]) -> Answer:
+    """The passes after allocation name no values, so a question on a variable goes to the last that does."""
+    function, origin = debugger.function, debugger.snapshot
+    values = values_of(debugger, word)
+    holders = (
+        own for own in debugger.snapshots_nearest_first() if any(name in own.values for name in values)
+    )
+    holder = next(holders, origin) if values else origin
+    if function.reference_of(holder) is function.reference_of(origin):
+        return ask(debugger)
+    reference = function.reference_of(holder)
+    passes = map(function.snapshot, range(holder.index, len(function.passes)))
+    *_, last = takewhile(lambda later: function.reference_of(later) is reference, passes)
+    there = copy(debugger)
+    position = counterpart(origin, debugger.position, debugger.followed_id, last)
+    there.move(Cursor(function.index, last.index, position))
+    answer = ask(there)
+    remark = sentence(f"That is at the same place in pass {last.name}, which still names {word}.", "faint")
+    return answer._replace(rows=chained(answer.rows, [remark]))

@@ -64,7 +64,11 @@ def explain_location(debugger: Debugger, location: Location) -> Account:
     contents = snapshot.state_before(debugger.position).read(location)
     steps = [step for content in contents[:_PARTS_SHOWN] for step in _history(debugger, content)]
     name, first = target.describe(location), contents[0]
-    if len(contents) == 1 and first.origin.kind in _STATES:
+    if target.files[location.file].is_memory and not any(map(location.overlaps, snapshot.registers)):
+        return f"Pass {snapshot.name} does not use {name}.", []
+    if len(contents) == 1 and first.origin.kind is Held.ENTRY and steps:
+        headline = f"{name} holds what {first.label} did when the function began."
+    elif len(contents) == 1 and first.origin.kind in _STATES:
         headline = f"{name} {_STATES[first.origin.kind]}."
     elif len(contents) == 1 and first.origin.kind is Held.OVERDEFINED:
         headline = f"{name} is overdefined: the paths into {first.origin.block} bring different things."
@@ -79,7 +83,7 @@ def explain_location(debugger: Debugger, location: Location) -> Account:
 
 def _history(debugger: Debugger, content: Content) -> Iterator[Labelled]:
     snapshot, origin = debugger.snapshot, content.origin
-    if origin.kind in _STATES:
+    if origin.kind in _STATES and origin.kind is not Held.ENTRY:
         return
     writes = list(writes_behind(snapshot, debugger.position, Subject(location=content.location)))
     if origin.kind in (Held.OVERDEFINED, Held.MERGED) and origin.block:
@@ -87,6 +91,8 @@ def _history(debugger: Debugger, content: Content) -> Iterator[Labelled]:
         yield from (_written(snapshot, write) for write in writes)
         source = writes[-1].source if writes else None
         yield from _arrivals(snapshot, origin.block, (source and source.operand.location) or content.location)
+        return
+    if origin.kind is Held.ENTRY and not writes:
         return
     yield from _steps(snapshot, writes)
     others = [
@@ -185,7 +191,9 @@ def explain_value(debugger: Debugger, name: str) -> Account:
     names = family(debugger.function, snapshot, named(debugger, name))
     if not names:
         link = f"print {words.quote(f'%{name}')}"
-        return f"Pass {snapshot.name} has no %{name}.", [("passes", "See what became of it.", link)]
+        made = _constant_behind(debugger, name)
+        remade = f": it is {made}, which is made again or folded where it is read" if made else ""
+        return f"Pass {snapshot.name} has no %{name}{remade}.", [("passes", "See what became of it.", link)]
     state, holders = snapshot.state_before(debugger.position), holders_of(snapshot, debugger.position, names)
     if holders:
         steps = list(_chain(snapshot, debugger.position, Subject(location=holders[0])))
@@ -196,6 +204,16 @@ def explain_value(debugger: Debugger, name: str) -> Account:
         alias = "" if live == [name] else f" as %{live[0]}"
         return f"%{name} is live here{alias}, with no register yet.", steps
     return f"No register or slot holds %{name} here.", steps
+
+
+def _constant_behind(debugger: Debugger, name: str) -> str | None:
+    reference = debugger.function.reference_of(debugger.snapshot)
+    sites = reference.values.get(name)
+    if not sites or len(sites.definitions) != 1:
+        return None
+    maker = reference.instructions[sites.definitions[0]]
+    is_constant = maker.is_move and maker.uses[0].constant is not None
+    return operand_name(maker.uses[0], debugger.target) if is_constant else None
 
 
 def _ends(snapshot: TracedSnapshot, name: str) -> Iterator[Labelled]:

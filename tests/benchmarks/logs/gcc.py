@@ -39,7 +39,8 @@ def programs(lines):
         if line.startswith(";; Function ") and line != name:
             yield from [function] if name else []
             function, name = [], line
-        if is_open and line.startswith(" ") and not _NOTE.match(line):
+        is_in_template = is_open and function[-1].count('"') % 2  # of an asm of several lines
+        if is_in_template or (is_open and line.startswith(" ") and not _NOTE.match(line)):
             function[-1] = f"{function[-1].rstrip()} {line.strip()}"
         else:
             function.append(line)

@@ -135,3 +135,33 @@ def test_the_spills_pane_fills_in_the_background_and_enter_goes_there(tmp_path):
             assert (debugger.function.name, debugger.instruction.role) == ("meter", "reload")
 
         drive(app, user)
+
+
+@contextmanager
+def at_the_call_in_hot(folder):
+    with open_debugger(str(FIXTURES / folder / "debug_info.hot.llvm22.x86_64.log.xz")) as debugger:
+        ask(debugger, "goto hot.c:8")
+        yield debugger
+
+
+@pytest.mark.parametrize("folder", ["llvm", "llvm-passes"])
+def test_an_argument_that_is_only_ever_in_its_slot_is_found_there(folder):
+    with at_the_call_in_hot(folder) as debugger:
+        before = debugger.cursor
+        assert "live here in %stack.1" in ask(debugger, "print gain")
+        assert "made again or folded" in ask(debugger, "why mask")
+        assert debugger.cursor == before
+
+
+def test_a_slot_that_holds_an_argument_names_its_store():
+    with at_the_call_in_hot("llvm") as debugger:
+        answer = ask(debugger, "why %stack.2")
+        assert "holds what $rsi did" in answer and "is stored from $rsi" in answer
+
+
+@pytest.mark.parametrize("folder", ["llvm", "llvm-passes"])
+def test_the_registers_pane_has_each_register_that_the_code_names_and_no_other(folder):
+    with at_the_call_in_hot(folder) as debugger:
+        rows = ask(debugger, "info registers").splitlines()
+        assert "of 16 in use" in rows[0] and len(rows) < 24
+        assert all(row.startswith("file") or (row[2] == "$" and ".." not in row) for row in rows)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.constants import Step, evaluate, part_of
+from ra_engine.importers.gcc.constants import Step, evaluate
 from ra_engine.importers.gcc.pairing.aliasing import Conflict, conflict_with
 from ra_engine.importers.gcc.pairing.asm import with_asm_rules
 from ra_engine.importers.gcc.pairing.derived import Derivation, Derivations
@@ -355,6 +355,11 @@ class OutputBlock:
         is_pure = type(result) is Place and not builder.has_effect(step, template)
         if is_pure and type(result) is Place and source and self._constant(step, result, source, original):
             return
+        if is_pure and type(result) is Place and not template.uses and self._reference.only_reads(result):
+            written = self._storage.operands(result, True)
+            made = builder.instruction(step, number, OPERATION, template.opcode, written, ())
+            self._emit(step, made, (result,))
+            return
         waiting = [
             original
             for original in self._waiting
@@ -392,9 +397,7 @@ class OutputBlock:
         """Add it as a move, if its result is a constant."""
         value, demands = step.value or evaluate(source, self._derived.value), []
         entry = None if value else is_pool_load(source, self._derived.value)
-        if entry and (entry.base, entry.offset) in self._reference.pool:
-            content, size = self._reference.pool[entry.base, entry.offset]
-            value = part_of(content, 0, min(size, result.size), size)
+        value = value or self._reference.pooled(entry, result.size)
         if value is None and original and original.constant and (fit := self._fit(step, original)):
             filled, holes = _Filled(fit[1]), self._reference.template(original).uses
             if not filled.demands and all(hole.place in original.step.known for hole in holes):
@@ -429,7 +432,7 @@ class OutputBlock:
             fits += [
                 (original, found)
                 for original in candidates[:_MOST_TRIED]
-                if (found := self._fit_origin(source, original))
+                if (found := self._fit_origin(result, source, original))
             ]
             if any(fit[0] < FOLDED for _, (fit, _) in fits):
                 break
@@ -460,9 +463,16 @@ class OutputBlock:
         later = self._originals[self._reached + 1 : origin.index] if origin.block == self._name else ()
         return any(not original.is_vanished and original.is_anchor for original in later), -origin.index
 
-    def _fit_origin(self, source: Node, origin: Original) -> tuple[Fit, int] | None:
+    def _fit_origin(self, result: Place, source: Node, origin: Original) -> tuple[Fit, int] | None:
         """With the offset of the part, where a load is repeated in part."""
-        ours = sides(self._reference.template(origin).body[0])[1]
+        template = self._reference.template(origin)
+        ours, is_moved = sides(template.body[0])[1], result.space is PSEUDO and origin.is_vanished
+        if (
+            is_moved
+            and template.results[0].place == result
+            and (fit := self._fitting(origin).of(ours, source))
+        ):
+            return fit, 0  # no other instruction writes that pseudo, so the fit need not be close
         return self._fit_part(ours, source, origin)
 
     def _fit_part(self, ours: Node, source: Node, origin: Original) -> tuple[Fit, int] | None:

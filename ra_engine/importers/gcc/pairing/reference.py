@@ -11,12 +11,12 @@ from functools import cached_property
 
 from msgspec import structs
 
-from ra_engine.importers.gcc.constants import Step, evaluate
+from ra_engine.importers.gcc.constants import Step, evaluate, part_of
 from ra_engine.importers.gcc.listing import BasicBlock, Listing
 from ra_engine.importers.gcc.pairing.instructions import MOVE, OTHER, REMARK, Builder, Kind
 from ra_engine.importers.gcc.pairing.templates import Template
 from ra_engine.importers.gcc.pairing.trees import is_pool_load
-from ra_engine.importers.gcc.rtl.nodes import Const, Mem, Node, Op, Place, parts_of_set, sides
+from ra_engine.importers.gcc.rtl.nodes import PSEUDO, Const, Mem, Node, Op, Place, parts_of_set, sides
 from ra_engine.ir.code import UNPROVEN, Instruction, Operand
 
 
@@ -65,6 +65,15 @@ class Reference:
         self.by_uid = {
             original.step.uid: original for originals in self.blocks.values() for original in originals
         }
+        for original in self.by_uid.values() if self.pool else ():  # one load's note holds for all
+            result, source = (original.kind is OTHER and original.parts) or (None, None)
+            if type(result) is Place and source and original.constant is None:
+                original.constant = self.pooled(is_pool_load(source, original.step.known.get), result.size)
+
+    def pooled(self, entry: Const | None, size: int) -> Const | None:
+        """The first bytes of an entry of the constant pool, if a note has told them."""
+        content, whole = self.pool.get((entry.base, entry.offset), (None, 0)) if entry else (None, 0)
+        return content and part_of(content, 0, min(whole, size), whole)
 
     def _fold(self, original: Original, is_gone: bool) -> None:
         step = original.step
@@ -149,6 +158,16 @@ class Reference:
             original for original in self.by_uid.values() if "REG_EQUIV (mem" in original.step.insn.notes
         )
         return {hole.place.number: original for original in noted for hole in self.template(original).results}
+
+    @cached_property
+    def _unwritten(self) -> set[int]:
+        templates = [self.template(original) for original in self.by_uid.values()]
+        read = {hole.place.number for own in templates for hole in own.uses if hole.place.space is PSEUDO}
+        return read - {hole.place.number for own in templates for hole in own.results}
+
+    def only_reads(self, pseudo: Place) -> bool:
+        """It is IRA that sets up i386's pointer to the global offset table."""
+        return pseudo.space is PSEUDO and pseudo.number in self._unwritten
 
     def is_timeless(self, original: Original) -> bool:
         return all(load.is_readonly for load in self.template(original).loads)

@@ -13,7 +13,9 @@ SHRINK_WRAP = "shrink-wrap"
 @dataclass(frozen=True)
 class Liberties:
     splits_edges: bool = False
+    deletes: bool = False  # dead code, and that is all it does
     reorders: bool = False  # within a block
+    renames: bool = False  # physical registers, to be free to reorder
     commutes: bool = False
     keeps_results: bool = False  # each operation still writes the virtual register that it did
     recomputes: bool = False  # it may repeat or move an operation elsewhere
@@ -27,11 +29,10 @@ class Liberties:
 
 _MOVES_ONLY = Liberties()
 _COALESCER = Liberties(commutes=True, recomputes=True)
-_SCHEDULER = Liberties(reorders=True)
 _EXPANSION = Liberties(expands=True, asks_target=True)
 
 CHECKED = {
-    "dead-mi-elimination": _MOVES_ONLY,
+    "dead-mi-elimination": Liberties(deletes=True),
     PHI_ELIMINATION: Liberties(splits_edges=True),
     "twoaddressinstruction": Liberties(reorders=True, commutes=True, keeps_results=True, asks_target=True),
     "register-coalescer": _COALESCER,
@@ -51,7 +52,7 @@ CHECKED = {
     "x86-expand-pseudo": _EXPANSION,
     "aarch64-expand-pseudo": _EXPANSION,
     "riscv-post-ra-expand-pseudo": _EXPANSION,
-    "post-RA-sched": _SCHEDULER,
-    "postmisched": _SCHEDULER,
+    "post-RA-sched": Liberties(reorders=True, renames=True),
+    "postmisched": Liberties(reorders=True),
     "remove-loads-into-fake-uses": _MOVES_ONLY,
 }

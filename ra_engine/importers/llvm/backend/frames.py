@@ -204,6 +204,8 @@ class FrameWalk:
     def _resolve(self, form: Form, is_programs: bool, state: State, written: State) -> Resolved:
         values = self._values
         if is_programs:
+            if "frame-setup" in form.text and form.facts.has("load"):
+                raise Unsupported("after setjmp, this loads a base pointer that is not followed")
             read = values.registers(form.uses)
             if (
                 self._rules.pushed(form.opcode)
@@ -321,10 +323,9 @@ class FrameWalk:
                 raise Unsupported(f"no rule tells what this {form.opcode} stands for")
             if access.moved and self._rules.pushed(form.opcode):  # it only frees room
                 return Resolved(self._with_pointer(self._meanings.constant(form, found, None), access, base))
-            return Resolved(
-                _addressing(form, parsed, access, str(address), (), (), demands),
-                address=None if is_programs else address,
-            )
+            form = _addressing(form, parsed, access, str(address), (), (), demands)
+            read = tuple(use if use.address else self._as_programs(use, self._opaque) for use in form.uses)
+            return Resolved(structs.replace(form, uses=read), address=None if is_programs else address)
         if not access.size:
             raise Unsupported(f"how much of the slot this {form.opcode} accesses is unknown")
         count = len(access.moved) or 1
@@ -366,8 +367,9 @@ class FrameWalk:
         ]
         if len(registers) != len(slots):
             raise Unsupported(f"no rule tells what this {form.opcode} moves")
-        if stores:  # the program's own copy of the stack pointer may be spilled straight from there
-            registers = [self._as_programs(register, {self._stack_pointer}) for register in registers]
+        if stores:  # the program's own copy of a pointer to the frame may be spilled straight from there
+            pointers = {self._stack_pointer} if "frame-setup" in form.text else self._opaque
+            registers = [self._as_programs(register, pointers) for register in registers]
         for register, slot in zip(registers, slots, strict=True):
             number = self._values.register(register.location)
             source, result = (number, slot.location) if stores else (slot.location, number)

@@ -104,6 +104,7 @@ class Meanings:
     def require_at_returns(self, registers: Iterable[Location]) -> None:
         """From the prologue on, the caller reads these. No listing says so."""
         self._preserved = tuple(Operand(at.size, None, at) for at in sorted(set(registers)))
+        self.storage.mention(use.location for use in self._preserved if use.location)
         for known in (self.known, self._plain):
             for text in [text for text, form in known.items() if form.facts.has("return")]:
                 del known[text]

@@ -1,7 +1,8 @@
 """Find each instruction of a pass's output in its input. Only operations need a partner.
 
-Most passes keep their order, so the kth is the kth. A scheduler keeps their text, and the two-address pass
-their results. What is left over was deleted, respelled or added.
+Most passes keep their order, so the kth is the kth. A scheduler keeps their text, or where it renames
+registers their inputs, and the two-address pass their results.
+What is left over was deleted, respelled or added.
 """
 
 from collections import Counter, defaultdict
@@ -19,7 +20,7 @@ from ra_engine.importers.llvm.forms import Form
 from ra_engine.importers.llvm.listing import Line, ListedBlock
 from ra_engine.importers.llvm.syntax import Unsupported
 from ra_engine.ir.cfg import reachable
-from ra_engine.ir.code import OPERATION, Role
+from ra_engine.ir.code import OPERATION, Operand, Role
 from ra_engine.ir.matching import Matching
 
 
@@ -36,8 +37,9 @@ class Pairing:
         added = []
         for block in blocks:
             models = self._models.get(block.name, [])
-            if len(models) == len(block.lines) and all(map(_is_same, models, block.lines)):
-                for model, line in zip(models, block.lines, strict=True):
+            kept = _survivors(models, block.lines)
+            if kept is not None and (len(kept) == len(models) or self._liberties.deletes):
+                for model, line in zip(kept, block.lines, strict=True):
                     line.id = model.id
                 continue
             if not (self._liberties.expands or self._liberties.lays_out):
@@ -98,7 +100,8 @@ class Pairing:
         if not self._liberties.reorders and _signatures(wanted) == _signatures(given):
             pairs, is_in_order = list(zip(wanted, given, strict=True)), True
         else:
-            pairs = sorted(self._matched(wanted, given), key=lambda pair: pair[1].number)
+            values = _value_numbers(models, lines) if self._liberties.renames else {}
+            pairs = sorted(self._matched(wanted, given, values), key=lambda pair: pair[1].number)
             numbers = [model.number for model, _ in pairs]
             is_in_order = numbers == sorted(numbers)
         for model, line in pairs:
@@ -115,8 +118,12 @@ class Pairing:
             mark_forbidden_order(wanted, given, self._meanings)
         return repeats + [line for line in given if line.id < 0]
 
-    def _matched(self, wanted: list[Line], given: list[Line]) -> Iterator[tuple[Line, Line]]:
+    def _matched(
+        self, wanted: list[Line], given: list[Line], values: dict[int, int]
+    ) -> Iterator[tuple[Line, Line]]:
         matching, liberties = Matching(wanted, given), self._liberties
+        if values:
+            matching.pair_balanced(lambda line: values[line.number])
         if liberties.keeps_results:
             matching.pair_unique(_result)
         if liberties.reorders:
@@ -217,6 +224,38 @@ class Pairing:
             )
             originals = [original for original in originals if _result(original) in copied]
         return originals[0] if len(originals) == 1 else None
+
+
+def _survivors(models: list[Line], lines: list[Line]) -> list[Line] | None:
+    """If lines were only deleted. Of two that are alike with nothing kept in between, the first was dead."""
+    rest, kept = reversed(models), []
+    for line in reversed(lines):
+        for model in rest:
+            if _is_same(model, line):
+                kept.append(model)
+                break
+    return kept[::-1] if len(kept) == len(lines) else None
+
+
+def _value_numbers(models: list[Line], lines: list[Line]) -> dict[int, int]:
+    """By line, if any register was renamed. Instructions that compute the same get the same number."""
+    if Counter(line.form.key for line in models) == Counter(line.form.key for line in lines):
+        return {}
+    known: dict[Hashable, int] = {}
+    numbers = {}
+    for side in (models, lines):
+        held: dict[Hashable, Hashable] = {}  # by the first byte of a register
+        for line in side:
+            form = line.form
+            places = (_start(use) for use in form.uses if not use.undefined)
+            computed = form.signature or form.opcode, *(held.get(place, place) for place in places)
+            number = numbers[line.number] = known.setdefault(computed, len(known))
+            held |= {_start(result): (number, at) for at, result in enumerate(form.defs)}
+    return numbers
+
+
+def _start(operand: Operand) -> Hashable:
+    return operand.location.part(0, 1) if operand.location else operand
 
 
 def _require_no_lost_pseudo(models: list[Line], lines: list[Line]) -> None:

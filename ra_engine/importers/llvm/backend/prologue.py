@@ -162,7 +162,8 @@ class _Prologue:
         )
         if not (is_frames or (self._rules.pushed(statement.opcode) and access.moved)):
             return False
-        is_saving = parsed.operands.facts.has("store") and "frame-setup" in statement.flags
+        is_probe = any(use.constant == 0 for use in parsed.operands.uses)
+        is_saving = parsed.operands.facts.has("store") and "frame-setup" in statement.flags and not is_probe
         return is_saving or not any(
             own.offset - max(access.size, 1) < address.offset < own.offset + max(own.size, 1)
             for own in self._own.values()

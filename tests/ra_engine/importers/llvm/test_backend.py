@@ -1,6 +1,7 @@
 """The passes around the allocator: real miscompiles, and the rewrites that are no fault."""
 
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -194,3 +195,42 @@ def test_mutants_of_each_pass_are_noticed():
     assert {"phi-node-elimination", "register-coalescer", "prologepilog", "postrapseudos"} <= set(passes)
     assert all(tally.count([name], outcomes=["fails"]) for name in passes)
     assert [text for text, _ in tally.those("unexplained", "crash")] == []
+
+
+def first_failure(log):
+    return check(LOGS / f"{log}.log.xz").findings[0].description
+
+
+def test_a_commuted_operation_on_a_sub_register_is_the_cause_of_its_wrong_upper_bytes():
+    failure = first_failure("real_coalescer.llvm19")
+    assert "XOR16rr" in failure.mistake.text and "writes only bytes 0:2" in failure.mistake.text
+    assert failure.actual != failure.expected
+
+
+def test_a_repair_puts_nothing_after_a_return_nor_in_a_register_that_the_cpu_may_lack():
+    failure = first_failure("real_restore_over_result.llvm22")
+    assert "expects ADD32rm's result in $eax" in failure.message
+    assert failure.repairs and not any(re.search("after RET|r16", step.text) for step in failure.repairs)
+
+
+def test_of_two_like_comparisons_only_the_first_can_be_dead():
+    compare, read = "CMP32ri %0:gr32, 0, implicit-def $eflags\n", "%{}:gr8 = SETCCr 4, implicit $eflags\n"
+    start, end = "%0:gr32 = COPY $edi\n", "$al = COPY %2:gr8\nRET 0, $al"
+    dead = f"{compare}{read.format(1)}{compare}%3:gr32 = NOT32r %0:gr32(tied-def 0)\n"
+    assert not kinds(
+        "dead-mi-elimination", start + dead + read.format(2) + end, start + compare + read.format(2) + end
+    )
+    assert kinds("dead-mi-elimination", start + dead + read.format(2) + end, start + read.format(2) + end)
+
+
+def test_a_scheduler_may_rename_registers_but_not_over_a_live_one():
+    add = "${} = LEA64r ${}, 1, $noreg, 8, $noreg\n"
+    store = "MOV64mr $rdx, 1, $noreg, {}, $noreg, ${}\n"
+    before = (
+        add.format("rax", "rdi") + store.format(0, "rax") + add.format("rax", "rsi") + store.format(8, "rax")
+    )
+    after = (
+        add.format("rax", "rsi") + add.format("rcx", "rdi") + store.format(0, "rcx") + store.format(8, "rax")
+    )
+    assert not kinds("post-RA-sched", f"{before}RET64", f"{after}RET64", "NoVRegs")
+    assert kinds("post-RA-sched", f"{before}RET64", f"{after.replace('rcx', 'rax')}RET64", "NoVRegs")

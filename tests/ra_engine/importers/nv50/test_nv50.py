@@ -243,4 +243,4 @@ def test_the_cause_of_a_wrong_join_or_color_is_its_line_of_the_trace(name, print
     report = check(LOGS / f"{name}.log.xz")
     line = report.as_json()["failures"][0]["cause"]["line"]
     assert printed in text_of(name).splitlines()[line - 1]
-    assert f"line {line}  That follows from this decision" in str(report)
+    assert f"That follows from this decision, at line {line}" in str(report)
